@@ -1,0 +1,1 @@
+"""Fuse disagreeing extractors into facts, and verify where it buys the most."""

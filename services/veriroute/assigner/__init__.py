@@ -1,0 +1,1 @@
+"""Owns tasks and capacity: who is asked what, under which lease."""

@@ -1,0 +1,1 @@
+"""One module per command or group. Heavy imports wait until a command runs."""

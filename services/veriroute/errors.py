@@ -1,0 +1,9 @@
+"""The errors that reach a user."""
+
+
+class VerirouteError(Exception):
+    """Work cannot go on. The message names the place, the cause and, where known, the fix.
+
+    A command prints it without a traceback. A service that raises it stops, and the messages it
+    was handling stay in their topic.
+    """

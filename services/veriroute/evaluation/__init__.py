@@ -1,0 +1,1 @@
+"""Measures the methods on a data folder's gold."""

@@ -1,0 +1,39 @@
+"""Deterministic ids. They are stored, so changing one needs a migration."""
+
+import unicodedata
+from hashlib import blake2b
+
+
+def digest(*parts: object) -> str:
+    """Twenty hex digits that stand for these strings and numbers, in this order."""
+    framed = "".join([f"{len(text)}:{text}" for text in map(str, parts)])
+    return blake2b(framed.encode(), digest_size=10).hexdigest()
+
+
+def normal_form(value: str) -> str:
+    """The spelling under which values match: NFKC, case folded, white space collapsed."""
+    return " ".join(unicodedata.normalize("NFKC", value).casefold().split())
+
+
+def attribute_name(attribute: str) -> str:
+    """The spelling under which attributes match: full-width and ASCII forms are one name."""
+    return unicodedata.normalize("NFKC", attribute).strip()
+
+
+def candidate_id(
+    doc_id: str, attribute: str, value: str, start: int | None, end: int | None
+) -> str:
+    """The value is part of a span's id, so a verdict never passes to other words after an edit."""
+    if start is None:
+        return digest(doc_id, attribute_name(attribute), normal_form(value))
+    return digest(doc_id, attribute_name(attribute), value, start, end)
+
+
+def revision_of(doc_id: str, text: str) -> str:
+    """Documents never share a revision, so deleting one's text cannot take another's."""
+    return digest(doc_id, text)
+
+
+def unit_interval(*parts: object) -> float:
+    """A repeatable stand-in for a uniform draw from [0, 1)."""
+    return int(digest(*parts)[:13], 16) / 16**13

@@ -1,0 +1,39 @@
+"""Every message that travels on a topic, and its JSON form."""
+
+import msgspec
+
+from veriroute.messages.base import Message
+from veriroute.messages.candidates import Doubts, Fused, Judged, Labels, Scored, Snapshot
+from veriroute.messages.facts import Facts
+from veriroute.messages.records import (
+    Collected,
+    DeadLetter,
+    Deletion,
+    Document,
+    Finished,
+    Gold,
+    Report,
+)
+from veriroute.messages.tasks import Claim, Extension, Grant, Offer, Release, Verdict
+
+AnyMessage = (
+    Document | Deletion | Report | Gold | Collected | Finished
+    | Snapshot | Fused | Scored | Judged | Doubts | Labels | Facts
+    | Offer | Claim | Grant | Extension | Release | Verdict
+    | DeadLetter
+)  # fmt: skip
+
+# Split by document key into shards. Every other topic has one.
+SHARDED_TOPICS = frozenset(kind.TOPIC for kind in (Document, Snapshot, Fused, Scored, Facts))
+
+_decoder = msgspec.json.Decoder(AnyMessage)
+
+
+def encode(message: Message) -> bytes:
+    return msgspec.json.encode(message)
+
+
+def decode(payload: bytes) -> Message:
+    """Raises `msgspec.DecodeError`, naming the field, for anything but a known message."""
+    message: Message = _decoder.decode(payload)
+    return message

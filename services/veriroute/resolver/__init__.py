@@ -1,0 +1,1 @@
+"""Owns facts: turns priors and verdicts into outcomes."""

@@ -1,0 +1,1 @@
+"""Runs the services: embedded on SQLite, or on Kafka with Redis."""

@@ -1,0 +1,1 @@
+"""Owns models: fits, compares and promotes them."""

@@ -1,0 +1,1 @@
+"""The scorer: text features, refined priors, agents' rates and the routing paper's affinities."""

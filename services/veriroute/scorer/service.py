@@ -1,0 +1,29 @@
+"""Fused tallies in, scored tallies out. It keeps no state."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from veriroute.blobs import Texts
+from veriroute.messages.base import Message
+from veriroute.messages.candidates import Fused
+from veriroute.models import Loaded, Models
+from veriroute.scorer.features import Features
+from veriroute.scorer.model import Scorer
+from veriroute.service import Service, Turn
+from veriroute.settings import Settings
+
+
+class ScorerService(Service):
+    name = "scorer"
+    topics = (Fused.TOPIC,)
+
+    def __init__(self, settings: Settings, texts: Texts, models: Models) -> None:
+        self._settings = settings
+        self._features = Features(settings, texts)
+        self._scorers = Loaded(models, Scorer.from_files)
+
+    def handle(self, messages: Sequence[Message], turn: Turn) -> None:
+        fused = [message for message in messages if isinstance(message, Fused)]
+        for version, run in groupby(fused, key=lambda message: message.model):
+            for scored in self._scorers[version].score(list(run), self._features, self._settings):
+                turn.send(scored)

@@ -1,0 +1,1 @@
+"""Votes become candidates, each with a calibrated probability of being true."""

@@ -1,0 +1,99 @@
+"""A batch of tallies as columns, with a row for each candidate that some system voted for."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from veriroute.examples import Example, Floats
+from veriroute.messages.candidates import Tally
+
+Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+
+def numbered(keys: Iterable[Hashable]) -> Ints:
+    """0 for the first distinct key, 1 for the second, and so on."""
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.int64)
+
+
+class Table:
+    """`votes` and `reported` have a column for each of `systems`, which are sorted."""
+
+    def __init__(self, tallies: Sequence[Tally]) -> None:
+        self.tallies = tallies
+        everyone = [candidate for tally in tallies for candidate in tally.candidates]
+        self._voted = np.array([bool(candidate.systems) for candidate in everyone], dtype=bool)
+        self._sizes = np.array([len(tally.candidates) for tally in tallies], dtype=np.int64)
+        self.candidates = [candidate for candidate in everyone if candidate.systems]
+        self.document: Ints = np.repeat(np.arange(len(tallies)), self._sizes)[self._voted]
+        self.systems = sorted({system for tally in tallies for system in tally.voters})
+        self.votes = self._marks([candidate.systems for candidate in self.candidates])
+        self.voters = self._marks([tally.voters for tally in tallies])
+        self.reported: Flags = self.voters[self.document]
+
+    def __len__(self) -> int:
+        return len(self.candidates)
+
+    @cached_property
+    def categories(self) -> dict[str, Flags]:
+        """The documents of each category."""
+        numbers = numbered(tally.category for tally in self.tallies)
+        names = dict.fromkeys(tally.category for tally in self.tallies)
+        return {name: numbers == number for number, name in enumerate(names)}
+
+    def rows_of(self, per_tally: Sequence[Floats]) -> Floats:
+        """One column from an array for each tally."""
+        return np.concatenate([np.zeros(0), *per_tally])[self._voted]
+
+    def per_tally(self, column: Floats, without_systems: float) -> list[Floats]:
+        """An array for each tally, over all of its candidates."""
+        values = np.full(len(self._voted), without_systems)
+        values[self._voted] = column
+        return np.split(values, np.cumsum(self._sizes))[:-1]
+
+    def _marks(self, rows: Sequence[Sequence[str]]) -> Flags:
+        column = {system: index for index, system in enumerate(self.systems)}
+        marks = np.zeros((len(rows), len(column)), dtype=bool)
+        row_numbers = np.repeat(np.arange(len(rows)), [len(row) for row in rows] or 0)
+        marks[row_numbers, [column[system] for row in rows for system in row]] = True
+        return marks
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """A table with its truth: 1, 0 or NaN a row.
+
+    By document, `complete` marks those with gold, and `gold` counts their values, found or not.
+    """
+
+    table: Table
+    truth: Floats
+    complete: Flags
+    gold: Floats
+
+    @classmethod
+    def of(cls, examples: Sequence[Example]) -> "Labelled":
+        table = Table([example.tally for example in examples])
+        return cls(
+            table,
+            table.rows_of([example.truth for example in examples]),
+            np.array([example.complete for example in examples], dtype=bool),
+            np.array([gold_count(example) for example in examples], dtype=float),
+        )
+
+    @property
+    def known(self) -> Flags:
+        return ~np.isnan(self.truth)
+
+    def only(self, documents: Flags) -> "Labelled":
+        """The same rows, with nothing known of the other documents."""
+        truth = np.where(documents[self.table.document], self.truth, np.nan)
+        return Labelled(self.table, truth, self.complete & documents, self.gold * documents)
+
+
+def gold_count(example: Example) -> int:
+    return int(example.truth.sum()) + len(example.tally.unfound) if example.complete else 0

@@ -1,0 +1,1 @@
+"""Reads documents and reports, and releases a snapshot of each document."""

@@ -1,0 +1,270 @@
+"""The ingest service: records go in, and a snapshot of each changed document comes out."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice, takewhile
+
+import msgspec
+
+from veriroute.blobs import Texts
+from veriroute.errors import VerirouteError
+from veriroute.identity import digest
+from veriroute.ingest.entry import Entry, Share
+from veriroute.ingest.fields import BadRowError, quoted
+from veriroute.ingest.release import Release
+from veriroute.ingest.shard import Footprint, Shard
+from veriroute.ingest.tables import ALL, DELIVERIES, DOCUMENTS, DUE, PROGRESS, RETIRED
+from veriroute.ingest.validation import check_record
+from veriroute.messages.base import Message
+from veriroute.messages.candidates import Snapshot
+from veriroute.messages.records import (
+    RECORDS,
+    DeadLetter,
+    Document,
+    Finished,
+    Origin,
+    Record,
+    Report,
+)
+from veriroute.models import Models
+from veriroute.service import Service, Turn
+from veriroute.settings import Settings
+
+PAGE_DOCUMENTS = 200
+PAGE_BYTES = 2 << 20
+
+_Step = Callable[[str, Entry], None]
+
+
+class Ingest(Service):
+    """`handle` only files records away. Ticks retract, release and sweep, a page at a time."""
+
+    name = "ingest"
+    topics = (RECORDS,)
+    batch_size = 2000
+
+    def __init__(self, settings: Settings, texts: Texts, models: Models) -> None:
+        self._settings, self._texts, self._models = settings, texts, models
+        self._configuration = _configuration(settings)
+
+    def handle(self, messages: Sequence[Message], turn: Turn) -> None:
+        shard = Shard(turn)
+        turn.state.prefetch(DOCUMENTS, (m.doc_id for m in messages if isinstance(m, Record)))
+        run: dict[str, list[Record]] = defaultdict(list)
+        for message in messages:
+            if isinstance(message, Finished):
+                self._file(run, shard)
+                run.clear()
+                self._finish(message, shard)
+            elif isinstance(message, Record) and self._admit(message, turn):
+                run[message.doc_id].append(message)
+        self._file(run, shard)
+        shard.save()
+
+    def tick(self, turn: Turn) -> None:
+        self._remove_retired_text(turn)
+        shards = turn.view.each(PROGRESS, ALL)
+        # Any shard's open pass may yet change the coverage, and with it this shard's snapshots.
+        if not shards or any(progress.pass_open for progress in shards):
+            return
+        shard = Shard(turn)
+        if shard.progress.retract_after is not None:
+            self._retract(shard)
+        else:
+            model = self._models.live()
+            if not self._release_due(shard, model):
+                self._sweep(shard, model)
+        shard.save()
+
+    def _admit(self, record: Record, turn: Turn) -> bool:
+        try:
+            check_record(record)
+        except BadRowError as error:
+            origin = record.origin or Origin(file=RECORDS, delivery=0)
+            cause = f"document {quoted(record.doc_id)}: {error}"
+            turn.send(
+                DeadLetter(service=self.name, source=origin.file, line=origin.line, cause=cause)
+            )
+            return False
+        return record.origin is None or _is_latest(record.origin, turn)
+
+    def _file(self, run: dict[str, list[Record]], shard: Shard) -> None:
+        now = shard.turn.now
+        for doc_id, records in run.items():
+            entry = shard.turn.state.get(DOCUMENTS, doc_id) or Entry()
+            before, changes = Footprint.of(entry), []
+            for record in records:
+                revision = entry.revision
+                if entry.apply(record, now):
+                    changes.append(record)
+                if isinstance(record, Document) and entry.revision not in (None, revision):
+                    self._texts.write(entry.revision or "", record.text)
+            if not changes:
+                continue
+            if any(record.origin for record in changes):
+                shard.progress.pass_open, entry.due = True, 0.0
+            else:
+                self._schedule(entry, changes, shard)
+            shard.store(doc_id, entry, before)
+
+    def _schedule(self, entry: Entry, changes: list[Record], shard: Shard) -> None:
+        """Set when a document that whole records have changed is released."""
+        now, grace = shard.turn.now, self._settings.ingest.grace
+        known = self._expected(entry, shard) | shard.systems.ended
+        if any(isinstance(r, Report) and r.system not in known for r in changes):
+            shard.systems.newest_at = now
+        due = now + grace
+        if entry.released is not None and entry.revision in (None, entry.released):
+            due = now
+        elif self._is_complete(entry, shard):
+            # Where one unannounced system has just turned up, more may be about to.
+            due = max(now, shard.systems.newest_at + grace)
+        entry.due = due if entry.due is None else min(entry.due, due)
+
+    def _expected(self, entry: Entry, shard: Shard) -> set[str]:
+        seen = shard.coverage.get(entry.category, set())
+        return seen.union(self._settings.systems) - shard.systems.ended
+
+    def _is_complete(self, entry: Entry, shard: Shard) -> bool:
+        reported = entry.reports.keys() - entry.outdated
+        return bool(entry.revision and reported) and self._expected(entry, shard) <= reported
+
+    def _finish(self, marker: Finished, shard: Shard) -> None:
+        shard.systems.finished.update(marker.systems)
+        if marker.ends_pass:
+            shard.progress.pass_open = False
+        else:
+            shard.systems.ended.update(marker.systems)
+        for origin in marker.rewritten:
+            if _is_latest(origin, shard.turn):
+                shard.progress.retract_after = ""
+
+    def _retract(self, shard: Shard) -> None:
+        """Drop what a rewritten file no longer mentions."""
+        state = shard.turn.state
+
+        def is_stale(share: Share) -> bool:
+            return bool(share.file) and share.delivery < (state.get(DELIVERIES, share.file) or 0)
+
+        def retract(doc_id: str, entry: Entry) -> None:
+            before = Footprint.of(entry)
+            if entry.drop(is_stale):
+                entry.due = 0.0
+                shard.store(doc_id, entry, before)
+
+        entries = state.scan(DOCUMENTS, shard.progress.retract_after or "")
+        shard.progress.retract_after = _page(entries, retract)
+
+    def _release_due(self, shard: Shard, model: int) -> bool:
+        turn = shard.turn
+        if not shard.progress.waiting:
+            return False
+        ripe = takewhile(lambda item: turn.draining or item[1] <= turn.now, turn.state.ranked(DUE))
+        due = [doc_id for doc_id, _ in islice(ripe, PAGE_DOCUMENTS)]
+        entries = ((doc_id, turn.state.get(DOCUMENTS, doc_id) or Entry()) for doc_id in due)
+        _page(entries, lambda doc_id, entry: self._release(doc_id, entry, shard, model))
+        return bool(due)
+
+    def _sweep(self, shard: Shard, model: int) -> None:
+        """Release again whatever a new model, new settings or news of the systems affects."""
+        progress, systems = shard.progress, shard.systems
+        voting = [(c, sorted(s & systems.finished)) for c, s in sorted(shard.coverage.items())]
+        target = digest(
+            model, self._configuration, [v for v in voting if v[1]], sorted(systems.ended)
+        )
+        if target != progress.swept_for:
+            progress.swept_for, progress.sweep_after = target, ""
+
+        def revisit(doc_id: str, entry: Entry) -> None:
+            if entry.due is None:
+                affected = bool(entry.revision) and entry.basis != self._basis(entry, shard, model)
+            else:
+                affected = bool(systems.ended) and self._is_complete(entry, shard)
+            if affected:
+                self._release(doc_id, entry, shard, model)
+
+        if progress.sweep_after is not None:
+            entries = shard.turn.state.scan(DOCUMENTS, progress.sweep_after)
+            progress.sweep_after = _page(entries, revisit)
+
+    def _basis(self, entry: Entry, shard: Shard, model: int) -> str:
+        return digest(model, self._configuration, *shard.silent(entry))
+
+    def _release(self, doc_id: str, entry: Entry, shard: Shard, model: int) -> None:
+        turn, before = shard.turn, Footprint.of(entry)
+        release = Release(doc_id, entry, self._settings)
+        if entry.revision is not None:
+            snapshot = release.snapshot(
+                self._text(doc_id, entry.revision), shard.silent(entry), model
+            )
+            sent = digest(self._configuration, msgspec.json.encode(snapshot).decode())
+            if sent != entry.sent:
+                turn.send(snapshot)
+            entry.sent, entry.basis = sent, self._basis(entry, shard, model)
+            entry.extractions = sum(map(len, snapshot.reports.values()))
+        else:
+            if entry.released is not None:
+                turn.send(
+                    Snapshot(doc_id=doc_id, revision=entry.released, model=model, deleted=True)
+                )
+            if entry.deleted:
+                entry.drop(lambda share: bool(share.file))
+            entry.sent, entry.extractions, entry.received_at = "", 0, 0.0
+            release.refuse_orphans()
+        for key, letter in release.refusals.items():
+            if key not in entry.refused:
+                turn.send(letter)
+        for revision in entry.retired - {entry.revision}:
+            turn.state.put(RETIRED, revision, doc_id)
+        entry.refused, entry.retired, entry.outdated = set(release.refusals), set(), set()
+        entry.released, entry.due = entry.revision, None
+        shard.store(doc_id, entry, before)
+
+    def _text(self, doc_id: str, revision: str) -> str:
+        text = self._texts.read(revision)
+        if text is None:
+            raise VerirouteError(
+                f"the stored text of document {quoted(doc_id)} is missing; "
+                f"restore {Texts.folder(revision)} from a backup"
+            )
+        return text
+
+    def _remove_retired_text(self, turn: Turn) -> None:
+        """First in the tick, so it sees only what has committed. A revision may have come back."""
+        for revision, doc_id in list(islice(turn.state.scan(RETIRED), PAGE_DOCUMENTS)):
+            entry = turn.state.get(DOCUMENTS, doc_id) or Entry()
+            if revision not in (entry.revision, entry.released):
+                self._texts.delete(revision)
+            turn.state.put(RETIRED, revision, None)
+
+
+def _is_latest(origin: Origin, turn: Turn) -> bool:
+    """Whether nothing has come from a later version of the file."""
+    latest = turn.state.get(DELIVERIES, origin.file) or 0
+    if origin.delivery > latest:
+        turn.state.put(DELIVERIES, origin.file, origin.delivery)
+    return origin.delivery >= latest
+
+
+def _page(entries: Iterable[tuple[str, Entry]], step: _Step) -> str | None:
+    """Take a page of entries. Returns the key to go on after, or `None` at the end."""
+    size = 0
+    for count, (doc_id, entry) in enumerate(entries, 1):
+        size += entry.size()
+        step(doc_id, entry)
+        if count >= PAGE_DOCUMENTS or size >= PAGE_BYTES:
+            return doc_id
+    return None
+
+
+def _configuration(settings: Settings) -> str:
+    """A digest of the settings that change what later stages make of a snapshot."""
+    chosen = settings.model_dump(
+        mode="json",
+        include={
+            **dict.fromkeys(("ensemble", "scorer", "agents", "systems", "attributes"), True),
+            "assigner": {"objective"},
+        },
+        exclude={"agents": {"__all__": {"file"}}},
+    )
+    return digest(msgspec.json.encode(chosen, order="sorted"))

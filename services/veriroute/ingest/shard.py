@@ -1,0 +1,83 @@
+"""One turn's view of a shard, which keeps its counts in step with its entries."""
+
+from collections import defaultdict
+from functools import cached_property
+from typing import NamedTuple
+
+import msgspec
+
+from veriroute.ingest.entry import Entry
+from veriroute.ingest.tables import ALL, DOCUMENTS, DUE, PROGRESS, SYSTEMS, Progress, Systems
+from veriroute.service import Turn
+
+
+class Footprint(NamedTuple):
+    """What an entry adds to its shard's counts."""
+
+    category: str
+    systems: frozenset[str]
+    live: bool
+    released: bool
+    extractions: int
+    due: float | None
+
+    @classmethod
+    def of(cls, entry: Entry) -> "Footprint":
+        live = entry.revision is not None
+        systems = frozenset(entry.reports if live else ())
+        released = live and entry.released is not None
+        return cls(entry.category, systems, live, released, entry.extractions, entry.due)
+
+
+class Shard:
+    def __init__(self, turn: Turn) -> None:
+        self.turn = turn
+        self.progress = turn.state.get(PROGRESS, ALL) or Progress()
+        self.systems = turn.state.get(SYSTEMS, ALL) or Systems()
+        self._stored = self._packed()
+
+    @cached_property
+    def coverage(self) -> dict[str, set[str]]:
+        """The systems that have any row in each category, over all shards, as last committed."""
+        coverage = defaultdict(set)
+        for systems in self.turn.view.each(SYSTEMS, ALL):
+            for category, counts in systems.coverage.items():
+                coverage[category].update(counts)
+        return dict(coverage)
+
+    def silent(self, entry: Entry) -> list[str]:
+        """The systems that have found nothing in the document, though they never said so."""
+        covering = self.coverage.get(entry.category, set())
+        return sorted((covering & self.systems.finished).difference(entry.reports))
+
+    def store(self, doc_id: str, entry: Entry, before: Footprint) -> None:
+        after, progress = Footprint.of(entry), self.progress
+        self.turn.state.put(DOCUMENTS, doc_id, entry)
+        if after.due != before.due:
+            self.turn.state.rank(DUE, doc_id, after.due)
+        progress.documents += after.live - before.live
+        progress.released += after.released - before.released
+        progress.extractions += after.extractions - before.extractions
+        progress.waiting += (after.due is not None) - (before.due is not None)
+        kept = before.systems & after.systems if before.category == after.category else frozenset()
+        self._cover(before.category, before.systems - kept, -1)
+        self._cover(after.category, after.systems - kept, +1)
+
+    def save(self) -> None:
+        """Write the counts, unless nothing changed."""
+        progress, systems = self._packed()
+        if progress != self._stored[0]:
+            self.turn.state.put(PROGRESS, ALL, self.progress)
+        if systems != self._stored[1]:
+            self.turn.state.put(SYSTEMS, ALL, self.systems)
+
+    def _cover(self, category: str, systems: frozenset[str], step: int) -> None:
+        for system in systems:
+            counts = self.systems.coverage.setdefault(category, {})
+            counts[system] = counts.get(system, 0) + step
+            if not counts[system]:
+                del counts[system]
+
+    def _packed(self) -> tuple[bytes, bytes]:
+        encode = msgspec.msgpack.encode
+        return encode(self.progress), encode(self.systems, order="deterministic")

@@ -1,0 +1,19 @@
+"""The most that veriroute takes. Input past a limit is refused, and the refusal names the limit."""
+
+MAX_DOCUMENT_CHARACTERS = 5_000_000
+# Room for the longest document with every character written as `\uXXXX`.
+MAX_LINE_BYTES = 32 << 20
+MAX_NESTING = 100
+# Arrays and objects on one line. Each costs far more in memory than its two bytes in the file.
+MAX_CONTAINERS = 1_000_000
+
+MAX_ID_CHARACTERS = 512
+MAX_NAME_CHARACTERS = 256  # a system, agent, person, attribute or category
+MAX_TITLE_CHARACTERS = 2_000
+MAX_VALUE_CHARACTERS = 20_000
+
+# Per document: distinct extractions, and the JSON size of all its reports, gold and verdicts.
+MAX_CANDIDATES = 50_000
+MAX_SNAPSHOT_BYTES = 24 << 20
+
+MAX_MESSAGE_BYTES = 48_000_000

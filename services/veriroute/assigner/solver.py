@@ -24,7 +24,7 @@ NOBODY = -1  # also the index of a last column of zeros, which stands for leavin
 
 _SCALE = 1e4  # lifts small differences in weight above CBC's absolute tolerance
 _TOLERANCE = 1e-6
-_PRICE_ROUNDS = 6
+_PRICE_ROUNDS = 8
 _FIRST_MOVES = 8
 
 
@@ -134,26 +134,24 @@ def _start(worth: Floats, capacities: Sequence[int]) -> Choices:
 
 
 def _net_of_prices(worth: Floats, capacities: Sequence[int]) -> Floats:
-    """Coordinate descent on the dual: price each agent so that its demand meets its capacity."""
-    net, prices = worth.copy(), np.zeros(len(capacities))
-    net[np.flatnonzero(np.array(capacities) == 0)] = -np.inf
-    priced = [agent for agent, capacity in enumerate(capacities) if capacity > 0]
-    for _ in range(_PRICE_ROUNDS):
-        # Agents that suit the same candidates would only outbid each other slowly: raise all.
-        rise = _clearing_price(net[:NOBODY].max(axis=0), sum(capacities))
-        prices += rise
-        net[:NOBODY] -= rise
-        for agent in priced:
-            net[agent] = -np.inf
-            prices[agent] = _clearing_price(worth[agent] - net.max(axis=0), capacities[agent])
-            net[agent] = worth[agent] - prices[agent]
+    """Descent on the dual: shift a group of agents' prices until its demand meets its capacity.
+
+    Agents that suit the same candidates would outbid each other in tiny steps, so besides single
+    agents the groups are the strongest two, the strongest three, and so on.
+    """
+    places = np.array(capacities)
+    net, prices = worth.copy(), np.zeros(len(places))
+    net[np.flatnonzero(places == 0)] = -np.inf
+    ranked = [a for a in np.argsort(-np.maximum(worth[:NOBODY], 0).sum(axis=1)) if places[a] > 0]
+    groups = [ranked[:size] for size in range(len(ranked), 1, -1)] + [[a] for a in ranked]
+    for group in groups * _PRICE_ROUNDS:
+        bids = net[group].max(axis=0) - np.delete(net, group, axis=0).max(axis=0)
+        room = places[group].sum()
+        clearing = -np.partition(-bids, room)[room] if room < len(bids) else -np.inf
+        shift = max(clearing, -prices[group].min())
+        prices[group] += shift
+        net[group] -= shift
     return net
-
-
-def _clearing_price(bids: Floats, places: int) -> float:
-    if places >= len(bids):
-        return 0.0
-    return max(0.0, -float(np.partition(-bids, places)[places]))
 
 
 def _move_gains(worth: Floats, choices: Choices, holder: int) -> tuple[Choices, Floats]:

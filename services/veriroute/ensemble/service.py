@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from veriroute.blobs import Texts
 from veriroute.ensemble.model import Ensemble
 from veriroute.ensemble.tally import tally_of
+from veriroute.eras import Eras
 from veriroute.messages.base import Message
 from veriroute.messages.candidates import Fused, Snapshot, Tally
 from veriroute.models import Loaded, Models
@@ -21,6 +22,7 @@ class EnsembleService(Service):
         self._settings = settings
         self._texts = texts
         self._ensembles = Loaded(models, Ensemble.from_files)
+        self._eras = Loaded(models, Eras.from_files)
 
     def handle(self, messages: Sequence[Message], turn: Turn) -> None:
         # A snapshot replaces the one before it, so only a document's last needs fusing.
@@ -31,7 +33,8 @@ class EnsembleService(Service):
                 by_model[snapshot.model].append(tally)
         for model, tallies in by_model.items():
             ensemble = self._ensembles[model]
-            for tally, priors in zip(tallies, ensemble.predict(tallies), strict=True):
+            predicted = ensemble.predict(list(map(self._eras[model].apply, tallies)))
+            for tally, priors in zip(tallies, predicted, strict=True):
                 turn.send(
                     Fused(
                         doc_id=tally.doc_id,

@@ -3,7 +3,7 @@
 import msgspec
 
 from veriroute.messages.base import Message
-from veriroute.messages.candidates import Doubts, Fused, Judged, Labels, Scored, Snapshot
+from veriroute.messages.candidates import Doubts, Fused, Judged, Labels, Retrain, Scored, Snapshot
 from veriroute.messages.facts import Facts
 from veriroute.messages.records import (
     Collected,
@@ -18,7 +18,7 @@ from veriroute.messages.tasks import Claim, Extension, Grant, Offer, Release, Ve
 
 AnyMessage = (
     Document | Deletion | Report | Gold | Collected | Finished
-    | Snapshot | Fused | Scored | Judged | Doubts | Labels | Facts
+    | Snapshot | Fused | Scored | Judged | Doubts | Labels | Retrain | Facts
     | Offer | Claim | Grant | Extension | Release | Verdict
     | DeadLetter
 )  # fmt: skip

@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from veriroute.messages.base import DocumentMessage, Part, Probability
+from veriroute.messages.base import DocumentMessage, Message, Part, Probability
 from veriroute.messages.records import CollectedVerdict, Extraction
 
 
@@ -27,7 +27,10 @@ class Snapshot(DocumentMessage, kw_only=True):
 
 
 class Candidate(Part, kw_only=True):
-    """A distinct value of a document's attribute, with the systems that voted for it."""
+    """A distinct value of a document's attribute, with the systems that voted for it.
+
+    `before` and `after` are the few characters around it, for the ensemble to learn from.
+    """
 
     id: str
     attribute: str
@@ -36,6 +39,8 @@ class Candidate(Part, kw_only=True):
     end: int | None = None
     systems: list[str] = []
     in_text: bool = True
+    before: str = ""
+    after: str = ""
 
 
 class Audit(Part, kw_only=True):
@@ -44,6 +49,7 @@ class Audit(Part, kw_only=True):
     probability: float
     confidence: float
     accepted: bool
+    calibrated: bool = True
 
 
 class Evidence(Part, kw_only=True):
@@ -158,6 +164,7 @@ class Doubts(DocumentMessage, kw_only=True):
     calibrated: bool = True
     on_probation: list[str] = []
     doubts: list[Doubt] = []
+    deleted: bool = False
 
 
 class Labels(DocumentMessage, kw_only=True):
@@ -166,3 +173,9 @@ class Labels(DocumentMessage, kw_only=True):
     TOPIC: ClassVar[str] = "labels"
     tally: Tally | None = None
     evidence: list[Evidence] = []
+
+
+class Retrain(Message, kw_only=True):
+    """Refit now, however few labels are new."""
+
+    TOPIC: ClassVar[str] = "labels"

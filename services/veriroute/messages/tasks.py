@@ -73,7 +73,7 @@ class Extension(AgentMessage, kw_only=True):
 
 
 class Release(AgentMessage, kw_only=True):
-    """Give up a lease without an answer, so that the candidate can be assigned again."""
+    """Hand back a task that was not worked on. It is not charged, and takes no verdict."""
 
     TOPIC: ClassVar[str] = "verdicts"
     task: Name

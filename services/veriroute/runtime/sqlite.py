@@ -39,7 +39,8 @@ class SqliteBackend:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._lock = threading.RLock()
+        self._lock = threading.Condition()
+        self.writes = 0
         with self._guard():
             self._db = sqlite3.connect(
                 path, timeout=60, isolation_level=None, check_same_thread=False
@@ -68,6 +69,13 @@ class SqliteBackend:
         with self._guard(), self._db:
             self._db.execute("BEGIN IMMEDIATE")
             yield self._db
+            self.writes += 1
+            self._lock.notify_all()
+
+    def wait(self, writes: int, timeout: float) -> None:
+        """Until this process has made more than so many `writes`, or the time is up."""
+        with self._lock:
+            self._lock.wait_for(lambda: self.writes > writes, timeout)
 
     def query(self, sql: str, *parameters: object) -> list[Any]:
         with self._guard():

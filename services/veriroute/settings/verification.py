@@ -56,8 +56,8 @@ class AssignerSettings(Section):
     """How often waiting candidates compete for capacity."""
     offer_time: Duration = 120.0
     """How long an unclaimed offer stands before it can move to another agent."""
-    min_gain: float = Field(0.002, ge=0)
-    """Send no task whose expected gain per unit of cost is below this."""
+    min_gain: float | None = Field(None, ge=0)
+    """Send no task of less gain per unit of cost. Unset, 0.005 per task of the dearest agent."""
     budget: float | None = Field(None, ge=0)
     """The most that all agents together may cost per `budget_per`."""
     budget_per: Period = "total"
@@ -76,6 +76,6 @@ class TrainerSettings(Section):
     retrain: bool = True
     """Refit while running. `veriroute models retrain` works either way."""
     min_labels: int = Field(40, ge=1)
-    """Refit after this many new labels, or a tenth as many as the last fit had if that is more."""
+    """Refit after this many new labels, or a quarter of those of the last fit if that is more."""
     interval: Duration = 3600.0
     """Refit after this long if there is any new label."""

@@ -1,0 +1,1 @@
+"""Verifiers: the built-in agents, and clients for writing your own."""

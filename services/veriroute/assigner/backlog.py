@@ -1,0 +1,144 @@
+"""The candidates that wait for a task.
+
+Documents are ranked by their best candidate in each queue, so a window reads about as many
+documents as it has places, however long the backlog is.
+"""
+
+import bisect
+from collections.abc import Callable, Iterator
+from typing import Literal, NamedTuple
+
+from veriroute.assigner.tables import BACKLOG, OWNER, WAITING_SINCE, Asked, Entry, Ledger
+from veriroute.identity import unit_interval
+from veriroute.messages.candidates import Doubt
+from veriroute.settings import Settings
+from veriroute.state import Ranking, State
+
+Queue = Literal["doubts", "probes", "accepted", "rejected"]  # audits draw from the last two
+
+_MAX_ABANDONED = 3
+_DEFAULT_MIN_GAIN = 0.005
+_NEVER_ASKED = Asked()
+
+
+class Waiting(NamedTuple):
+    """Lower `order` goes first: a negated weight, or a random draw."""
+
+    order: float
+    entry: Entry
+    doubt: Doubt
+
+
+def least_weights(settings: Settings) -> dict[str, float]:
+    """The weight above which each agent is worth asking."""
+    if settings.assigner.objective == "affinity":
+        return dict.fromkeys(settings.agents, 0.0)
+    per_cost = settings.assigner.min_gain
+    if per_cost is None:
+        dearest = max((agent.cost for agent in settings.agents.values()), default=0.0)
+        per_cost = _DEFAULT_MIN_GAIN / (dearest or 1.0)
+    return {name: per_cost * agent.cost for name, agent in settings.agents.items()}
+
+
+class Backlog:
+    def __init__(self, state: State, ledger: Ledger, settings: Settings) -> None:
+        self._state = state
+        self._ledger = ledger
+        self._settings = settings
+        self._least = least_weights(settings)
+        self._changed: dict[str, Entry | None] = {}
+
+    def entry(self, doc_id: str) -> Entry | None:
+        return self._state.get(BACKLOG, doc_id)
+
+    def put(self, doc_id: str, entry: Entry | None) -> None:
+        """The queues follow at the next `reindex`."""
+        if entry is None and (old := self.entry(doc_id)):
+            self._ledger.waiting -= old.waiting
+        self._state.put(BACKLOG, doc_id, entry)
+        self._changed[doc_id] = entry
+
+    def worth(self, doubt: Doubt, agent: str, asked: Asked = _NEVER_ASKED) -> float:
+        """The weight of asking this agent, or 0 if it may not be asked or is not worth its cost."""
+        weight = doubt.weights.get(agent, 0.0)
+        enough = agent in self._least and weight > self._least[agent]
+        return weight if enough and not doubt.known and _may_ask(agent, asked) else 0.0
+
+    def first(
+        self,
+        agent: str,
+        queue: Queue,
+        count: int,
+        wanted: Callable[[Waiting], bool] = lambda _: True,
+    ) -> list[Waiting]:
+        """The head of a queue, in order."""
+        found: list[Waiting] = []
+        if count <= 0:
+            return found
+        for doc_id, order in self._state.ranked(_ranking(agent, queue)):
+            if len(found) == count and found[-1].order <= order:
+                break
+            entry = self.entry(doc_id)
+            for waiting in filter(wanted, self._queued(entry, agent, queue)):
+                bisect.insort(found, waiting, key=lambda other: other.order)
+            del found[count:]
+        return found
+
+    def best_worth(self, agent: str) -> float:
+        return -next(self._state.ranked(_ranking(agent, "doubts")), ("", 0.0))[1]
+
+    def reindex(self) -> None:
+        for doc_id, entry in self._changed.items():
+            in_doubt = set()
+            for name, agent in self._settings.agents.items():
+                checks: tuple[Queue, ...] = (
+                    ("accepted", "rejected") if agent.trusted else ("probes",)
+                )
+                for queue in ("doubts", *checks):
+                    queued = list(self._queued(entry, name, queue))
+                    best = min((waiting.order for waiting in queued), default=None)
+                    self._state.rank(_ranking(name, queue), doc_id, best)
+                    if queue == "doubts":
+                        in_doubt.update(waiting.doubt.candidate.id for waiting in queued)
+            since = entry.latest.received_at if entry and in_doubt else None
+            self._state.rank(WAITING_SINCE, doc_id, since)
+            if entry:
+                self._ledger.waiting += len(in_doubt) - entry.waiting
+                entry.waiting = len(in_doubt)
+        self._changed.clear()
+
+    def _queued(self, entry: Entry | None, agent: str, queue: Queue) -> Iterator[Waiting]:
+        if entry is None:
+            return
+        for doubt in entry.latest.doubts:
+            if agent not in doubt.weights or doubt.known != (queue == "probes"):
+                continue
+            asked = entry.asked.get(doubt.candidate.id, _NEVER_ASKED)
+            if asked is not _NEVER_ASKED and not (
+                _is_free(doubt, asked) and _may_ask(agent, asked)
+            ):
+                continue
+            if queue == "doubts":
+                if weight := self.worth(doubt, agent):
+                    yield Waiting(-weight, entry, doubt)
+            elif queue == "probes":
+                yield Waiting(self._draw(doubt) / doubt.weights[agent], entry, doubt)
+            elif doubt.accepted == (queue == "accepted"):
+                yield Waiting(self._draw(doubt), entry, doubt)
+
+    def _draw(self, doubt: Doubt) -> float:
+        """Fixed for life, so that all candidates under any bound are a uniform sample."""
+        return unit_interval(self._settings.seed, doubt.candidate.id)
+
+
+def _ranking(agent: str, queue: Queue) -> Ranking:
+    return Ranking(OWNER, f"{queue}.{agent}")
+
+
+def _is_free(doubt: Doubt, asked: Asked) -> bool:
+    """It has no open task, and no verdict that its weights have yet to reflect."""
+    return asked.task is None and all(agent in doubt.heard for agent in asked.answered)
+
+
+def _may_ask(agent: str, asked: Asked) -> bool:
+    return agent not in asked.answered and asked.abandoned.count(agent) < _MAX_ABANDONED

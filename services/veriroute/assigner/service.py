@@ -1,0 +1,71 @@
+"""The assigner service: doubts and agents' messages in; offers, grants and valid verdicts out."""
+
+from collections.abc import Callable, Sequence
+
+from veriroute.assigner.cbc import Cbc
+from veriroute.assigner.desk import Desk
+from veriroute.assigner.tables import BACKLOG, OWNER, TASKS
+from veriroute.assigner.window import Window
+from veriroute.blobs import Texts
+from veriroute.messages.base import Message
+from veriroute.messages.candidates import Doubts
+from veriroute.messages.tasks import Claim, Extension, Release, Verdict
+from veriroute.service import Service, Turn
+from veriroute.settings import Settings
+from veriroute.state import View
+
+
+class Assigner(Service):
+    """`progress` tells the share of the known documents that have been resolved."""
+
+    name = OWNER
+
+    def __init__(
+        self,
+        settings: Settings,
+        texts: Texts,
+        progress: Callable[[View], float] = lambda _: 1.0,
+        cbc: Callable[[float], Cbc] = Cbc,
+    ) -> None:
+        self.topics = [Doubts.TOPIC, *map(Verdict.topic_of, settings.agents)]
+        self._settings = settings
+        self._texts = texts
+        self._progress = progress
+        self._cbc = cbc
+
+    def handle(self, messages: Sequence[Message], turn: Turn) -> None:
+        turn.state.prefetch(BACKLOG, (m.doc_id for m in messages if isinstance(m, Doubts)))
+        turn.state.prefetch(TASKS, (m.task for m in messages if isinstance(m, Verdict)))
+        desk = Desk(turn, self._settings)
+        for message in messages:
+            match message:
+                case Doubts():
+                    desk.update(message)
+                case Claim():
+                    desk.claim(message)
+                case Verdict():
+                    desk.judge(message)
+                case Extension():
+                    desk.extend(message)
+                case Release():
+                    desk.release(message)
+        if desk.ledger.window_ends is None:
+            desk.ledger.window_ends = turn.now + self._settings.assigner.window
+        desk.save()
+
+    def tick(self, turn: Turn) -> None:
+        desk = Desk(turn, self._settings)
+        ledger, length = desk.ledger, self._settings.assigner.window
+        if ledger.window_ends is None:
+            return
+        expired = desk.expire()
+        # The second test catches a window that was shortened, or a clock that was set back.
+        due = turn.now >= ledger.window_ends or turn.now + length < ledger.window_ends
+        if due or turn.draining:
+            desk.backlog.reindex()
+            desk.capacity.progress = self._progress(turn.view)
+            ledger.window += 1
+            ledger.window_ends = turn.now + length
+            Window(desk, self._texts, self._cbc).close()
+        if expired or turn.outgoing or (due and not turn.draining):
+            desk.save()

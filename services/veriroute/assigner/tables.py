@@ -1,0 +1,124 @@
+"""The assigner's state. Others may read it through a `View`."""
+
+from typing import Literal
+
+from veriroute.messages.base import Part
+from veriroute.messages.candidates import Audit, Doubts
+from veriroute.messages.tasks import Task, Verdict
+from veriroute.state import Ranking, Table
+
+OWNER = "assigner"
+
+TaskState = Literal["offered", "claimed", "answered", "expired", "withdrawn"]
+# A probe asks an untrusted agent what is already known. Audits and probes together are checks.
+Purpose = Literal["doubt", "audit", "probe"]
+
+
+class Assignment(Part, kw_only=True):
+    """A task's record: offered, claimed, and then answered, expired or withdrawn, once.
+
+    `task` holds document text, and goes when the task ends. `charged_in` is the period that paid
+    for the claim. A verdict that came after the lease is kept, and leaves `state` as it was.
+    """
+
+    id: str
+    agent: str
+    doc_id: str
+    candidate: str
+    purpose: Purpose
+    reason: str
+    cost: float
+    state: TaskState
+    offered_at: float
+    task: Task | None
+    audit: Audit | None = None
+    charged_in: str | None = None
+    budgeted_in: str | None = None
+    person: str | None = None
+    verdict: Verdict | None = None
+    answered_at: float | None = None
+
+    @property
+    def open(self) -> bool:
+        return self.state in ("offered", "claimed")
+
+
+class Account(Part, kw_only=True):
+    """One agent's tasks: those `charged` in this `period`, those open, and totals for all time."""
+
+    period: str = ""
+    charged: int = 0
+    offered: int = 0
+    claimed: int = 0
+    paid: int = 0
+    answered: int = 0
+    expired: int = 0
+    checks: int = 0
+    spend: float = 0.0
+    tokens: int = 0
+    last_claim_at: float = 0.0
+    idle: bool = False
+    rests_until: float = 0.0
+    probes_for_model: int = 0
+
+
+class Ledger(Part, kw_only=True):
+    """`spent` is the money charged in `period`, and `reserved` the cost of the open offers."""
+
+    accounts: dict[str, Account] = {}
+    window: int = 0
+    window_ends: float | None = None
+    tasks: int = 0
+    period: str = ""
+    spent: float = 0.0
+    reserved: float = 0.0
+    waiting: int = 0
+    model: int = 0
+    on_probation: list[str] = []
+
+
+class Asked(Part, kw_only=True):
+    """A candidate's open `task`, who has answered, who let leases run out, who last passed."""
+
+    task: str | None = None
+    answered: list[str] = []
+    abandoned: list[str] = []
+    lapsed: str | None = None
+
+
+class Entry(Part, kw_only=True):
+    """A document in the backlog, with the number of its candidates that are worth a task."""
+
+    latest: Doubts
+    asked: dict[str, Asked] = {}
+    waiting: int = 0
+
+
+class Receipt(Part, kw_only=True):
+    """The tasks that a claim was granted."""
+
+    tasks: list[str]
+
+
+LEDGER = Table(OWNER, "ledger", Ledger)  # one row, "all"
+TASKS = Table(OWNER, "tasks", Assignment)
+BACKLOG = Table(OWNER, "backlog", Entry)
+RECEIPTS = Table(OWNER, "receipts", Receipt)
+
+DEADLINES = Ranking(OWNER, "deadlines")  # open tasks, by when they run out
+RECEIPT_ENDS = Ranking(OWNER, "receipt-ends")
+WAITING_SINCE = Ranking(OWNER, "waiting-since")  # documents in doubt, by arrival
+
+
+def offers_to(agent: str) -> Ranking:
+    """Unclaimed tasks, in the order in which claims take them."""
+    return Ranking(OWNER, f"offers.{agent}")
+
+
+def leases_of(agent: str) -> Ranking:
+    """Claimed tasks, by when they were claimed."""
+    return Ranking(OWNER, f"leases.{agent}")
+
+
+def receipt_key(agent: str, request: str) -> str:
+    return f"{agent}/{request}"

@@ -1,0 +1,152 @@
+"""One window: the waiting candidates compete for the agents' free places."""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
+import structlog
+
+from veriroute import metrics
+from veriroute.assigner.backlog import Queue, Waiting
+from veriroute.assigner.cbc import Cbc, SolverError
+from veriroute.assigner.desk import Desk
+from veriroute.assigner.solver import NOBODY, assign, assign_greedily
+from veriroute.assigner.tables import Asked, Purpose
+from veriroute.blobs import Texts
+from veriroute.messages.candidates import Audit
+
+# An agent on probation is tested before it is given work, until a model has seen its answers.
+_PROBES_PER_MODEL = 40
+_MOST_SPENT_ON_PROBATION = 0.3
+
+log = structlog.get_logger()
+
+
+class Window:
+    def __init__(self, desk: Desk, texts: Texts, cbc: Callable[[float], Cbc] = Cbc) -> None:
+        self._desk = desk
+        self._settings = desk.settings
+        self._text = lru_cache(maxsize=8)(texts.read)
+        self._cbc = cbc
+
+    def close(self) -> None:
+        """Make the window's offers."""
+        desk, agents = self._desk, self._settings.agents
+        audits, testing = {}, set()
+        for name, agent in agents.items():
+            if agent.trusted:
+                audits[name] = self._checks_due(name, self._settings.assigner.audit_share)
+            elif self._probe(name):
+                testing.add(name)
+        places = {
+            name: desk.capacity.room(name) - audits.get(name, 0)
+            for name in agents
+            if name not in testing
+        }
+        money = desk.capacity.money()
+        if money is not None:
+            money = max(money - sum(agents[name].cost * due for name, due in audits.items()), 0)
+        self._route({name: count for name, count in places.items() if count > 0}, money)
+        # Audits come last, so that they sample what the router has left unchecked.
+        for name, due in audits.items():
+            self._audit(name, min(due, desk.capacity.room(name)))
+
+    def _checks_due(self, agent: str, share: float) -> int:
+        account, room = self._desk.capacity.account(agent), self._desk.capacity.room(agent)
+        due = int(share * (account.paid + account.offered + room)) - account.checks
+        return min(max(due, 0), room)
+
+    def _probe(self, agent: str) -> bool:
+        """Test an untrusted agent. Whether its other work should wait for the results."""
+        desk, settings = self._desk, self._settings.agents[agent]
+        if not self._settings.trainer.retrain:
+            return False
+        account, on_probation = desk.capacity.account(agent), 0
+        if agent in desk.ledger.on_probation:
+            on_probation = min(
+                _PROBES_PER_MODEL - account.probes_for_model, desk.capacity.room(agent)
+            )
+            if settings.capacity is not None and settings.per == "total":
+                most = int(_MOST_SPENT_ON_PROBATION * settings.capacity)
+                on_probation = min(on_probation, most - account.checks)
+        due = max(on_probation, self._checks_due(agent, self._settings.assigner.probe_share))
+        probes = desk.backlog.first(agent, "probes", due)
+        for waiting in probes:
+            self._offer(waiting, agent, "probe", "its truth is known, so it tests the agent")
+        account.probes_for_model += len(probes)
+        return on_probation > 0 and len(probes) == due
+
+    def _route(self, places: dict[str, int], money: float | None) -> None:
+        desk, names = self._desk, list(places)
+        contenders: dict[str, Waiting] = {}
+        for name in names:
+            for waiting in desk.backlog.first(
+                name, "doubts", sum(places.values()), lambda w, name=name: self._worth(w, name) > 0
+            ):
+                contenders[waiting.doubt.candidate.id] = waiting
+        if not contenders:
+            return
+        weights = np.array([[self._worth(w, name) for name in names] for w in contenders.values()])
+        problem = (weights, list(places.values()), [self._settings.agents[n].cost for n in names])
+        try:
+            with metrics.SOLVE_SECONDS.time():
+                choices = assign(*problem, money, self._cbc(self._settings.assigner.solver_timeout))
+        except SolverError as error:
+            log.error("assigning this window greedily", cause=str(error))
+            metrics.SOLVER_FAILURES.inc()
+            choices = assign_greedily(*problem, money)
+        chosen = [
+            pair for pair in zip(contenders.values(), choices, strict=True) if pair[1] != NOBODY
+        ]
+        for waiting, choice in sorted(chosen, key=lambda pair: pair[0].entry.latest.doc_id):
+            self._offer(waiting, names[choice], "doubt", self._reason(waiting))
+
+    def _worth(self, waiting: Waiting, agent: str) -> float:
+        desk, doubt = self._desk, waiting.doubt
+        asked = waiting.entry.asked.get(doubt.candidate.id) or Asked()
+        if asked.lapsed == agent and desk.others_could_take(doubt, asked, agent):
+            return 0.0
+        return desk.backlog.worth(doubt, agent, asked)
+
+    def _reason(self, waiting: Waiting) -> str:
+        doubt, document = waiting.doubt, waiting.entry.latest
+        weights = ", ".join(f"{name} {weight:.3f}" for name, weight in doubt.weights.items())
+        return (
+            f"at confidence {doubt.confidence:.3f} under model {document.model}, the "
+            f"{self._settings.assigner.objective} of asking was: {weights}"
+        )
+
+    def _audit(self, agent: str, count: int) -> None:
+        """Half go to accepted candidates, which are the fewer and decide the precision."""
+        odd = self._desk.capacity.account(agent).checks % 2
+        accepted = self._draw(agent, "accepted", (count + 1 - odd) // 2)
+        self._draw(agent, "rejected", count - accepted)
+
+    def _draw(self, agent: str, queue: Queue, count: int) -> int:
+        if count <= 0:
+            return 0
+        lowest = self._desk.backlog.first(agent, queue, count + 1)
+        # Every candidate whose draw is under the next one's has now been taken.
+        probability = lowest.pop().order if len(lowest) > count else 1.0
+        for waiting in lowest:
+            audit = Audit(
+                probability=probability,
+                confidence=waiting.doubt.confidence,
+                accepted=waiting.doubt.accepted,
+                calibrated=waiting.entry.latest.calibrated,
+            )
+            reason = f"an audit, drawn at random with probability {probability:.2g}"
+            self._offer(waiting, agent, "audit", reason, audit)
+        return len(lowest)
+
+    def _offer(
+        self,
+        waiting: Waiting,
+        agent: str,
+        purpose: Purpose,
+        reason: str,
+        audit: Audit | None = None,
+    ) -> None:
+        # Without its text the document has changed, and its new doubts are on their way.
+        if (text := self._text(waiting.entry.latest.revision)) is not None:
+            self._desk.offer(waiting, agent, text, purpose, reason, audit)

@@ -1,0 +1,61 @@
+from contextlib import ExitStack, suppress
+from typing import Annotated
+
+import typer
+
+from veriroute.cli.commands.run import REJECTED_RECORDS
+from veriroute.cli.options import (
+    DEFAULT_HOME,
+    ConfigFile,
+    DataFolder,
+    Encoding,
+    HomeFolder,
+    settings_for,
+)
+from veriroute.progress import stderr
+from veriroute.runtime.backend import FencedError
+from veriroute.runtime.home import Home
+
+app = typer.Typer()
+
+_SECONDS_BETWEEN_LOOKS = 0.5
+
+
+@app.command()
+def ingest(
+    data: DataFolder,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Go on, with new files and appended lines.")
+    ] = False,
+    home: HomeFolder = DEFAULT_HOME,
+    config: ConfigFile = None,
+    encoding: Encoding = None,
+) -> None:
+    """Send what is new in a data folder to the services. Exits with 3 if rows were unreadable.
+
+    Offsets are checked later, by the ingest service: see `veriroute dead-letters list`.
+    """
+    from veriroute.cli.running import stop_on_signal
+    from veriroute.runtime.wiring import build_service
+    from veriroute.runtime.worker import Worker, refusals_of
+
+    stop = stop_on_signal()
+    with Home(home, settings_for(data, config, encoding)) as opened, ExitStack() as held:
+        if opened.settings.runtime == "embedded":
+            held.enter_context(opened.exclusive())
+
+        def rejected() -> int:
+            return sum(row.total for row in opened.view.each(refusals_of("reader"), "all"))
+
+        opened.save_settings()
+        earlier, reader = rejected(), Worker(build_service("reader", opened, data), opened.backend)
+        with stderr.status("Reading"):
+            while not stop.is_set():
+                with suppress(FencedError):
+                    if not reader.tick(draining=not watch):
+                        if not watch:
+                            break
+                        stop.wait(_SECONDS_BETWEEN_LOOKS)
+        if count := rejected() - earlier:
+            stderr.print(f"{count:,} records rejected; see `veriroute dead-letters list`.")
+            raise typer.Exit(REJECTED_RECORDS)

@@ -1,0 +1,39 @@
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from veriroute.cli.output import print_line
+from veriroute.errors import VerirouteError
+from veriroute.sample.lakes import write_sample
+from veriroute.settings import SETTINGS_FILE
+
+app = typer.Typer()
+
+
+@app.command()
+def init(
+    data: Annotated[Path, typer.Argument(metavar="DATA", help="The folder to make.")] = Path(
+        "data"
+    ),
+    sample: Annotated[
+        bool, typer.Option("--sample", help="Fill it with the demo's synthetic documents.")
+    ] = False,
+) -> None:
+    """Start a data folder, or add a settings file to one. It overwrites nothing."""
+    if (data / SETTINGS_FILE).exists() or (sample and any(data.glob("*"))):
+        raise VerirouteError(f"{data} is already set up; name another folder")
+    make_folder(data, sample)
+    print_line(f"Wrote {data / SETTINGS_FILE}. Next: veriroute run {data} --until-idle")
+
+
+def make_folder(data: Path, sample: bool) -> None:
+    data.mkdir(parents=True, exist_ok=True)
+    if sample:
+        write_sample(data)
+    for stem in ("documents", "extractions"):
+        if not any(data.glob(f"{stem}*")):
+            (data / f"{stem}.jsonl").touch()
+    template = files("veriroute.sample") / ("sample.toml" if sample else "empty.toml")
+    (data / SETTINGS_FILE).write_bytes(template.read_bytes())

@@ -1,0 +1,98 @@
+from collections import deque
+from functools import partial
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from veriroute.cli.options import (
+    DEFAULT_HOME,
+    ConfigFile,
+    DataFolder,
+    Encoding,
+    HomeFolder,
+    settings_for,
+)
+from veriroute.cli.output import printable
+from veriroute.messages import decode
+from veriroute.messages.records import DeadLetter
+from veriroute.progress import stderr
+from veriroute.runtime.home import Home
+
+if TYPE_CHECKING:
+    from veriroute.runtime.embedded import Embedded
+
+app = typer.Typer()
+
+REJECTED_RECORDS = 3
+_SHOWN = 10
+
+
+@app.command()
+def run(
+    data: DataFolder,
+    until_idle: Annotated[
+        bool, typer.Option("--until-idle", help="Exit when only people or the clock are left.")
+    ] = False,
+    home: HomeFolder = DEFAULT_HOME,
+    config: ConfigFile = None,
+    encoding: Encoding = None,
+) -> None:
+    """Run every service in this process. Run again, it resumes.
+
+    Exits with 3 if this run rejected records.
+    """
+    from veriroute.cli.running import drain, fit_if_untrained
+    from veriroute.runtime.embedded import Embedded
+    from veriroute.runtime.status import dead_letter_count
+
+    with Home(home, settings_for(data, config, encoding)) as opened, opened.exclusive():
+        embedded = Embedded(opened, data)
+        opened.save_settings()
+        earlier = dead_letter_count(opened.view, opened.settings)
+        fit_if_untrained(opened, data)
+        if until_idle:
+            drain(opened, embedded)
+        else:
+            _run_live(opened, embedded)
+        _summarise(opened)
+        if rejected := dead_letter_count(opened.view, opened.settings) - earlier:
+            _show_rejected(opened, rejected)
+            raise typer.Exit(REJECTED_RECORDS)
+
+
+def _run_live(home: Home, embedded: "Embedded") -> None:
+    from prometheus_client import REGISTRY
+
+    from veriroute.cli.running import stop_on_signal
+    from veriroute.gateway.server import serve
+    from veriroute.runtime.collector import StatusCollector
+    from veriroute.runtime.monitor import monitor
+
+    stop = stop_on_signal()
+    REGISTRY.register(StatusCollector(home))
+    with monitor(home.settings.metrics, lambda: not stop.is_set()) as port:
+        stderr.print(
+            f"Running until Ctrl-C. Metrics: http://{home.settings.metrics.host}:{port}/metrics"
+        )
+        embedded.run_until(stop, [partial(serve, home, stop)])
+
+
+def _summarise(home: Home) -> None:
+    from veriroute.runtime.status import read_status
+
+    status = read_status(home)
+    stderr.print(
+        f"{status.resolved:,} documents, {status.candidates:,} candidates, "
+        f"{status.verdicts:,} verdicts, {status.accepted:,} facts accepted."
+    )
+    if not status.model.calibrated:
+        stderr.print("Confidences are not calibrated: that needs gold or a trusted agent.")
+
+
+def _show_rejected(home: Home, count: int) -> None:
+    stderr.print(f"{count:,} records rejected; `veriroute dead-letters list` shows them all.")
+    last = deque(home.backend.history(DeadLetter.TOPIC), maxlen=min(count, _SHOWN))
+    for letter in (decode(incoming.payload) for incoming in last):
+        assert isinstance(letter, DeadLetter)
+        line = "" if letter.line is None else f", line {letter.line}"
+        stderr.print(printable(f"  {letter.source}{line}: {letter.cause}"))

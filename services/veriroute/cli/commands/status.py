@@ -1,0 +1,99 @@
+from typing import TYPE_CHECKING
+
+import typer
+
+from veriroute.cli.options import DEFAULT_HOME, AsJson, ConfigFile, HomeFolder, existing_home
+from veriroute.cli.output import percent, print_json, print_line, print_table
+
+if TYPE_CHECKING:
+    from veriroute.resolver.estimate import Interval
+    from veriroute.runtime.status import Status
+
+app = typer.Typer()
+
+
+@app.command()
+def status(
+    as_json: AsJson = False, home: HomeFolder = DEFAULT_HOME, config: ConfigFile = None
+) -> None:
+    """Show progress, estimated quality, and each agent's load and record."""
+    from veriroute.runtime.status import read_status
+
+    with existing_home(home, config) as opened:
+        current = read_status(opened)
+    if as_json:
+        print_json(current)
+        return
+    for name, value in _lines(current).items():
+        if value:
+            print_line(f"{name:<13}{value}")
+    if current.agents:
+        print_table(
+            [
+                "agent",
+                "capacity used",
+                "offered",
+                "claimed",
+                "answered",
+                "spend",
+                "accuracy",
+                "weight",
+            ],
+            (
+                [
+                    name,
+                    agent.charged
+                    if agent.capacity is None
+                    else f"{agent.charged} of {agent.capacity} ({agent.per})",
+                    agent.offered,
+                    agent.claimed,
+                    agent.answered,
+                    f"{agent.spend:g}",
+                    None
+                    if agent.accuracy is None
+                    else f"{percent(agent.accuracy)}% of {agent.tested}",
+                    "trusted"
+                    if agent.trusted
+                    else None
+                    if agent.weight is None
+                    else f"{agent.weight:.2f}",
+                ]
+                for name, agent in current.agents.items()
+            ),
+        )
+
+
+def _lines(status: "Status") -> dict[str, str]:
+    model, estimate = status.model, status.estimate
+    changed = [
+        name
+        for group in (status.agents, status.systems)
+        for name, one in group.items()
+        if one.changed_at
+    ]
+    audits = estimate.accepted_audits + estimate.rejected_audits
+    return {
+        "documents": f"{status.resolved:,} of {status.documents:,} resolved, {status.labelled:,} labelled",
+        "facts": f"{status.accepted:,} accepted; {status.candidates:,} candidates, "
+        f"{status.verdicts:,} verdicts, {status.disputed:,} disputed",
+        "precision": _interval(estimate.precision, estimate.accepted_audits),
+        "recall": f"among candidates: {_interval(estimate.recall, audits)}",
+        "model": f"{model.version} ({model.method})"
+        + ("" if model.calibrated else "; confidences are not calibrated")
+        + ("; a newer one is damaged" if model.damaged else "")
+        + (f"; the last training failed with {model.failure}" if model.failure else ""),
+        "changed": ", ".join(changed),
+        "backlog": f"{status.backlog:,} candidates worth a task" if status.agents else "",
+        "budget": "" if status.budget is None else f"{status.spent:g} of {status.budget:g} spent",
+        "lag": ", ".join(f"{name} {lag:,}" for name, lag in status.lag.items() if lag),
+        "dead letters": f"{status.dead_letters:,}",
+    }
+
+
+def _interval(interval: "Interval | None", audits: int) -> str:
+    if interval is None:
+        return f"too few audits to tell ({audits})"
+    return (
+        f"{percent(interval.value)}% (95% interval {percent(interval.low)} to "
+        f"{percent(interval.high)}, from {audits} audits)"
+    )

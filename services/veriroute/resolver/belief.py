@@ -1,0 +1,138 @@
+"""From priors and verdicts to confidences. Always computed whole, so repeats and undo are safe."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from scipy.special import expit, logit
+
+from veriroute.examples import Floats, by_candidate, settled_truth
+from veriroute.identity import normal_form
+from veriroute.messages.candidates import Evidence, Rates, Scored
+from veriroute.messages.facts import Basis
+from veriroute.resolver.links import Links, Pairs, signals, told
+from veriroute.settings import Settings
+
+# Only gold and trusted verdicts reach 0 or 1.
+_LEAST = 1e-6
+
+
+def log_odds(probabilities: Floats) -> Floats:
+    odds: Floats = logit(np.clip(probabilities, _LEAST, 1 - _LEAST))
+    return odds
+
+
+def weight_of(item: Evidence, rates: Rates, index: int) -> float:
+    """What an untrusted agent's yes or no adds to its candidate's log-odds."""
+    rates_of_yes = np.clip([rates.true_yes[index], rates.false_yes[index]], _LEAST, 1 - _LEAST)
+    if_true, if_false = rates_of_yes if item.verdict else 1 - rates_of_yes
+    weight = float(np.log(if_true / if_false))
+    if item.score is not None:
+        usual = rates.usual_yes_score if item.verdict else rates.usual_no_score
+        weight += rates.score_weight * (item.score - usual)
+    return weight
+
+
+class Belief:
+    """What is believed of each of a document's candidates.
+
+    `own` reflects a candidate's prior and its own verdicts; `confidence` adds what the verdicts on
+    related candidates say. Gold, an override or the trusted majority makes a candidate `settled`.
+    """
+
+    def __init__(
+        self, scored: Scored, judged: Sequence[Evidence], links: Links, settings: Settings
+    ) -> None:
+        self.scored = scored
+        self.links = links
+        self.settings = settings
+        self.candidates = scored.tally.candidates
+        self.verdicts = by_candidate([*scored.tally.collected, *judged])
+        self.prior = np.array(scored.priors)
+        self.own = self.prior.copy()
+        self.settled = np.zeros(len(self.prior), dtype=bool)
+        self.basis: list[Basis] = ["votes"] * len(self.prior)
+        if self.verdicts or scored.tally.gold is not None:
+            self._weigh_verdicts()
+        self.confidence = self._with_links()
+        self.accepted = np.where(
+            self.settled, self.confidence == 1, self.confidence >= scored.threshold
+        )
+        self._keep_single_values()
+
+    @cached_property
+    def pairs(self) -> Pairs:
+        return Pairs.of(self.candidates)
+
+    def _weigh_verdicts(self) -> None:
+        gold, trusted = self.scored.tally.gold, self.settings.trusted
+        true_ids = set(gold or ())
+        for index, candidate in enumerate(self.candidates):
+            verdicts = self.verdicts.get(candidate.id, [])
+            if verdicts and (ruling := settled_truth(verdicts, ())) is not None:
+                self._settle(index, ruling, "override")
+            elif gold is not None:
+                self._settle(index, candidate.id in true_ids, "gold")
+            elif not verdicts:
+                continue
+            elif (truth := settled_truth(verdicts, trusted)) is not None:
+                self._settle(index, truth, "trusted")
+            else:
+                self._add_evidence(index, verdicts)
+
+    def _settle(self, index: int, truth: bool, basis: Basis) -> None:
+        self.own[index], self.settled[index], self.basis[index] = truth, True, basis
+
+    def _add_evidence(self, index: int, verdicts: Sequence[Evidence]) -> None:
+        scored, weight = self.scored, 0.0
+        # An agent's errors repeat, so only its last word counts.
+        answers = (item for item in verdicts if item.verdict is not None and not item.override)
+        last = {item.agent: item for item in sorted(answers, key=lambda item: item.at)}
+        for agent, item in last.items():
+            earlier = item.at < scored.changed_at.get(agent, -np.inf)
+            if rates := (scored.earlier_rates if earlier else scored.rates).get(agent):
+                weight += weight_of(item, rates, index)
+        if weight:
+            self.own[index] = _probability(log_odds(self.prior[index]) + weight)
+        if last:
+            self.basis[index] = "evidence" if self.settings.trusted.isdisjoint(last) else "disputed"
+
+    def _with_links(self) -> Floats:
+        if not self.links.weights or self.settled.all() or (self.own == self.prior).all():
+            return self.own.copy()
+        moves, pairs = signals(self.prior, self.own), self.pairs
+        effects = self.links.effects(pairs, moves, pairs.dilution(told(moves)))
+        shift = np.bincount(pairs.target, effects, pairs.count)
+        unmoved = self.settled | (shift == 0)
+        return np.where(unmoved, self.own, _probability(log_odds(self.own) + shift))
+
+    def _keep_single_values(self) -> None:
+        """Values of a single-valued attribute share one probability, and the best alone stands."""
+        single = {name for name, entry in self.settings.attributes.items() if entry.single_valued}
+        if not single:
+            return
+        values: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for index, candidate in enumerate(self.candidates):
+            if candidate.attribute in single:
+                values[candidate.attribute][normal_form(candidate.value)].append(index)
+        for mentions in (list(rivals.values()) for rivals in values.values()):
+            chances = np.array([self.confidence[indices].max() for indices in mentions])
+            confirmed = any((self.settled[i] & self.accepted[i]).any() for i in mentions)
+            best, total = chances.argmax(), max(chances.sum(), 1.0)
+            for position, indices in enumerate(mentions):
+                unsettled = [index for index in indices if not self.settled[index]]
+                if position != best:
+                    self.accepted[unsettled] = False
+                if not confirmed:
+                    self.confidence[unsettled] /= total
+                elif position != best:
+                    self.confidence[unsettled] = _LEAST
+            self.accepted[mentions[best]] &= (
+                self.settled | (self.confidence >= self.scored.threshold)
+            )[mentions[best]]
+
+
+def _probability(odds: Floats) -> Floats:
+    probability: Floats = np.clip(expit(odds), _LEAST, 1 - _LEAST)
+    return probability

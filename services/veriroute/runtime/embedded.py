@@ -1,0 +1,111 @@
+"""Every service in one process, over SQLite."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from veriroute.errors import VerirouteError
+from veriroute.runtime.home import Home
+from veriroute.runtime.sqlite import SqliteBackend
+from veriroute.runtime.wiring import PIPELINE, build_service, builtin_agents
+from veriroute.runtime.worker import Clock, Worker
+from veriroute.service import Service
+
+_TICK_SECONDS = 0.2
+_SECONDS_TO_STOP = 3.0
+
+
+class Embedded:
+    """`extra` services run beside the built-in agents."""
+
+    def __init__(
+        self, home: Home, data: Path, *, clock: Clock = time.time, extra: Sequence[Service] = ()
+    ) -> None:
+        if not isinstance(home.backend, SqliteBackend):
+            raise VerirouteError(
+                '`run` is the embedded runtime; with runtime = "kafka", use `veriroute serve`'
+            )
+        self._backend = home.backend
+        names = (*PIPELINE, *builtin_agents(home.settings))
+        services = [*(build_service(name, home, data) for name in names), *extra]
+        self._workers = {
+            service.name: Worker(
+                service, home.backend, max_poison=home.settings.max_poison, clock=clock
+            )
+            for service in services
+        }
+
+    def run_until_idle(self, on_step: Callable[[], None] = lambda: None) -> None:
+        """Finish all the work that needs neither a person nor the clock.
+
+        Windows open only when everything else is at rest, so each round of tasks goes to the best
+        of the whole input, as the verdicts and the retraining before it have left it.
+        """
+        everyone = list(self._workers.values())
+        reader, ingest, assigner, trainer = self._named("reader", "ingest", "assigner", "trainer")
+        while (
+            self._consume(everyone)
+            or ingest.tick()
+            or any(worker.tick(draining=True) for worker in (reader, ingest, trainer, assigner))
+        ):
+            on_step()
+
+    def run_until(self, stop: threading.Event, others: Sequence[Callable[[], None]] = ()) -> None:
+        """Run by the clock until `stop` is set or something fails, with `others` in threads too.
+
+        Encoding, training and agents each have their own thread, so that none delays a claim.
+        """
+        crews = [
+            self._named("reader", "ingest", "ensemble", "scorer"),
+            self._named("resolver", "assigner"),
+            self._named("trainer"),
+            *([worker] for name, worker in self._workers.items() if name not in PIPELINE),
+        ]
+        failures: list[BaseException] = []
+
+        def guarded(job: Callable[[], None]) -> None:
+            try:
+                job()
+            except BaseException as error:
+                if not stop.is_set():
+                    failures.append(error)
+            stop.set()
+
+        jobs = [*(partial(self._work, crew, stop) for crew in crews), *others]
+        threads = [threading.Thread(target=guarded, args=[job], daemon=True) for job in jobs]
+        for thread in threads:
+            thread.start()
+        stop.wait()
+        # A turn that is still running by then is abandoned, and done again by the next run.
+        deadline = time.monotonic() + _SECONDS_TO_STOP
+        for thread in threads:
+            thread.join(max(deadline - time.monotonic(), 0))
+        if failures:
+            raise failures[0]
+
+    def _work(self, crew: Sequence[Worker], stop: threading.Event) -> None:
+        next_tick = 0.0
+        while not stop.is_set():
+            writes = self._backend.writes
+            busy = self._consume(crew)
+            if time.monotonic() >= next_tick:
+                # The reader waits for the others, or it would copy a whole folder into the queue.
+                able = (worker for worker in reversed(crew) if worker.service.topics or not busy)
+                if any(worker.tick() for worker in able):
+                    continue
+                next_tick = time.monotonic() + _TICK_SECONDS
+            if not busy:
+                self._backend.wait(writes, _TICK_SECONDS)
+
+    def _consume(self, crew: Sequence[Worker]) -> bool:
+        """One batch for the last worker that has any, which keeps the queues short."""
+        for worker in reversed(crew):
+            if batch := self._backend.fetch(worker.service.topics, worker.service.batch_size):
+                worker.consume(batch)
+                return True
+        return False
+
+    def _named(self, *names: str) -> list[Worker]:
+        return [self._workers[name] for name in names]

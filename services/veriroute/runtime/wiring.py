@@ -1,0 +1,74 @@
+"""The one place where services meet their stores and settings."""
+
+from pathlib import Path
+
+from veriroute.agents.replay import ReplayAgent
+from veriroute.assigner.service import Assigner
+from veriroute.ensemble.service import EnsembleService
+from veriroute.errors import VerirouteError
+from veriroute.ingest.reader import FolderReader
+from veriroute.ingest.service import Ingest
+from veriroute.ingest.tables import PROGRESS
+from veriroute.ingest.verdicts import read_verdicts
+from veriroute.resolver.estimate import current_totals
+from veriroute.resolver.service import Resolver
+from veriroute.runtime.home import Home
+from veriroute.scorer.service import ScorerService
+from veriroute.service import Service
+from veriroute.settings import Settings
+from veriroute.state import View
+from veriroute.trainer.service import Trainer
+
+PIPELINE = ("reader", "ingest", "ensemble", "scorer", "resolver", "assigner", "trainer")
+
+
+def builtin_agents(settings: Settings) -> list[str]:
+    """The names of their services."""
+    return [f"agent.{name}" for name, agent in settings.agents.items() if agent.kind != "external"]
+
+
+def build_service(name: str, home: Home, data: Path | None = None) -> Service:
+    settings, texts, models = home.settings, home.texts, home.models
+    match name:
+        case "reader":
+            if data is None:
+                raise VerirouteError("the reader needs a data folder; pass --data")
+            return FolderReader(data, settings)
+        case "ingest":
+            return Ingest(settings, texts, models)
+        case "ensemble":
+            return EnsembleService(settings, texts, models)
+        case "scorer":
+            return ScorerService(settings, texts, models)
+        case "resolver":
+            # Embedded, nothing could read the topic; `export` and the gateway read the state.
+            return Resolver(settings, models, publish_facts=settings.runtime == "kafka")
+        case "assigner":
+            return Assigner(settings, texts, _share_resolved)
+        case "trainer":
+            return Trainer(settings, texts, models)
+        case _ if name in builtin_agents(settings):
+            return _agent(name.removeprefix("agent."), settings)
+    known = ", ".join([*PIPELINE, "gateway", "agents", *builtin_agents(settings)])
+    raise VerirouteError(f"there is no service {name!r}; choose from {known}")
+
+
+def _agent(name: str, settings: Settings) -> Service:
+    agent = settings.agents[name]
+    if agent.file is None:
+        from veriroute.agents.llm import LlmAgent  # its client takes a second to import
+
+        return LlmAgent(name, agent)
+    rows = list(read_verdicts(agent.file, settings, name))
+    recorded = {row.agent for _, row in rows}
+    if name not in recorded and len(recorded) > 1:
+        raise VerirouteError(
+            f"{agent.file} has verdicts of {', '.join(sorted(recorded))}, and none of {name}; "
+            "name the agent as one of them"
+        )
+    return ReplayAgent(name, (row for row in rows if row[1].agent == name or len(recorded) == 1))
+
+
+def _share_resolved(view: View) -> float:
+    documents = sum(shard.documents for shard in view.each(PROGRESS, "all"))
+    return min(current_totals(view).documents / documents, 1.0) if documents else 1.0

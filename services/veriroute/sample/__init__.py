@@ -1,0 +1,1 @@
+"""Starter data folders: an empty one, and a seeded synthetic sample."""

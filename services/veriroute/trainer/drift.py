@@ -1,0 +1,49 @@
+"""Notices when an agent or a system stops behaving as it did."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from veriroute.messages.base import Part
+from veriroute.messages.candidates import Tally
+
+_KEPT = 1000
+_SHORTEST_SIDE = 8
+_LEAST_Z = 4.0  # high, since every split is tried, and again with every new reading
+
+
+class Track(Part):
+    """Recent readings in [0, 1], by what was read, each with its time."""
+
+    readings: dict[str, tuple[float, float]] = {}
+
+    def note(self, key: str, at: float, reading: float) -> None:
+        self.readings[key] = (at, reading)
+        if len(self.readings) > _KEPT:
+            del self.readings[min(self.readings, key=self.readings.__getitem__)]
+
+    def change(self, since: float, least_step: float) -> float | None:
+        """When the mean stepped by at least `least_step`, if it clearly did after `since`."""
+        recent = sorted((p for p in self.readings.values() if p[0] >= since), key=lambda p: p[0])
+        if len(recent) < 2 * _SHORTEST_SIDE:
+            return None
+        times, values = np.array(recent).T
+        before = np.arange(_SHORTEST_SIDE, len(values) - _SHORTEST_SIDE + 1)
+        after, sums = len(values) - before, np.cumsum(values)[before - 1]
+        step = np.abs(sums / before - (values.sum() - sums) / after)
+        # The floor keeps two slips of a nearly perfect agent from looking like a change.
+        z = step / np.sqrt(max(values.var(), 0.02) * (1 / before + 1 / after))
+        z[(step < least_step) | (times[before] == times[before - 1])] = 0
+        split = before[z.argmax()]
+        return float(times[split - 1] + times[split]) / 2 if z.max() > _LEAST_Z else None
+
+
+def agreements(tally: Tally) -> Iterator[tuple[str, float]]:
+    """Per system with a few votes here, the share of them that another system also cast."""
+    if len(tally.voters) < 3:
+        return
+    votes = Counter(system for c in tally.candidates for system in c.systems)
+    shared = Counter(system for c in tally.candidates if len(c.systems) > 1 for system in c.systems)
+    for system, count in votes.items():
+        yield system, shared[system] / count

@@ -1,0 +1,23 @@
+"""Training examples straight from a data folder, for fitting before anything has run."""
+
+from pathlib import Path
+
+from veriroute.blobs import Texts
+from veriroute.ensemble.tally import tally_of
+from veriroute.examples import Example
+from veriroute.ingest.folder import read_folder
+from veriroute.progress import progress
+from veriroute.settings import Settings
+
+
+def labelled_examples(data: Path, settings: Settings, texts: Texts) -> list[Example]:
+    """The labelled documents. Their text is stored in `texts`, where the encoder looks for it."""
+    folder = read_folder(data, settings, labelled_only=True)
+    folder.require_sound()
+    examples = []
+    for snapshot in progress(folder.snapshots, "Reading gold"):
+        text = folder.texts[snapshot.revision]
+        if settings.scorer.encoder != "none":
+            texts.write(snapshot.revision, text)
+        examples.append(Example.of(tally_of(snapshot, text, settings), trusted=settings.trusted))
+    return examples

@@ -1,0 +1,123 @@
+"""The quality of the facts on real data, through `veriroute run` and `export`.
+
+Each set is run twice, with every second document labelled, and scored on the others.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from tests.support.folds import Fold, key, read_rows, replayed
+
+DATA = Path(__file__).parents[2] / "shared" / "data"
+LAKE = "shinra2022-lake"
+SETS = (LAKE, "wnut17", "hipe2020-fr")
+NO_TEXT = '[scorer]\nencoder = "none"\n'
+
+
+def veriroute(*arguments):
+    command = [sys.executable, "-m", "veriroute", *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise SystemExit(f"{' '.join(command)} failed:\n{done.stderr}")
+    return done.stdout
+
+
+def pipeline(source, settings, folds=(0, 1)):
+    """`settings` gives a fold's veriroute.toml."""
+    scores, tasks = [], Counter()
+    for fold in (Fold(source, labelled) for labelled in folds):
+        with tempfile.TemporaryDirectory() as scratch:
+            data, home = fold.write(Path(scratch, "data"), settings(fold)), Path(scratch, "home")
+            veriroute("run", data, "--until-idle", "--home", home)
+            lines = veriroute("export", "--all", "--home", home).split("\n")[:-1]
+            agents = json.loads(veriroute("status", "--json", "--home", home))["agents"]
+        scores.append(fold.score(map(json.loads, lines)))
+        tasks.update({name: agent["paid"] for name, agent in agents.items()})
+    score = sum(scores[1:], scores[0])
+    asked = ", ".join(f"{count} {name} tasks" for name, count in tasks.items())
+    return f"{score.f1:.1f} ({asked or f'ECE {score.calibration_error:.3f}'})"
+
+
+def planned(source, text):
+    predictions = []
+    for fold in (Fold(source, 0), Fold(source, 1)):
+        with tempfile.TemporaryDirectory() as scratch:
+            data = fold.write(Path(scratch, "data"), text + expert(fold))
+            plan = json.loads(veriroute("plan", data, "--budget", fold.tenth, "--json"))
+        predictions.append(100 * plan["budgets"][-1]["f1"])
+    return f"{np.mean(predictions):.1f} ({predictions[0]:.1f} and {predictions[1]:.1f})"
+
+
+def dawid_skene(source):
+    import pandas
+    from crowdkit.aggregation import DawidSkene
+
+    rows = [row for row in read_rows(source / "extractions.jsonl") if "value" in row]
+    votes = {(key(row), row["system"]) for row in rows}
+    candidates, systems = sorted({v[0] for v in votes}), sorted({v[1] for v in votes})
+    answers = [(i, s, int((c, s) in votes)) for i, c in enumerate(candidates) for s in systems]
+    labels = DawidSkene(n_iter=100).fit_predict(
+        pandas.DataFrame(answers, columns=["task", "worker", "label"])
+    )
+    accepted, truth = {candidates[i] for i in labels.index[labels == 1]}, Fold(source, None).truth
+    return f"{200 * len(accepted & truth) / (len(accepted) + len(truth)):.1f}"
+
+
+def expert(fold):
+    return replayed("expert", trusted=True, capacity=fold.tenth)
+
+
+def rows(text):
+    """Each row's name, the sets that it applies to, and its measurement."""
+
+    def run(settings, **options):
+        return lambda source: pipeline(source, settings, **options)
+
+    yield "Dawid-Skene (crowd-kit, no gold)", SETS, dawid_skene
+    for method, name in {
+        "simple": "Simple",
+        "weighted": "Precision-weighted",
+        "ga": "GA-weighted",
+    }.items():
+        settings = f'{NO_TEXT}[ensemble]\nmethod = "{method}"\n'
+        yield f"{name} vote", SETS, run(lambda _, settings=settings: settings)
+    yield "Default without text", SETS, run(lambda _: NO_TEXT)
+    yield "Default", SETS, run(lambda _: text)
+    yield "Expert on a tenth, without text", SETS, run(lambda fold: NO_TEXT + expert(fold))
+    yield "Expert on a tenth", SETS, run(lambda fold: text + expert(fold))
+    yield "The same as `plan` predicts it", [LAKE], lambda source: planned(source, text)
+    paper = '[ensemble]\nmethod = "ga"\n[assigner]\nobjective = "affinity"\n'
+    yield (
+        "Both papers: GA vote, expert on a tenth by affinity",
+        [LAKE],
+        run(lambda fold: text + paper + expert(fold)),
+    )
+    for agent, name in {"crowd": "Crowd", "coin": "Coin flips", "yes": "Always yes"}.items():
+        yield f"{name}, no limit", [LAKE], run(lambda _, agent=agent: text + replayed(agent))
+    yield "No gold, no agents", [LAKE], run(lambda _: text, folds=[None])
+    yield "No gold, expert on a tenth", [LAKE], run(lambda f: text + expert(f), folds=[None])
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, default=DATA)
+    parser.add_argument("--sets", nargs="+", default=SETS)
+    parser.add_argument("--rows", nargs="+", default=[""], help="parts of the rows' names")
+    parser.add_argument("--no-text", action="store_true", help="no encoder in any row")
+    options = parser.parse_args()
+    print(f"| F1 | {' | '.join(options.sets)} |\n|---|{'---|' * len(options.sets)}")
+    for name, sets, measure in rows(NO_TEXT if options.no_text else ""):
+        if any(part in name for part in options.rows):
+            cells = [measure(options.data / one) if one in sets else "" for one in options.sets]
+            print(f"| {name} | {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

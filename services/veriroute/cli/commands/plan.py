@@ -1,0 +1,114 @@
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from veriroute.blobs import Blobs, Texts
+from veriroute.cli.options import (
+    DEFAULT_HOME,
+    AsJson,
+    ConfigFile,
+    DataFolder,
+    Encoding,
+    HomeFolder,
+    settings_for,
+)
+from veriroute.cli.output import percent, print_json, print_line, print_table
+from veriroute.settings import Settings
+
+if TYPE_CHECKING:
+    from veriroute.evaluation.plan import Point
+
+app = typer.Typer()
+
+Target = Annotated[float | None, typer.Option(min=0, max=1, help="A target, such as 0.9.")]
+
+_SHARES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5)
+_BYTES_PER_PILE = 64 << 20
+
+
+@app.command()
+def plan(
+    data: DataFolder,
+    budget: Annotated[
+        list[float] | None, typer.Option(min=0, help="A total cost to predict. May be repeated.")
+    ] = None,
+    f1: Target = None,
+    precision: Target = None,
+    recall: Target = None,
+    as_json: AsJson = False,
+    home: HomeFolder = DEFAULT_HOME,
+    config: ConfigFile = None,
+    encoding: Encoding = None,
+) -> None:
+    """Predict from your gold what each budget buys, and the cheapest agents for a target."""
+    from msgspec.structs import replace
+
+    from veriroute.evaluation.plan import cheapest, plan_curves
+    from veriroute.scorer.features import Features
+    from veriroute.trainer.folder import labelled_examples
+
+    settings = settings_for(data, config, encoding)
+    with tempfile.TemporaryDirectory(prefix="veriroute-plan-") as scratch:
+        texts = Texts(Blobs(scratch))
+        examples = labelled_examples(data, settings, texts)
+        curves = plan_curves(examples, Features(settings, texts), settings)
+    unlabelled = _unlabelled_candidates(data, settings)
+    size = unlabelled or sum(len(example.truth) for example in examples)
+
+    def scaled(point: "Point") -> "Point":
+        tasks = {agent: round(share * size) for agent, share in point.tasks.items() if share}
+        return replace(point, tasks=tasks, cost=round(point.cost * size, 6))
+
+    dearest = max(agent.cost for agent in settings.agents.values()) if settings.trusted else 1.0
+    budgets = sorted(budget or (round(share * size) * dearest for share in _SHARES))
+    best = [
+        scaled(max((curve.at(total / size) for curve in curves), key=lambda point: point.f1))
+        for total in budgets
+    ]
+    rows = [scaled(curves[0].points[0]), *best]
+    wanted = {"f1": f1, "precision": precision, "recall": recall}
+    targets = {name: value for name, value in wanted.items() if value is not None}
+    found = cheapest(curves, targets) if targets else None
+    if as_json:
+        print_json({"candidates": size, "budgets": rows, "cheapest": found and scaled(found)})
+        return
+    print_line(
+        f"For {size:,} {'unlabelled ' if unlabelled else ''}candidates, "
+        f"simulated on {len(examples):,} labelled documents:"
+    )
+    _show(rows)
+    if found:
+        print_line("The cheapest way to the target:")
+        _show([scaled(found)])
+    elif targets:
+        print_line("No budget reaches the target with these agents and systems.")
+
+
+def _unlabelled_candidates(data: Path, settings: Settings) -> int:
+    from veriroute.ensemble.tally import tally_of
+    from veriroute.ingest.folder import Reading
+    from veriroute.progress import progress
+
+    reading = Reading(data, settings)
+    piles = 1 + sum(source.path.stat().st_size for source in reading.sources) // _BYTES_PER_PILE
+    return sum(
+        len(tally_of(snapshot, text, settings).candidates)
+        for snapshot, text in progress(reading.documents(piles=piles), "Counting candidates")
+        if snapshot.gold is None
+    )
+
+
+def _show(points: list["Point"]) -> None:
+    print_table(
+        ["cost", "tasks", "precision", "recall", "F1"],
+        (
+            [
+                f"{point.cost:,.6g}",
+                ", ".join(f"{count:,} {agent}" for agent, count in point.tasks.items()),
+                *map(percent, (point.precision, point.recall, point.f1)),
+            ]
+            for point in points
+        ),
+    )

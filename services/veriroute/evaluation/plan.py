@@ -1,0 +1,193 @@
+"""What verification would buy: the router, replayed on the gold with held-out priors.
+
+A trusted agent answers from gold. An untrusted one gives its recorded verdict or, with none, one
+drawn from its rates. Retraining is left out, so the figures lean to the cautious side.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from veriroute.assigner.backlog import least_weights
+from veriroute.errors import VerirouteError
+from veriroute.examples import Example, Floats
+from veriroute.identity import unit_interval
+from veriroute.messages.candidates import Evidence, Scored
+from veriroute.progress import progress
+from veriroute.resolver.belief import Belief
+from veriroute.resolver.doubts import agent_weights
+from veriroute.scorer.features import Features
+from veriroute.settings import Settings
+from veriroute.settings.verification import AgentSettings
+from veriroute.trainer.bundle import Bundle
+from veriroute.trainer.fit import Training
+
+_FIRST_ROUND = 0.005  # of the candidates, at the cheapest agent's cost
+_GROWTH = 0.12
+_FEW_AGENTS = 3
+
+
+class Point(Struct, kw_only=True):
+    """`tasks` and `cost` are per candidate, audits and probes included."""
+
+    tasks: dict[str, float]
+    cost: float
+    precision: float
+    recall: float
+    f1: float
+
+
+class Curve(Struct):
+    """What a set of agents reaches as its spending grows, until nothing is worth asking."""
+
+    agents: list[str]
+    points: list[Point]
+
+    def at(self, cost: float) -> Point:
+        """Interpolated. Past the last point, the last point."""
+        costs = [point.cost for point in self.points]
+
+        def between(values: list[float]) -> float:
+            return float(np.interp(cost, costs, values))
+
+        return Point(
+            tasks={a: between([point.tasks[a] for point in self.points]) for a in self.agents},
+            cost=min(cost, costs[-1]),
+            precision=between([point.precision for point in self.points]),
+            recall=between([point.recall for point in self.points]),
+            f1=between([point.f1 for point in self.points]),
+        )
+
+
+def cheapest(curves: Sequence[Curve], targets: dict[str, float]) -> Point | None:
+    """The least costly point whose precision, recall or f1 meet all the targets."""
+    points = (point for curve in curves for point in curve.points)
+    enough = (p for p in points if all(getattr(p, key) >= low for key, low in targets.items()))
+    return min(enough, key=lambda point: point.cost, default=None)
+
+
+def plan_curves(examples: Sequence[Example], features: Features, settings: Settings) -> list[Curve]:
+    """A curve per mix of the agents in the settings, whatever their capacities.
+
+    If none is trusted, a trusted "expert" at cost 1 is assumed beside them.
+    """
+    examples = [example for example in examples if example.complete]
+    if len(examples) < 2 or not any(example.truth.any() for example in examples):
+        raise VerirouteError("a plan needs two labelled documents, and gold that a system found")
+    agents = dict(settings.agents)
+    if not settings.trusted:
+        agents["assumed-expert" if "expert" in agents else "expert"] = AgentSettings(trusted=True)
+    assigner = settings.assigner.model_copy(update={"objective": "gain"})
+    settings = settings.model_copy(update={"agents": agents, "assigner": assigner})
+    bundle = Training(examples, features, settings).fit()
+    priors = bundle.honest_priors(examples, features, settings)
+    curves = []
+    for mix in progress(list(_mixes(list(agents))), "Simulating"):
+        only = settings.model_copy(update={"agents": {name: agents[name] for name in mix}})
+        documents = [_Document(*pair, bundle, only) for pair in zip(examples, priors, strict=True)]
+        curves.append(Curve(list(mix), list(_spend(documents, only))))
+    return curves
+
+
+def _mixes(agents: list[str]) -> Iterator[tuple[str, ...]]:
+    sizes = range(1, len(agents) + 1) if len(agents) <= _FEW_AGENTS else (1, len(agents))
+    return (mix for size in sizes for mix in combinations(agents, size))
+
+
+class _Document:
+    """A labelled document, treated as if it were not."""
+
+    def __init__(
+        self, example: Example, priors: Floats, bundle: Bundle, settings: Settings
+    ) -> None:
+        tally = replace(example.tally, gold=None, collected=[])
+        self.example = example
+        self._links, self._settings = bundle.links, settings
+        self._recorded = {(item.candidate, item.agent): item for item in example.evidence}
+        self._evidence: list[Evidence] = []
+        self._scored = Scored(
+            doc_id=tally.doc_id,
+            tally=tally,
+            priors=priors.tolist(),
+            threshold=bundle.card.threshold,
+            calibrated=True,
+            model=0,
+            rates=bundle.scorer.rates.on(tally, priors, settings)[0],
+        )
+        self._may_ask = np.array(
+            [
+                [agent.handles(tally.category, c.attribute) for agent in settings.agents.values()]
+                for c in tally.candidates
+            ],
+            dtype=bool,
+        ).reshape(len(priors), len(settings.agents))
+        self.resolve()
+
+    def resolve(self) -> None:
+        self.belief = Belief(self._scored, self._evidence, self._links, self._settings)
+        gains = np.column_stack(list(agent_weights(self.belief).values()))
+        self.gains = gains * (self._may_ask & ~self.belief.settled[:, None])
+
+    def ask(self, index: int, column: int) -> None:
+        agent, candidate = list(self._settings.agents)[column], self.belief.candidates[index].id
+        self._may_ask[index, column] = False
+        verdict = bool(self.example.truth[index])
+        if agent not in self._settings.trusted:
+            if recorded := self._recorded.get((candidate, agent)):
+                self._evidence.append(recorded)
+                return
+            rates = self._scored.rates[agent]
+            chance = (rates.true_yes if verdict else rates.false_yes)[index]
+            verdict = unit_interval(self._settings.seed, agent, candidate) < chance
+        self._evidence.append(Evidence(candidate=candidate, agent=agent, verdict=verdict))
+
+
+def _spend(documents: Sequence[_Document], settings: Settings) -> Iterator[Point]:
+    """Round by round, ask the questions with the most gain per cost."""
+    names, options = list(settings.agents), settings.assigner
+    # Checks use capacity, and next to nothing is gained from them.
+    overhead = np.array(
+        [
+            1 / max(1 - (options.audit_share if agent.trusted else options.probe_share), 0.01)
+            for agent in settings.agents.values()
+        ]
+    )
+    costs = np.array([agent.cost for agent in settings.agents.values()]) * overhead
+    prices, least = np.maximum(costs, 1e-9), np.array(list(least_weights(settings).values()))
+    owners = [(document, i) for document in documents for i in range(len(document.gains))]
+    asked = np.zeros(len(names))
+    while True:
+        tasks = dict(zip(names, (asked * overhead / len(owners)).tolist(), strict=True))
+        yield _measure(documents, tasks, float(asked @ costs) / len(owners))
+        gains = np.vstack([document.gains for document in documents])
+        merit = np.where(gains > np.maximum(least, 1e-4), gains / prices, 0)
+        best, column = merit.max(axis=1), merit.argmax(axis=1)
+        order = np.argsort(-best, kind="stable")[: np.count_nonzero(best)]
+        if not order.size:
+            return
+        allowance = max(_FIRST_ROUND * len(owners) * prices.min(), _GROWTH * asked @ prices)
+        count = max(int(np.searchsorted(np.cumsum(prices[column[order]]), allowance)), 1)
+        for row in order[:count]:
+            owners[row][0].ask(owners[row][1], column[row])
+            asked[column[row]] += 1
+        for document in {owners[row][0] for row in order[:count]}:
+            document.resolve()
+
+
+def _measure(documents: Sequence[_Document], tasks: dict[str, float], cost: float) -> Point:
+    hits = accepted = gold = 0.0
+    for document in documents:
+        truth = document.example.truth
+        hits += float(truth[document.belief.accepted].sum())
+        accepted += float(document.belief.accepted.sum())
+        gold += float(truth.sum()) + len(document.example.tally.unfound)
+    return Point(
+        tasks=tasks,
+        cost=cost,
+        precision=hits / max(accepted, 1),
+        recall=hits / gold,
+        f1=2 * hits / (accepted + gold),
+    )

@@ -2,7 +2,9 @@
 
 import gzip
 import io
+import os
 import zlib
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +13,7 @@ from veriroute.limits import MAX_LINE_BYTES
 
 TOO_LONG = f"the line is longer than the limit of {MAX_LINE_BYTES:,} bytes"
 _PIECE = 1 << 20
+_DECODING_ERRORS = UnicodeError, EOFError, gzip.BadGzipFile, zlib.error
 
 
 class Unreadable(NamedTuple):
@@ -89,15 +92,40 @@ class Lines:
             line = self._piece(_PIECE)
         return refusal
 
+    def peek(self) -> str:
+        """How the file begins. Call it before any line is read."""
+        beginning = ""
+        with suppress(*_DECODING_ERRORS):
+            beginning = self._text.read(4096)
+        self._text.seek(0)
+        return beginning
+
+    def rest(self, limit: int) -> str:
+        """All that is left, if it is no more than `limit` characters."""
+        pieces = []
+        try:
+            while self.characters <= limit and (piece := self._text.read(_PIECE)):
+                piece.encode()  # fails on bytes that were not decoded
+                pieces.append(piece)
+                self.characters += len(piece)
+        except _DECODING_ERRORS as error:
+            raise self._broken(error) from error
+        if self.characters > limit:
+            raise BrokenFileError(f"the text is longer than the limit of {limit:,} characters")
+        return "".join(pieces).removeprefix("\ufeff")
+
     def _piece(self, limit: int) -> str:
         try:
             piece = self._text.readline(limit)
-        except UnicodeError as error:
-            raise BrokenFileError(wrong_encoding(self._encoding)) from error
-        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-            raise BrokenFileError(f"the gzip data is cut short or damaged: {error}") from error
+        except _DECODING_ERRORS as error:
+            raise self._broken(error) from error
         self.characters += len(piece)
         return piece
+
+    def _broken(self, error: Exception) -> BrokenFileError:
+        if isinstance(error, UnicodeError):
+            return BrokenFileError(wrong_encoding(self._encoding))
+        return BrokenFileError(f"the gzip data is cut short or damaged: {error}")
 
     def tell(self) -> str:
         """A bookmark for `seek`. It holds the decoder's state, and may not fit in 64 bits."""
@@ -110,6 +138,17 @@ class Lines:
     def close(self) -> None:
         self._text.close()
         self._file.close()
+
+
+def read_text(path: Path, encoding: str, limit: int) -> str:
+    """Raises `BrokenFileError`."""
+    with closing(Lines(path, encoding)) as lines:
+        return lines.rest(limit)
+
+
+def printable(name: str) -> str:
+    """A file's name, which need not be valid Unicode."""
+    return os.fsencode(name).decode(errors="backslashreplace")
 
 
 def is_gzipped(path: Path) -> bool:

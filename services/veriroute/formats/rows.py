@@ -193,9 +193,7 @@ def _too_nested(line: str) -> str | None:
         return None
     structure = _STRING.sub("", line)
     if structure.count("[") + structure.count("{") > MAX_CONTAINERS:
-        return (
-            f"the line's nesting holds more than the limit of {MAX_CONTAINERS:,} arrays and objects"
-        )
+        return f"the line nests more than the limit of {MAX_CONTAINERS:,} arrays and objects"
     depth = 0
     for bracket in re.finditer(r"[][{}]", structure):
         depth += 1 if bracket[0] in "[{" else -1

@@ -11,7 +11,7 @@ from veriroute.identity import digest
 from veriroute.ingest.fields import BadRowError, as_id, as_name, as_text, as_truth, verdict_of
 from veriroute.ingest.layout import Source
 from veriroute.ingest.shapes import extractions_in, has_spans
-from veriroute.ingest.validation import UNREADABLE_GOLD, check_record
+from veriroute.ingest.validation import UNREADABLE_GOLD, admit_system, check_record
 from veriroute.messages.records import (
     Collected,
     DeadLetter,
@@ -34,15 +34,17 @@ _DOC_ID = re.compile(r"""["']doc_id["']\s*:\s*(?:"([^"\\]+)"|'([^'\\]+)'|([0-9]+
 class Chunk:
     """Rows of one system and document become one record, wherever they stand in the chunk."""
 
-    def __init__(self, source: Source, delivery: int, settings: Settings) -> None:
+    def __init__(self, source: Source, delivery: int, settings: Settings, systems: set[str]):
+        """`systems` holds those met in the file so far, and gains the chunk's."""
         self.records: list[Record] = []
         self.problems: list[DeadLetter] = []
-        self.systems: set[str] = set()
+        self.systems = systems
         self.finished: set[str] = set()
+        self.rows = 0
         self.is_last = False
         self._source, self._delivery, self._settings = source, delivery, settings
         self._open: dict[tuple[str, str], list[Any]] = {}
-        self._rows = 0
+        self._extra_values = 0
 
     def fill(self, rows: Rows) -> None:
         """Go on from where `rows` was left."""
@@ -61,8 +63,9 @@ class Chunk:
                 take(row, line)
             except BadRowError as error:
                 self._refuse(row, line, str(error), rows)
-            self._rows += 1
-            if (self._rows >= CHUNK_ROWS or lines.characters >= stop) and not rows.broken:
+            self.rows += 1
+            is_full = self.rows + self._extra_values >= CHUNK_ROWS or lines.characters >= stop
+            if is_full and not rows.broken:
                 return
         self.is_last = True
 
@@ -88,6 +91,7 @@ class Chunk:
         system = row.get("system")
         if type(system) is not str or system not in self.systems:
             system = as_name("system", self._source.author if system is None else system)
+            admit_system(system, self.systems)
         if row.get("doc_id") is None and as_truth("finished", row.get("finished")):
             self.finished.add(system)
             return
@@ -119,7 +123,6 @@ class Chunk:
             held = self._open[doc_id, system] = []
             origin = self._origin(line)
             if system:
-                self.systems.add(system)
                 report = Report(doc_id=doc_id, system=system, extractions=held, origin=origin)
                 self.records.append(report)
             elif self._source.kind == "gold":
@@ -129,9 +132,9 @@ class Chunk:
         if len(values) > _RECORD_ROWS:
             for start in range(0, len(values), _RECORD_ROWS):
                 self._add(doc_id, system, values[start : start + _RECORD_ROWS], line)
-            self._rows += len(values)
         else:
             held += values
+            self._extra_values += max(len(values) - 1, 0)
 
     def _refuse(self, row: Row | Unreadable, line: int, cause: str, rows: Rows) -> None:
         if self._source.kind == "gold" and (doc_id := _salvage_id(row, rows)):
@@ -145,8 +148,9 @@ class Chunk:
 def chunks_of(source: Source, settings: Settings) -> Iterator[Chunk]:
     """A whole file, read once."""
     with closing(Rows(source.path, settings.ingest.encoding)) as rows:
+        systems: set[str] = set()
         while True:
-            chunk = Chunk(source, 0, settings)
+            chunk = Chunk(source, 0, settings, systems)
             chunk.fill(rows)
             yield chunk
             if chunk.is_last:

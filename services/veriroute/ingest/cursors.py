@@ -22,13 +22,15 @@ _CHECKED_BYTES_PER_SECOND = 50 << 20
 class Cursor(Part):
     """The file is read, or being read, up to `size` bytes, whose CRC-32 is `checksum`.
 
-    A file that is `broken` cannot be continued, so any growth has it read again.
+    A file that is `broken` cannot be continued, so any growth has it read again. So does a change
+    to `encoding` or `spanless`, the systems whose offsets are ignored.
     """
 
     path: bytes
     relative: str
     delivery: int
     encoding: str
+    spanless: list[str] = []
     size: int = 0
     checksum: int = 0
     position: Position | None = None
@@ -41,6 +43,7 @@ class Cursor(Part):
 class _Sighting:
     signature: tuple[int, ...]
     since: float
+    confirmed: bool = False
     checksums: dict[int, int] = field(default_factory=dict)
 
 
@@ -60,6 +63,9 @@ class Watch:
         if signature != self._seen.signature:
             self._seen = _Sighting(signature, now)
         self._now, self.size = now, status.st_size
+        if self.rested and not self._seen.confirmed:
+            # An edit within one tick of the file system's clock leaves the signature as it was.
+            self._seen.checksums, self._seen.confirmed = {}, True
 
     @property
     def rested(self) -> bool:

@@ -62,9 +62,11 @@ class Entry(Part):
     refused: set[str] = set()
     """Digests of the rows that have already become dead letters."""
     released: str | None = None
-    """The revision of the last snapshot. `basis` and `sent` are digests of its context and of it."""
+    """The revision of the last snapshot."""
     basis: str = ""
+    """A digest of the model, settings and silent systems that it was made for."""
     sent: str = ""
+    """A digest of that snapshot."""
     extractions: int = 0
 
     def apply(self, record: Record, now: float) -> bool:

@@ -1,70 +1,137 @@
-"""A whole data folder in memory, as the reader and ingest would release it."""
+"""A whole data folder at once, as the reader and ingest would release it."""
 
-import sys
+import struct
+import tempfile
+import zlib
 from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import IO
 
+import msgspec
+import structlog
+
+from veriroute.errors import VerirouteError
+from veriroute.ingest.census import Census
 from veriroute.ingest.chunks import chunks_of
 from veriroute.ingest.entry import Entry
 from veriroute.ingest.layout import sources_in
 from veriroute.ingest.release import Release
+from veriroute.ingest.soundness import mismatches_in, warnings_in
 from veriroute.messages.candidates import Snapshot
-from veriroute.messages.records import DeadLetter, Deletion, Document, Report
+from veriroute.messages.records import (
+    Collected,
+    DeadLetter,
+    Deletion,
+    Document,
+    Gold,
+    Record,
+    Report,
+)
 from veriroute.settings import Settings
+
+_LENGTH = struct.Struct("<I")
+_unpack = msgspec.msgpack.Decoder(Document | Deletion | Report | Gold | Collected).decode
+log = structlog.get_logger()
 
 
 @dataclass
 class Folder:
-    """Snapshots in order of `doc_id`, their texts by revision, and every refused row."""
+    """Snapshots in order of `doc_id`, their texts by revision, and what is wrong.
+
+    `problems` are refused rows. `mismatches` name the files that do not belong with the others.
+    """
 
     snapshots: list[Snapshot] = field(default_factory=list)
     texts: dict[str, str] = field(default_factory=dict)
     problems: list[DeadLetter] = field(default_factory=list)
+    mismatches: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
     def require_sound(self) -> None:
-        """Raises `VerirouteError`, naming a file that does not match the others."""
+        """Call it before scoring or fitting. Logs the warnings, and raises on a mismatch."""
+        if self.mismatches:
+            raise VerirouteError(
+                "\n".join([*self.mismatches, "`veriroute check` lists every row."])
+            )
+        for warning in self.warnings:
+            log.warning(warning)
 
 
 def read_folder(folder: Path, settings: Settings, *, labelled_only: bool = False) -> Folder:
     """With `labelled_only`, nothing but its id and category is kept of an unlabelled document."""
-    sources = sources_in(folder)
-    wanted = None
-    if labelled_only:
-        gold = (
-            c for source in sources if source.kind == "gold" for c in chunks_of(source, settings)
-        )
-        wanted = {record.doc_id for chunk in gold for record in chunk.records}
-    result = Folder()
-    entries: dict[str, Entry] = defaultdict(Entry)
-    texts: dict[str, str] = {}
-    categories: dict[str, str] = {}
-    coverage: dict[str, set[str]] = defaultdict(set)
-    for source in sources:
-        for chunk in chunks_of(source, settings):
-            result.problems += chunk.problems
-            for record in chunk.records:
-                doc_id = record.doc_id
-                if isinstance(record, Document):
-                    categories[doc_id] = sys.intern(record.category)
-                elif isinstance(record, Deletion):
-                    categories.pop(doc_id, None)
-                elif isinstance(record, Report) and doc_id in categories:
-                    coverage[categories[doc_id]].add(record.system)
-                if wanted is None or doc_id in wanted:
-                    entries[doc_id].apply(record, 0.0)
-                    if isinstance(record, Document):
-                        texts[doc_id] = record.text
-    for doc_id in sorted(entries):
-        entry = entries.pop(doc_id)
-        release = Release(doc_id, entry, settings)
-        if entry.revision is not None:
-            snapshot = release.snapshot(texts[doc_id], coverage[entry.category])
-            if snapshot.gold is not None or not labelled_only:
-                result.snapshots.append(snapshot)
-                result.texts[entry.revision] = texts[doc_id]
-        elif not entry.deleted:
-            release.refuse_orphans()
-        result.problems += release.refusals.values()
-    result.problems.sort(key=lambda letter: (letter.source, letter.line or 0))
+    reading, result = Reading(folder, settings), Folder()
+    for snapshot, text in reading.documents(reading.gold_ids() if labelled_only else None):
+        if snapshot.gold is not None or not labelled_only:
+            result.snapshots.append(snapshot)
+            result.texts[snapshot.revision] = text
+    result.problems = reading.problems
+    result.mismatches = list(mismatches_in(reading.census))
+    result.warnings = list(warnings_in(reading.census))
     return result
+
+
+class Reading:
+    """`problems` and `census` are complete once `documents` has been run through."""
+
+    def __init__(self, folder: Path, settings: Settings) -> None:
+        self.sources = sources_in(folder)
+        self.problems: list[DeadLetter] = []
+        self.census = Census()
+        self._settings = settings
+
+    def gold_ids(self) -> set[str]:
+        gold = (source for source in self.sources if source.kind == "gold")
+        chunks = (chunk for source in gold for chunk in chunks_of(source, self._settings))
+        return {record.doc_id for chunk in chunks for record in chunk.records}
+
+    def documents(
+        self, wanted: Container[str] | None = None, piles: int = 1
+    ) -> Iterator[tuple[Snapshot, str]]:
+        """Each snapshot with its text. With several piles, only one is in memory at a time."""
+        records = (r for r in self._records() if wanted is None or r.doc_id in wanted)
+        for pile in [records] if piles == 1 else _piled(records, piles):
+            entries: dict[str, Entry] = defaultdict(Entry)
+            texts: dict[str, str] = {}
+            for record in pile:
+                entries[record.doc_id].apply(record, 0.0)
+                if isinstance(record, Document):
+                    texts[record.doc_id] = record.text
+            for doc_id in sorted(entries):
+                entry = entries.pop(doc_id)
+                release = Release(doc_id, entry, self._settings)
+                if entry.revision is not None:
+                    snapshot = release.snapshot(texts[doc_id], self.census.coverage[entry.category])
+                    self.census.count_release(release, snapshot)
+                    yield snapshot, texts[doc_id]
+                elif not entry.deleted:
+                    release.refuse_orphans()
+                self.problems += release.refusals.values()
+        self.problems.sort(key=lambda letter: (letter.source, letter.line or 0))
+
+    def _records(self) -> Iterator[Record]:
+        for source in self.sources:
+            for chunk in chunks_of(source, self._settings):
+                self.problems += chunk.problems
+                self.census.count_chunk(source, chunk)
+                yield from chunk.records
+        self.census.close()
+
+
+def _piled(records: Iterable[Record], count: int) -> Iterator[Iterator[Record]]:
+    """Deal the records into temporary files, each document's into one."""
+    with ExitStack() as stack:
+        files = [stack.enter_context(tempfile.TemporaryFile()) for _ in range(count)]
+        for record in records:
+            packed = msgspec.msgpack.encode(record)
+            pile = files[zlib.crc32(record.doc_id.encode()) % count]
+            pile.write(_LENGTH.pack(len(packed)) + packed)
+        yield from map(_unpiled, files)
+
+
+def _unpiled(file: IO[bytes]) -> Iterator[Record]:
+    file.seek(0)
+    while length := file.read(_LENGTH.size):
+        yield _unpack(file.read(*_LENGTH.unpack(length)))

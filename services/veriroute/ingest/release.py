@@ -1,5 +1,6 @@
 """Checks a document's rows against its text, and makes the snapshot of those that are valid."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -14,7 +15,7 @@ from veriroute.messages.candidates import Snapshot
 from veriroute.messages.records import CollectedVerdict, DeadLetter, Extraction
 from veriroute.settings import Settings
 
-# In this order values sort by position. -1 stands for no offset.
+# In this order values sort by position. An end of -1 stands for no offsets.
 _Value = tuple[int, int, str, str]
 
 _unpack_rows = msgspec.msgpack.Decoder(
@@ -22,6 +23,7 @@ _unpack_rows = msgspec.msgpack.Decoder(
 ).decode
 _unpack_verdicts = msgspec.msgpack.Decoder(list[CollectedVerdict]).decode
 
+_SURELY_FITS_ROWS, _SURELY_FITS_BYTES = 2000, 1 << 20
 _UNLABELLED = ". The document counts as unlabelled until the row is corrected"
 _TOO_LARGE = (
     f"passes the limit of {MAX_CANDIDATES:,} candidates or {MAX_SNAPSHOT_BYTES:,} bytes of values "
@@ -32,11 +34,13 @@ _TOO_LARGE = (
 class Release:
     """One look at an entry. `refusals` has a dead letter per bad row, by a digest of the row.
 
-    The digest leaves out the line, so a row that only moves is not refused again.
+    The digest leaves out the line, so a row that only moves is not refused again. `bad_rows`
+    has those of the reports by system, and those of the gold under "".
     """
 
     def __init__(self, doc_id: str, entry: Entry, settings: Settings) -> None:
         self.refusals: dict[str, DeadLetter] = {}
+        self.bad_rows: dict[str, list[DeadLetter]] = defaultdict(list)
         self._doc_id, self._entry, self._settings = doc_id, entry, settings
 
     def refuse_orphans(self) -> None:
@@ -89,9 +93,10 @@ class Release:
                     complete = False
                     if system or attribute != UNREADABLE_GOLD.attribute:
                         cause = self._with_advice(error, system)
-                        self._refuse(share, line, cause, system, attribute, value, start, end)
+                        row = system, attribute, value, start, end
+                        self.bad_rows[system].append(self._refuse(share, line, cause, *row))
                 else:
-                    values.add((start or 0, end, name, value) if end else (-1, -1, name, value))
+                    values.add((start or 0, end, name, value) if end else (0, -1, name, value))
         return values, complete
 
     def _with_advice(self, error: BadRowError, system: str) -> str:
@@ -109,9 +114,6 @@ class Release:
         if not shares or self._too_large(shares, "the gold"):
             return None
         values, complete = self._values(shares, text, "")
-        if len(values) > MAX_CANDIDATES:
-            self._refuse_large(shares, "the gold")
-            return None
         return _extractions(values) if complete else None
 
     def _verdicts(self) -> Iterator[tuple[Share, CollectedVerdict]]:
@@ -137,24 +139,27 @@ class Release:
 
     def _fit(self, snapshot: Snapshot, reports: dict[str, set[_Value]]) -> None:
         """Leave out the largest reports, as missing, until the document is within the limits."""
-        count = sum(map(len, reports.values())) + len(snapshot.collected)
-        if count <= MAX_CANDIDATES and self._entry.size() <= MAX_SNAPSHOT_BYTES // 16:
+        gold, entry = snapshot.gold or [], self._entry
+        count = sum(map(len, reports.values())) + len(gold) + len(snapshot.collected)
+        if count <= _SURELY_FITS_ROWS and entry.size() <= _SURELY_FITS_BYTES:
             return
-        size = len(msgspec.json.encode(snapshot.gold))
-        if size > MAX_SNAPSHOT_BYTES // 2:
-            self._refuse_large(self._entry.gold, "the gold")
-            snapshot.gold, size = None, 0
-        size += len(msgspec.json.encode(snapshot.collected))
-        if size > MAX_SNAPSHOT_BYTES:
-            self._refuse_large(self._entry.collected, "the set of verdicts")
-            snapshot.collected, size = [], MAX_SNAPSHOT_BYTES // 2
-        candidates: set[_Value] = set()
+        # Each fact will repeat these, and the names of its systems.
+        heading = _size([snapshot.doc_id, snapshot.category])
+        size = _size(gold) + len(gold) * heading
+        if len(gold) > MAX_CANDIDATES or size > MAX_SNAPSHOT_BYTES // 2:
+            self._refuse_large(entry.gold, "the gold")
+            snapshot.gold, gold, size = None, [], 0
+        if size + _size(snapshot.collected) > MAX_SNAPSHOT_BYTES:
+            self._refuse_large(entry.collected, "the set of verdicts")
+            snapshot.collected = []
+        size += _size(snapshot.collected)
+        candidates = {(v.start or 0, v.end or -1, v.attribute, v.value) for v in gold}
         for system in sorted(reports, key=lambda system: (len(reports[system]), system)):
-            fresh = reports[system] - candidates
-            extra = len(msgspec.json.encode(snapshot.reports[system]))
+            own, fresh = snapshot.reports[system], reports[system] - candidates
+            extra = _size(own) + len(own) * _size(system) + len(fresh) * heading
             too_many = len(candidates) + len(fresh) > MAX_CANDIDATES
-            if reports[system] and (too_many or size + extra > MAX_SNAPSHOT_BYTES):
-                self._refuse_large(self._entry.reports[system], f"the report of {system}")
+            if own and (too_many or size + extra > MAX_SNAPSHOT_BYTES):
+                self._refuse_large(entry.reports[system], f"the report of {system}")
                 del snapshot.reports[system]
             else:
                 candidates |= fresh
@@ -169,9 +174,13 @@ class Release:
         share = in_force(shares)[0]
         self._refuse(share, share.line, f"document {quoted(self._doc_id)}: {what} {_TOO_LARGE}")
 
-    def _refuse(self, share: Share, line: int | None, cause: str, *row: object) -> None:
+    def _refuse(self, share: Share, line: int | None, cause: str, *row: object) -> DeadLetter:
         letter = DeadLetter(service="ingest", source=share.source, line=line, cause=cause)
-        self.refusals.setdefault(digest(share.source, cause, *row), letter)
+        return self.refusals.setdefault(digest(share.source, cause, *row), letter)
+
+
+def _size(value: object) -> int:
+    return len(msgspec.json.encode(value))
 
 
 def _rows(share: Share) -> Iterator[tuple[Any, ...]]:

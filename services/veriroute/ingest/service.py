@@ -14,7 +14,9 @@ from veriroute.ingest.fields import BadRowError, quoted
 from veriroute.ingest.release import Release
 from veriroute.ingest.shard import Footprint, Shard
 from veriroute.ingest.tables import ALL, DELIVERIES, DOCUMENTS, DUE, PROGRESS, RETIRED
-from veriroute.ingest.validation import check_record
+from veriroute.ingest.validation import admit_system, check_record
+from veriroute.ingest.waiting import is_complete, release_time
+from veriroute.limits import MAX_NAME_CHARACTERS, MAX_SYSTEMS
 from veriroute.messages.base import Message
 from veriroute.messages.candidates import Snapshot
 from veriroute.messages.records import (
@@ -56,7 +58,7 @@ class Ingest(Service):
                 self._file(run, shard)
                 run.clear()
                 self._finish(message, shard)
-            elif isinstance(message, Record) and self._admit(message, turn):
+            elif isinstance(message, Record) and self._admit(message, shard):
                 run[message.doc_id].append(message)
         self._file(run, shard)
         shard.save()
@@ -76,17 +78,20 @@ class Ingest(Service):
                 self._sweep(shard, model)
         shard.save()
 
-    def _admit(self, record: Record, turn: Turn) -> bool:
+    def _admit(self, record: Record, shard: Shard) -> bool:
+        turn, origin, systems = shard.turn, record.origin, shard.systems
         try:
             check_record(record)
+            if isinstance(record, Report) and record.system not in systems.seen:
+                admit_system(record.system, systems.seen)
+                if origin is None and record.system not in self._settings.systems:
+                    systems.newcomer_at = turn.now
         except BadRowError as error:
-            origin = record.origin or Origin(file=RECORDS, delivery=0)
+            source, line = (origin.file, origin.line) if origin else (RECORDS, None)
             cause = f"document {quoted(record.doc_id)}: {error}"
-            turn.send(
-                DeadLetter(service=self.name, source=origin.file, line=origin.line, cause=cause)
-            )
+            turn.send(DeadLetter(service=self.name, source=source, line=line, cause=cause))
             return False
-        return record.origin is None or _is_latest(record.origin, turn)
+        return origin is None or _is_latest(origin, turn)
 
     def _file(self, run: dict[str, list[Record]], shard: Shard) -> None:
         now = shard.turn.now
@@ -104,37 +109,16 @@ class Ingest(Service):
             if any(record.origin for record in changes):
                 shard.progress.pass_open, entry.due = True, 0.0
             else:
-                self._schedule(entry, changes, shard)
+                entry.due = release_time(entry, shard, self._settings)
             shard.store(doc_id, entry, before)
 
-    def _schedule(self, entry: Entry, changes: list[Record], shard: Shard) -> None:
-        """Set when a document that whole records have changed is released."""
-        now, grace = shard.turn.now, self._settings.ingest.grace
-        known = self._expected(entry, shard) | shard.systems.ended
-        if any(isinstance(r, Report) and r.system not in known for r in changes):
-            shard.systems.newest_at = now
-        due = now + grace
-        if entry.released is not None and entry.revision in (None, entry.released):
-            due = now
-        elif self._is_complete(entry, shard):
-            # Where one unannounced system has just turned up, more may be about to.
-            due = max(now, shard.systems.newest_at + grace)
-        entry.due = due if entry.due is None else min(entry.due, due)
-
-    def _expected(self, entry: Entry, shard: Shard) -> set[str]:
-        seen = shard.coverage.get(entry.category, set())
-        return seen.union(self._settings.systems) - shard.systems.ended
-
-    def _is_complete(self, entry: Entry, shard: Shard) -> bool:
-        reported = entry.reports.keys() - entry.outdated
-        return bool(entry.revision and reported) and self._expected(entry, shard) <= reported
-
     def _finish(self, marker: Finished, shard: Shard) -> None:
-        shard.systems.finished.update(marker.systems)
+        names = [name for name in marker.systems[:MAX_SYSTEMS] if len(name) <= MAX_NAME_CHARACTERS]
+        shard.systems.finished.update(names)
         if marker.ends_pass:
             shard.progress.pass_open = False
         else:
-            shard.systems.ended.update(marker.systems)
+            shard.systems.ended.update(names)
         for origin in marker.rewritten:
             if _is_latest(origin, shard.turn):
                 shard.progress.retract_after = ""
@@ -179,7 +163,7 @@ class Ingest(Service):
             if entry.due is None:
                 affected = bool(entry.revision) and entry.basis != self._basis(entry, shard, model)
             else:
-                affected = bool(systems.ended) and self._is_complete(entry, shard)
+                affected = bool(systems.ended) and is_complete(entry, shard, self._settings)
             if affected:
                 self._release(doc_id, entry, shard, model)
 
@@ -194,9 +178,8 @@ class Ingest(Service):
         turn, before = shard.turn, Footprint.of(entry)
         release = Release(doc_id, entry, self._settings)
         if entry.revision is not None:
-            snapshot = release.snapshot(
-                self._text(doc_id, entry.revision), shard.silent(entry), model
-            )
+            text = self._text(doc_id, entry.revision)
+            snapshot = release.snapshot(text, shard.silent(entry), model)
             sent = digest(self._configuration, msgspec.json.encode(snapshot).decode())
             if sent != entry.sent:
                 turn.send(snapshot)

@@ -52,9 +52,7 @@ def _spans(row: Row, line: int) -> list[Extraction]:
         found.append(extraction_of(span["label"], value, start, end, line))
         size += len(found[-1].value)
         if size > MAX_DOCUMENT_CHARACTERS:
-            raise BadRowError(
-                f"the spans cover over the limit of {MAX_DOCUMENT_CHARACTERS:,} characters"
-            )
+            raise BadRowError(f"the spans pass the limit of {MAX_DOCUMENT_CHARACTERS:,} characters")
     return found
 
 

@@ -39,7 +39,7 @@ class Shard:
     @cached_property
     def coverage(self) -> dict[str, set[str]]:
         """The systems that have any row in each category, over all shards, as last committed."""
-        coverage = defaultdict(set)
+        coverage: dict[str, set[str]] = defaultdict(set)
         for systems in self.turn.view.each(SYSTEMS, ALL):
             for category, counts in systems.coverage.items():
                 coverage[category].update(counts)

@@ -29,12 +29,14 @@ class Systems(Part):
 
     `coverage` counts the documents with a report, by category and system. The silence of a
     `finished` system is a vote. One that has `ended` said so itself, and is not waited for.
+    `newcomer_at` is when a system last turned up unannounced.
     """
 
     coverage: dict[str, dict[str, int]] = {}
     finished: set[str] = set()
     ended: set[str] = set()
-    newest_at: float = 0.0
+    seen: set[str] = set()
+    newcomer_at: float = 0.0
 
 
 DOCUMENTS = Table("ingest", "documents", Entry)

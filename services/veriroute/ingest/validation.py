@@ -28,6 +28,13 @@ def check_record(record: Record) -> None:
             check_length("person", verdict.person or "", limits.MAX_NAME_CHARACTERS)
 
 
+def admit_system(system: str, known: set[str]) -> None:
+    """Add it to the `known` systems, each of which has a vote on every document."""
+    if system not in known and len(known) >= limits.MAX_SYSTEMS:
+        raise BadRowError(f"{quoted(system)} is one more than the limit of {len(known)} systems")
+    known.add(system)
+
+
 @lru_cache(maxsize=4096)
 def checked_attribute(attribute: str) -> str:
     check_length("attribute", attribute, limits.MAX_NAME_CHARACTERS)
@@ -65,7 +72,7 @@ class Text:
 
     def _explain(self, value: str, start: int, end: int) -> str:
         text = self._text
-        if 0 < end - start <= 4 * limits.MAX_VALUE_CHARACTERS:
+        if 0 < end - start <= 4 * len(value):
             for matches, cause in self._miscounts(value, start, end):
                 if matches():
                     return cause

@@ -16,7 +16,7 @@ from veriroute.settings import Settings
 def read_verdicts(
     path: Path, settings: Settings, agent: str | None = None
 ) -> Iterator[tuple[str, CollectedVerdict]]:
-    """Each verdict with its document's id. A row that names no agent is `agent`'s, or the file's."""
+    """Each verdict with its document's id. `agent`, or else the file's name, is the default."""
     try:
         rows = Rows(path, settings.ingest.encoding)
     except OSError as error:

@@ -5,7 +5,7 @@ class IngestSettings(Section):
     grace: Duration = 30.0
     """How long a document waits for missing systems before it is fused without them."""
     encoding: str = "utf-8-sig"
-    """The encoding of the data folder's files."""
+    """The files' encoding, such as `cp1252`. UTF-8 may have a byte-order mark."""
 
 
 class SystemSettings(Section):

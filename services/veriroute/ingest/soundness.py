@@ -1,0 +1,120 @@
+"""Whether a folder's files belong together. One that does not would otherwise just score zero."""
+
+from collections.abc import Iterable, Iterator
+from statistics import median
+
+from veriroute.identity import normal_form
+from veriroute.ingest.census import Census, Contribution
+from veriroute.ingest.fields import quoted
+
+# Fewer documents or values than this may be stray rows, which are reported one by one.
+_ENOUGH = 3
+# Gold with less than this share of a typical system's values is probably partial.
+_SPARSE_SHARE = 0.4
+_SPARSE_EVIDENCE = 10
+
+
+def mismatches_in(census: Census) -> Iterator[str]:
+    """Faults that make any score or fit meaningless."""
+    for name, file in census.files.items():
+        if 2 * file.refused > file.rows and (file.refused >= _ENOUGH or file.refused == file.rows):
+            yield f"{name} is mostly unreadable; {file.first_refusal}"
+    if not census.categories:
+        yield "there are no documents; put them in documents.jsonl"
+    elif not census.systems:
+        yield "there are no extractions; put them in extractions.jsonl or an extractions folder"
+    elif not any(system.documents for system in census.systems.values()):
+        stray = next(iter(census.systems.values()))
+        yield f"the document list does not match the extractions: {_ids(stray, census)}"
+    else:
+        yield from _stray_contributions(census)
+        yield from _against_gold(census)
+
+
+def _stray_contributions(census: Census) -> Iterator[str]:
+    for name, part in _contributions(census):
+        alone = part in (census.gold, census.verdicts) and not part.documents
+        if part.unknown > part.documents and (alone or part.unknown >= _ENOUGH):
+            yield f"{name} does not match the document list: {_ids(part, census)}"
+        elif part.refused > part.values and part.refused >= _ENOUGH:
+            yield f"{name} does not match the documents' text; {part.first_refusal}"
+
+
+def _against_gold(census: Census) -> Iterator[str]:
+    gold, systems = census.gold, census.systems
+    if gold.documents and not census.labelled_categories:
+        yield f"{gold.place} labels no document, since each has a refused row"
+    if not gold.attributes:
+        return
+    found = set[str]().union(*(system.attributes for system in systems.values()))
+    if not any(system.labelled for system in systems.values()):
+        yield f"{gold.place} does not match the runs: no system has a row on a labelled document"
+    elif found and found.isdisjoint(gold.attributes):
+        yield f"{gold.place} does not match the runs: {_attributes(gold.attributes, found)}"
+    else:
+        for name, system in systems.items():
+            if system.values_on_labelled >= _ENOUGH and _has_other_attributes(system, gold):
+                names = _attributes(system.attributes, gold.attributes)
+                yield f"{_run(name, system)} does not match the gold: {names}"
+
+
+def warnings_in(census: Census) -> Iterator[str]:
+    """What may be meant, but distorts the scores if it is not."""
+    gold, systems = census.gold, census.systems
+    for name, count in census.revised.items():
+        if count:
+            yield f"{name}: {count:,} rows repeat a doc_id, and the last row of each counts"
+    for name, part in _contributions(census):
+        if part.unknown:
+            yield f"{name} names {part.unknown:,} documents that are not in the document list"
+    if not (census.labelled_categories and systems):
+        return
+    for name, system in systems.items():
+        if system.documents and not system.labelled:
+            yield f"{_run(name, system)} has no row on any labelled document"
+        elif 0 < system.values_on_labelled < _ENOUGH and _has_other_attributes(system, gold):
+            yield f"{_run(name, system)} shares no attribute with the gold"
+    found = set[str]().union(*(system.attributes for system in systems.values()))
+    spellings = {normal_form(attribute): attribute for attribute in gold.attributes}
+    for attribute in sorted(found - gold.attributes):
+        if other := spellings.get(normal_form(attribute)):
+            yield f"the attribute {quoted(attribute)} does not match the gold's {quoted(other)}"
+    if unfound := gold.attributes - found:
+        yield f"no system has the gold's attributes {_some(unfound)}"
+    typical = median([s.values_on_labelled for s in systems.values() if s.labelled] or [0])
+    if typical >= _SPARSE_EVIDENCE and gold.values < _SPARSE_SHARE * typical:
+        yield (
+            f"{gold.place} is so sparse that it is probably partial: it has {gold.values:,} values "
+            f"where a typical system has {typical:,.0f}. Whatever gold leaves out counts as false; "
+            "put partial knowledge in a trusted agent's verdicts"
+        )
+
+
+def _contributions(census: Census) -> Iterator[tuple[str, Contribution]]:
+    yield from ((part.place, part) for part in (census.gold, census.verdicts) if part.files)
+    yield from ((_run(name, system), system) for name, system in census.systems.items())
+
+
+def _has_other_attributes(system: Contribution, gold: Contribution) -> bool:
+    return bool(gold.attributes) and system.attributes.isdisjoint(gold.attributes)
+
+
+def _run(name: str, system: Contribution) -> str:
+    return f"the run {name} ({system.place})"
+
+
+def _ids(part: Contribution, census: Census) -> str:
+    return (
+        f"{part.unknown:,} of the {part.unknown + part.documents:,} ids in {part.place} name no "
+        f"document. It has ids such as {quoted(part.unknown_id)}, and the documents such as "
+        f"{quoted(next(iter(census.categories)))}"
+    )
+
+
+def _attributes(own: set[str], others: set[str]) -> str:
+    return f"it has the attributes {_some(own)}, and none of {_some(others)}"
+
+
+def _some(names: Iterable[str]) -> str:
+    ordered = sorted(names)
+    return ", ".join(map(quoted, ordered[:5])) + (" and more" if ordered[5:] else "")

@@ -1,0 +1,125 @@
+"""The Kafka runtime's backend: a turn commits to Redis, and its outbox then goes to Kafka."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from veriroute.blobs import Blobs
+from veriroute.errors import VerirouteError
+from veriroute.messages.base import Message
+from veriroute.runtime.backend import SHARDED_SERVICES, Checkpoint, Incoming
+from veriroute.runtime.kafka.cluster import Cluster, Partition
+from veriroute.runtime.kafka.database import RESTORE, Database
+from veriroute.runtime.kafka.store import RedisStore, Unsent
+from veriroute.runtime.kafka.topics import topics_of
+from veriroute.runtime.kafka.wire import headers_of, parcel_of
+from veriroute.settings import Settings
+from veriroute.state import Changes
+
+
+class KafkaBackend:
+    """It connects to Kafka on first need, so state can be read while the brokers are down."""
+
+    def __init__(self, settings: Settings, blobs: Blobs) -> None:
+        self.cluster = Cluster(settings.kafka)
+        self._settings = settings
+        self._database = Database(settings, blobs)
+        self._stores: dict[tuple[str, int], RedisStore] = {}
+        self._declared: set[str] = set()
+
+    def declare(self, topics: Iterable[str] = ()) -> None:
+        """See that these topics exist, and all that the settings call for."""
+        if missing := {*topics_of(self._settings), *topics} - self._declared:
+            self._database.require_topics(self.cluster.declare(sorted(missing)))
+            self._declared |= missing
+
+    def shards(self, owner: str) -> int:
+        return self._settings.kafka.partitions if owner in SHARDED_SERVICES else 1
+
+    def store(self, owner: str, shard: int) -> RedisStore:
+        if (owner, shard) not in self._stores:
+            self._stores[owner, shard] = RedisStore(self._database, owner, shard)
+        return self._stores[owner, shard]
+
+    def checkpoint(self, owner: str, shard: int) -> Checkpoint:
+        """Every turn starts here, so this also sends what a crash left in the outbox."""
+        store = self.store(owner, shard)
+        head = store.head()
+        self._flush(store, store.unsent())
+        return Checkpoint(head.version, head.positions, head.seen)
+
+    def commit(
+        self,
+        owner: str,
+        shard: int,
+        checkpoint: Checkpoint,
+        changes: Changes,
+        outgoing: Sequence[Message],
+    ) -> None:
+        store = self.store(owner, shard)
+        self._flush(store, store.commit(checkpoint, changes, list(map(parcel_of, outgoing))))
+
+    def _flush(self, store: RedisStore, entries: Sequence[Unsent]) -> None:
+        if not entries:
+            return
+        self.declare({parcel.topic for entry in entries for parcel in entry.parcels})
+        self.cluster.send(
+            (parcel, headers_of(store.name, sequence))
+            for entry in entries
+            for sequence, parcel in enumerate(entry.parcels, entry.first)
+        )
+        store.mark_sent(entries)
+
+    def publish(self, messages: Sequence[Message]) -> None:
+        parcels = list(map(parcel_of, messages))
+        self.declare({parcel.topic for parcel in parcels})
+        self.cluster.send((parcel, headers_of()) for parcel in parcels)
+
+    def history(self, topic: str) -> Iterator[Incoming]:
+        """One partition after another, without the repeats of an outbox."""
+        self.declare([topic])
+        partitions = self.cluster.partitions(topic)
+        starts, ends = self.cluster.starts(partitions), self.cluster.ends(partitions)
+        for partition in partitions:
+            seen: dict[str, int] = {}
+            for *_, incoming in self.cluster.read(partition, starts[partition], ends[partition]):
+                if incoming.sender is not None:
+                    if incoming.sequence <= seen.get(incoming.sender, -1):
+                        continue
+                    seen[incoming.sender] = incoming.sequence
+                yield incoming
+
+    def lag(self, owner: str, topics: Sequence[str]) -> int:
+        self.declare(topics)
+        partitions = [part for topic in topics for part in self.cluster.partitions(topic)]
+        positions = self.positions(owner, partitions)
+        ends = self.cluster.ends(partitions)
+        return sum(max(0, ends[part] - positions[part]) for part in partitions)
+
+    def positions(self, owner: str, partitions: Sequence[Partition]) -> dict[Partition, int]:
+        heads = {shard: self.store(owner, shard).head() for shard in {n for _, n in partitions}}
+        return {(topic, n): heads[n].positions.get(topic, 0) for topic, n in partitions}
+
+    def require_in_step(self, owner: str, partitions: Sequence[Partition]) -> None:
+        """Refuse a Redis or a Kafka that has gone back in time.
+
+        A healthy shard has group offset <= position <= end, and each only rises. So they are read
+        in that order, and another worker's progress cannot look like a loss.
+        """
+        committed = self.cluster.committed(owner, partitions)
+        positions = self.positions(owner, partitions)
+        ends = self.cluster.ends(partitions)
+        for part, position in positions.items():
+            place = f"{owner} is at {position} in {part[0]}/{part[1]}"
+            if position < committed.get(part, 0):
+                raise VerirouteError(
+                    f"Redis at {self._database.url} is behind: {place}, but had reached "
+                    f"{committed[part]}. Going on would spend the budget again. {RESTORE}"
+                )
+            if position > ends[part]:
+                raise VerirouteError(
+                    f"Kafka is behind: {place}, which ends at {ends[part]}. "
+                    f"Going on would skip new messages. {RESTORE}"
+                )
+
+    def close(self) -> None:
+        self.cluster.close()
+        self._database.close()

@@ -1,0 +1,195 @@
+"""The brokers, through kafka-python: topics, offsets, sending and reading."""
+
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from functools import cached_property, partial
+from typing import Any
+
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
+from kafka.admin import OffsetSpec
+from kafka.errors import KafkaError, TopicAlreadyExistsError, for_code
+
+from veriroute.errors import VerirouteError
+from veriroute.runtime.kafka.topics import MAX_BATCH_BYTES, topic_config
+from veriroute.runtime.kafka.wire import (
+    Delivery,
+    Headers,
+    Parcel,
+    delivery_of,
+    partition_count,
+    partitions_of,
+)
+from veriroute.settings.kafka import KafkaSettings
+
+Partition = tuple[str, int]
+
+_NEVER_MS = 2**31 - 1
+
+
+class Cluster:
+    """Topic names go in and come out without the prefix. Safe to share between threads."""
+
+    def __init__(self, settings: KafkaSettings) -> None:
+        self._settings = settings
+        self._options = settings.client_options()
+        self._admin_lock = threading.Lock()
+        self._producer_lock = threading.Lock()
+        self._producer: KafkaProducer | None = None
+
+    @contextmanager
+    def _guard(self) -> Iterator[None]:
+        try:
+            yield
+        except (KafkaError, OSError) as error:
+            raise VerirouteError(f"Kafka at {self._settings.bootstrap_servers}: {error}") from error
+
+    @cached_property
+    def _admin(self) -> KafkaAdminClient:
+        return KafkaAdminClient(**self._options)
+
+    def _ask(self, request: Callable[[KafkaAdminClient], Any]) -> Any:
+        """Unlike the producer and the consumer, the admin client gives up on a passing error."""
+        deadline = time.monotonic() + self._settings.timeout
+        with self._guard():
+            while True:
+                try:
+                    with self._admin_lock:
+                        return request(self._admin)
+                except KafkaError as error:
+                    if not error.retriable or time.monotonic() > deadline:
+                        raise
+                time.sleep(0.2)
+
+    def _named(self, partition: Partition) -> TopicPartition:
+        return TopicPartition(self._settings.prefix + partition[0], partition[1])
+
+    def partitions(self, topic: str) -> list[Partition]:
+        return [(topic, n) for n in range(partition_count(topic, self._settings.partitions))]
+
+    def brokers(self) -> int:
+        return len(self._ask(KafkaAdminClient.describe_cluster)["brokers"])
+
+    def declare(self, topics: Sequence[str]) -> dict[str, str]:
+        """Create the topics that are missing, and return the id that Kafka has for each."""
+        names = {self._settings.prefix + topic: topic for topic in topics}
+        if missing := names.keys() - set(self._ask(KafkaAdminClient.list_topics)):
+            self._create({name: names[name] for name in missing})
+        self._ask(lambda admin: admin.wait_for_topics(list(names)))
+        described = self._ask(lambda admin: admin.describe_topics(list(names)))
+        for found in described:
+            count, wanted = len(found["partitions"]), len(self.partitions(names[found["name"]]))
+            if count != wanted:
+                raise VerirouteError(
+                    f"the topic {found['name']} has {count} partitions where {wanted} are needed. "
+                    "State is split as the topics are, so restore kafka.partitions or start "
+                    "afresh under another kafka.prefix"
+                )
+        return {names[found["name"]]: str(found["topic_id"]) for found in described}
+
+    def _create(self, topics: dict[str, str]) -> None:
+        brokers = self.brokers()
+        wanted = {
+            name: {
+                "num_partitions": len(self.partitions(topic)),
+                "configs": topic_config(topic, self._settings.retention, brokers),
+            }
+            for name, topic in topics.items()
+        }
+        reply = self._ask(lambda admin: admin.create_topics(wanted, raise_errors=False))
+        for result in reply["topics"]:
+            # Services that start together race to create them.
+            if result["error_code"] not in (0, TopicAlreadyExistsError.errno):
+                cause = result["error_message"] or for_code(result["error_code"]).__name__
+                raise VerirouteError(f"the topic {result['name']} cannot be created: {cause}")
+
+    def ends(self, partitions: Iterable[Partition]) -> dict[Partition, int]:
+        return self._offsets(partitions, OffsetSpec.LATEST)
+
+    def starts(self, partitions: Iterable[Partition]) -> dict[Partition, int]:
+        return self._offsets(partitions, OffsetSpec.EARLIEST)
+
+    def _offsets(self, partitions: Iterable[Partition], when: int) -> dict[Partition, int]:
+        named = {self._named(partition): partition for partition in partitions}
+        found = self._ask(lambda admin: admin.list_partition_offsets(dict.fromkeys(named, when)))
+        return {named[name]: entry.offset for name, entry in found.items()}
+
+    def committed(self, service: str, partitions: Iterable[Partition]) -> dict[Partition, int]:
+        """The offsets of the service's consumer group. They trail its positions in Redis."""
+        group = self._settings.prefix + service
+        named = {self._named(partition): partition for partition in partitions}
+        found = self._ask(lambda admin: admin.list_group_offsets({group: list(named)}))[group]
+        return {named[name]: entry.offset for name, entry in found.items()}
+
+    def trim(self, positions: dict[Partition, int]) -> None:
+        """Delete the records before these positions that are older than the retention."""
+        cutoff = max(0, int((time.time() - self._settings.retention) * 1000))
+        young = self._offsets(positions, cutoff)  # -1 where every record is older
+        limits = {
+            self._named(part): position if young[part] < 0 else min(position, young[part])
+            for part, position in positions.items()
+        }
+        self._ask(lambda admin: admin.delete_records(limits))
+
+    def send(self, records: Iterable[tuple[Parcel, Headers]]) -> None:
+        """Durable on return. After a failure, each partition has a prefix of its records."""
+        with self._producer_lock, self._guard():
+            producer = self._producer = self._producer or self._new_producer()
+            try:
+                sent = []
+                for parcel, headers in records:
+                    name = self._settings.prefix + parcel.topic
+                    key = None if parcel.key is None else parcel.key.encode()
+                    for partition in partitions_of(parcel, self._settings.partitions):
+                        future = producer.send(name, parcel.payload, key, headers, partition)
+                        sent.append(future.add_errback(partial(_abandon, producer)))
+                for future in sent:
+                    future.get(self._settings.timeout)
+            except BaseException:
+                self._producer = None
+                producer.close(timeout=0)
+                raise
+
+    def _new_producer(self) -> KafkaProducer:
+        # A reader drops whatever has a lower sequence than it has seen, so no record may overtake
+        # one that failed: one request at a time, no batch expires, and a failure ends the producer.
+        return KafkaProducer(
+            **self._options,
+            max_in_flight_requests_per_connection=1,
+            delivery_timeout_ms=_NEVER_MS,
+            max_block_ms=int(self._settings.timeout * 1000),
+            allow_auto_create_topics=False,
+            compression_type="zstd",
+            batch_size=1 << 20,
+            max_request_size=MAX_BATCH_BYTES,
+            metrics_enabled=False,
+        )
+
+    def read(self, partition: Partition, start: int, end: int) -> Iterator[Delivery]:
+        """The records of a partition from `start` up to `end`, outside any consumer group."""
+        if start >= end:
+            return
+        name = self._named(partition)
+        options = {"auto_offset_reset": "earliest", "allow_auto_create_topics": False}
+        with self._guard(), closing(KafkaConsumer(**self._options, **options)) as consumer:
+            consumer.assign([name])
+            consumer.seek(name, start)
+            deadline = time.monotonic() + self._settings.timeout
+            while consumer.position(name, timeout_ms=self._settings.timeout * 1000) < end:
+                if time.monotonic() > deadline:
+                    raise TimeoutError(f"{name.topic} could not be read in time")
+                for record in consumer.poll(timeout_ms=200).get(name, ()):
+                    if record.offset < end:
+                        yield delivery_of(*partition, record.offset, record.value, record.headers)
+                    deadline = time.monotonic() + self._settings.timeout
+
+    def close(self) -> None:
+        if self._producer is not None:
+            self._producer.close(timeout=0)  # every send that returned has been acknowledged
+        if "_admin" in self.__dict__:
+            self._admin.close()
+
+
+def _abandon(producer: KafkaProducer, error: Exception) -> None:
+    producer.close(timeout=0)

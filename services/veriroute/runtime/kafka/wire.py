@@ -1,0 +1,78 @@
+"""How a message lies in a Kafka record: its partition, key and headers."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from kafka.partitioner.default import murmur2
+
+from veriroute.errors import VerirouteError
+from veriroute.messages import SHARDED_TOPICS, encode
+from veriroute.messages.base import Message
+from veriroute.runtime.backend import Incoming
+
+MAX_MESSAGE_BYTES = 64 << 20
+
+Headers = list[tuple[str, bytes]]
+
+
+class Parcel(NamedTuple):
+    """An encoded message. An outbox stores these."""
+
+    topic: str
+    key: str | None
+    payload: bytes
+
+
+class Delivery(NamedTuple):
+    """A record as read. It is `routed` if veriroute, and no outside producer, chose its shard."""
+
+    shard: int
+    routed: bool
+    incoming: Incoming
+
+
+def parcel_of(message: Message) -> Parcel:
+    parcel = Parcel(message.topic, message.key, encode(message))
+    if len(parcel.payload) > MAX_MESSAGE_BYTES:
+        raise VerirouteError(
+            f"a message for {parcel.topic} (key {parcel.key}) has {len(parcel.payload):,} bytes; "
+            f"the limit is {MAX_MESSAGE_BYTES:,}"
+        )
+    return parcel
+
+
+def partition_count(topic: str, shards: int) -> int:
+    return shards if topic in SHARDED_TOPICS else 1
+
+
+def shard_of(key: str, shards: int) -> int:
+    """The partition that Java's producer would choose."""
+    return int(murmur2(key.encode()) & 0x7FFFFFFF) % shards
+
+
+def partitions_of(parcel: Parcel, shards: int) -> Iterable[int]:
+    count = partition_count(parcel.topic, shards)
+    return range(count) if parcel.key is None or count == 1 else [shard_of(parcel.key, count)]
+
+
+def headers_of(sender: str | None = None, sequence: int = 0) -> Headers:
+    if sender is None:
+        return [("routed", b"")]
+    return [("sender", sender.encode()), ("sequence", b"%d" % sequence)]
+
+
+def delivery_of(
+    topic: str,
+    partition: int,
+    offset: int,
+    value: bytes | None,
+    headers: Iterable[tuple[str, bytes | None]],
+) -> Delivery:
+    """Any record makes a delivery. Headers that are not ours count for nothing."""
+    named = {name: content or b"" for name, content in headers}
+    incoming = Incoming(topic, offset, value or b"")
+    sequence = named.get("sequence", b"")
+    if "sender" in named and sequence.isdigit() and len(sequence) < 19:
+        sender = named["sender"].decode(errors="replace")
+        return Delivery(partition, True, incoming._replace(sender=sender, sequence=int(sequence)))
+    return Delivery(partition, "routed" in named, incoming)

@@ -1,0 +1,201 @@
+"""What only the Kafka backend has to get right: its outbox, topics and lost stores."""
+
+import base64
+import random
+import shutil
+
+import pytest
+import redis
+from kafka import KafkaAdminClient
+from kafka.admin import ConfigResource
+
+from tests.support.toys import COUNTS, TEXTS, Counter, Journal
+from veriroute.errors import VerirouteError
+from veriroute.messages import decode
+from veriroute.messages.candidates import Snapshot
+from veriroute.messages.records import Document
+from veriroute.runtime.backend import Checkpoint
+from veriroute.runtime.kafka.shard import Shard
+from veriroute.runtime.kafka.wire import MAX_MESSAGE_BYTES, headers_of, parcel_of
+from veriroute.state import Changes
+
+NOTHING = Changes({}, {})
+ONE_SHARD = {"partitions": 1}
+
+
+@pytest.fixture
+def admin(kafka_server):
+    with KafkaAdminClient(bootstrap_servers=kafka_server.address) as admin:
+        yield admin
+
+
+@pytest.fixture
+def own_settings(kafka_settings, own_redis):
+    return kafka_settings(ONE_SHARD, {"url": own_redis.url, "timeout": 1})
+
+
+def deliveries(backend, topic):
+    return list(backend.cluster.read((topic, 0), 0, backend.cluster.ends([(topic, 0)])[topic, 0]))
+
+
+def say(backend, *texts):
+    backend.publish([Document(doc_id="a", text=text) for text in texts])
+
+
+def journal(backend):
+    return Shard(Journal(), backend, 0, max_poison=100)
+
+
+def test_what_a_crash_left_in_the_outbox_is_sent_without_new_input(open_home, kafka_settings):
+    home = open_home(kafka_settings(ONE_SHARD))
+    backend = home.backend
+    backend.declare()
+    parcels = [parcel_of(Snapshot(doc_id="a", revision=str(number))) for number in range(12)]
+    # Twelve commits that never reached their flush, but for the first message.
+    for number, parcel in enumerate(parcels):
+        backend.store("ingest", 0).commit(Checkpoint(number + 1, {}, {}), NOTHING, [parcel])
+    backend.cluster.send([(parcels[0], headers_of("ingest/0", 0))])
+
+    journal(open_home(home.settings).backend).tick()
+
+    arrived = deliveries(backend, "snapshots")
+    assert [each.incoming.sequence for each in arrived] == [0, *range(12)]
+    assert [each.payload for each in backend.history("snapshots")] == [p.payload for p in parcels]
+    assert backend.store("ingest", 0).unsent() == []
+    Shard(Counter(), backend, 0, max_poison=100).consume(arrived)
+    assert home.view.get(COUNTS, "a") == 12
+
+
+def test_no_message_overtakes_one_that_the_broker_refused(open_home, kafka_settings, admin):
+    home = open_home(kafka_settings(ONE_SHARD))
+    topic = home.settings.kafka.prefix + "snapshots"
+    limit = {"max.message.bytes": "100000"}
+    admin.create_topics({topic: {"num_partitions": 1, "configs": limit}}, wait_for_metadata=True)
+    large = base64.b64encode(random.Random(0).randbytes(2 << 20)).decode()
+    outgoing = [Snapshot(doc_id="a", revision=text) for text in ("before", large, "after")]
+    with pytest.raises(VerirouteError, match="Kafka at"):
+        home.backend.commit("ingest", 0, Checkpoint(1, {}, {}), NOTHING, outgoing)
+    assert [decode(each.payload) for each in home.backend.history("snapshots")] == outgoing[:1]
+    assert len(home.backend.store("ingest", 0).unsent()) == 1
+
+
+def test_records_that_the_consumer_skipped_are_read_again(open_home, kafka_settings):
+    home = open_home(kafka_settings(ONE_SHARD))
+    say(home.backend, *"abcde")
+    arrived = deliveries(home.backend, "records")
+    journal(home.backend).consume([arrived[1], arrived[4], arrived[2]])
+    assert home.view.get(TEXTS, "a") == list("abcde")
+
+
+def test_topics_are_created_so_that_no_unread_input_expires(home, admin):
+    home.backend.declare()
+    prefix = home.settings.kafka.prefix
+    names = [name for name in admin.list_topics() if name.startswith(prefix)]
+    counts = {
+        t["name"].removeprefix(prefix): len(t["partitions"]) for t in admin.describe_topics(names)
+    }
+    assert counts == {
+        **dict.fromkeys(["records", "snapshots", "candidates", "evidence", "facts"], 2),
+        **dict.fromkeys(["doubts", "labels", "dead-letters"], 1),
+        **dict.fromkeys(["tasks.ann", "grants.ann", "verdicts.ann"], 1),
+    }
+    configs = admin.describe_configs([ConfigResource("topic", name) for name in names])["topic"]
+    expiring = {name for name in names if configs[name]["retention.ms"]["value"] != "-1"}
+    assert expiring == {f"{prefix}tasks.ann", f"{prefix}grants.ann"}
+
+
+def test_a_message_at_the_limit_passes_and_a_larger_one_is_refused(home):
+    text = base64.b64encode(random.Random(0).randbytes(MAX_MESSAGE_BYTES * 3 // 4 - 300)).decode()
+    say(home.backend, text)
+    with pytest.raises(VerirouteError, match=r"records \(key a\).*the limit is 67,108,864"):
+        say(home.backend, "small", text + "x" * 400)
+    assert [decode(each.payload).text == text for each in home.backend.history("records")] == [True]
+
+
+def test_another_number_of_partitions_is_refused(home, open_home, kafka_settings, own_redis):
+    home.backend.declare()
+    with pytest.raises(VerirouteError, match="the state is split 2 ways"):
+        open_home(kafka_settings({"partitions": 3})).backend.declare()
+    elsewhere = kafka_settings({"partitions": 3}, {"url": own_redis.url})
+    with pytest.raises(VerirouteError, match="has 2 partitions where 3 are needed"):
+        open_home(elsewhere, "other").backend.declare()
+
+
+@pytest.mark.parametrize(
+    ("option", "value"),
+    [("maxmemory-policy", "allkeys-lru"), ("appendonly", "no"), ("appendfsync", "everysec")],
+)
+def test_a_redis_that_may_forget_is_refused(open_home, own_settings, option, value):
+    with redis.Redis.from_url(own_settings.redis.url) as client:
+        client.config_set(option, value)
+    with pytest.raises(VerirouteError, match=option):
+        open_home(own_settings).backend.declare()
+
+
+def test_a_redis_that_comes_back_empty_stops_the_services(
+    open_home, own_settings, own_redis, start_toys
+):
+    home = open_home(own_settings)
+    worker = start_toys(home, "Journal")
+    say(home.backend, "one")
+    worker.wait_until(lambda: home.view.get(TEXTS, "a"), "the first message")
+    own_redis.kill()
+    shutil.rmtree(own_redis.data)
+    own_redis.start()
+    assert worker.wait() == 1
+    with pytest.raises(VerirouteError, match=r"is empty.*spend the budget again"):
+        home.backend.checkpoint("ingest", 0)
+    with pytest.raises(VerirouteError, match=r"is empty.*spend the budget again"):
+        open_home(own_settings).backend.declare()
+
+
+def test_a_redis_that_comes_back_behind_stops_the_services(
+    open_home, own_settings, own_redis, start_toys, tmp_path
+):
+    home = open_home(own_settings)
+    home.backend.declare()
+    shutil.copytree(own_redis.data, tmp_path / "earlier")
+    worker = start_toys(home, "Journal")
+    say(home.backend, "one")
+    worker.wait_until(lambda: home.backend.lag("ingest", ["records"]) == 0, "the first message")
+    assert worker.stop() == 0
+    own_redis.kill()
+    shutil.copytree(tmp_path / "earlier", own_redis.data, dirs_exist_ok=True)
+    own_redis.start()
+    with pytest.raises(VerirouteError, match="is behind: it has 0 of ingest/0's 1 commits"):
+        home.backend.checkpoint("ingest", 0)
+    with pytest.raises(VerirouteError, match="is behind: ingest is at 0 in records/0"):
+        journal(open_home(own_settings).backend)
+
+
+def test_a_kafka_that_lost_messages_or_a_topic_is_refused(home, open_home, admin):
+    home.backend.declare()
+    home.backend.commit("ingest", 0, Checkpoint(1, {"records": 5}, {}), NOTHING, [])
+    with pytest.raises(VerirouteError, match="Kafka is behind"):
+        journal(home.backend)
+    admin.delete_topics([home.settings.kafka.prefix + "labels"])
+    with pytest.raises(VerirouteError, match="labels is not the one"):
+        open_home(home.settings).backend.declare()
+
+
+def test_a_process_with_another_blob_store_is_refused(home, open_home):
+    home.backend.declare()
+    with pytest.raises(VerirouteError, match="another blob store"):
+        open_home(home.settings, "elsewhere").backend.declare()
+
+
+def test_a_store_that_fails_in_a_turn_makes_no_dead_letter(open_home, own_settings, own_redis):
+    class Unlucky(Journal):
+        def handle(self, messages, turn):
+            own_redis.kill()
+            super().handle(messages, turn)
+
+    home = open_home(own_settings)
+    say(home.backend, "one")
+    arrived = deliveries(home.backend, "records")
+    with pytest.raises(VerirouteError, match="Redis at"):
+        Shard(Unlucky(), home.backend, 0, max_poison=100).consume(arrived)
+    own_redis.start()
+    journal(home.backend).consume(arrived)
+    assert home.view.get(TEXTS, "a") == ["one"]
+    assert list(home.backend.history("dead-letters")) == []

@@ -1,0 +1,106 @@
+"""Child processes that can be killed, paused and started again."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+
+_handed_out = set()
+
+
+class MissingProgramError(Exception):
+    pass
+
+
+def require(program, package):
+    if shutil.which(program) is None:
+        raise MissingProgramError(f"{program} is missing; install it (Debian: {package})")
+
+
+def free_port():
+    """A port below the ephemeral range, so no client takes it while its server restarts."""
+    for port in range(12_000 + os.getpid() % 180 * 100, 32_000):
+        with socket.socket() as probe:
+            try:
+                probe.bind(("127.0.0.1", port))
+            except OSError:
+                continue
+        if port not in _handed_out:
+            _handed_out.add(port)
+            return port
+    raise OSError("no free port")
+
+
+def listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def eventually(condition, what="the condition", seconds=60.0, every=0.05):
+    """The condition's first true value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"waited {seconds:.0f} s for {what}")
+        time.sleep(every)
+    return value
+
+
+class Process:
+    """A command whose output, over all its starts, goes to one log."""
+
+    def __init__(self, command, log, environment=None):
+        self.command = [str(part) for part in command]
+        self.log = log
+        self.environment = dict(environment or {})
+        self._child = None
+
+    def start(self):
+        self.log.parent.mkdir(parents=True, exist_ok=True)
+        with self.log.open("ab") as log:
+            self._child = subprocess.Popen(
+                self.command,
+                cwd=self.log.parent,
+                env=os.environ | self.environment,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+            )
+        return self
+
+    @property
+    def alive(self):
+        return self._child is not None and self._child.poll() is None
+
+    @property
+    def output(self):
+        return self.log.read_text(errors="replace")
+
+    def wait_until(self, condition, what):
+        eventually(lambda: not self.alive or condition(), what)
+        if not self.alive:
+            raise ChildProcessError(f"ended while waiting for {what}:\n{self.output[-3000:]}")
+
+    def wait(self, seconds=90):
+        """The exit status."""
+        return self._child.wait(seconds)
+
+    def stop(self):
+        self._child.terminate()
+        return self.wait()
+
+    def kill(self):
+        if self.alive:
+            self._child.kill()
+            self.wait()
+
+    def pause(self):
+        self._child.send_signal(signal.SIGSTOP)
+
+    def resume(self):
+        self._child.send_signal(signal.SIGCONT)

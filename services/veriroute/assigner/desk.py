@@ -5,6 +5,7 @@ from itertools import islice, takewhile
 
 from msgspec.structs import replace
 
+from veriroute import metrics
 from veriroute.assigner.backlog import Backlog, Waiting
 from veriroute.assigner.capacity import Capacity
 from veriroute.assigner.passage import passage_around
@@ -118,6 +119,7 @@ class Desk:
         # Shuffled within a window, so that its place does not give a check away.
         self.state.rank(offers_to(agent), task.id, self.ledger.window + unit_interval(task.id))
         self.turn.send(Offer(agent=agent, task=content))
+        metrics.INGEST_TO_TASK_SECONDS.labels(agent).observe(max(now - document.received_at, 0))
 
     def claim(self, claim: Claim) -> None:
         key = receipt_key(claim.agent, claim.request)
@@ -164,6 +166,8 @@ class Desk:
             task.answered_at = self.turn.now
             account.answered += 1
             asked.answered.append(task.agent)
+            waited = max(self.turn.now - task.offered_at, 0)
+            metrics.TASK_TO_VERDICT_SECONDS.labels(task.agent).observe(waited)
         task.verdict = verdict
         self.state.put(TASKS, task.id, task)
         if task.open:

@@ -1,34 +1,27 @@
 """A fitted ensemble: from tallies to probabilities, and to and from a model bundle."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 import msgspec
 import numpy as np
 
+from veriroute.ensemble.calibration import Calibration
+from veriroute.ensemble.stacker import Stacker, Stages
 from veriroute.ensemble.table import Table
 from veriroute.ensemble.vote import Vote
 from veriroute.examples import Floats
 from veriroute.messages.candidates import Tally
-from veriroute.models import DamagedModelError
+from veriroute.models import DamagedModelError, Files
 
 ENSEMBLE_FILE = "ensemble.json"
+TREES_FILE = "ensemble-trees.onnx"
 
 # A value that only an agent proposed starts at this share of the threshold, so a "yes" decides it.
 PROPOSED = 0.8
-# Log-odds per share of the vote, until labels say otherwise.
-VOTE_SLOPE = 5.0
-
-
-class Calibration(msgspec.Struct, frozen=True):
-    """Platt scaling. The slope is positive, so the order of the scores is kept."""
-
-    slope: float = VOTE_SLOPE
-    intercept: float = 0.0
-
-    def __call__(self, scores: Floats) -> Floats:
-        return 1 / (1 + np.exp(-np.clip(self.slope * scores + self.intercept, -30, 30)))
+# Candidates fused at once: enough to vectorise, and few enough to stay in the processor's cache.
+_CHUNK = 2000
 
 
 class _Stored(msgspec.Struct):
@@ -38,6 +31,7 @@ class _Stored(msgspec.Struct):
     calibration: Calibration
     threshold: float
     calibrated: bool
+    stages: Stages | None = None
 
 
 @dataclass(frozen=True)
@@ -49,32 +43,55 @@ class Ensemble:
     calibration: Calibration = field(default_factory=Calibration)
     threshold: float = 0.5
     calibrated: bool = False
+    stacker: Stacker | None = None
 
     def predict(self, tallies: Sequence[Tally]) -> list[Floats]:
         """Each candidate's probability of being true. It depends on its own tally alone."""
-        table = Table(tallies)
-        return table.per_tally(
-            self.calibration(self.vote.margins(table)), PROPOSED * self.threshold
-        )
+        priors = []
+        for table in map(Table, _chunks(tallies)):
+            scores = self.vote.margins(table)
+            if self.stacker and len(table):
+                scores = self.stacker.log_odds(table, scores)
+            priors += table.per_tally(self.calibration(scores), PROPOSED * self.threshold)
+        return priors
 
     def weights(self, category: str) -> dict[str, float]:
-        """The weight of each known system's vote. The untrained vote knows none: all weigh 1."""
+        """Each known system's weight in the vote, which under `stack` is one input of many.
+
+        The untrained vote knows no system, and weighs each as 1.
+        """
         return dict(self.vote.rule(category).weights)
 
     def to_files(self) -> dict[str, bytes]:
+        stages = self.stacker.stages if self.stacker else None
         stored = _Stored(
-            1, self.method, self.vote, self.calibration, self.threshold, self.calibrated
+            1, self.method, self.vote, self.calibration, self.threshold, self.calibrated, stages
         )
-        return {ENSEMBLE_FILE: msgspec.json.encode(stored)}
+        trees = {TREES_FILE: self.stacker.trees} if self.stacker else {}
+        return {ENSEMBLE_FILE: msgspec.json.encode(stored), **trees}
 
     @classmethod
-    def from_files(cls, files: Mapping[str, bytes]) -> "Ensemble":
+    def from_files(cls, files: Files) -> "Ensemble":
         if ENSEMBLE_FILE not in files:
             return cls()
         try:
             stored = msgspec.json.decode(files[ENSEMBLE_FILE], type=_Stored)
         except msgspec.DecodeError as error:
             raise DamagedModelError(f"{ENSEMBLE_FILE}: {error}; fit the model again") from error
+        if stored.stages and TREES_FILE not in files:
+            raise DamagedModelError(f"{TREES_FILE} is missing; fit the model again")
+        stacker = Stacker(stored.stages, files[TREES_FILE]) if stored.stages else None
         return cls(
-            stored.method, stored.vote, stored.calibration, stored.threshold, stored.calibrated
+            stored.method,
+            stored.vote,
+            stored.calibration,
+            stored.threshold,
+            stored.calibrated,
+            stacker,
         )
+
+
+def _chunks(tallies: Sequence[Tally]) -> Iterator[Sequence[Tally]]:
+    chunk = np.cumsum([len(tally.candidates) for tally in tallies]) // _CHUNK
+    ends = [*(np.flatnonzero(np.diff(chunk)) + 1).tolist(), len(tallies)]
+    return (tallies[start:end] for start, end in zip([0, *ends], ends, strict=False))

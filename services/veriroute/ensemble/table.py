@@ -1,13 +1,13 @@
 """A batch of tallies as columns, with a row for each candidate that some system voted for."""
 
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from veriroute.examples import Example, Floats
+from veriroute.examples import FOLDS, Example, Floats
 from veriroute.messages.candidates import Tally
 
 Ints = NDArray[np.int64]
@@ -51,7 +51,7 @@ class Table:
 
     def per_tally(self, column: Floats, without_systems: float) -> list[Floats]:
         """An array for each tally, over all of its candidates."""
-        values = np.full(len(self._voted), without_systems)
+        values = np.full(len(self._voted), without_systems, dtype=float)
         values[self._voted] = column
         return np.split(values, np.cumsum(self._sizes))[:-1]
 
@@ -89,10 +89,33 @@ class Labelled:
     def known(self) -> Flags:
         return ~np.isnan(self.truth)
 
+    @property
+    def in_gold(self) -> Flags:
+        return self.known & self.complete[self.table.document]
+
+    def splits(self, folds: Sequence[int]) -> list["Split"]:
+        """For each fold of documents, the labels of the others and its own rows.
+
+        If one document has all the labels, its stretches are the folds.
+        """
+        fold, document = np.array(folds), self.table.document
+        if len(np.unique(document[self.known])) != 1:
+            return [(self.only(fold != k), fold[document] == k) for k in np.unique(fold)]
+        stretch = np.maximum(np.cumsum(self.known) - 1, 0) * FOLDS // self.known.sum()
+        splits = []
+        for rows in (stretch == k for k in np.unique(stretch)):
+            truth = np.where(rows, np.nan, self.truth)
+            kept = np.nansum(truth) / max(np.nansum(self.truth), 1)
+            splits.append((replace(self, truth=truth, gold=self.gold * kept), rows))
+        return splits
+
     def only(self, documents: Flags) -> "Labelled":
         """The same rows, with nothing known of the other documents."""
         truth = np.where(documents[self.table.document], self.truth, np.nan)
         return Labelled(self.table, truth, self.complete & documents, self.gold * documents)
+
+
+Split = tuple[Labelled, Flags]
 
 
 def gold_count(example: Example) -> int:

@@ -9,6 +9,8 @@ from veriroute.messages.candidates import Candidate, Evidence, Snapshot, Tally
 from veriroute.messages.records import CollectedVerdict, Extraction
 from veriroute.settings import Settings
 
+CONTEXT = 12
+
 Form = tuple[str, str]
 Span = tuple[str, int, int | None]
 
@@ -57,17 +59,18 @@ class _Source:
     def candidate(self, extraction: Extraction) -> Candidate:
         value = extraction.value
         attribute, start, end = self.span_of(extraction) or (_form_of(extraction)[0], None, None)
+        at = self._text.find(value) if extraction.start is None else extraction.start
+        past = at + len(value)
         return Candidate(
             id=candidate_id(self._doc_id, attribute, value, start, end),
             attribute=attribute,
             value=value,
             start=start,
             end=end,
-            in_text=extraction.start is not None or self._contains(value),
+            in_text=at >= 0 or normal_form(value) in self._normal_text,
+            before=self._text[max(at - CONTEXT, 0) : at] if at >= 0 else "",
+            after=self._text[past : past + CONTEXT] if at >= 0 else "",
         )
-
-    def _contains(self, value: str) -> bool:
-        return normal_form(value) in self._normal_text
 
     @cached_property
     def _normal_text(self) -> str:

@@ -49,5 +49,5 @@ class Vote(msgspec.Struct, frozen=True):
 
 
 def shares(votes: Flags, reported: Flags, weights: Floats) -> Floats:
-    """Rounded, so that equal sums are equal in whatever order they were added."""
-    return np.round((votes @ weights) / np.maximum(reported @ weights, 1e-12), 9)
+    whole = np.round(weights * 2**30)  # so that sums are exact, in whatever order they are added
+    return (votes @ whole) / np.maximum(reported @ whole, 1)

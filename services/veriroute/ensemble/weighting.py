@@ -77,7 +77,7 @@ def fit_vote(labelled: Labelled, method: str, settings: Settings) -> Vote:
 
 def _fit_rule(labelled: Labelled, method: str, settings: Settings) -> Rule:
     table = labelled.table
-    in_gold = labelled.complete[table.document]
+    in_gold = labelled.in_gold
     weights = np.ones(len(table.systems)) if method == "simple" else _precisions(labelled)
     threshold = UNTRAINED_THRESHOLD
     if labelled.truth[in_gold].any():
@@ -99,7 +99,7 @@ def _fit_rule(labelled: Labelled, method: str, settings: Settings) -> Rule:
 def _precisions(labelled: Labelled) -> Floats:
     """On gold; for a system that gold never saw, on verdicts, drawn towards a modest guess."""
     table, truth = labelled.table, np.nan_to_num(labelled.truth)
-    in_gold, known = labelled.complete[table.document], labelled.known
+    in_gold, known = labelled.in_gold, labelled.known
     voted, hits = table.votes[in_gold].sum(axis=0), truth[in_gold] @ table.votes[in_gold]
     guess = hits.sum() / voted.sum() / 2 if voted.any() else 0.5
     judged, upheld = table.votes[known].sum(axis=0), truth[known] @ table.votes[known]

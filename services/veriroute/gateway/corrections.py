@@ -1,0 +1,62 @@
+"""A correction proposes the value that a task should have had."""
+
+import time
+
+from fastapi import HTTPException
+
+from veriroute.assigner.tables import Assignment
+from veriroute.gateway.routes import Body
+from veriroute.identity import normal_form
+from veriroute.ingest.fields import BadRowError
+from veriroute.ingest.validation import Text
+from veriroute.messages.base import Name, Offset
+from veriroute.messages.records import Collected, CollectedVerdict
+from veriroute.resolver.tables import CASES
+from veriroute.runtime.home import Home
+
+
+class Correction(Body, kw_only=True):
+    """Without offsets, it is placed at the mention nearest to the task's value."""
+
+    value: Name
+    start: Offset | None = None
+    end: Offset | None = None
+
+
+def record_of(
+    home: Home, task: Assignment, correction: Correction, person: str | None, *, stands: bool
+) -> Collected:
+    """The record that proposes the value or, unless it `stands`, takes that back."""
+    case = home.view.get(CASES, task.doc_id)
+    candidates = case.scored.tally.candidates if case else []
+    wrong = next((one for one in candidates if one.id == task.candidate), None)
+    text = home.texts.read(case.scored.tally.revision) if case else None
+    if wrong is None or text is None:
+        raise HTTPException(409, "the task's document has changed, so it takes no correction")
+    value, start, end = correction.value, correction.start, correction.end
+    Text(text).check(value, start, end)
+    if start is None and (start := nearest_mention(value, text, wrong.start or 0)) is not None:
+        end = start + len(value)
+    by_value = None in (start, wrong.start)
+    if normal_form(value) == normal_form(wrong.value) and (
+        by_value or (start, end) == (wrong.start, wrong.end)
+    ):
+        raise BadRowError("the correction is the task's own value; answer yes instead")
+    verdict = CollectedVerdict(
+        attribute=wrong.attribute,
+        value=value,
+        start=start,
+        end=end,
+        # Ingest drops a record that it has seen before, and a correction made again is news.
+        line=time.time_ns() // 1000,
+        agent=task.agent,
+        verdict=stands or None,
+        person=person,
+        correction=True,
+    )
+    return Collected(doc_id=task.doc_id, verdicts=[verdict])
+
+
+def nearest_mention(value: str, text: str, near: int) -> int | None:
+    starts = (text.rfind(value, 0, near + len(value)), text.find(value, near))
+    return min((at for at in starts if at >= 0), key=lambda at: abs(at - near), default=None)

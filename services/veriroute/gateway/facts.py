@@ -1,0 +1,95 @@
+"""What an operator does: read status, search facts, see why, and overrule."""
+
+import time
+from typing import Annotated
+
+from fastapi import HTTPException, Query
+from msgspec import Struct
+
+from veriroute.assigner.passage import passage_around
+from veriroute.gateway.access import Operator
+from veriroute.gateway.routes import Body, Queued, Routes
+from veriroute.gateway.search import FactPage, Search, Show
+from veriroute.messages.candidates import Evidence, Judged
+from veriroute.resolver.tables import CASES
+from veriroute.runtime.explain import Explanation, explain
+from veriroute.runtime.status import Status, read_status
+
+routes = Routes("facts")
+
+MAX_PAGE = 1000
+_NO_SUCH_FACT = "that document has no such fact"
+
+
+class FactInContext(Struct, kw_only=True):
+    """`before + marked + after` is the passage that an agent would see."""
+
+    explanation: Explanation
+    title: str
+    before: str
+    marked: str
+    after: str
+
+
+class RulingBody(Body, kw_only=True):
+    """`null` lifts the ruling, and the votes and verdicts decide again."""
+
+    verdict: bool | None
+    person: str | None = None
+
+
+@routes.add("GET", "/status")
+def get_status(caller: Operator) -> Status:
+    """Progress, backlog, estimated quality, and each agent's load and record."""
+    return read_status(caller.home)
+
+
+@routes.add("GET", "/facts")
+def search_facts(
+    caller: Operator,
+    show: Show = "accepted",
+    q: Annotated[str, Query(max_length=200)] = "",
+    attribute: str | None = None,
+    doc_id: str | None = None,
+    cursor: str | None = None,
+    limit: Annotated[int, Query(ge=1, le=MAX_PAGE)] = 100,
+) -> FactPage:
+    """Facts in order of document and position. `q` finds words in values, attributes and titles."""
+    return Search(show, q, attribute, doc_id).page(caller.home.view, cursor, limit)
+
+
+@routes.add("GET", "/facts/{fact_id}", refusals=[404])
+def explain_fact(caller: Operator, fact_id: str, doc_id: str) -> FactInContext:
+    """A fact's passage and votes, why each agent was asked, and how each verdict moved it."""
+    home = caller.home
+    case = home.view.get(CASES, doc_id)
+    explanation = explain(home, case, fact_id) if case else None
+    if case is None or explanation is None:
+        raise HTTPException(404, _NO_SUCH_FACT)
+    tally = case.scored.tally
+    candidate = next(one for one in (*tally.candidates, *tally.unfound) if one.id == fact_id)
+    text = home.texts.read(tally.revision) or ""
+    before, marked, after, _ = passage_around(candidate, text, home.settings.assigner.context)
+    return FactInContext(
+        explanation=explanation, title=tally.title, before=before, marked=marked, after=after
+    )
+
+
+@routes.add("PUT", "/facts/{fact_id}/ruling", 202, refusals=[404, 409])
+def rule_on_fact(caller: Operator, fact_id: str, doc_id: str, body: RulingBody) -> Queued:
+    """Settle a disputed fact or overrule a mistake. A ruling outranks verdicts and gold."""
+    case = caller.home.view.get(CASES, doc_id)
+    if case and any(one.id == fact_id for one in case.scored.tally.unfound):
+        raise HTTPException(409, "only the gold has this value; correct the gold instead")
+    if not (case and any(one.id == fact_id for one in case.scored.tally.candidates)):
+        raise HTTPException(404, _NO_SUCH_FACT)
+    ruling = Evidence(
+        candidate=fact_id,
+        agent="operator",
+        verdict=body.verdict,
+        person=caller.person(body.person),
+        at=time.time(),
+        override=True,
+    )
+    caller.publish(Judged(doc_id=doc_id, evidence=ruling))
+    return Queued(1)

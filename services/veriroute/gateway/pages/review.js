@@ -1,0 +1,155 @@
+// The review page: one task at a time, answered by key or by button.
+
+import { call, explained, signIn, signOut } from "./api.js";
+import { closeCorrection, isCorrecting, openCorrection } from "./correction.js";
+import { byId, count, notify, showPassage } from "./dom.js";
+import { Hand } from "./hand.js";
+import { Outbox } from "./outbox.js";
+import { describeOutlook } from "./outlook.js";
+
+const WORDS = { true: "Yes", false: "No", null: "Skipped" };
+
+const { agent, person } = await signIn("agent", "Sign in to review");
+const outbox = new Outbox(agent, render);
+const hand = new Hand(person, render);
+const answers = [];
+let shown;
+
+function render() {
+  const [task, last] = [hand.tasks[0], answers.at(-1)];
+  byId("task").hidden = !task;
+  byId("empty").hidden = Boolean(task) || !(hand.outlook || hand.problem);
+  if (task !== shown) {
+    shown = task;
+    closeCorrection();
+    if (task) showTask(task);
+  }
+  if (!byId("empty").hidden) {
+    const [title, text] = hand.problem
+      ? [hand.problem, "This page keeps trying."]
+      : describeOutlook(hand.outlook, hand.away);
+    setText({ "empty-title": title, "empty-text": text });
+  }
+  for (const id of ["yes", "no", "skip", "correct"]) byId(id).disabled = !task || isCorrecting();
+  byId("undo").disabled = !last || isCorrecting();
+  const left = hand.outlook?.left ?? null;
+  setText({
+    progress: `${count(answers.length)} answered` + (left === null ? "" : ` · room for ${count(left + hand.tasks.length)}`),
+    last: last ? describeAnswer(last) : "",
+    saved: outbox.stalled ? `${outbox.size} not saved yet; retrying` : outbox.size ? "Saving" : last ? "Saved" : "",
+  });
+}
+
+/** Text that is unchanged is left alone, or a screen reader would say it again. */
+function setText(texts) {
+  for (const [id, text] of Object.entries(texts)) {
+    if (byId(id).textContent !== text) byId(id).textContent = text;
+  }
+}
+
+function describeAnswer({ task, verdict, correction }) {
+  if (correction) return `Corrected: ${task.value} → ${correction.value}`;
+  return `${WORDS[verdict]}: ${task.value}`;
+}
+
+function showTask(task) {
+  const { attribute, value, description } = task;
+  setText({ attribute, value, description, title: task.title || task.doc_id });
+  byId("task").dataset.id = task.id;
+  byId("absent").hidden = task.marked !== "";
+  showText(task, task.context_start, false);
+  if (!task.marked) showWhole(task).catch(() => {}); // the task itself has the text's beginning
+}
+
+function showText(passage, start, whole) {
+  byId("whole").hidden = whole;
+  byId("passage").dataset.start = start;
+  showPassage(byId("passage"), passage);
+  byId("value").lang = byId("passage").lang;
+}
+
+async function showWhole(task) {
+  task.text ??= (await call("GET", `tasks/${task.id}/document`)).text;
+  if (task !== shown) return;
+  const { text, before, marked } = task;
+  let start = 0;
+  for (let n = 0; n < task.context_start; n++) start += text.codePointAt(start) > 0xffff ? 2 : 1;
+  if (!text.startsWith(before + marked, start)) return notify("The document has changed since this task was set.");
+  start += before.length;
+  showText({ before: text.slice(0, start), marked, after: text.slice(start + marked.length) }, 0, true);
+}
+
+function moveOn(verdict, correction) {
+  answers.push({ task: shown, verdict, correction });
+  hand.advance();
+  render();
+}
+
+function answer(verdict) {
+  outbox.post(shown.id, { verdict, person });
+  moveOn(verdict);
+}
+
+function correct() {
+  openCorrection(shown, async (correction) => {
+    byId("cancel").disabled = true;
+    try {
+      await outbox.send(shown.id, { verdict: false, person, correction });
+      moveOn(false, correction);
+    } finally {
+      byId("cancel").disabled = false;
+    }
+  });
+  render();
+}
+
+function undo() {
+  const { task, correction } = answers.pop();
+  outbox.post(task.id, { verdict: null, person, retract: correction });
+  hand.putBack(task);
+  render();
+}
+
+const actions = {
+  yes: () => answer(true),
+  no: () => answer(false),
+  skip: () => answer(null),
+  correct,
+  undo,
+  whole: () => shown && showWhole(shown).catch((error) => notify(explained(error))),
+  cancel() {
+    closeCorrection();
+    render();
+  },
+  async leave() {
+    byId("page").inert = true;
+    await Promise.all([hand.close(), outbox.drained()]);
+    signOut();
+  },
+};
+for (const [id, action] of Object.entries(actions)) {
+  byId(id).onclick = () => {
+    notify();
+    action();
+  };
+}
+
+const KEYS = { y: "yes", n: "no", s: "skip", c: "correct", u: "undo", d: "whole" };
+addEventListener("keydown", (event) => {
+  // A key that is held down must not answer tasks that nobody has read.
+  if (event.repeat || event.isComposing || event.ctrlKey || event.metaKey || event.altKey) return;
+  const id = isCorrecting() ? event.key === "Escape" && "cancel" : KEYS[event.key.toLowerCase()];
+  if (!id || byId("page").inert) return;
+  event.preventDefault();
+  byId(id).click();
+});
+for (const kind of ["keydown", "pointerdown", "pointermove", "wheel"]) {
+  addEventListener(kind, () => hand.noteActivity(), { passive: true });
+}
+// A reload cannot be told from a close, and should come back to the task on screen.
+addEventListener("pagehide", () => hand.release(1));
+addEventListener("beforeunload", (event) => outbox.size && event.preventDefault());
+
+outbox.resume();
+hand.refresh();
+render();

@@ -1,0 +1,147 @@
+"""What an agent does: claim, extend, release and answer. No reply tells why a task was set."""
+
+import time
+from typing import Annotated
+
+from fastapi import HTTPException, Request
+from msgspec import Meta, Struct
+
+from veriroute.assigner.tables import TASKS, Assignment
+from veriroute.gateway.access import Agent, Caller
+from veriroute.gateway.claims import Claims
+from veriroute.gateway.corrections import Correction, record_of
+from veriroute.gateway.outlook import Outlook, held_by, outlook_of
+from veriroute.gateway.routes import Body, Queued, Routes
+from veriroute.ingest.fields import BadRowError
+from veriroute.ingest.tables import current_revision
+from veriroute.messages.base import Message, Probability
+from veriroute.messages.tasks import MAX_CLAIM, Extension, Release, Seconds, Task, Verdict
+
+routes = Routes("tasks")
+
+_MOMENT = 1e-6
+
+
+class ClaimBody(Body, kw_only=True):
+    """A repeat of a `request` within an hour gets the same tasks, and is charged once."""
+
+    count: Annotated[int, Meta(ge=1, le=MAX_CLAIM)] = 1
+    lease: Seconds | None = None
+    person: str | None = None
+    request: Annotated[str, Meta(pattern="^[A-Za-z0-9_-]{8,64}$")] | None = None
+
+
+class ExtensionBody(Body, kw_only=True):
+    """`lease` counts from now. Unset, it is the agent's usual lease."""
+
+    lease: Seconds | None = None
+
+
+class VerdictBody(Body, kw_only=True):
+    """`null` abstains. A `correction` goes with a no, and `retract` takes an earlier one back."""
+
+    verdict: bool | None
+    score: Probability | None = None
+    person: str | None = None
+    correction: Correction | None = None
+    retract: Correction | None = None
+
+
+class Leases(Struct):
+    tasks: list[Task]
+    outlook: Outlook
+
+
+class TaskDocument(Struct):
+    doc_id: str
+    text: str
+
+
+@routes.add("POST", "/claims", refusals=[504])
+def claim_tasks(caller: Agent, http: Request, body: ClaimBody) -> Leases:
+    """Lease the best tasks on offer, which charges capacity. With none, `outlook` says why."""
+    claims: Claims = http.app.state.claims
+    person = caller.person(body.person)
+    granted = claims.claim(caller, body.request, body.count, body.lease, person)
+    return _leases(caller, granted, person)
+
+
+@routes.add("GET", "/tasks")
+def list_leases(caller: Agent, person: str | None = None) -> Leases:
+    """The tasks that this person holds, so that work can go on after a restart."""
+    person = caller.person(person)
+    return _leases(caller, held_by(caller.home.view, caller.agent, person), person)
+
+
+@routes.add("POST", "/tasks/{task_id}/verdict", 202, refusals=[404, 409])
+def answer_task(caller: Agent, task_id: str, body: VerdictBody) -> Queued:
+    """Answer a task, or revise the answer. A verdict after the lease has run out still counts."""
+    task, person = _own(caller, task_id), caller.person(body.person)
+    if task.charged_in is None:
+        raise HTTPException(409, f"the task is {task.state} and not held; claim before answering")
+    if body.correction and body.verdict is not False:
+        raise BadRowError("a `correction` goes with the verdict false")
+    # Later than the verdict that it revises, even if another gateway's clock is ahead.
+    given_at = max(time.time(), task.verdict.given_at + _MOMENT if task.verdict else 0.0)
+    messages: list[Message] = [
+        Verdict(
+            agent=task.agent,
+            task=task.id,
+            verdict=body.verdict,
+            score=body.score,
+            person=person,
+            given_at=given_at,
+        )
+    ]
+    for correction, stands in ((body.retract, False), (body.correction, True)):
+        if correction:
+            who = person or task.person
+            messages.append(record_of(caller.home, task, correction, who, stands=stands))
+    caller.publish(*messages)
+    return Queued(len(messages))
+
+
+@routes.add("POST", "/tasks/{task_id}/extension", 202, refusals=[404, 409])
+def extend_task(caller: Agent, task_id: str, body: ExtensionBody) -> Queued:
+    """Keep a live lease for longer."""
+    task = _held(caller, task_id)
+    caller.publish(Extension(agent=task.agent, task=task.id, lease=body.lease))
+    return Queued(1)
+
+
+@routes.add("POST", "/tasks/{task_id}/release", 202, refusals=[404, 409])
+def release_task(caller: Agent, task_id: str) -> Queued:
+    """Hand back a task that was not worked on. Its capacity is refunded."""
+    task = _held(caller, task_id)
+    caller.publish(Release(agent=task.agent, task=task.id))
+    return Queued(1)
+
+
+@routes.add("GET", "/tasks/{task_id}/document", refusals=[404, 409])
+def read_task_document(caller: Agent, task_id: str) -> TaskDocument:
+    """The current text of a held task's document."""
+    task = _held(caller, task_id)
+    revision = current_revision(caller.home.view, task.doc_id)
+    text = caller.home.texts.read(revision) if revision else None
+    if text is None:
+        raise HTTPException(409, "the task's document has been deleted")
+    return TaskDocument(task.doc_id, text)
+
+
+def _leases(caller: Caller, held: list[Assignment], person: str | None) -> Leases:
+    tasks = [assignment.task for assignment in held if assignment.task]
+    return Leases(tasks, outlook_of(caller.home, caller.agent, person))
+
+
+def _own(caller: Caller, task_id: str) -> Assignment:
+    task = caller.home.view.get(TASKS, task_id)
+    if task is None or task.agent != caller.agent:
+        raise HTTPException(404, f"{caller.agent} has no such task")
+    return task
+
+
+def _held(caller: Caller, task_id: str) -> Assignment:
+    task = _own(caller, task_id)
+    if task.state != "claimed":
+        raise HTTPException(409, f"the task is {task.state}, and no lease on it is live")
+    return task

@@ -1,6 +1,5 @@
 """What an agent can expect next, and so why a claim came back empty."""
 
-import time
 from typing import Literal
 
 from msgspec import Struct
@@ -35,9 +34,9 @@ def held_by(view: View, agent: str, person: str | None) -> list[Assignment]:
     return [task for task in tasks if task and task.state == "claimed" and task.person == person]
 
 
-def outlook_of(home: Home, agent: str, person: str | None) -> Outlook:
+def outlook_of(home: Home, agent: str, person: str | None, now: float) -> Outlook:
     settings = home.settings.agents[agent]
-    capacity = Capacity(home.view.get(LEDGER, "all") or Ledger(), home.settings, time.time())
+    capacity = Capacity(home.view.get(LEDGER, "all") or Ledger(), home.settings, now)
     account, state = capacity.account(agent), _prospect(home, capacity, agent, person)
     return Outlook(
         state=state,

@@ -130,7 +130,7 @@ def read_task_document(caller: Agent, task_id: str) -> TaskDocument:
 
 def _leases(caller: Caller, held: list[Assignment], person: str | None) -> Leases:
     tasks = [assignment.task for assignment in held if assignment.task]
-    return Leases(tasks, outlook_of(caller.home, caller.agent, person))
+    return Leases(tasks, outlook_of(caller.home, caller.agent, person, time.time()))
 
 
 def _own(caller: Caller, task_id: str) -> Assignment:

@@ -18,6 +18,7 @@ let shown;
 function render() {
   const [task, last] = [hand.tasks[0], answers.at(-1)];
   byId("task").hidden = !task;
+  byId("task").dataset.ahead = hand.tasks.length - 1;
   byId("empty").hidden = Boolean(task) || !(hand.outlook || hand.problem);
   if (task !== shown) {
     shown = task;
@@ -55,7 +56,6 @@ function describeAnswer({ task, verdict, correction }) {
 function showTask(task) {
   const { attribute, value, description } = task;
   setText({ attribute, value, description, title: task.title || task.doc_id });
-  byId("task").dataset.id = task.id;
   byId("absent").hidden = task.marked !== "";
   showText(task, task.context_start, false);
   if (!task.marked) showWhole(task).catch(() => {}); // the task itself has the text's beginning

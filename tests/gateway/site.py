@@ -1,0 +1,144 @@
+"""A whole embedded deployment behind a real gateway on loopback, and small documents for it."""
+
+import queue
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+
+from tests.support.processes import eventually
+from veriroute.assigner.tables import LEDGER, TASKS, Account, Ledger
+from veriroute.gateway.server import serve
+from veriroute.gateway.tokens import Tokens
+from veriroute.runtime.embedded import Embedded
+from veriroute.runtime.home import Home
+from veriroute.settings import Settings
+
+EXPERT = {"trusted": True}
+
+
+def quick_settings(agents=None, assigner=(), gateway=(), **others):
+    """No audits and no training, so that each doubtful candidate is exactly one task."""
+    return {
+        "agents": agents or {"expert": EXPERT},
+        "assigner": {"window": 0.05, "audit_share": 0} | dict(assigner),
+        "gateway": {"port": 0} | dict(gateway),
+        "ingest": {"grace": 0.05},
+        "scorer": {"encoder": "none"},
+        "trainer": {"retrain": False},
+        **others,
+    }
+
+
+def doubtful(doc_id, text, value, start=..., **document):
+    """Records in which one system of two finds the value."""
+    start = text.index(value) if start is ... else start
+    span = {} if start is None else {"start": start, "end": start + len(value)}
+    found = [{"attribute": "fish", "value": value, **span}]
+    return {
+        "documents": [{"doc_id": doc_id, "text": text, **document}],
+        "reports": [
+            {"system": "rules", "doc_id": doc_id, "extractions": found},
+            {"system": "tagger", "doc_id": doc_id, "extractions": []},
+        ],
+    }
+
+
+def lakes(count):
+    each = [doubtful(f"d{n:03}", f"Lake {n} holds pike and perch.", "pike") for n in range(count)]
+    return {part: [row for one in each for row in one[part]] for part in ("documents", "reports")}
+
+
+class Gateway:
+    """The gateway alone, with a client for each role."""
+
+    def __init__(self, home):
+        self.home = home
+        self._threads = ThreadPoolExecutor(2)
+        self._stop, urls = threading.Event(), queue.Queue()
+        self._serving = self._threads.submit(serve, home, self._stop, urls.put)
+        self.url = urls.get(timeout=60)
+        self._clients = []
+        self.producer = self.client(self.token("ingest"))
+        self.operator = self.client(self.token("operator"))
+
+    def token(self, role, agent=None, person=None):
+        return Tokens(self.home.blobs).create(role, agent, person)
+
+    def client(self, token=None):
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        # Loading the system's certificates would take most of a test's time.
+        client = httpx.Client(base_url=f"{self.url}/v1", headers=headers, timeout=60, verify=False)
+        self._clients.append(client)
+        return client
+
+    def agent(self, name="expert", person=None):
+        return self.client(self.token("agent", name, person))
+
+    def post(self, records):
+        self.producer.post("records", json=records).raise_for_status()
+
+    def facts(self, show="all", **query):
+        page = self.operator.get("facts", params={"show": show, "limit": 1000, **query})
+        return page.raise_for_status().json()["facts"]
+
+    def account(self, agent="expert"):
+        return (self.home.view.get(LEDGER, "all") or Ledger()).accounts.get(agent, Account())
+
+    def assignments(self):
+        return [task for _, task in self.home.view.scan(TASKS)]
+
+    def await_offers(self, count, agent="expert"):
+        eventually(lambda: self.account(agent).offered == count, f"{count} offers to {agent}")
+
+    def close(self):
+        for client in self._clients:
+            client.close()
+        self._stop.set()
+        self._serving.result()
+        self._threads.shutdown()
+        self.home.close()
+
+
+class Site(Gateway):
+    """The gateway, and the services behind it."""
+
+    def __init__(self, folder, **settings):
+        (folder / "data").mkdir()
+        for stem in ("documents", "extractions"):
+            (folder / "data" / f"{stem}.jsonl").touch()
+        super().__init__(Home(folder / "home", Settings(**quick_settings(**settings))))
+        self._services = Embedded(self.home, folder / "data")
+        self.resume()
+
+    def resume(self):
+        self._paused = threading.Event()
+        self._working = self._threads.submit(self._services.run_until, self._paused)
+
+    def pause(self):
+        """Stops the services, and leaves the gateway up."""
+        self._paused.set()
+        self._working.result()
+
+    def settle(self):
+        """Stops the services with nothing left to do."""
+        self.pause()
+        self._services.run_until_idle()
+
+    def close(self):
+        try:
+            self.pause()
+        finally:
+            super().close()
+
+
+def claim(client, **body):
+    return client.post("claims", json=body).raise_for_status().json()["tasks"]
+
+
+def claim_one(client, **body):
+    return eventually(lambda: claim(client, **body), "a task")[0]
+
+
+def answer(client, task, verdict, **more):
+    return client.post(f"tasks/{task['id']}/verdict", json={"verdict": verdict, **more})

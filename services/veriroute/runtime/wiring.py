@@ -3,21 +3,15 @@
 from pathlib import Path
 
 from veriroute.agents.replay import ReplayAgent
-from veriroute.assigner.service import Assigner
-from veriroute.ensemble.service import EnsembleService
 from veriroute.errors import VerirouteError
 from veriroute.ingest.reader import FolderReader
 from veriroute.ingest.service import Ingest
 from veriroute.ingest.tables import PROGRESS
 from veriroute.ingest.verdicts import read_verdicts
-from veriroute.resolver.estimate import current_totals
-from veriroute.resolver.service import Resolver
 from veriroute.runtime.home import Home
-from veriroute.scorer.service import ScorerService
 from veriroute.service import Service
 from veriroute.settings import Settings
 from veriroute.state import View
-from veriroute.trainer.service import Trainer
 
 PIPELINE = ("reader", "ingest", "ensemble", "scorer", "resolver", "assigner", "trainer")
 
@@ -28,6 +22,7 @@ def builtin_agents(settings: Settings) -> list[str]:
 
 
 def build_service(name: str, home: Home, data: Path | None = None) -> Service:
+    """A process imports only its own service's libraries, so that it restarts quickly."""
     settings, texts, models = home.settings, home.texts, home.models
     match name:
         case "reader":
@@ -37,15 +32,25 @@ def build_service(name: str, home: Home, data: Path | None = None) -> Service:
         case "ingest":
             return Ingest(settings, texts, models)
         case "ensemble":
+            from veriroute.ensemble.service import EnsembleService
+
             return EnsembleService(settings, texts, models)
         case "scorer":
+            from veriroute.scorer.service import ScorerService
+
             return ScorerService(settings, texts, models)
         case "resolver":
+            from veriroute.resolver.service import Resolver
+
             # Embedded, nothing could read the topic; `export` and the gateway read the state.
             return Resolver(settings, models, publish_facts=settings.runtime == "kafka")
         case "assigner":
+            from veriroute.assigner.service import Assigner
+
             return Assigner(settings, texts, _share_resolved)
         case "trainer":
+            from veriroute.trainer.service import Trainer
+
             return Trainer(settings, texts, models)
         case _ if name in builtin_agents(settings):
             return _agent(name.removeprefix("agent."), settings)
@@ -70,5 +75,7 @@ def _agent(name: str, settings: Settings) -> Service:
 
 
 def _share_resolved(view: View) -> float:
+    from veriroute.resolver.estimate import current_totals
+
     documents = sum(shard.documents for shard in view.each(PROGRESS, "all"))
     return min(current_totals(view).documents / documents, 1.0) if documents else 1.0

@@ -63,7 +63,6 @@ def _serve_gateway(home: Home) -> None:
 def _serve_workers(name: str, home: Home, data: Path | None) -> None:
     from prometheus_client import REGISTRY
 
-    from veriroute.runtime.collector import StatusCollector
     from veriroute.runtime.kafka.serve import serve
     from veriroute.runtime.monitor import monitor
     from veriroute.runtime.wiring import build_service, builtin_agents
@@ -71,6 +70,8 @@ def _serve_workers(name: str, home: Home, data: Path | None) -> None:
     names = builtin_agents(home.settings) if name == "agents" else [name]
     services = [build_service(one, home, data) for one in names]
     if name == "assigner":  # there is one of it, so the deployment's gauges appear once
+        from veriroute.runtime.collector import StatusCollector
+
         REGISTRY.register(StatusCollector(home))
     healthy_until = 0.0
 

@@ -5,10 +5,20 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import time
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
+
+# Many short-lived interpreters start here, and compiling their imports would be most of the work.
+ENVIRONMENT = {
+    "PYTHONDONTWRITEBYTECODE": "",
+    "PYTHONPYCACHEPREFIX": str(ROOT / ".cache" / "bytecode"),
+    "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+}
 
 _handed_out = set()
 
@@ -66,7 +76,7 @@ class Process:
             self._child = subprocess.Popen(
                 self.command,
                 cwd=self.log.parent,
-                env=os.environ | self.environment,
+                env=os.environ | ENVIRONMENT | self.environment,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -78,11 +88,16 @@ class Process:
         return self._child is not None and self._child.poll() is None
 
     @property
+    def failed(self):
+        """Whether it ended by itself with an error."""
+        return self._child is not None and (self._child.poll() or 0) > 0
+
+    @property
     def output(self):
         return self.log.read_text(errors="replace")
 
-    def wait_until(self, condition, what):
-        eventually(lambda: not self.alive or condition(), what)
+    def wait_until(self, condition, what, every=0.05):
+        eventually(lambda: not self.alive or condition(), what, 120, every)
         if not self.alive:
             raise ChildProcessError(f"ended while waiting for {what}:\n{self.output[-3000:]}")
 
@@ -90,8 +105,11 @@ class Process:
         """The exit status."""
         return self._child.wait(seconds)
 
-    def stop(self):
+    def terminate(self):
         self._child.terminate()
+
+    def stop(self):
+        self.terminate()
         return self.wait()
 
     def kill(self):

@@ -71,7 +71,7 @@ class Counter(Service):
 
 
 class Desk(Service):
-    """Offers the agent `ann` a task per document, grants claims, and notes all else that it says."""
+    """Offers the agent `ann` a task per document, grants claims, and notes what else it says."""
 
     name = "assigner"
     topics = ("doubts", "verdicts.ann")

@@ -1,15 +1,18 @@
 """A service's Faust application: its member of the consumer group, which feeds its turns."""
 
 import asyncio
-from collections.abc import Set
+from functools import partial
 from typing import Any
 
 import faust
+import mode
 import structlog
+from faust.app.base import BootStrategy
 from faust.types import TP
 from faust.types.auth import CredentialsT
 
 from veriroute.runtime.kafka.cluster import Partition
+from veriroute.runtime.kafka.inbox import Inbox
 from veriroute.runtime.kafka.turns import Turns
 from veriroute.runtime.kafka.wire import delivery_of
 from veriroute.settings.kafka import KafkaSettings
@@ -19,7 +22,7 @@ _A_WEEK = 7 * 86400.0
 log = structlog.get_logger()
 
 
-class _ConsumerOnly(faust.App.BootStrategy):  # type: ignore[misc, name-defined]
+class _ConsumerOnly(BootStrategy):
     """The outbox does the producing. `web_enabled=False` alone would still open a port."""
 
     enable_web = False
@@ -28,6 +31,36 @@ class _ConsumerOnly(faust.App.BootStrategy):  # type: ignore[misc, name-defined]
 
 class _App(faust.App):
     BootStrategy = _ConsumerOnly
+
+
+class _Feed(mode.Service):
+    """Takes the place of Faust's fetcher, and hands whole fetches to the turns.
+
+    Faust's streams acknowledge messages that were never handled, bound their buffers by count and
+    not by size, and cost more per message than most turns do.
+    """
+
+    def __init__(self, inbox: Inbox, prefix: str, app: faust.App, **options: Any) -> None:
+        super().__init__(**options)
+        self._inbox = inbox
+        self._prefix = prefix
+        self._app = app
+
+    @mode.Service.task
+    async def _fetch(self) -> None:
+        while not self.should_stop:
+            fetched: Any = self._app.consumer.getmany(timeout=1.0)
+            self._inbox.put(
+                [
+                    delivery_of(
+                        name.removeprefix(self._prefix), shard, r.offset, r.value, r.headers
+                    )
+                    async for (name, shard), r in fetched
+                ]
+            )
+            await asyncio.sleep(0)
+            while self._inbox.full:
+                await asyncio.sleep(0.01)
 
 
 class Member:
@@ -45,41 +78,30 @@ class Member:
             broker_heartbeat_interval=settings.session_timeout / 10,
             broker_request_timeout=max(40.0, 2 * settings.session_timeout),
             broker_rebalance_timeout=settings.session_timeout * 2,
+            broker_max_poll_records=turns.service.batch_size,
             # A worker in a long turn fetches nothing, and is neither dead nor stuck.
             broker_max_poll_interval=_A_WEEK,
             broker_commit_livelock_soft_timeout=_A_WEEK,
             stream_processing_timeout=_A_WEEK,
-            stream_buffer_maxsize=1024,
             stream_wait_empty=False,
             stream_recovery_delay=0,
             consumer_auto_offset_reset="earliest",
             topic_allow_declare=False,
             topic_disable_leader=True,
-            key_serializer="raw",
-            value_serializer="raw",
             web_enabled=False,
         )
-        # Faust acknowledges messages that were never handled, so `commit` moves the offsets.
+        transport: Any = self.app.transport
+        transport.Fetcher = partial(_Feed, turns.inbox, settings.prefix)
         names = [settings.prefix + topic for topic in turns.service.topics]
-        self.app.agent(self.app.topic(*names, acks=False), name="feed")(self._feed)
+        self.app.topics.add(self.app.topic(*names, acks=False))
         self.app.on_partitions_revoked.connect(self._on_revoked)
         self.app.on_partitions_assigned.connect(self._on_assigned)
 
-    async def _feed(self, stream: faust.StreamT[bytes]) -> None:
-        async for event in stream.events():
-            record: Any = event.message
-            topic = record.topic.removeprefix(self._prefix)
-            self._turns.inbox.put(
-                delivery_of(topic, record.partition, record.offset, record.value, record.headers)
-            )
-            while self._turns.full:
-                await asyncio.sleep(0.01)
-
-    async def _on_revoked(self, app: faust.App, revoked: Set[TP], **_: object) -> None:
+    async def _on_revoked(self, *_: Any, **__: Any) -> None:
         self._turns.held = frozenset()
 
-    async def _on_assigned(self, app: faust.App, assigned: Set[TP], **_: object) -> None:
-        self._turns.held = frozenset(partition for _, partition in assigned)
+    async def _on_assigned(self, *_: Any, **__: Any) -> None:
+        self._turns.held = frozenset(shard for _, shard in self.app.consumer.assignment())
         log.info("assigned", service=self._turns.name, shards=sorted(self._turns.held))
 
     async def commit(self) -> None:

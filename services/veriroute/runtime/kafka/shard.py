@@ -67,7 +67,7 @@ class Shard:
                 self.reached[partition] = max(self.reached[partition], after)
 
     def _unbroken(self, deliveries: Sequence[Delivery]) -> Iterator[Delivery]:
-        """Faust empties its buffers in a rebalance. Whatever it skipped is read again here."""
+        """Faust drops what it has fetched when a rebalance begins, so no gap is taken on trust."""
         expected = dict(self.reached)
         for delivery in deliveries:
             partition, offset = _partition(delivery), delivery.incoming.offset

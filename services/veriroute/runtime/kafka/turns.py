@@ -3,21 +3,18 @@
 import threading
 import time
 from collections import defaultdict
-from queue import Empty, SimpleQueue
 
 import structlog
 
 from veriroute.errors import VerirouteError
 from veriroute.runtime.kafka.backend import KafkaBackend
 from veriroute.runtime.kafka.cluster import Partition
+from veriroute.runtime.kafka.inbox import Inbox
 from veriroute.runtime.kafka.shard import Shard
-from veriroute.runtime.kafka.wire import Delivery
 from veriroute.service import Service
 from veriroute.settings import Settings
 
 _TICK_SECONDS = 0.2
-_LINGER_SECONDS = 0.002
-_BATCH_BYTES = 8 << 20
 _TRIM_SECONDS = 600.0
 
 log = structlog.get_logger()
@@ -29,17 +26,13 @@ class Turns(threading.Thread):
     def __init__(self, service: Service, backend: KafkaBackend, settings: Settings) -> None:
         super().__init__(name=service.name, daemon=True)
         self.service = service
-        self.inbox: SimpleQueue[Delivery] = SimpleQueue()
+        self.inbox = Inbox(service.batch_size)
         self.held: frozenset[int] = frozenset() if service.topics else frozenset({0})
         self.stopping = False
         self.failure: BaseException | None = None
         self._backend = backend
         self._settings = settings
         self._shards: dict[int, Shard] = {}
-
-    @property
-    def full(self) -> bool:
-        return self.inbox.qsize() >= 2 * self.service.batch_size
 
     def reached(self) -> dict[Partition, int]:
         shards = [shard for number, shard in self._shards.copy().items() if number in self.held]
@@ -57,9 +50,9 @@ class Turns(threading.Thread):
         trim_at = time.monotonic() + trim_interval
         while not self.stopping:
             due = min((tick_at[n] for n in self.held), default=time.monotonic() + _TICK_SECONDS)
-            for number, batch in self._next_batches(max(0.0, due - time.monotonic())).items():
+            for number, batch in self.inbox.take(due - time.monotonic()).items():
                 self._shard(number).consume(batch)
-                if self.inbox.empty():
+                if self.inbox.empty:
                     tick_at[number] = 0.0
             for number in self.held:
                 if tick_at[number] <= time.monotonic() and not self.stopping:
@@ -74,21 +67,6 @@ class Turns(threading.Thread):
             max_poison = self._settings.max_poison
             self._shards[number] = Shard(self.service, self._backend, number, max_poison)
         return self._shards[number]
-
-    def _next_batches(self, wait: float) -> dict[int, list[Delivery]]:
-        """What has arrived, by shard. A burst is taken whole, and a lone message at once."""
-        batches: dict[int, list[Delivery]] = defaultdict(list)
-        size, deadline = 0, time.monotonic() + wait + _TICK_SECONDS
-        while size < _BATCH_BYTES and time.monotonic() < deadline:
-            try:
-                delivery = self.inbox.get(timeout=_LINGER_SECONDS if batches else wait)
-            except Empty:
-                break
-            batches[delivery.shard].append(delivery)
-            size += len(delivery.incoming.payload)
-            if len(batches[delivery.shard]) >= self.service.batch_size:
-                break
-        return batches
 
     def _trim(self) -> None:
         try:

@@ -1,22 +1,38 @@
 """Fits the scorer on top of the ensemble's out-of-fold priors."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
-from veriroute.examples import Example, Floats
+import numpy as np
+
+from veriroute.examples import Example, Floats, folds_of
+from veriroute.identity import unit_interval
+from veriroute.progress import progress
+from veriroute.scorer.affinity import Affinity, Layout, comparable, fit_affinity, who_was_right
 from veriroute.scorer.features import Features
 from veriroute.scorer.model import Scorer
+from veriroute.scorer.pooling import Rows
 from veriroute.scorer.rates import fit_rates
+from veriroute.scorer.refinement import Encoded, standing_of, try_text
+from veriroute.scorer.refiner import keep_proposed_in_place
 from veriroute.settings import Settings
+from veriroute.threshold import choose_threshold
+
+_FEWEST_COMPARED = 100  # candidates; with fewer no gain could be shown, so nothing is encoded
+_MOST_ENCODED = 30_000  # candidates whose features are in memory at once
 
 
 @dataclass(frozen=True)
 class ScorerFit:
-    """`held_out` are the out-of-fold priors as the scorer would send them, with their threshold."""
+    """`held_out` are the out-of-fold priors as the scorer would send them, with their threshold.
+
+    `text_gain` is the share of held-out log loss that text removed, if text was tried.
+    """
 
     scorer: Scorer
     held_out: list[Floats]
     threshold: float
+    text_gain: float | None = None
 
 
 def fit_scorer(
@@ -26,4 +42,78 @@ def fit_scorer(
     features: Features,
     settings: Settings,
 ) -> ScorerFit:
-    return ScorerFit(Scorer(fit_rates(examples, priors, settings)), priors, threshold)
+    fit = ScorerFit(Scorer(), priors, threshold)
+    if features.enabled:
+        features.exports.require_exportable()  # now, not once enough labels have come
+        if sum(map(np.count_nonzero, standing_of(examples))) >= _FEWEST_COMPARED:
+            fit = _refined(fit, examples, features, settings)
+    scorer = fit.scorer.with_rates(fit_rates(examples, fit.held_out, settings))
+    if settings.assigner.objective == "affinity":
+        scorer = replace(scorer, affinity=_affinity(examples, fit.held_out, features, settings))
+    if scorer.encoder:
+        features.exports.share(scorer.encoder)
+    return replace(fit, scorer=scorer)
+
+
+def _refined(
+    plain: ScorerFit, examples: Sequence[Example], features: Features, settings: Settings
+) -> ScorerFit:
+    version, folds, priors = features.exports.export(), folds_of(examples), plain.held_out
+    sample = _sample(examples, [i for i, example in enumerate(examples) if example.known.any()])
+    encoded = [
+        Encoded(examples[index], rows, priors[index], folds[index])
+        for index, rows in _encode(examples, sample, features, version)
+    ]
+    trial = try_text(encoded, version, settings.seed)
+    if trial is None or not trial.earned:
+        return replace(plain, text_gain=trial.gain if trial else None)
+
+    held_out = list(priors)
+    for index, rows in _encode(examples, range(len(examples)), features, version):
+        refiner = trial.refiners.get(folds[index], trial.refiner)
+        held_out[index] = refiner.refine(examples[index].tally, rows, priors[index])
+    trial.refiner.threshold = threshold = choose_threshold(held_out, examples, settings)
+    held_out = [
+        keep_proposed_in_place(example.tally, own, plain.threshold, threshold)
+        for example, own in zip(examples, held_out, strict=True)
+    ]
+    return ScorerFit(Scorer(refiner=trial.refiner), held_out, threshold, trial.gain)
+
+
+def _affinity(
+    examples: Sequence[Example], priors: list[Floats], features: Features, settings: Settings
+) -> Affinity | None:
+    agents = sorted(settings.agents)
+    right = [who_was_right(example, agents, settings.trusted) for example in examples]
+    chosen = _sample(examples, [i for i, own in enumerate(right) if comparable(own).any()])
+    version = features.exports.export() if chosen and features.enabled else None
+    rows = None
+    if version and (encoded := dict(_encode(examples, chosen, features, version))):
+        chosen = list(encoded)
+        rows = np.concatenate([encoded[i][: len(right[i])] for i in chosen])
+    elif version or not chosen:
+        return None
+    answers = np.concatenate([right[i] for i in chosen])
+    used, answered = comparable(answers), ~np.isnan(answers[comparable(answers)]).all(axis=0)
+    attributes = [c.attribute for i in chosen for c in examples[i].tally.candidates]
+    layout = Layout.of(np.array(agents)[answered].tolist(), attributes, version, rows)
+    inputs = layout.inputs(attributes, rows, np.concatenate([priors[i] for i in chosen]))
+    return fit_affinity(layout, inputs[used], answers[used][:, answered], settings)
+
+
+def _sample(examples: Sequence[Example], indices: list[int]) -> list[int]:
+    """As many as may be encoded, gold first, and the same ones at every refit."""
+    indices.sort(key=lambda i: (not examples[i].complete, unit_interval(examples[i].tally.doc_id)))
+    sizes = np.cumsum([len(examples[index].truth) for index in indices])
+    return indices[: np.searchsorted(sizes, _MOST_ENCODED) + 1]
+
+
+def _encode(
+    examples: Sequence[Example], indices: Sequence[int], features: Features, version: str
+) -> Iterator[tuple[int, Rows]]:
+    """Those of the examples that have candidates, and whose text is still there."""
+    indices = [index for index in indices if examples[index].tally.candidates]
+    encoded = features.of((examples[index].tally for index in indices), version)
+    for index, rows in zip(indices, progress(encoded, "Encoding", len(indices)), strict=True):
+        if rows is not None:
+            yield index, rows

@@ -2,49 +2,94 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from itertools import repeat
+from typing import Self, TypeVar
 
 import msgspec
 import numpy as np
 
 from veriroute.messages.candidates import Fused, Scored
 from veriroute.models import DamagedModelError, Files
+from veriroute.scorer.affinity import Affinity, Layout, shares_of
 from veriroute.scorer.features import Features
+from veriroute.scorer.pooling import Rows
 from veriroute.scorer.rates import AgentRates
+from veriroute.scorer.refiner import Refiner, keep_proposed_in_place
 from veriroute.settings import Settings
 
+Stored = TypeVar("Stored")
+
 _RATES = "scorer-rates.json"
+_REFINER = "scorer-refiner.json"
+_LAYOUT = "scorer-affinity.json"
+_NETWORK = "scorer-affinity.onnx"
 
 
 @dataclass(frozen=True)
 class Scorer:
     rates: AgentRates = field(default_factory=AgentRates)
+    refiner: Refiner | None = None
+    affinity: Affinity | None = None
+
+    @property
+    def encoder(self) -> str | None:
+        """The version of the encoder that it reads text with, if it does."""
+        if self.refiner:
+            return self.refiner.encoder
+        return self.affinity.layout.encoder if self.affinity else None
 
     def with_rates(self, rates: AgentRates) -> Self:
         return replace(self, rates=rates)
 
     def to_files(self) -> dict[str, bytes]:
-        return {_RATES: msgspec.json.encode(self.rates)}
+        files = {_RATES: msgspec.json.encode(self.rates)}
+        if self.refiner:
+            files[_REFINER] = msgspec.json.encode(self.refiner)
+        if self.affinity:
+            files[_LAYOUT] = msgspec.json.encode(self.affinity.layout)
+            files[_NETWORK] = self.affinity.network
+        return files
 
     @classmethod
     def from_files(cls, files: Files) -> Self:
-        if _RATES not in files:
-            return cls()
-        try:
-            return cls(msgspec.json.decode(files[_RATES], type=AgentRates))
-        except msgspec.DecodeError as error:
-            raise DamagedModelError(f"{_RATES}: {error}; run `veriroute fit` again") from error
+        layout = _parse(files, _LAYOUT, Layout)
+        return cls(
+            _parse(files, _RATES, AgentRates) or AgentRates(),
+            _parse(files, _REFINER, Refiner),
+            Affinity(layout, files[_NETWORK]) if layout else None,
+        )
 
     def score(self, fused: Sequence[Fused], features: Features, settings: Settings) -> list[Scored]:
-        scored = []
-        for message in fused:
-            rates, earlier = self.rates.on(message.tally, np.array(message.priors), settings)
-            scored.append(
-                Scored(
-                    **msgspec.structs.asdict(message),
-                    rates=rates,
-                    earlier_rates=earlier,
-                    changed_at={agent: self.rates.changed_at[agent] for agent in earlier},
-                )
-            )
+        """In order. A message is left out if its text is needed and gone: a newer one follows."""
+        if not (self.encoder and features.enabled):
+            return list(map(self._score_one, fused, repeat(None), repeat(settings)))
+        encoded = features.of((message.tally for message in fused), self.encoder)
+        return [
+            self._score_one(message, rows, settings)
+            for message, rows in zip(fused, encoded, strict=True)
+            if rows is not None or message.deleted
+        ]
+
+    def _score_one(self, fused: Fused, rows: Rows | None, settings: Settings) -> Scored:
+        scored, tally = Scored(**msgspec.structs.asdict(fused)), fused.tally
+        if fused.deleted:
+            return scored
+        priors = np.array(fused.priors)
+        if self.refiner and rows is not None:
+            scored.threshold = self.refiner.threshold
+            priors = self.refiner.refine(tally, rows, priors)
+            priors = keep_proposed_in_place(tally, priors, fused.threshold, scored.threshold)
+            scored.priors = priors.round(6).tolist()
+        scored.rates, scored.earlier_rates = self.rates.on(tally, priors, settings)
+        scored.changed_at = {agent: self.rates.changed_at[agent] for agent in scored.earlier_rates}
+        if settings.assigner.objective == "affinity":
+            learned = self.affinity.learned(tally, rows, priors) if self.affinity else {}
+            scored.affinities = shares_of(list(settings.agents), learned, len(priors))
         return scored
+
+
+def _parse(files: Files, name: str, kind: type[Stored]) -> Stored | None:
+    try:
+        return msgspec.json.decode(files[name], type=kind) if name in files else None
+    except msgspec.DecodeError as error:
+        raise DamagedModelError(f"{name}: {error}; run `veriroute fit` again") from error

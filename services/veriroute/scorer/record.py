@@ -25,6 +25,7 @@ _SCORE_WEIGHTS = np.linspace(0, 12, 61)
 _PROVEN = 0.95
 _WORTH_ASKING = 0.25  # true_yes - false_yes of an agent that is right 5 times in 8
 _RULED_OUT = 0.05
+_FEWEST_ANSWERS = 30  # fewer can all be alike by chance, which looks like a habit
 _RAREST = 0.002
 
 
@@ -118,9 +119,8 @@ def fit_record(
     belief, skills = _believe_skill(np.column_stack(fits))
 
     proven = 1 - belief[0] >= _PROVEN
-    record.probation = bool(
-        not proven and belief[np.array(margins) >= _WORTH_ASKING].sum() > _RULED_OUT
-    )
+    promising = belief[np.array(margins) >= _WORTH_ASKING].sum() > _RULED_OUT
+    record.probation = bool(not proven and (promising or len(truth) < _FEWEST_ANSWERS))
     if proven or record.probation:
         record.skill = round(float(belief @ _SKILLS), 3)
         record.skill_by_attribute = dict(zip(names.tolist(), skills.round(3).tolist(), strict=True))

@@ -21,6 +21,8 @@ class ScorerService(Service):
         self._settings = settings
         self._features = Features(settings, texts)
         self._scorers = Loaded(models, Scorer.from_files)
+        if self._features.enabled:
+            self.batch_size = 32  # a long document takes seconds to encode
 
     def handle(self, messages: Sequence[Message], turn: Turn) -> None:
         fused = [message for message in messages if isinstance(message, Fused)]

@@ -1,13 +1,22 @@
 from pathlib import Path
+from typing import Literal
 
-from pydantic import field_validator
+from pydantic import Field, field_validator
 
-from veriroute.settings.base import Section, Share, beside_settings
+from veriroute.settings.base import RelativePath, Section, Share, beside_settings
 
 
 class ScorerSettings(Section):
     encoder: str = "FacebookAI/xlm-roberta-base"
     """A hub name, a folder, or `none` for no text features."""
+    layers: int = Field(8, ge=1)
+    """Read the encoder after this many layers, or after its last if it has fewer."""
+    precision: Literal["int8", "fp32"] = "int8"
+    """The encoder's arithmetic. int8 is the faster on a CPU; choose fp32 for a GPU."""
+    threads: int | None = Field(None, ge=1)
+    """Passages encoded at once. Unset, one for each core that the process may use."""
+    cache: RelativePath | None = None
+    """Where exported encoders are kept. Unset, `veriroute` in the user's cache folder."""
     alpha: Share = 0.3
     """The routing paper's α: how much more a lone right answer is rewarded than a shared one."""
 

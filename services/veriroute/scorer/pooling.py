@@ -1,0 +1,100 @@
+"""Span features: each passage is encoded once, and every span in it is pooled from its tokens.
+
+A span's row holds the mean state of its tokens, the state before it and the state after it. A span
+that runs over several passages is pooled from the first and the last.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from veriroute.messages.candidates import Candidate
+from veriroute.scorer.encoder import Encoder, States, Tokens
+from veriroute.scorer.passages import PASSAGE_TOKENS, Passages
+
+Rows = NDArray[np.int8]
+Span = tuple[int, int] | str  # offsets, or a value to look for
+
+PARTS = 3
+
+
+def span_of(candidate: Candidate) -> Span:
+    if candidate.start is None or candidate.end is None:
+        return candidate.value
+    return candidate.start, candidate.end
+
+
+@dataclass
+class _Piece:
+    """The tokens of one span that lie in one passage."""
+
+    row: int
+    start: int
+    stop: int
+    ends_span: bool = True
+
+
+@dataclass
+class _Passage:
+    tokens: Tokens
+    pieces: list[_Piece] = field(default_factory=list)
+
+
+def pool_spans(encoder: Encoder, documents: Sequence[tuple[str, Sequence[Span]]]) -> list[Rows]:
+    """For each text, a row for each of its spans. Passages without a span are not encoded."""
+    bounds = np.cumsum([0, *(len(spans) for _, spans in documents)])
+    passages = [
+        passage
+        for (text, spans), first_row in zip(documents, bounds, strict=False)
+        for passage in _passages_for(encoder, text, spans, first_row)
+    ]
+    rows = np.empty((bounds[-1], PARTS * encoder.width), dtype=np.int8)
+    begun: dict[int, States] = {}
+    encoded = encoder.encode(passage.tokens for passage in passages)
+    for passage, states in zip(passages, encoded, strict=True):
+        for piece in passage.pieces:
+            around = states[piece.start : piece.stop + 2]
+            if piece.row in begun:
+                around = np.concatenate([begun.pop(piece.row), around[1:]])
+            if piece.ends_span:
+                rows[piece.row] = _pooled(around)
+            else:
+                begun[piece.row] = around[:-1]
+    return np.split(rows, bounds[1:-1]) if documents else []
+
+
+def _pooled(around: States) -> Rows:
+    own = around[1:-1] if len(around) > 2 else around
+    states = np.concatenate([own.mean(axis=0), around[0], around[-1]])
+    # A few dimensions are fifty times the rest, and on a linear scale would take every bit.
+    row: Rows = np.clip(np.rint(25 * np.arcsinh(2 * states)), -127, 127).astype(np.int8)
+    return row
+
+
+def _passages_for(
+    encoder: Encoder, text: str, spans: Sequence[Span], first_row: int
+) -> list[_Passage]:
+    """The passages to encode, in order. A value that the text lacks is a passage by itself."""
+    if not spans:
+        return []
+    cut = Passages(text, encoder.tokenizer)
+    pieces: dict[int, list[_Piece]] = defaultdict(list)
+    alone = []
+    for row, span in enumerate(spans, first_row):
+        if tokens := cut.find(span) if isinstance(span, str) else cut.tokens(*span):
+            holding = cut.holding(tokens)
+            for index in {holding[0], holding[-1]}:
+                low, high = cut.bounds[index : index + 2]
+                start, stop = max(tokens.start, low) - low, min(tokens.stop, high) - low
+                pieces[index].append(_Piece(row, start, stop, index == holding[-1]))
+        else:
+            value = span if isinstance(span, str) else ""
+            ids = Passages(value, encoder.tokenizer).ids[:PASSAGE_TOKENS]
+            alone.append(_Passage(ids, [_Piece(row, 0, len(ids))]))
+    return [
+        *(_Passage(cut.ids[cut.bounds[i] : cut.bounds[i + 1]], pieces[i]) for i in sorted(pieces)),
+        *alone,
+    ]

@@ -1,0 +1,91 @@
+"""Refines priors with what the span typer reads in the text."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Literal
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit, log_softmax
+
+from veriroute.examples import Floats
+from veriroute.messages.candidates import Candidate, Tally
+from veriroute.scorer.logistic import log_odds
+from veriroute.scorer.pooling import Rows
+
+CLUES = 5
+_SHARPNESS = 8  # turns ridge scores in about [0, 1] into log-odds
+
+
+class Refiner(msgspec.Struct, kw_only=True, dict=True):
+    """`typer` is the typer's affine map in float32, and `weights` weigh `clues_of`."""
+
+    format: Literal[1] = 1
+    encoder: str
+    attributes: list[str]
+    typer: bytes
+    weights: list[float]
+    intercepts: list[float]
+    threshold: float
+
+    @cached_property
+    def _map(self) -> NDArray[np.float32]:
+        return np.frombuffer(self.typer, dtype="<f4").reshape(-1, 2 * len(self.attributes))
+
+    def refine(self, tally: Tally, rows: Rows, priors: Floats) -> Floats:
+        if not tally.candidates:
+            return priors
+        kinds = kinds_of(tally.candidates, self.attributes)
+        clues = clues_of(tally, rows, priors, kinds, self._map)
+        scores = log_odds(priors) + clues @ self.weights + np.array(self.intercepts)[kinds]
+        return np.where(kinds >= 0, expit(scores), priors)
+
+
+def keep_proposed_in_place(tally: Tally, priors: Floats, old: float, new: float) -> Floats:
+    """A value that only an agent proposed keeps its share of the threshold, `old` or `new`."""
+    proposed = np.array([not candidate.systems for candidate in tally.candidates], dtype=bool)
+    return np.where(proposed, np.minimum(priors * new / max(old, 1e-9), 1), priors)
+
+
+def kinds_of(candidates: Sequence[Candidate], attributes: Sequence[str]) -> NDArray[np.intp]:
+    """Each candidate's attribute as an index, or -1 for a candidate that is left as it is."""
+    index = {attribute: position for position, attribute in enumerate(attributes)}
+    kinds = [index.get(c.attribute, -1) if c.systems else -1 for c in candidates]
+    return np.array(kinds, dtype=np.intp)
+
+
+def clues_of(
+    tally: Tally, rows: Rows, priors: Floats, kinds: NDArray[np.intp], typer: NDArray[np.float32]
+) -> Floats:
+    """The prior, then the typer's view of the candidate, of its span, and of its rivals."""
+    scores = (rows[: len(kinds)].astype(np.float32) @ typer[:-1] + typer[-1]).astype(float)
+    is_value, which = np.hsplit(scores, 2)
+    own = np.arange(len(kinds)), kinds
+    weights = priors * (kinds >= 0)
+    nearby = overlap_sums(tally.candidates, np.column_stack([weights * is_value[own], weights]))
+    return np.column_stack(
+        [
+            log_odds(priors),
+            is_value[own],
+            is_value.sum(axis=1),
+            log_softmax(_SHARPNESS * which, axis=1)[own],
+            nearby[:, 0] / (nearby[:, 1] + 0.1),
+        ]
+    )
+
+
+def overlap_sums(candidates: Sequence[Candidate], amounts: Floats) -> Floats:
+    """Each candidate's row of `amounts`, plus the rows of those whose spans overlap its own."""
+    spanned = [index for index, candidate in enumerate(candidates) if candidate.start is not None]
+    starts = np.array([candidates[index].start for index in spanned])
+    ends = np.array([candidates[index].end for index in spanned])
+
+    def sums_below(keys: NDArray[np.intp], limits: NDArray[np.intp]) -> Floats:
+        order = np.argsort(keys)
+        running = np.vstack([np.zeros(amounts.shape[1]), amounts[spanned][order].cumsum(axis=0)])
+        return running[np.searchsorted(keys[order], limits)]
+
+    sums = amounts.copy()
+    sums[spanned] = sums_below(starts, ends) - sums_below(ends, starts + 1)
+    return sums

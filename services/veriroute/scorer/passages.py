@@ -80,35 +80,6 @@ def _collapse_white_space(text: str) -> tuple[str, NDArray[np.intp]]:
     return np.where(blank, ord(" "), codes)[kept].astype("<u4").tobytes().decode("utf-32-le"), kept
 
 
-def _folded(self) -> tuple[str, NDArray[np.intp]]:
-        """The text without case or width, and where each of its characters came from."""
-        pieces = [_fold(character) for character in self._collapsed]
-        return "".join(pieces), np.repeat(self._kept, [len(piece) for piece in pieces])
-
-    def _cut(self) -> NDArray[np.intp]:
-        bounds, count = [0], len(self.ids)
-        while count - bounds[-1] > PASSAGE_TOKENS:
-            latest = min(bounds[-1] + PASSAGE_TOKENS, count - PASSAGE_TOKENS // 4)
-            choices = range(latest, bounds[-1] + PASSAGE_TOKENS // 2, -1)
-            bounds.append(max(choices, key=self._fitness_of_cut))
-        return np.array([*bounds, count])
-
-    def _fitness_of_cut(self, token: int) -> int:
-        """Best after a sentence, then between words. Of equals, the latest is taken."""
-        end = self._ends[token - 1]
-        last, following = self._collapsed[end - 1 : end], self._collapsed[end : end + 1]
-        ends_word = following == " "
-        return ends_word + 2 * (last in _SENTENCE_ENDS and (ends_word or not last.isascii()))
-
-
-def _after_collapsing_white_space(text: str) -> NDArray[np.intp]:
-    """The positions that remain when each run of white space becomes one space."""
-    blank = np.char.isspace(np.frombuffer(text.encode("utf-32-le"), dtype="<U1"))
-    blank[1:] &= blank[:-1].copy()
-    blank[:1] = False
-    return np.flatnonzero(~blank)
-
-
 def _fold(text: str) -> str:
     # Decomposed, because half-width kana compose across characters.
     return unicodedata.normalize("NFKD", text).casefold()

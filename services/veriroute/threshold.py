@@ -9,7 +9,7 @@ from veriroute.settings import Settings
 from veriroute.settings.ensemble import EnsembleSettings
 
 # With fewer gold values than this, the documents that have only verdicts help to place the cut.
-ENOUGH_GOLD = 50
+_ENOUGH_GOLD = 50
 
 
 def merit(hits: Floats, accepted: Floats, gold: float, target: EnsembleSettings) -> Floats:
@@ -47,26 +47,24 @@ def choose_threshold(
 ) -> float:
     """The threshold for held-out, calibrated probabilities: an array for each example.
 
-    Trusted verdicts cluster on doubtful candidates, so a document without gold counts only by what
-    its probabilities lead one to expect. For F-beta, gold is averaged with that expectation too:
-    the curve is flat near its peak, and the peak of the raw counts moves with a few labels.
+    It maximises the F-beta that the probabilities lead one to expect, allowing for the gold that no
+    system finds: the curve is flat near its peak, so the peak of the counted F-beta moves with a
+    few labels. Precision is counted wherever there is gold. Trusted verdicts are never counted, as
+    they cluster on doubtful candidates.
     """
     target = settings.ensemble
     pairs = list(zip(probabilities, examples, strict=True))
     complete = [example for example in examples if example.complete]
     found = sum(example.truth.sum() for example in complete)
     unfound = sum(len(example.tally.unfound) for example in complete)
-    if found >= ENOUGH_GOLD:
+    if found >= _ENOUGH_GOLD:
         pairs = [(chances, example) for chances, example in pairs if example.complete]
     if not any(len(chances) for chances, _ in pairs):
         return 0.5
-    trust = 0.5 if target.min_precision is None else 1.0
+    counted = target.min_precision is not None
     scores = np.concatenate([chances for chances, _ in pairs])
     hits = np.concatenate(
-        [
-            trust * example.truth + (1 - trust) * chances if example.complete else chances
-            for chances, example in pairs
-        ]
+        [example.truth if counted and example.complete else chances for chances, example in pairs]
     )
     gold = float(hits.sum()) * (1 + unfound / max(found, 1))
     return min(best_cut(scores, hits, np.ones(len(scores)), gold, target), 1.0)

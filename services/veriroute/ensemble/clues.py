@@ -102,7 +102,7 @@ def _confusion(layout: Layout, ballots: Ballots, attribute: Hashes) -> Block:
 
 def _one_of_many(ballots: Ballots) -> float:
     """The more systems there are, the less any one is expected to matter."""
-    return min(1.0, float(np.sqrt(6 / len(ballots.systems))))
+    return min(1.0, 6 / len(ballots.systems))
 
 
 def _spelling(table: Table, layout: Layout, attribute: Hashes) -> list[Block]:

@@ -18,10 +18,11 @@ from veriroute.ensemble.weighting import VOTES, fit_vote
 from veriroute.examples import Example, Floats, folds_of
 from veriroute.identity import unit_interval
 from veriroute.settings import Settings
-from veriroute.threshold import ENOUGH_GOLD, choose_threshold
+from veriroute.threshold import choose_threshold
 
 # Past this many candidates a sample of the documents is fitted, which bounds time and memory.
 MAX_CANDIDATES = 60_000
+_FEW_LABELS = 10
 
 
 @dataclass(frozen=True)
@@ -86,12 +87,13 @@ class _Fitting:
         prior, give = Calibration(), 0.5
         if method == "stack":
             stacker, scores = fit_stacker(labelled, self._splits, scores, self._settings.seed)
-            prior, give = Calibration(below=1.0, above=1.0), 0.25
-        fair = labelled.in_gold
-        rows = fair if labelled.truth[fair].sum() >= ENOUGH_GOLD else labelled.known
+            prior, give = Calibration(below=1.0, above=1.0), 0.4
+        # Labels that were sought where the model was in doubt make it look vaguer than it is.
+        fair = labelled.in_gold | (labelled.audited & labelled.known)
+        rows = fair if fair.sum() >= _FEW_LABELS else labelled.known
         calibration = fit_calibration(scores[rows], labelled.truth[rows], prior, give)
         chances = calibration(scores)
-        if stacker is None and fair.any():
+        if stacker is None and labelled.in_gold.any():
             threshold = float(calibration(np.zeros(1))[0])  # the vote's own decision
         else:
             threshold = choose_threshold(

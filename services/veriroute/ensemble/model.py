@@ -13,7 +13,7 @@ from veriroute.ensemble.table import Table
 from veriroute.ensemble.vote import Vote
 from veriroute.examples import Floats
 from veriroute.messages.candidates import Tally
-from veriroute.models import DamagedModelError, Files
+from veriroute.models import DamagedModelError, Files, parse_file
 
 ENSEMBLE_FILE = "ensemble.json"
 TREES_FILE = "ensemble-trees.onnx"
@@ -72,12 +72,9 @@ class Ensemble:
 
     @classmethod
     def from_files(cls, files: Files) -> "Ensemble":
-        if ENSEMBLE_FILE not in files:
+        stored = parse_file(files, ENSEMBLE_FILE, _Stored)
+        if stored is None:
             return cls()
-        try:
-            stored = msgspec.json.decode(files[ENSEMBLE_FILE], type=_Stored)
-        except msgspec.DecodeError as error:
-            raise DamagedModelError(f"{ENSEMBLE_FILE}: {error}; fit the model again") from error
         if stored.stages and TREES_FILE not in files:
             raise DamagedModelError(f"{TREES_FILE} is missing; fit the model again")
         stacker = Stacker(stored.stages, files[TREES_FILE]) if stored.stages else None

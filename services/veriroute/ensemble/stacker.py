@@ -51,8 +51,8 @@ class View:
         attribute = hashed(candidate.attribute for candidate in self._table.candidates)
         blocks = (
             (ALWAYS, 0.5),
-            (column, 0.07 * standard),
-            (joined(attribute, column), 0.05 * standard),
+            (column, 0.14 * standard),
+            (joined(attribute, column), 0.07 * standard),
         )
         return Clues.of(len(features), [blocks])
 
@@ -72,13 +72,14 @@ class Weights(msgspec.Struct, frozen=True):
 
 
 class Stages(msgspec.Struct, frozen=True):
-    """All of a stacker but its trees."""
+    """All of a stacker but its trees, which start from `head_start` times the first stage."""
 
     systems: list[str]
     first: Weights
     second: Weights
     centre: list[float]
     spread: list[float]
+    head_start: float
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,8 @@ class Stacker:
         so_far, features = view.features(log_odds(first, view.clues), margins)
         clues = view.as_clues(features, np.array(self.stages.centre), np.array(self.stages.spread))
         by_trees: Floats = session.run(None, {"features": features})[0][:, 0]
-        return so_far + (log_odds(second, clues)[:, 0] + by_trees) / 2
+        by_clues = log_odds(second, clues)[:, 0]
+        return (so_far + by_clues + self.stages.head_start * so_far + by_trees) / 2
 
     @cached_property
     def _loaded(self) -> tuple[Lookup, Lookup, onnxruntime.InferenceSession]:

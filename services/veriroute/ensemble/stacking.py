@@ -13,6 +13,9 @@ from veriroute.examples import Floats
 
 # A feature that hardly varies in training must not become loud when it does in serving.
 _MIN_SPREAD = 0.05
+# Trees that find their own way err differently from the linear models, which helps the mean. They
+# can only do so on about this many gold labels or more; with fewer they start from the first stage.
+_PLENTY = 500
 
 
 def fit_stacker(
@@ -32,12 +35,14 @@ def fit_stacker(
     spread = np.maximum(features.std(axis=0, dtype=float), _MIN_SPREAD)
     clues = view.as_clues(features, centre, spread)
     second = ClueRegression(clues, known)
-    held_out = so_far.copy()
+    head_start = _PLENTY / (_PLENTY + int(labelled.in_gold.sum()))
+    start, held_out = head_start * so_far, so_far.copy()
     for training, rows in splits:
         if (seen := training.known).any() and rows.any():
-            linear = log_odds(second.fit(training.truth, so_far), clues[rows])[:, 0]
-            trees = fit_trees(features[seen], truth[seen], so_far[seen], seed)
-            held_out[rows] += (linear + correction(trees, features[rows])) / 2
+            by_clues = log_odds(second.fit(training.truth, so_far), clues[rows])[:, 0]
+            trees = fit_trees(features[seen], truth[seen], start[seen], seed)
+            by_trees = correction(trees, features[rows])
+            held_out[rows] = (so_far[rows] + by_clues + start[rows] + by_trees) / 2
 
     stages = Stages(
         systems=table.systems,
@@ -45,6 +50,7 @@ def fit_stacker(
         second=Weights.of(second.fit(truth, so_far)),
         centre=centre.tolist(),
         spread=spread.tolist(),
+        head_start=head_start,
     )
-    trees = fit_trees(features[known], truth[known], so_far[known], seed)
+    trees = fit_trees(features[known], truth[known], start[known], seed)
     return Stacker(stages, to_onnx(trees)), held_out

@@ -72,6 +72,7 @@ class Labelled:
 
     table: Table
     truth: Floats
+    audited: Flags
     complete: Flags
     gold: Floats
 
@@ -81,8 +82,9 @@ class Labelled:
         return cls(
             table,
             table.rows_of([example.truth for example in examples]),
+            table.rows_of([_audited(example) for example in examples]) > 0,
             np.array([example.complete for example in examples], dtype=bool),
-            np.array([gold_count(example) for example in examples], dtype=float),
+            np.array([_gold_count(example) for example in examples], dtype=float),
         )
 
     @property
@@ -112,11 +114,18 @@ class Labelled:
     def only(self, documents: Flags) -> "Labelled":
         """The same rows, with nothing known of the other documents."""
         truth = np.where(documents[self.table.document], self.truth, np.nan)
-        return Labelled(self.table, truth, self.complete & documents, self.gold * documents)
+        return replace(
+            self, truth=truth, complete=self.complete & documents, gold=self.gold * documents
+        )
 
 
 Split = tuple[Labelled, Flags]
 
 
-def gold_count(example: Example) -> int:
+def _audited(example: Example) -> Floats:
+    audits = {item.candidate for item in example.evidence if item.audit}
+    return np.array([candidate.id in audits for candidate in example.tally.candidates], dtype=float)
+
+
+def _gold_count(example: Example) -> int:
     return int(example.truth.sum()) + len(example.tally.unfound) if example.complete else 0

@@ -1,0 +1,138 @@
+"""The fusion methods, each fitted on some folds of the gold and tried on the other."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec.structs import replace
+
+from veriroute.ensemble.fit import fit_ensemble
+from veriroute.ensemble.table import Flags, numbered
+from veriroute.ensemble.weighting import VOTES
+from veriroute.errors import VerirouteError
+from veriroute.evaluation.scores import Key, Score
+from veriroute.examples import Example, Floats
+from veriroute.messages.candidates import Tally
+from veriroute.progress import progress
+from veriroute.resolver.belief import Belief
+from veriroute.scorer.features import Features
+from veriroute.settings import Settings
+from veriroute.trainer.fit import Training
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A method's decision on each candidate, made without its document's labels."""
+
+    accepted: Flags
+    confidence: Floats
+
+
+@dataclass(frozen=True)
+class Fusion:
+    """`chosen` names the method that `auto` came to in each fold."""
+
+    key: Key
+    folds: int
+    outcomes: dict[str, Outcome]
+    chosen: list[str]
+
+    @property
+    def methods(self) -> dict[str, Score]:
+        return {name: self.key.score(one.accepted) for name, one in self.outcomes.items()}
+
+    @property
+    def systems(self) -> dict[str, Score]:
+        return {system: self.key.score(votes) for system, votes in self.key.votes.items()}
+
+
+# From training examples and unlabelled tallies to an outcome for each tally.
+Method = Callable[[Sequence[Example], Sequence[Tally]], list[Outcome]]
+
+
+def evaluate_fusion(
+    examples: Sequence[Example], features: Features, settings: Settings, folds: int = 2
+) -> Fusion:
+    """The documents are sorted by id and dealt to the folds in turn. No verdict is used."""
+    labelled = [_without_verdicts(example) for example in examples if example.complete]
+    labelled.sort(key=lambda example: example.tally.doc_id)
+    if len(labelled) < folds:
+        raise VerirouteError(
+            f"{folds} folds need {folds} labelled documents, and gold.jsonl has {len(labelled)}"
+        )
+    key = Key(labelled)
+    if not (key.gold and key.candidates):
+        raise VerirouteError(
+            f"the labelled documents have {key.gold:,} gold values and {len(key.candidates):,} "
+            "candidates, so there is nothing to score; `veriroute check` shows each file's coverage"
+        )
+    assigner = settings.assigner.model_copy(update={"objective": "gain"})
+    settings = settings.model_copy(update={"agents": {}, "assigner": assigner})
+    chosen = []
+
+    def vote(name: str) -> Method:
+        def outcomes(training: Sequence[Example], tallies: Sequence[Tally]) -> list[Outcome]:
+            ensemble = fit_ensemble(training, settings, name).ensemble
+            return [Outcome(own >= ensemble.threshold, own) for own in ensemble.predict(tallies)]
+
+        return outcomes
+
+    def as_run(training: Sequence[Example], tallies: Sequence[Tally]) -> list[Outcome]:
+        bundle = Training(training, features, settings).fit()
+        chosen.append(bundle.ensemble.method)
+        scored = bundle.score(tallies, features, settings)
+        beliefs = (Belief(one, [], bundle.links, settings) for one in scored)
+        return [Outcome(belief.accepted, belief.confidence) for belief in beliefs]
+
+    methods = {"best_single": _best_single, **{name: vote(name) for name in VOTES}, "auto": as_run}
+    outcomes = {
+        name: cross_validate(methods[name], labelled, folds)
+        for name in progress(methods, "Comparing methods")
+    }
+    return Fusion(key, folds, outcomes, chosen)
+
+
+def cross_validate(method: Method, examples: Sequence[Example], folds: int) -> Outcome:
+    outcomes: dict[int, Outcome] = {}
+    for fold in range(folds):
+        tested = range(fold, len(examples), folds)
+        training = [example for index, example in enumerate(examples) if index not in tested]
+        tallies = [replace(examples[index].tally, gold=None, unfound=[]) for index in tested]
+        outcomes |= zip(tested, method(training, tallies), strict=True)
+    ordered = [outcomes[index] for index in range(len(examples))]
+    return Outcome(
+        np.concatenate([outcome.accepted for outcome in ordered]),
+        np.concatenate([outcome.confidence for outcome in ordered]),
+    )
+
+
+def _without_verdicts(example: Example) -> Example:
+    """A true value that only an agent proposed is, to the systems, unfound."""
+    tally, voted = example.tally, [bool(c.systems) for c in example.tally.candidates]
+    rows = list(zip(tally.candidates, example.truth, strict=True))
+    candidates = [candidate for candidate, _ in rows if candidate.systems]
+    proposed = [candidate for candidate, true in rows if true and not candidate.systems]
+    tally = replace(tally, candidates=candidates, unfound=tally.unfound + proposed, collected=[])
+    return Example(tally, example.truth[np.array(voted, dtype=bool)], [])
+
+
+def _best_single(training: Sequence[Example], tallies: Sequence[Tally]) -> list[Outcome]:
+    """The paper's baseline: in each category, the system with the best F1 in training."""
+    key = Key(training)
+    overall = max(key.votes, key=lambda system: key.score(key.votes[system]).f1, default=None)
+    best = dict(_best_by_category(key))
+    votes = (
+        np.array([best.get(t.category, overall) in c.systems for c in t.candidates], dtype=bool)
+        for t in tallies
+    )
+    return [Outcome(own, own.astype(float)) for own in votes]
+
+
+def _best_by_category(key: Key) -> Iterator[tuple[str, str]]:
+    categories = [example.tally.category for example in key.examples]
+    names, group = list(dict.fromkeys(categories)), numbered(categories)[key.document]
+    counts = {system: key.counts(votes, group, len(names)) for system, votes in key.votes.items()}
+    for number, name in enumerate(names):
+        f1 = {system: Score.of(*own[number]).f1 for system, own in counts.items()}
+        if any(f1.values()):
+            yield name, max(f1, key=f1.__getitem__)

@@ -1,0 +1,64 @@
+"""The evaluation as one HTML page that needs no other file and runs no script."""
+
+from collections.abc import Sequence
+
+import jinja2
+
+from veriroute.evaluation import analysis, plots
+from veriroute.evaluation.fusion import Fusion
+from veriroute.evaluation.plan import Curve
+from veriroute.evaluation.routing import Routing
+from veriroute.evaluation.scores import RESAMPLES, Reliability, interval
+from veriroute.settings import Settings
+
+_MOST_PARTS = 200
+_SHARES_VERIFIED = (0, 0.02, 0.05, 0.1, 0.2, 0.5)
+
+
+def render_report(
+    name: str, fusion: Fusion, routing: Routing | None, curves: Sequence[Curve], settings: Settings
+) -> str:
+    key, outcomes, methods = fusion.key, fusion.outcomes, fusion.methods
+    resampled = {m: key.resampled_f1(one.accepted, settings.seed) for m, one in outcomes.items()}
+    intervals = {method: interval(f1) for method, f1 in resampled.items()}
+    reliability = {m: Reliability.of(outcomes[m].confidence, key.truth) for m in ("ga", "auto")}
+    dearest = max(agent.cost for agent in settings.agents.values()) if settings.trusted else 1.0
+    return _template().render(
+        name=name,
+        fusion=fusion,
+        key=key,
+        methods=methods,
+        systems=fusion.systems,
+        intervals=intervals,
+        gains={method: interval(resampled["auto"] - f1) for method, f1 in resampled.items()},
+        resamples=RESAMPLES,
+        whole=analysis.parts(fusion, [""] * len(key.values))[0],
+        categories=analysis.by_category(fusion),
+        attributes=analysis.by_attribute(fusion),
+        most_parts=_MOST_PARTS,
+        contributions=analysis.contributions(fusion, settings),
+        reliability=reliability,
+        routing=routing,
+        curves=curves,
+        costs=[share * dearest for share in _SHARES_VERIFIED],
+        plots={
+            "methods": plots.methods_plot({m: score.f1 for m, score in methods.items()}, intervals),
+            "calibration": plots.calibration_plot(reliability),
+            "alpha": routing and plots.alpha_plot(routing.by_alpha, routing.random),
+            "budget": curves and plots.budget_plot(curves),
+        },
+    )
+
+
+def _template() -> jinja2.Template:
+    pages = jinja2.Environment(
+        loader=jinja2.PackageLoader("veriroute.evaluation", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    pages.filters |= {
+        "count": "{:,}".format,
+        "percent": lambda share: f"{100 * share:.1f}",
+        "signed": lambda share: f"{100 * share:+z.1f}",
+    }
+    return pages.get_template("report.html")

@@ -10,7 +10,7 @@ from veriroute.ingest import inspection
 from veriroute.ingest.folder import read_folder
 from veriroute.settings import Settings
 
-IDS = [str(n) for n in range(6)]
+IDS = [str(n) for n in range(10)]
 
 
 def run_of(system, ids=IDS, words=("Ada",), **more):
@@ -41,7 +41,7 @@ def check(*arguments):
         ({"extractions/b": run_of("b", "xyz")}, r"run b \(extractions/b.jsonl\) does not match"),
         ({"extractions/b": run_of("b", attribute="PER")}, "run b .* does not match the gold"),
         ({"extractions/b": run_of("b", end=2)}, "run b .* does not match .* inclusive"),
-        ({"extractions/b": ["a b c"]}, "extractions/b.jsonl is mostly unreadable"),
+        ({"extractions/b": ["a b c"] * 10}, "extractions/b.jsonl is mostly unreadable"),
         ({"extractions": run_of("a", "012"), "gold": gold_of("345")}, "no system has a row"),
         ({"extractions": []}, "no extractions"),
     ],
@@ -55,6 +55,16 @@ def test_a_file_that_does_not_match_the_others_is_named(sound, files, message, l
 def test_a_stray_row_is_a_problem_and_not_a_mismatch(sound):
     folder = read_folder(fill(sound, **{"extractions/b": run_of("b", "x")}), Settings())
     assert (len(folder.problems), folder.mismatches) == (1, [])
+
+
+def test_a_few_bad_rows_or_a_folder_without_gold_stop_nothing(sound):
+    fill(sound, **{"extractions/b": run_of("b", "012", end=2)})
+    folder = read_folder(sound, Settings())
+    folder.require_sound()
+    assert "the run b (extractions/b.jsonl) does not match" in folder.warnings[0]
+    folder = read_folder(fill(sound, gold=[], documents=[]), Settings())
+    folder.require_sound()
+    assert "no documents" in folder.mismatches[0]
 
 
 def test_labelled_only_keeps_the_coverage_of_the_other_documents(sound):
@@ -73,8 +83,8 @@ def test_check_counts_and_lists_every_problem(sound):
     assert "extractions/b.jsonl, line 4: not valid JSON" in result.stdout
     assert "extractions/b.jsonl, line 5: document '0'" in result.stdout
     report = json.loads(check(sound, "--json").stdout)
-    assert (report["documents"], report["extractions"], report["gold"]) == (6, 9, 6)
-    assert report["systems"]["b"]["coverage"] == 0.5
+    assert (report["documents"], report["extractions"], report["gold"]) == (10, 13, 10)
+    assert report["systems"]["b"]["coverage"] == 0.3
 
 
 def test_check_flags_sparse_gold_near_miss_names_and_unread_files(sound):
@@ -82,7 +92,7 @@ def test_check_flags_sparse_gold_near_miss_names_and_unread_files(sound):
     fill(sound, extractions=rows, extractions_2=[])
     output = check(sound).stdout
     assert "probably partial" in output
-    assert "'Name' does not match the gold's 'name'" in output
+    assert "'Name' and 'name' count as two attributes" in output
     assert "extractions_2.jsonl is not read" in output
 
 

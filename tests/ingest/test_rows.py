@@ -35,6 +35,7 @@ def read(folder, **settings):
         ("csv", "Extractions, March\n\n" + TABLE),
         ("csv", TABLE.replace("0,3", "0.0,3.0").rstrip("\n,")),
         ("csv", TABLE + TABLE),
+        ("csv", TABLE.replace(",", ", ")),
         ("tsv", TABLE.replace(",", "\t")),
         ("CSV.gz", TABLE),
     ],
@@ -173,6 +174,12 @@ def test_a_bad_row_is_named_and_the_rest_go_on(data, row, cause):
     assert (problem.source, problem.line) == ("extractions.jsonl", 2)
     assert cause in problem.cause
     assert values(*folder.snapshots) == {"a": ["Bob", "Oslo"]}
+
+
+def test_an_endless_line_ends_the_reading_of_its_file(data):
+    (data / "documents.jsonl.gz").write_bytes(gzip.compress(b"x" * (1 << 20)) * 4000)
+    (problem,) = read(data).problems
+    assert "the rest of the file is unread" in problem.cause
 
 
 def test_brackets_in_a_text_are_not_nesting(data):

@@ -13,6 +13,7 @@ from veriroute.limits import MAX_LINE_BYTES
 
 TOO_LONG = f"the line is longer than the limit of {MAX_LINE_BYTES:,} bytes"
 _PIECE = 1 << 20
+_MAX_SKIPPED = 4 * MAX_LINE_BYTES
 _DECODING_ERRORS = UnicodeError, EOFError, gzip.BadGzipFile, zlib.error
 
 
@@ -88,7 +89,10 @@ class Lines:
         if 0 <= size <= MAX_LINE_BYTES:
             return line
         refusal = Unreadable(wrong_encoding(self._encoding) if size < 0 else TOO_LONG, line[:4096])
+        give_up = self.characters + _MAX_SKIPPED
         while line and line[-1] not in "\r\n":
+            if self.characters > give_up:
+                raise BrokenFileError(f"{TOO_LONG}, by so much that the rest of the file is unread")
             line = self._piece(_PIECE)
         return refusal
 

@@ -42,6 +42,7 @@ class Position(Part):
     line: int = 0
     columns: list[str] = []
     delimiter: str = ","
+    padded: bool = False
 
 
 class Rows:
@@ -57,7 +58,7 @@ class Rows:
         self.lines = Lines(path, encoding, size)
         self.lines.seek(start.bookmark, start.line)
         self.broken = False
-        self._columns, self._delimiter = start.columns, start.delimiter
+        self._columns, self._delimiter, self._padded = start.columns, start.delimiter, start.padded
         self._is_table = plain_name(path).suffix.lower() in TABLE_SUFFIXES
         self._first_line = ""
         self._flaw: Unreadable | None = None
@@ -69,6 +70,7 @@ class Rows:
             line=self.lines.number,
             columns=self._columns,
             delimiter=self._delimiter,
+            padded=self._padded,
         )
 
     def id_cell(self, line: str) -> str | None:
@@ -97,7 +99,10 @@ class Rows:
     def _table_rows(self) -> Iterator[tuple[int, Row | Unreadable]]:
         if not (self._columns or self._find_header()):
             return
-        table = csv.reader(iter(self._table_line, ""), delimiter=self._delimiter, strict=True)
+        lines = iter(self._table_line, "")
+        table = csv.reader(
+            lines, delimiter=self._delimiter, skipinitialspace=self._padded, strict=True
+        )
         while True:
             first = self.lines.number + 1
             self._flaw, self._first_line = None, ""
@@ -141,6 +146,8 @@ class Rows:
                 if isinstance(line, Unreadable):
                     raise BrokenFileError(line.cause)
                 self._columns, self._delimiter = max(found, key=lambda split: len(split[0]))
+                # Spaces belong to a value, unless the header has one after every delimiter.
+                self._padded = text.count(self._delimiter) == text.count(f"{self._delimiter} ")
                 names = [name for name in self._columns if name]
                 if len(set(names)) < len(names):
                     raise BrokenFileError("the header names a column twice")
@@ -164,7 +171,8 @@ class Rows:
 
 
 def _header(line: str, delimiter: str) -> list[str]:
-    return [_column(cell) for cell in next(csv.reader([line], delimiter=delimiter), [])]
+    cells = csv.reader([line], delimiter=delimiter, skipinitialspace=True)
+    return [_column(cell) for cell in next(cells, [])]
 
 
 def _column(cell: str) -> str:

@@ -53,8 +53,9 @@ class Census:
         self.systems: dict[str, Contribution] = {}
         self.files: dict[str, FileCount] = defaultdict(FileCount)
         self.categories: dict[str, str] = {}
-        self.labelled_categories: set[str] = set()
+        self.has_labels = False
         self.coverage: dict[str, set[str]] = defaultdict(set)
+        self.agents: set[str] = set()
         self.revised: Counter[str] = Counter()
         self._deleted: set[str] = set()
         self._mentions: dict[str, int] = defaultdict(int)
@@ -109,8 +110,8 @@ class Census:
 
     def count_release(self, release: Release, snapshot: Snapshot) -> None:
         labelled = snapshot.gold is not None
-        if labelled:
-            self.labelled_categories.add(snapshot.category)
+        self.has_labels |= labelled
+        self.agents.update([verdict.agent for verdict in snapshot.collected])
         self.verdicts.values += len(snapshot.collected)
         for system, values in (*snapshot.reports.items(), ("", snapshot.gold or [])):
             contribution = self.systems[system] if system else self.gold

@@ -1,6 +1,7 @@
 """Typed fields from a row, whose cells may be JSON values or a table's strings."""
 
 import re
+import unicodedata
 from typing import Any
 
 from veriroute import limits
@@ -48,7 +49,7 @@ def as_text(field: str, value: Any) -> str:
     return str(value)
 
 
-def as_name(field: str, value: Any, limit: int = limits.MAX_NAME_CHARACTERS) -> str:
+def _as_key(field: str, value: Any, limit: int) -> str:
     if isinstance(value, Numeral):
         # Data frames write 123 as 123.0, but round an id of more than 15 digits.
         if not re.fullmatch(r"[0-9]{1,15}\.0", value):
@@ -58,7 +59,12 @@ def as_name(field: str, value: Any, limit: int = limits.MAX_NAME_CHARACTERS) -> 
 
 
 def as_id(value: Any) -> str:
-    return as_name("doc_id", value, limits.MAX_ID_CHARACTERS)
+    return _as_key("doc_id", value, limits.MAX_ID_CHARACTERS)
+
+
+def as_name(field: str, value: Any) -> str:
+    """Composed, since a name may come from a file system that takes accents apart."""
+    return unicodedata.normalize("NFC", _as_key(field, value, limits.MAX_NAME_CHARACTERS))
 
 
 def as_offset(field: str, value: Any) -> int | None:

@@ -49,27 +49,31 @@ class Folder:
     problems: list[DeadLetter] = field(default_factory=list)
     mismatches: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    has_gold: bool = False
 
     def require_sound(self) -> None:
-        """Call it before scoring or fitting. Logs the warnings, and raises on a mismatch."""
-        if self.mismatches:
-            raise VerirouteError(
-                "\n".join([*self.mismatches, "`veriroute check` lists every row."])
-            )
-        for warning in self.warnings:
+        """Call it before scoring or fitting: it raises on a mismatch, and logs the warnings.
+
+        Without gold nothing can be scored wrongly, so a mismatch is only logged too.
+        """
+        for warning in self.warnings if self.has_gold else self.warnings + self.mismatches:
             log.warning(warning)
+        if self.mismatches and self.has_gold:
+            raise VerirouteError("\n".join([*self.mismatches, "`veriroute check` lists each row."]))
 
 
 def read_folder(folder: Path, settings: Settings, *, labelled_only: bool = False) -> Folder:
     """With `labelled_only`, nothing but its id and category is kept of an unlabelled document."""
     reading, result = Reading(folder, settings), Folder()
+    census = reading.census
     for snapshot, text in reading.documents(reading.gold_ids() if labelled_only else None):
         if snapshot.gold is not None or not labelled_only:
             result.snapshots.append(snapshot)
             result.texts[snapshot.revision] = text
+    result.has_gold = any(census.files[s.name].rows for s in reading.sources if s.kind == "gold")
     result.problems = reading.problems
-    result.mismatches = list(mismatches_in(reading.census))
-    result.warnings = list(warnings_in(reading.census))
+    result.mismatches = list(mismatches_in(census))
+    result.warnings = list(warnings_in(census))
     return result
 
 

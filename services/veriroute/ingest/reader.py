@@ -145,7 +145,9 @@ class FolderReader(Service):
         named = dataclasses.replace(source, name=name)
         chunk = Chunk(named, cursor.delivery, self._settings, cursor.systems)
         chunk.fill(rows)
-        turn.outgoing += [*chunk.records, *chunk.problems]
+        # With a document's records together, ingest rewrites its entry once for the chunk.
+        turn.outgoing += sorted(chunk.records, key=lambda record: record.doc_id)
+        turn.outgoing += chunk.problems
         current.finishing |= chunk.finished | (chunk.systems if current.is_first else set())
         _track_deletions(chunk, current, turn)
         cursor.done, cursor.broken = chunk.is_last, rows.broken

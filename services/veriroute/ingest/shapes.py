@@ -57,12 +57,12 @@ def _spans(row: Row, line: int) -> list[Extraction]:
 
 
 def _attributes(values: dict[str, Any], line: int) -> list[Extraction]:
-    pairs = [
+    _check_count(sum(len(given) if isinstance(given, list) else 1 for given in values.values()))
+    pairs = (
         (attribute, value)
         for attribute, given in values.items()
         for value in (given if isinstance(given, list) else [given])
-    ]
-    _check_count(len(pairs))
+    )
     found = []
     for attribute, value in pairs:
         if value in (None, [], {}) or (isinstance(value, str) and not value.strip()):

@@ -4,11 +4,13 @@ from collections.abc import Iterable, Iterator
 from statistics import median
 
 from veriroute.identity import normal_form
-from veriroute.ingest.census import Census, Contribution
+from veriroute.ingest.census import Census, Contribution, FileCount
 from veriroute.ingest.fields import quoted
 
 # Fewer documents or values than this may be stray rows, which are reported one by one.
 _ENOUGH = 3
+# A file or run is beyond use if this many of its rows are refused, and nine in ten.
+_MANY_REFUSED = 10
 # Gold with less than this share of a typical system's values is probably partial.
 _SPARSE_SHARE = 0.4
 _SPARSE_EVIDENCE = 10
@@ -16,9 +18,7 @@ _SPARSE_EVIDENCE = 10
 
 def mismatches_in(census: Census) -> Iterator[str]:
     """Faults that make any score or fit meaningless."""
-    for name, file in census.files.items():
-        if 2 * file.refused > file.rows and (file.refused >= _ENOUGH or file.refused == file.rows):
-            yield f"{name} is mostly unreadable; {file.first_refusal}"
+    yield from (finding for finding, fatal in _mostly_refused(census) if fatal)
     if not census.categories:
         yield "there are no documents; put them in documents.jsonl"
     elif not census.systems:
@@ -33,17 +33,29 @@ def mismatches_in(census: Census) -> Iterator[str]:
 
 def _stray_contributions(census: Census) -> Iterator[str]:
     for name, part in _contributions(census):
-        alone = part in (census.gold, census.verdicts) and not part.documents
+        alone = part is census.gold and not part.documents
         if part.unknown > part.documents and (alone or part.unknown >= _ENOUGH):
             yield f"{name} does not match the document list: {_ids(part, census)}"
-        elif part.refused > part.values and part.refused >= _ENOUGH:
-            yield f"{name} does not match the documents' text; {part.first_refusal}"
+
+
+def _mostly_refused(census: Census) -> Iterator[tuple[str, bool]]:
+    """Each finding, and whether it leaves nothing worth scoring."""
+    counts: list[tuple[str, FileCount | Contribution, int]] = [
+        (f"{name} is mostly unreadable", file, file.rows - file.refused)
+        for name, file in census.files.items()
+    ]
+    counts += [
+        (f"{name} does not match the documents' text", part, part.values)
+        for name, part in _contributions(census)
+    ]
+    for finding, part, valid in counts:
+        if part.refused > valid:
+            fatal = part.refused >= max(_MANY_REFUSED, 9 * valid)
+            yield f"{finding}; {part.first_refusal}", fatal
 
 
 def _against_gold(census: Census) -> Iterator[str]:
     gold, systems = census.gold, census.systems
-    if gold.documents and not census.labelled_categories:
-        yield f"{gold.place} labels no document, since each has a refused row"
     if not gold.attributes:
         return
     found = set[str]().union(*(system.attributes for system in systems.values()))
@@ -61,13 +73,19 @@ def _against_gold(census: Census) -> Iterator[str]:
 def warnings_in(census: Census) -> Iterator[str]:
     """What may be meant, but distorts the scores if it is not."""
     gold, systems = census.gold, census.systems
+    yield from (finding for finding, fatal in _mostly_refused(census) if not fatal)
+    if gold.documents and not census.has_labels:
+        yield f"{gold.place} labels no document, since each has a refused row"
     for name, count in census.revised.items():
         if count:
             yield f"{name}: {count:,} rows repeat a doc_id, and the last row of each counts"
     for name, part in _contributions(census):
         if part.unknown:
-            yield f"{name} names {part.unknown:,} documents that are not in the document list"
-    if not (census.labelled_categories and systems):
+            yield f"{name} names documents that are not there, such as {quoted(part.unknown_id)}"
+    yield from _near_misses("systems", systems)
+    yield from _near_misses("agents", census.agents)
+    yield from _near_misses("categories", set(census.categories.values()))
+    if not (census.has_labels and systems):
         return
     for name, system in systems.items():
         if system.documents and not system.labelled:
@@ -75,10 +93,7 @@ def warnings_in(census: Census) -> Iterator[str]:
         elif 0 < system.values_on_labelled < _ENOUGH and _has_other_attributes(system, gold):
             yield f"{_run(name, system)} shares no attribute with the gold"
     found = set[str]().union(*(system.attributes for system in systems.values()))
-    spellings = {normal_form(attribute): attribute for attribute in gold.attributes}
-    for attribute in sorted(found - gold.attributes):
-        if other := spellings.get(normal_form(attribute)):
-            yield f"the attribute {quoted(attribute)} does not match the gold's {quoted(other)}"
+    yield from _near_misses("attributes", found | gold.attributes)
     if unfound := gold.attributes - found:
         yield f"no system has the gold's attributes {_some(unfound)}"
     typical = median([s.values_on_labelled for s in systems.values() if s.labelled] or [0])
@@ -88,6 +103,14 @@ def warnings_in(census: Census) -> Iterator[str]:
             f"where a typical system has {typical:,.0f}. Whatever gold leaves out counts as false; "
             "put partial knowledge in a trusted agent's verdicts"
         )
+
+
+def _near_misses(what: str, names: Iterable[str]) -> Iterator[str]:
+    first: dict[str, str] = {}
+    for name in sorted(names):
+        other = first.setdefault(normal_form(name).rstrip("."), name)
+        if other != name:
+            yield f"{quoted(other)} and {quoted(name)} count as two {what}; are they one?"
 
 
 def _contributions(census: Census) -> Iterator[tuple[str, Contribution]]:

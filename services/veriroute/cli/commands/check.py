@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-import msgspec
 import typer
 
 from veriroute.cli.options import AsJson, ConfigFile, DataFolder, Encoding, settings_for
+from veriroute.cli.output import percent, print_json, print_line, print_table
 
 if TYPE_CHECKING:
     from veriroute.ingest.inspection import Inspection
@@ -22,7 +22,7 @@ def check(
 
     inspection = inspect_folder(data, settings_for(data, config, encoding))
     if as_json:
-        print(msgspec.json.format(msgspec.json.encode(inspection)).decode())
+        print_json(inspection)
     else:
         _show(inspection)
     if inspection.problems or inspection.mismatches:
@@ -34,20 +34,21 @@ def _show(found: "Inspection") -> None:
         f"documents: {found.documents:,}, labelled: {found.labelled:,}, "
         f"categories: {len(found.categories):,}\n"
         f"extractions: {found.extractions:,}, gold values: {found.gold:,}, "
-        f"collected verdicts: {found.verdicts:,}\n"
+        f"collected verdicts: {found.verdicts:,}"
     )
     if found.systems:
-        row = "{:>11} {:>10} {:>9} {:>9} {:>11}  {}".format
-        print(row("extractions", "documents", "coverage", "labelled", "attributes", "system"))
-        for name, system in found.systems.items():
-            counts = f"{system.extractions:,}", f"{system.documents:,}", f"{system.coverage:.0%}"
-            print(row(*counts, f"{system.labelled:,}", system.attributes, name))
-        print()
+        print_table(
+            ("system", "extractions", "documents", "coverage %", "labelled", "attributes"),
+            (
+                (name, s.extractions, s.documents, percent(s.coverage), s.labelled, s.attributes)
+                for name, s in found.systems.items()
+            ),
+        )
     for problem in found.problems:
         place = problem.file if problem.line is None else f"{problem.file}, line {problem.line}"
-        print(f"{place}: {problem.cause}")
+        print_line(f"{place}: {problem.cause}")
     for warning in found.warnings:
-        print(f"warning: {warning}")
+        print_line(f"warning: {warning}")
     for mismatch in found.mismatches:
-        print(f"error: {mismatch}")
+        print_line(f"error: {mismatch}")
     print(f"problems: {len(found.problems) + len(found.mismatches):,}")

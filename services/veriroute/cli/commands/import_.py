@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from veriroute.cli.options import Encoding
+from veriroute.cli.output import printable
 from veriroute.progress import stderr
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ def conll(
     from veriroute.formats.conll import import_conll
     from veriroute.formats.importing import drafting
 
-    with drafting(out, stderr.print, replace) as draft:
+    with drafting(out, _tell, replace) as draft:
         import_conll(gold, runs, draft, encoding or _UTF_8)
     _conclude(draft, out)
 
@@ -54,9 +55,13 @@ def shinra(
     from veriroute.formats.importing import drafting
     from veriroute.formats.shinra import import_shinra
 
-    with drafting(out, stderr.print, replace) as draft:
+    with drafting(out, _tell, replace) as draft:
         import_shinra(gold, text, runs, draft, encoding or _UTF_8)
     _conclude(draft, out)
+
+
+def _tell(note: str) -> None:
+    stderr.print(printable(note))
 
 
 def _conclude(draft: "Draft", out: Path) -> None:

@@ -90,7 +90,7 @@ groups:
         annotations: {summary: "The agreement of {{ $labels.system }} with other systems has changed."}
 
       - alert: AgentUseless
-        expr: max by (agent) (veriroute_agent_weight < 0.2 and veriroute_agent_tested_answers >= 30)
+        expr: max by (agent) (veriroute_agent_weight < 0.2 and veriroute_agent_tested_answers >= 20)
         for: 15m
         labels: {severity: warning}
         annotations: {summary: "The verdicts of {{ $labels.agent }} tell next to nothing."}

@@ -14,7 +14,7 @@ from veriroute.limits import MAX_NAME_CHARACTERS, MAX_WHOLE_FILE_CHARACTERS
 from veriroute.messages.base import Name
 from veriroute.messages.tasks import Verdict
 
-_CHOICES = {"Yes": True, "No": False, "Cannot tell": None}
+_CHOICES = {"yes": True, "no": False, "cannot tell": None}
 _EXPORT_AS_JSON = "in Label Studio, choose Export and then JSON (not JSON-MIN or CSV)"
 
 
@@ -112,11 +112,14 @@ def _vote(annotation: _Annotation) -> _Vote:
 def _choice(regions: list[_Region]) -> bool | None:
     """Other controls are ignored, but only beside ours: a renamed one must not lose answers."""
     match [region.value.get("choices") for region in regions if region.from_name == "verdict"]:
-        case [[str(choice)]] if choice in _CHOICES:
-            return _CHOICES[choice]
+        case [[str(choice)]] if (word := choice.strip().lower()) in _CHOICES:
+            return _CHOICES[word]
         case [] if not regions:
             return None
-    raise ValueError(f"the control `verdict` must hold one of the choices {', '.join(_CHOICES)}")
+        case []:
+            raise ValueError("it has no result from `verdict`; keep that name in the config")
+        case found:
+            raise ValueError(f"`verdict` holds {found[0]!r:.80}, not one of Yes, No, Cannot tell")
 
 
 def _verdict(agent: str, task: str, votes: list[_Vote]) -> Verdict:

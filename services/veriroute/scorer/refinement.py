@@ -14,8 +14,8 @@ from veriroute.scorer.logistic import fit_logistic, log_loss
 from veriroute.scorer.pooling import Rows, Span, span_of
 from veriroute.scorer.refiner import CLUES, Refiner, clues_of, kinds_of
 from veriroute.scorer.typer import Singles, Typer
-from veriroute.threshold import ENOUGH_GOLD
 
+_ENOUGH_GOLD = 50  # true values, below which audits join in a comparison
 _FEWEST_VALUES = 3  # of an attribute, for the typer to learn it
 _LEAST_GAIN = 0.02  # as a share of the log loss
 _CONFIDENCE = 0.95
@@ -47,7 +47,7 @@ def standing_of(examples: Sequence[Example]) -> list[Floats]:
     standings = []
     for example in examples:
         standing = np.full(len(example.truth), float(example.complete))
-        if not example.complete and gold < ENOUGH_GOLD:
+        if not example.complete and gold < _ENOUGH_GOLD:
             drawn = {e.candidate: 1 / e.audit.probability for e in example.evidence if e.audit}
             standing[:] = [drawn.get(candidate.id, 0) for candidate in example.tally.candidates]
         standings.append(standing * example.known)

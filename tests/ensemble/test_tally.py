@@ -73,6 +73,13 @@ def test_a_value_that_the_text_lacks_is_flagged():
     assert flags == {"Yodo": False, "THE  seta": True}
 
 
+def test_a_value_without_offsets_takes_the_context_of_its_first_mention():
+    long = "x" * 100
+    snapshot = Snapshot(doc_id="d", revision="r", reports={"a": [value("b😀"), value(long)]})
+    found = tally_of(snapshot, f"😀ab😀c{long}", Settings()).candidates
+    assert [(c.before, c.after[:2]) for c in found] == [("😀a", "cx"), ("😀ab😀c", "")]
+
+
 def test_matching_by_value_gives_one_candidate_for_all_mentions():
     result = tally(settings_with(match="value"), gold=[SECOND, SETA], a=[FIRST], b=[FIRST, SECOND])
     assert votes(result) == [("Lake Biwa", None, ["a", "b"])]

@@ -7,6 +7,7 @@ others have taught.
 import numpy as np
 
 from veriroute.ensemble.ballots import Ballots
+from veriroute.ensemble.context import CONTEXT
 from veriroute.ensemble.hashing import (
     Hashes,
     code_points,
@@ -19,7 +20,6 @@ from veriroute.ensemble.hashing import (
 from veriroute.ensemble.layout import Layout
 from veriroute.ensemble.linear import Block, Clues
 from veriroute.ensemble.table import Flags, Ints, Table
-from veriroute.ensemble.tally import CONTEXT
 from veriroute.ensemble.vote import UNTRAINED_THRESHOLD
 from veriroute.examples import Floats
 
@@ -57,7 +57,7 @@ def _votes(ballots: Ballots, attribute: Hashes, category: Hashes) -> list[Block]
 
 
 def _other_votes(layout: Layout, ballots: Ballots, attribute: Hashes) -> list[Block]:
-    """What else each system said: a "no" means more from one that chose a rival than from silence."""
+    """What else each system said. One that chose a rival tells more than one that was silent."""
     cast, reported = ballots.cast, ballots.reported
 
     def for_rivals(kind: Flags) -> Flags:

@@ -21,7 +21,9 @@ from veriroute.settings import Settings
 from veriroute.threshold import choose_threshold
 
 # Past this many candidates a sample of the documents is fitted, which bounds time and memory.
+# Both grow with the systems too, so with more than usual the sample is smaller in proportion.
 MAX_CANDIDATES = 60_000
+_USUAL_SYSTEMS = 12
 _FEW_LABELS = 10
 
 
@@ -54,11 +56,12 @@ def _sample(examples: Sequence[Example]) -> list[int]:
     gold = [i for i in order if examples[i].complete]
     partial = [i for i in order if not examples[i].complete]
     partial.sort(key=lambda i: -examples[i].known.sum() / max(len(examples[i].truth), 1))
-    chosen, size = [], 0
+    chosen, size = [], 0.0
     for index in (i for pair in zip_longest(gold, partial) for i in pair if i is not None):
         if size < MAX_CANDIDATES:
             chosen.append(index)
-            size += len(examples[index].truth)
+            example = examples[index]
+            size += len(example.truth) * max(1, len(example.tally.voters) / _USUAL_SYSTEMS)
     return sorted(chosen, key=lambda i: examples[i].tally.doc_id)
 
 

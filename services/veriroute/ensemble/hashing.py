@@ -1,4 +1,4 @@
-"""Hashes of strings and of their parts, a row for each string. Models store them: keep them stable."""
+"""Hashes of strings and their parts, a row for each string. Models store them: do not change."""
 
 import unicodedata
 from collections.abc import Iterable, Sequence

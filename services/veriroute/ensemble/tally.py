@@ -2,14 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
 
+from veriroute.ensemble.context import add_context
 from veriroute.identity import attribute_name, candidate_id, normal_form
 from veriroute.messages.candidates import Candidate, Evidence, Snapshot, Tally
 from veriroute.messages.records import CollectedVerdict, Extraction
 from veriroute.settings import Settings
-
-CONTEXT = 12
 
 Form = tuple[str, str]
 Span = tuple[str, int, int | None]
@@ -17,8 +15,8 @@ Span = tuple[str, int, int | None]
 
 def tally_of(snapshot: Snapshot, text: str, settings: Settings) -> Tally:
     """The candidates are in the order of the text, then those without a span."""
-    source = _Source(snapshot.doc_id, text, spans=settings.ensemble.match == "span")
-    found = _Candidates(source)
+    spans = settings.ensemble.match == "span"
+    found, unfound = _Candidates(snapshot.doc_id, spans), _Candidates(snapshot.doc_id, spans)
     found.add_votes(snapshot.reports)
     verdicts = _latest(snapshot.collected)
     found.add_unmatched(
@@ -26,10 +24,12 @@ def tally_of(snapshot: Snapshot, text: str, settings: Settings) -> Tally:
         for item in verdicts
         if item.verdict and (item.correction or item.agent in settings.trusted)
     )
-    gold, unfound = None, _Candidates(source)
+    gold = None
     if snapshot.gold is not None:
         gold = sorted({match.id for value in snapshot.gold for match in found.matching(value)})
         unfound.add_unmatched(value for value in snapshot.gold if not found.matching(value))
+    candidates, missed = found.in_order(), unfound.in_order()
+    add_context([*candidates, *missed], text)
     return Tally(
         doc_id=snapshot.doc_id,
         revision=snapshot.revision,
@@ -38,56 +38,24 @@ def tally_of(snapshot: Snapshot, text: str, settings: Settings) -> Tally:
         length=len(text),
         received_at=snapshot.received_at,
         voters=sorted(snapshot.reports),
-        candidates=found.in_order(),
+        candidates=candidates,
         gold=gold,
-        unfound=unfound.in_order(),
+        unfound=missed,
         collected=_evidence(verdicts, found),
     )
-
-
-class _Source:
-    """The document that candidates are made from."""
-
-    def __init__(self, doc_id: str, text: str, spans: bool) -> None:
-        self._doc_id, self._text, self._spans = doc_id, text, spans
-
-    def span_of(self, extraction: Extraction) -> Span | None:
-        if extraction.start is None or not self._spans:
-            return None
-        return attribute_name(extraction.attribute), extraction.start, extraction.end
-
-    def candidate(self, extraction: Extraction) -> Candidate:
-        value = extraction.value
-        attribute, start, end = self.span_of(extraction) or (_form_of(extraction)[0], None, None)
-        at = self._text.find(value) if extraction.start is None else extraction.start
-        past = at + len(value)
-        return Candidate(
-            id=candidate_id(self._doc_id, attribute, value, start, end),
-            attribute=attribute,
-            value=value,
-            start=start,
-            end=end,
-            in_text=at >= 0 or normal_form(value) in self._normal_text,
-            before=self._text[max(at - CONTEXT, 0) : at] if at >= 0 else "",
-            after=self._text[past : past + CONTEXT] if at >= 0 else "",
-        )
-
-    @cached_property
-    def _normal_text(self) -> str:
-        return normal_form(self._text)
 
 
 class _Candidates:
     """Candidates by span and by normal form. A form has spanned ones or one without, never both."""
 
-    def __init__(self, source: _Source) -> None:
-        self._source = source
+    def __init__(self, doc_id: str, spans: bool) -> None:
+        self._doc_id, self._spans = doc_id, spans
         self._by_span: dict[Span, Candidate] = {}
         self._by_form: dict[Form, list[Candidate]] = {}
 
     def matching(self, extraction: Extraction) -> Sequence[Candidate]:
         """Spans are compared where both sides have one, and normal forms otherwise."""
-        span = self._source.span_of(extraction)
+        span = self._span_of(extraction)
         if span in self._by_span:
             return [self._by_span[span]]
         alike = self._by_form.get(_form_of(extraction), [])
@@ -97,7 +65,7 @@ class _Candidates:
         by_value: dict[Form, list[tuple[str, Extraction]]] = defaultdict(list)
         for system in sorted(reports):
             for extraction in reports[system]:
-                if span := self._source.span_of(extraction):
+                if span := self._span_of(extraction):
                     (self._by_span.get(span) or self._add(extraction)).systems.append(system)
                 else:
                     by_value[_form_of(extraction)].append((system, extraction))
@@ -124,10 +92,18 @@ class _Candidates:
     def _all(self) -> Iterable[Candidate]:
         return (candidate for alike in self._by_form.values() for candidate in alike)
 
+    def _span_of(self, extraction: Extraction) -> Span | None:
+        if extraction.start is None or not self._spans:
+            return None
+        return attribute_name(extraction.attribute), extraction.start, extraction.end
+
     def _add(self, extraction: Extraction) -> Candidate:
-        candidate = self._source.candidate(extraction)
-        self._by_form.setdefault(_form_of(extraction), []).append(candidate)
-        if span := self._source.span_of(extraction):
+        form, span, value = _form_of(extraction), self._span_of(extraction), extraction.value
+        attribute, start, end = span or (form[0], None, None)
+        key = candidate_id(self._doc_id, attribute, value, start, end)
+        candidate = Candidate(id=key, attribute=attribute, value=value, start=start, end=end)
+        self._by_form.setdefault(form, []).append(candidate)
+        if span:
             self._by_span[span] = candidate
         return candidate
 

@@ -1,0 +1,82 @@
+import json
+import re
+
+import msgspec
+import pytest
+from typer.testing import CliRunner
+
+from tests.ensemble.worlds import SYSTEMS, document
+from tests.support.folds import Fold, write_rows
+from veriroute.cli import app
+from veriroute.errors import VerirouteError
+
+MARKUP = "<script>alert(1)</script>"
+
+
+def veriroute(*words):
+    return CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False).stdout
+
+
+def write_folder(folder, **options):
+    documents, extractions, gold = [], [], []
+    for snapshot, text in (document(number, **options) for number in range(24)):
+        of = {"doc_id": snapshot.doc_id}
+        documents.append({**of, "text": text, "category": snapshot.category})
+        gold += [{**of, **msgspec.to_builtins(value)} for value in snapshot.gold]
+        for system, values in snapshot.reports.items():
+            extractions += [{"system": system, **of, **msgspec.to_builtins(v)} for v in values]
+    folder.mkdir()
+    for name, rows in (("documents", documents), ("extractions", extractions), ("gold", gold)):
+        write_rows(folder / f"{name}.jsonl", rows)
+    (folder / "veriroute.toml").write_text('[scorer]\nencoder = "none"\n')
+    return folder
+
+
+@pytest.fixture
+def data(tmp_path):
+    return write_folder(tmp_path / "data")
+
+
+def test_the_json_follows_the_contract(data):
+    result = json.loads(veriroute("evaluate", data, "--json"))
+    assert list(result["fusion"]) == ["best_single", "simple", "weighted", "ga", "auto"]
+    assert (set(result["systems"]), result["routing"]) == (set(SYSTEMS), None)
+    for score in (*result["fusion"].values(), *result["systems"].values()):
+        assert list(score) == ["precision", "recall", "f1"]
+        assert all(0 < share <= 1 for share in score.values())
+    assert re.search(
+        rf"auto .* {100 * result['fusion']['auto']['f1']:.1f}", veriroute("evaluate", data)
+    )
+
+
+def test_auto_is_what_run_and_export_give(data, tmp_path):
+    scores = []
+    for half in (0, 1):
+        fold, home = Fold(data, half), tmp_path / f"home{half}"
+        folder = fold.write(tmp_path / f"fold{half}", (data / "veriroute.toml").read_text())
+        veriroute("run", folder, "--until-idle", "--home", home)
+        rows = veriroute("export", "--all", "--home", home).splitlines()
+        scores.append(fold.score(map(json.loads, rows)))
+    auto = json.loads(veriroute("evaluate", data, "--json"))["fusion"]["auto"]
+    assert 100 * auto["f1"] == pytest.approx((scores[0] + scores[1]).f1)
+
+
+def test_the_report_stands_alone_and_keeps_names_as_text(tmp_path):
+    systems = SYSTEMS | {MARKUP: (0.5, 0.5)}
+    data = write_folder(tmp_path / "data", systems=systems, attribute=MARKUP, category=MARKUP)
+    veriroute("evaluate", data, "--report", tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text()
+    assert "<script" not in page
+    assert page.count("&lt;script&gt;") == 3
+    assert re.findall(r'(?:src|href)="(.{14})', page) == ["data:image/svg"] * 3
+
+
+def test_a_report_with_nowhere_to_go_is_refused_before_any_work(data):
+    with pytest.raises(VerirouteError, match="folder that exists"):
+        veriroute("evaluate", data, "--report", data / "missing" / "report.html")
+
+
+def test_a_folder_without_gold_is_refused(data):
+    (data / "gold.jsonl").unlink()
+    with pytest.raises(VerirouteError, match="labelled documents"):
+        veriroute("evaluate", data)

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from structlog.testing import capture_logs
 from typer.testing import CliRunner
 
 from tests.ingest.folders import doc, fill, found, gold, values, write
@@ -60,8 +61,11 @@ def test_a_stray_row_is_a_problem_and_not_a_mismatch(sound):
 def test_a_few_bad_rows_or_a_folder_without_gold_stop_nothing(sound):
     fill(sound, **{"extractions/b": run_of("b", "012", end=2)})
     folder = read_folder(sound, Settings())
-    folder.require_sound()
-    assert "the run b (extractions/b.jsonl) does not match" in folder.warnings[0]
+    with capture_logs() as logs:
+        folder.require_sound()
+    assert (logs[0]["count"], logs[0]["source"]) == (3, "extractions/b.jsonl")
+    assert "the run b (extractions/b.jsonl) does not match" in logs[1]["event"]
+    assert "Ada" not in str(logs)
     folder = read_folder(fill(sound, gold=[], documents=[]), Settings())
     folder.require_sound()
     assert "no documents" in folder.mismatches[0]

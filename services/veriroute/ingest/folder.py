@@ -54,9 +54,17 @@ class Folder:
     def require_sound(self) -> None:
         """Call it before scoring or fitting: it raises on a mismatch, and logs the warnings.
 
-        Without gold nothing can be scored wrongly, so a mismatch is only logged too.
+        Without gold nothing can be scored wrongly, so a mismatch stops nothing.
         """
-        for warning in self.warnings if self.has_gold else self.warnings + self.mismatches:
+        for first in self.problems[:1]:
+            # Causes may quote a document, so they stay out of the log.
+            log.warning(
+                "rows refused and left out; `veriroute check` gives each cause",
+                count=len(self.problems),
+                source=first.source,
+                line=first.line,
+            )
+        for warning in self.warnings:
             log.warning(warning)
         if self.mismatches and self.has_gold:
             raise VerirouteError("\n".join([*self.mismatches, "`veriroute check` lists each row."]))

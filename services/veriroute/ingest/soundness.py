@@ -39,7 +39,10 @@ def _stray_contributions(census: Census) -> Iterator[str]:
 
 
 def _mostly_refused(census: Census) -> Iterator[tuple[str, bool]]:
-    """Each finding, and whether it leaves nothing worth scoring."""
+    """Each finding, and whether it leaves nothing worth scoring.
+
+    A cause may quote a document, so it stays out of the findings that are only logged.
+    """
     counts: list[tuple[str, FileCount | Contribution, int]] = [
         (f"{name} is mostly unreadable", file, file.rows - file.refused)
         for name, file in census.files.items()
@@ -51,7 +54,8 @@ def _mostly_refused(census: Census) -> Iterator[tuple[str, bool]]:
     for finding, part, valid in counts:
         if part.refused > valid:
             fatal = part.refused >= max(_MANY_REFUSED, 9 * valid)
-            yield f"{finding}; {part.first_refusal}", fatal
+            detail = part.first_refusal if fatal else f"{part.refused:,} rows are refused"
+            yield f"{finding}; {detail}", fatal
 
 
 def _against_gold(census: Census) -> Iterator[str]:

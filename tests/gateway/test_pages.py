@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.gateway.site import EXPERT, answer, claim_one, doubtful, lakes
+from tests.gateway.site import EXPERT, answer, claim, claim_one, doubtful, lakes
 from tests.support.processes import eventually
 
 PHONE = {"viewport": {"width": 360, "height": 640}, "is_mobile": True, "has_touch": True}
@@ -68,7 +68,7 @@ def test_selected_correction_is_placed_in_code_points_and_undo_takes_it_back(sta
     site = start(doubtful("d", text, "鯉が"))
     page = review(sign_in, site)
     on_screen(page)
-    page.keyboard.press("c")
+    page.keyboard.press("f")
     page.keyboard.press("Enter")
     expect(page.locator("#correction-hint")).to_contain_text("the task's own value")
     page.locator("#passage").evaluate(
@@ -136,6 +136,33 @@ def test_page_tells_held_by_others_from_capacity_used(start, sign_in):
     on_screen(page)
     page.keyboard.press("y")
     expect(page.locator("#empty-title")).to_have_text("Today's capacity is used")
+
+
+def test_double_click_and_space_answer_no_second_task(start, sign_in):
+    page = review(sign_in, start(lakes(4)))
+    expect(page.locator("#task")).to_have_attribute("data-ahead", "1")
+    page.locator("#yes").dblclick()
+    page.keyboard.press("Space")
+    assert page.locator("#progress").text_content() == "1 answered"
+
+
+def test_overview_shows_the_estimate_once_there_are_enough_audits(start, sign_in):
+    site = start(
+        lakes(40), agents={"expert": EXPERT | {"capacity": 30}}, assigner={"audit_share": 1}
+    )
+    eventually(lambda: site.account().offered >= 20)
+    client = site.agent()
+    for number, task in enumerate(claim(client, count=30)):
+        answer(client, task, number % 5 > 0)
+    site.settle()
+    estimate = site.operator.get("status").json()["estimate"]
+    value, low, high = (100 * share for share in estimate["precision"].values())
+    audits = estimate["accepted_audits"]
+    assert low < value < high
+    page = sign_in(site, "overview", site.token("operator"))
+    expect(page.locator("#figures .card", has_text="Precision")).to_contain_text(
+        f"{value:.1f}%95% interval: {low:.1f} to {high:.1f} from {audits} audits"
+    )
 
 
 def test_sign_in_refuses_a_token_of_another_role(start, sign_in):

@@ -76,4 +76,4 @@ async def _bad_parameter(request: Request, error: RequestValidationError) -> Res
 async def _unavailable(request: Request, error: VerirouteError) -> Response:
     # The cause names files and hosts, which are for the operator alone.
     log.error("a request failed", cause=str(error))
-    return reply(Problem("a store does not answer; repeat the request later"), 503)
+    return reply(Problem("a store cannot be used now; the log has the cause"), 503)

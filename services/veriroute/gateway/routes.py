@@ -114,7 +114,7 @@ def schemas_of(groups: Iterable[Routes]) -> dict[str, Any]:
 
 
 def _reader(kind: type, limit: Limit) -> Callable[[Request], Awaitable[object]]:
-    decode = msgspec.json.Decoder(kind).decode
+    decode: Callable[[bytearray], object] = msgspec.json.Decoder(kind).decode
 
     async def read(request: Request) -> object:
         most = limit(request.app.state.home.settings.gateway)

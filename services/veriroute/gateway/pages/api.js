@@ -32,7 +32,7 @@ async function request(token, method, path, body, keepalive = false) {
 export const call = (...parts) => request(session.token, ...parts);
 
 export const explained = (error) =>
-  error instanceof Refusal ? `Refused: ${error.message}.` : "The gateway does not answer.";
+  error instanceof Refusal ? `Refused: ${error.message}.` : "The gateway is not available.";
 
 export function signOut() {
   keep(SESSION, null);

@@ -2,7 +2,9 @@
 
 import { byId } from "./dom.js";
 
-const [form, input, hint, passage] = ["correction", "corrected", "correction-hint", "passage"].map(byId);
+const [form, input, hint, passage] = ["correction", "corrected", "correction-hint", "passage"].map(
+  byId,
+);
 
 // The API counts code points, and JavaScript UTF-16 units.
 const codePoints = (text) => [...text].length;

@@ -19,11 +19,16 @@ const panel = byId("explanation");
 let wanted;
 
 const fixed = (number) => number.toFixed(3);
-const pathOf = ({ id, doc_id }, tail = "") => `facts/${id}${tail}?${new URLSearchParams({ doc_id })}`;
+const pathOf = ({ id, doc_id }, tail = "") =>
+  `facts/${id}${tail}?${new URLSearchParams({ doc_id })}`;
 
 export function outcomeTag({ accepted, basis }) {
   if (basis === "disputed") return element("span", { className: "tag warn" }, "Disputed");
-  return element("span", { className: `tag ${accepted ? "yes" : "no"}` }, accepted ? "Accepted" : "Rejected");
+  return element(
+    "span",
+    { className: `tag ${accepted ? "yes" : "no"}` },
+    accepted ? "Accepted" : "Rejected",
+  );
 }
 
 function line(what, confidence, why) {
@@ -38,14 +43,21 @@ function line(what, confidence, why) {
 
 function path({ fact, method, prior, steps, related }) {
   const step = ({ agent, person, verdict, score, before, after, reason }) => {
-    const did = (agent === "operator" ? RULED : SAID)[verdict] + (score === null ? "" : `, score ${score}`);
-    return line(`${person ? `${person} (${agent})` : agent} ${did}`, `${fixed(before)} → ${fixed(after)}`, reason);
+    const did =
+      (agent === "operator" ? RULED : SAID)[verdict] + (score === null ? "" : `, score ${score}`);
+    return line(
+      `${person ? `${person} (${agent})` : agent} ${did}`,
+      `${fixed(before)} → ${fixed(after)}`,
+      reason,
+    );
   };
   const others = related.map((other) => `${other.attribute}: ${other.value}`).join("; ");
   return element(
     "ol",
     {},
-    prior === null ? line("No system found this gold value", fixed(1)) : line(`Model ${fact.model} (${method})`, fixed(prior)),
+    prior === null
+      ? line("No system found this gold value", fixed(1))
+      : line(`Model ${fact.model} (${method})`, fixed(prior)),
     ...steps.map(step),
     others ? line("Verdicts on related candidates", `→ ${fixed(fact.confidence)}`, others) : null,
   );
@@ -60,7 +72,8 @@ function show({ explanation, title, ...passage }, rule) {
   const { fact, threshold, votes, prior } = explanation;
   const box = element("div", { className: "passage", dir: "auto", tabIndex: 0 });
   const ruling = fact.basis === "override" ? fact.accepted : null;
-  const button = (label, verdict) => element("button", { disabled: verdict === ruling, onclick: () => rule(verdict) }, label);
+  const button = (label, verdict) =>
+    element("button", { disabled: verdict === ruling, onclick: () => rule(verdict) }, label);
   panel.replaceChildren(
     element("p", { className: "quiet" }, `${fact.attribute} in ${title || fact.doc_id}`),
     element("h2", { dir: "auto" }, fact.value),
@@ -80,7 +93,9 @@ function show({ explanation, title, ...passage }, rule) {
   );
   if (prior !== null) {
     const buttons = [button("Accept", true), button("Reject", false), button("Lift ruling", null)];
-    panel.append(element("h3", {}, "Your ruling"), element("div", { className: "row" }, ...buttons));
+    box.after(
+      element("div", { className: "row", role: "group", ariaLabel: "Your ruling" }, ...buttons),
+    );
   }
   showPassage(box, passage);
 }

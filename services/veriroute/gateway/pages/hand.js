@@ -86,7 +86,11 @@ export class Hand {
       // The id changes only once its claim is answered, so no grant is left uncollected.
       const request = kept("request", null) ?? newRequest();
       keep("request", request);
-      const leases = await call("POST", "claims", { request, person, count: SIZE - this.tasks.length });
+      const leases = await call("POST", "claims", {
+        request,
+        person,
+        count: SIZE - this.tasks.length,
+      });
       keep("request", null);
       this.#take(leases, now());
       if (!leases.tasks.length) break;
@@ -96,7 +100,9 @@ export class Hand {
 
   #take({ tasks, outlook }, renewedAt) {
     const known = new Set([...this.#done, ...this.tasks.map((task) => task.id)]);
-    this.tasks.push(...tasks.filter(({ id }) => !known.has(id)).map((task) => ({ ...task, renewedAt })));
+    this.tasks.push(
+      ...tasks.filter(({ id }) => !known.has(id)).map((task) => ({ ...task, renewedAt })),
+    );
     this.outlook = outlook;
     this.#onChange();
   }

@@ -5,7 +5,8 @@ const SECONDS = { day: 86400, hour: 3600 };
 const STAY = "Keep this page open, and they will appear here.";
 
 function used(what, per) {
-  if (!(per in PERIODS)) return [`The ${what} is used`, "An operator can raise it in the settings."];
+  if (!(per in PERIODS))
+    return [`The ${what} is used`, "An operator can raise it in the settings."];
   const length = 1000 * SECONDS[per];
   const renewal = new Date((Math.floor(Date.now() / length) + 1) * length);
   const time = renewal.toLocaleTimeString([], { timeStyle: "short" });
@@ -16,7 +17,9 @@ function used(what, per) {
 export function describeOutlook({ state, per }, away) {
   switch (state) {
     case "ready":
-      return away ? ["Tasks are waiting", "Press a key or touch the page to go on."] : ["One moment", ""];
+      return away
+        ? ["Tasks are waiting", "Press a key or touch the page to go on."]
+        : ["One moment", ""];
     case "soon":
       return ["More tasks are on their way", STAY];
     case "paced":

@@ -42,7 +42,7 @@ async function more(search) {
   byId("more").hidden = true;
   byId("searched").textContent = "Searching…";
   try {
-    for (let limit = PAGE; limit > 0 && search.cursor !== null; ) {
+    for (let limit = PAGE; limit > 0 && search.cursor !== null;) {
       const page = await call("GET", `facts?${new URLSearchParams({ ...search, limit })}`);
       if (search !== current) return;
       if (!search.cursor) found.replaceChildren();
@@ -53,7 +53,9 @@ async function more(search) {
   } catch (error) {
     notify(explained(error));
   }
-  byId("searched").textContent = found.rows.length ? `${count(found.rows.length)} shown` : "No such facts.";
+  byId("searched").textContent = found.rows.length
+    ? `${count(found.rows.length)} shown`
+    : "No such facts.";
   byId("more").hidden = search.cursor === null;
 }
 

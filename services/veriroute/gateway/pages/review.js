@@ -34,10 +34,11 @@ function render() {
   for (const id of ["yes", "no", "skip", "correct"]) byId(id).disabled = !task || isCorrecting();
   byId("undo").disabled = !last || isCorrecting();
   const left = hand.outlook?.left ?? null;
+  const room = left === null ? "" : ` · capacity for ${count(left + hand.tasks.length)} more`;
   setText({
-    progress: `${count(answers.length)} answered` + (left === null ? "" : ` · room for ${count(left + hand.tasks.length)}`),
+    progress: `${count(answers.length)} answered${room}`,
     last: last ? describeAnswer(last) : "",
-    saved: outbox.stalled ? `${outbox.size} not saved yet; retrying` : outbox.size ? "Saving" : last ? "Saved" : "",
+    saved: describeOutbox(),
   });
 }
 
@@ -46,6 +47,12 @@ function setText(texts) {
   for (const [id, text] of Object.entries(texts)) {
     if (byId(id).textContent !== text) byId(id).textContent = text;
   }
+}
+
+function describeOutbox() {
+  if (outbox.stalled) return `${outbox.size} not saved yet; retrying`;
+  if (outbox.size) return "Saving";
+  return answers.length ? "Saved" : "";
 }
 
 function describeAnswer({ task, verdict, correction }) {
@@ -74,9 +81,14 @@ async function showWhole(task) {
   const { text, before, marked } = task;
   let start = 0;
   for (let n = 0; n < task.context_start; n++) start += text.codePointAt(start) > 0xffff ? 2 : 1;
-  if (!text.startsWith(before + marked, start)) return notify("The document has changed since this task was set.");
+  if (!text.startsWith(before + marked, start))
+    return notify("The document has changed since this task was set.");
   start += before.length;
-  showText({ before: text.slice(0, start), marked, after: text.slice(start + marked.length) }, 0, true);
+  showText(
+    { before: text.slice(0, start), marked, after: text.slice(start + marked.length) },
+    0,
+    true,
+  );
 }
 
 function moveOn(verdict, correction) {
@@ -128,13 +140,16 @@ const actions = {
   },
 };
 for (const [id, action] of Object.entries(actions)) {
-  byId(id).onclick = () => {
+  byId(id).onclick = ({ detail: clicks, currentTarget: button }) => {
+    // Neither a double click, nor a later Space to scroll, may answer a task that nobody has read.
+    if (clicks > 0) button.blur();
+    if (clicks > 1 && id !== "undo") return;
     notify();
     action();
   };
 }
 
-const KEYS = { y: "yes", n: "no", s: "skip", c: "correct", u: "undo", d: "whole" };
+const KEYS = { y: "yes", n: "no", s: "skip", f: "correct", u: "undo", d: "whole" };
 addEventListener("keydown", (event) => {
   // A key that is held down must not answer tasks that nobody has read.
   if (event.repeat || event.isComposing || event.ctrlKey || event.metaKey || event.altKey) return;

@@ -16,12 +16,15 @@ function warnings({ model, disputed, dead_letters, agents, systems }) {
     .filter(([, one]) => one.changed_at)
     .map(([name]) => name);
   return [
-    !model.calibrated && "Confidences are not calibrated. That needs gold, or verdicts from a trusted agent.",
-    disputed && `${counted(disputed, "disputed fact")}: choose Disputed under Facts to settle them.`,
+    !model.calibrated &&
+      "Confidences are not calibrated. That needs gold, or verdicts from a trusted agent.",
+    disputed &&
+      `${counted(disputed, "disputed fact")}: choose Disputed under Facts to settle them.`,
     changed.length && `These have changed their behaviour: ${changed.join(", ")}.`,
     model.damaged && `The newest model is damaged, and model ${model.version} serves in its place.`,
     model.failure && `The last training failed with ${model.failure}.`,
-    dead_letters && `${counted(dead_letters, "record")} refused: see “veriroute dead-letters list”.`,
+    dead_letters &&
+      `${counted(dead_letters, "record")} refused: see “veriroute dead-letters list”.`,
   ].filter(Boolean);
 }
 
@@ -37,20 +40,31 @@ function figure(label, value, note, className = "") {
 
 function estimated(label, interval, audits) {
   if (!interval) return figure(label, "Too few audits", `${count(audits)} so far`, "unknown");
-  const range = `95% interval ${percent(interval.low)}–${percent(interval.high)}`;
-  return figure(label, `${percent(interval.value)}%`, `${range}, ${counted(audits, "audit")}`);
+  const range = `95% interval:\n${percent(interval.low)} to ${percent(interval.high)}`;
+  return figure(label, `${percent(interval.value)}%`, `${range}\nfrom ${counted(audits, "audit")}`);
 }
 
 function figures(status) {
   const { precision, recall, accepted_audits, rejected_audits } = status.estimate;
   const spend = Object.values(status.agents).reduce((sum, agent) => sum + agent.spend, 0);
-  const waited = status.backlog ? `the oldest for ${age(status.backlog_age)}` : "nothing waits for a task";
-  const budget = status.budget === null ? "" : `; ${count(status.spent)} of the budget of ${count(status.budget)}`;
+  const waited = status.backlog
+    ? `the oldest for ${age(status.backlog_age)}`
+    : "nothing waits for a task";
+  const budget =
+    status.budget === null ? "" : `\nbudget: ${count(status.spent)} of ${count(status.budget)}`;
   return [
-    figure("Documents resolved", count(status.resolved), `of ${count(status.documents)}; ${count(status.labelled)} labelled`),
-    figure("Facts accepted", count(status.accepted), `from ${counted(status.candidates, "candidate")}`),
+    figure(
+      "Documents",
+      count(status.resolved),
+      `of ${count(status.documents)} resolved\n${count(status.labelled)} labelled`,
+    ),
+    figure(
+      "Facts accepted",
+      count(status.accepted),
+      `of ${counted(status.candidates, "candidate")}`,
+    ),
     estimated("Precision", precision, accepted_audits),
-    estimated("Recall of candidates", recall, accepted_audits + rejected_audits),
+    estimated("Candidate recall", recall, accepted_audits + rejected_audits),
     figure("Backlog", count(status.backlog), waited),
     figure("Spend", count(spend), counted(status.verdicts, "verdict") + budget),
   ];
@@ -66,11 +80,18 @@ function agentRow([name, agent]) {
           element("progress", { max: capacity || 1, value: charged }),
           `${count(charged)} of ${count(capacity)}${per === "total" ? "" : ` per ${per}`}`,
         ];
-  const measured = accuracy === null ? "untested" : `${percent(accuracy)}% of ${count(agent.tested)}`;
+  const measured =
+    accuracy === null ? "untested" : `${percent(accuracy)}% of ${count(agent.tested)}`;
   return element(
     "tr",
     {},
-    element("td", {}, element("strong", {}, name), " ", element("span", { className: "tag" }, agent.kind)),
+    element(
+      "td",
+      {},
+      element("strong", {}, name),
+      " ",
+      element("span", { className: "tag" }, agent.kind),
+    ),
     element("td", {}, ...load),
     ...[agent.offered, agent.claimed, agent.answered, agent.expired].map(count).map(number),
     number(agent.trusted ? "trusted" : measured),
@@ -82,9 +103,14 @@ function agentRow([name, agent]) {
 export function showStatus(status) {
   const queued = Object.values(status.lag).reduce((sum, lag) => sum + lag, 0);
   const agents = Object.entries(status.agents).map(agentRow);
-  const nobody = element("tr", {}, element("td", { colSpan: 9, className: "quiet" }, "The settings name no agent."));
+  const nobody = element(
+    "tr",
+    {},
+    element("td", { colSpan: 9, className: "quiet" }, "The settings name no agent."),
+  );
   byId("progress").textContent =
-    `Model ${status.model.version} (${status.model.method})` + (queued ? ` · ${counted(queued, "message")} queued` : "");
+    `Model ${status.model.version} (${status.model.method})` +
+    (queued ? ` · ${counted(queued, "message")} queued` : "");
   byId("warnings").replaceChildren(...warnings(status).map((text) => element("li", {}, text)));
   byId("figures").replaceChildren(...figures(status));
   byId("agents").replaceChildren(...(agents.length ? agents : [nobody]));

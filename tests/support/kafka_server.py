@@ -19,10 +19,16 @@ _POM = f"""<project>
       <groupId>org.apache.kafka</groupId><artifactId>kafka_2.13</artifactId>
       <version>{VERSION}</version>
     </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId><artifactId>slf4j-simple</artifactId><version>1.7.36</version>
+    </dependency>
   </dependencies>
 </project>
 """
-_JAVA = ["java", "-Xmx768m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", f"{JARS}/libs/*"]
+_JAVA = [
+    *("java", "-Xmx768m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", f"{JARS}/libs/*"),
+    "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
+]
 
 
 def fetch_jars():
@@ -116,8 +122,8 @@ class KafkaServer(Process):
             "group.initial.rebalance.delay.ms": 0,
             "group.min.session.timeout.ms": 1000,
             # A killed broker cannot register again until its old session has run out.
-            "broker.session.timeout.ms": 4000,
-            "broker.heartbeat.interval.ms": 500,
+            "broker.session.timeout.ms": 6000,
+            "broker.heartbeat.interval.ms": 1000,
             "log.cleaner.dedupe.buffer.size": 4 << 20,
             "log.index.size.max.bytes": 256 << 10,
         }

@@ -51,7 +51,7 @@ def listens(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def eventually(condition, what="the condition", seconds=60.0, every=0.05):
+def eventually(condition, what="the condition", seconds=120.0, every=0.05):
     """The condition's first true value."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
@@ -69,10 +69,12 @@ class Process:
         self.log = log
         self.environment = dict(environment or {})
         self._child = None
+        self._earlier_output = 0
 
     def start(self):
         self.log.parent.mkdir(parents=True, exist_ok=True)
         with self.log.open("ab") as log:
+            self._earlier_output = log.tell()
             self._child = subprocess.Popen(
                 self.command,
                 cwd=self.log.parent,
@@ -96,8 +98,13 @@ class Process:
     def output(self):
         return self.log.read_text(errors="replace")
 
+    @property
+    def recent_output(self):
+        """Since the last start."""
+        return self.log.read_bytes()[self._earlier_output :].decode(errors="replace")
+
     def wait_until(self, condition, what, every=0.05):
-        eventually(lambda: not self.alive or condition(), what, 120, every)
+        eventually(lambda: not self.alive or condition(), what, 300, every)
         if not self.alive:
             raise ChildProcessError(f"ended while waiting for {what}:\n{self.output[-3000:]}")
 

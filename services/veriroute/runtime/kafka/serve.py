@@ -13,6 +13,7 @@ import structlog
 from veriroute.errors import VerirouteError
 from veriroute.runtime.home import Home
 from veriroute.runtime.kafka.backend import KafkaBackend
+from veriroute.runtime.kafka.client_logs import relay_client_logs
 from veriroute.runtime.kafka.cluster import Cluster
 from veriroute.runtime.kafka.member import Member
 from veriroute.runtime.kafka.turns import Turns
@@ -33,6 +34,7 @@ def serve(services: Service | Sequence[Service], home: Home, on_beat: Callable[[
     if not isinstance(backend, KafkaBackend):
         raise VerirouteError('services run apart only with runtime = "kafka"; or use `run`')
     services = [services] if isinstance(services, Service) else services
+    relay_client_logs()
     backend.declare(topic for service in services for topic in service.topics)
     threads = [Turns(service, backend, home.settings) for service in services]
     asyncio.run(_run(threads, backend, home, on_beat))

@@ -1,0 +1,1 @@
+"""Faults on a Kafka deployment under load, and a checker of what was recorded."""

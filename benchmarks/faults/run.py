@@ -1,0 +1,105 @@
+"""One run: servers, services, traffic and faults, ending in a history."""
+
+import sys
+import time
+from collections import defaultdict
+from contextlib import ExitStack
+
+import msgspec
+
+from benchmarks.faults.history import AgentHistory, History
+from benchmarks.faults.saboteur import Saboteur
+from benchmarks.faults.safeguards import source_without
+from benchmarks.faults.traffic import Traffic
+from tests.support.kafka_server import KafkaServer
+from tests.support.redis_server import RedisServer
+from tests.support.stack import Stack
+from veriroute.assigner.tables import TASKS
+from veriroute.messages import decode
+from veriroute.messages.candidates import Judged
+from veriroute.messages.facts import Fact
+from veriroute.messages.tasks import Release, Verdict
+
+_SECONDS_TO_SETTLE = 300
+
+
+def run(folder, faults, seed, without=()):
+    """The services run from a copy of the source, less the safeguards in `without`."""
+    servers = {"kafka": KafkaServer(folder / "kafka"), "redis": RedisServer(folder / "redis")}
+    environment = {
+        "PYTHONPATH": str(source_without(without, folder / "source")),
+        "VERIROUTE_KAFKA__PARTITIONS": "2",
+    }
+    traffic, states = Traffic(folder / "data", seed, len(faults)), defaultdict(list)
+    with ExitStack() as running:
+        for server in servers.values():
+            running.callback(server.kill)
+            server.start()
+        stack = Stack(folder / "stack", folder / "data", *servers.values(), environment)
+        running.enter_context(stack).start()
+        saboteur, started = Saboteur(stack, servers, seed), time.monotonic()
+        traffic.start(stack)
+        running.callback(traffic.stop)
+        for number, fault in enumerate(faults, 1):
+            print(f"{time.monotonic() - started:5.0f} s  {number:3}  {fault}", file=sys.stderr)
+            saboteur.strike(fault)
+            _note_states(stack, states)
+        traffic.end_input()
+        _settle(stack, saboteur)
+        saboteur.strike("resend verdicts")
+        settled = _settle(stack, saboteur)
+        _note_states(stack, states)
+        status = stack.status()
+        return History(
+            seed=seed,
+            faults=faults,
+            exits=saboteur.exits,
+            settled=settled,
+            votes=traffic.votes,
+            agents={name: _agent(name, stack, traffic, status) for name in traffic.capacities},
+            states=states,
+            judged=[m.evidence for m in _topic(stack, Judged.TOPIC) if isinstance(m, Judged)],
+            facts=msgspec.convert(stack.facts(), list[Fact]),
+            extractions=status.extractions,
+            verdicts=status.verdicts,
+            dead_letters=[letter.cause for letter in _topic(stack, "dead-letters")],
+        )
+
+
+def _note_states(stack, states):
+    for task_id, task in stack.home.view.scan(TASKS):
+        if states[task_id][-1:] != [task.state]:
+            states[task_id].append(task.state)
+
+
+def _settle(stack, saboteur):
+    def no_open_task(status):
+        return not any(agent.offered or agent.claimed for agent in status.agents.values())
+
+    deadline = time.monotonic() + _SECONDS_TO_SETTLE
+    while time.monotonic() < deadline:
+        saboteur.supervise()
+        try:
+            return bool(stack.wait_until_idle(no_open_task, quiet=5, seconds=30))
+        except (ChildProcessError, TimeoutError):
+            continue
+    return False
+
+
+def _topic(stack, topic):
+    return [decode(incoming.payload) for incoming in stack.home.backend.history(topic)]
+
+
+def _agent(name, stack, traffic, status):
+    said = _topic(stack, Verdict.topic_of(name))
+    # The people's own notes are added, in case Kafka lost what it acknowledged.
+    own = [verdict for verdict in traffic.answers if verdict.agent == name]
+    return AgentHistory(
+        capacity=traffic.capacities[name],
+        offers=[offer.task for offer in _topic(stack, f"tasks.{name}")],
+        grants=_topic(stack, f"grants.{name}"),
+        acknowledged=[message for message in said if isinstance(message, Verdict)] + own,
+        released={message.task for message in said if isinstance(message, Release)},
+        paid=status.agents[name].paid,
+        answered=status.agents[name].answered,
+    )

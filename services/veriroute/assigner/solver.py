@@ -59,7 +59,7 @@ def assign_greedily(
     costs: Sequence[float] = (),
     budget: float | None = None,
 ) -> Choices:
-    """A feasible assignment without CBC: the best pairs first, by weight per cost under a budget."""
+    """Feasible without CBC: the best pairs first, by weight per cost under a budget."""
     prices = np.zeros(len(capacities)) if budget is None else np.array(costs, dtype=float)
     left, room = budget or 0.0, list(capacities)
     choices = np.full(len(weights), NOBODY)

@@ -117,9 +117,9 @@ class Window:
         )
 
     def _audit(self, agent: str, count: int) -> None:
-        """Half go to accepted candidates, which are the fewer and decide the precision."""
-        odd = self._desk.capacity.account(agent).checks % 2
-        accepted = self._draw(agent, "accepted", (count + 1 - odd) // 2)
+        """Two in three go to accepted candidates, which decide the precision."""
+        done = self._desk.capacity.account(agent).checks
+        accepted = self._draw(agent, "accepted", count - ((done + count) // 3 - done // 3))
         self._draw(agent, "rejected", count - accepted)
 
     def _draw(self, agent: str, queue: Queue, count: int) -> int:

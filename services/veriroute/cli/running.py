@@ -8,6 +8,7 @@ from pathlib import Path
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from veriroute.assigner.tables import LEDGER, Ledger
+from veriroute.errors import VerirouteError
 from veriroute.ingest.layout import sources_in
 from veriroute.ingest.tables import PROGRESS
 from veriroute.progress import stderr
@@ -20,11 +21,20 @@ from veriroute.trainer.fit import Training
 from veriroute.trainer.folder import labelled_examples
 
 
-def fit_if_untrained(home: Home, data: Path) -> None:
-    """Fitting first spares a pass over every document with the untrained vote."""
+def fit_if_untrained(home: Home, data: Path, *, more_to_come: bool = False) -> None:
+    """Fitting first spares a pass over every document with the untrained vote.
+
+    With `more_to_come`, files that do not match may yet do so, and the trainer fits once they do.
+    """
     if home.models.live() or all(source.kind != "gold" for source in sources_in(data)):
         return
-    examples = labelled_examples(data, home.settings, home.texts)
+    try:
+        examples = labelled_examples(data, home.settings, home.texts)
+    except VerirouteError as mismatch:
+        if not more_to_come:
+            raise
+        stderr.print(f"Not fitting yet: {mismatch}")
+        return
     if any(example.known.any() for example in examples):
         stderr.print(f"Fitting on {len(examples):,} labelled documents")
         features = Features(home.settings, home.texts)

@@ -97,7 +97,7 @@ class Resolver(Service):
 
 
 def _record(evidence: Evidence, case: Case, turn: Turn) -> None:
-    """A task's verdict replaces its earlier one, and a candidate's override the earlier override."""
+    """A task's verdict replaces its earlier one, and so does a candidate's override."""
     slot = (evidence.candidate, evidence.task)
     case.judged = [*(v for v in case.judged if (v.candidate, v.task) != slot), evidence]
     if evidence.audit and evidence.task:

@@ -60,12 +60,9 @@ class Bundle:
             Card.from_files(files),
         )
 
-    def score(
-        self, tallies: Sequence[Tally], features: Features, settings: Settings
-    ) -> list[Scored]:
-        """What the ensemble and scorer services would send for these tallies."""
+    def fuse(self, tallies: Sequence[Tally]) -> list[Fused]:
         priors = self.ensemble.predict([self.eras.apply(tally) for tally in tallies])
-        fused = [
+        return [
             Fused(
                 doc_id=tally.doc_id,
                 tally=tally,
@@ -76,7 +73,12 @@ class Bundle:
             )
             for tally, own in zip(tallies, priors, strict=True)
         ]
-        return self.scorer.score(fused, features, settings)
+
+    def score(
+        self, tallies: Sequence[Tally], features: Features, settings: Settings
+    ) -> list[Scored]:
+        """What the ensemble and scorer services would send for these tallies."""
+        return self.scorer.score(self.fuse(tallies), features, settings)
 
     def honest_priors(
         self, examples: Sequence[Example], features: Features, settings: Settings

@@ -17,7 +17,6 @@ def labelled_examples(data: Path, settings: Settings, texts: Texts) -> list[Exam
     examples = []
     for snapshot in progress(folder.snapshots, "Reading gold"):
         text = folder.texts[snapshot.revision]
-        if settings.scorer.encoder != "none":
-            texts.write(snapshot.revision, text)
+        texts.write(snapshot.revision, text)
         examples.append(Example.of(tally_of(snapshot, text, settings), trusted=settings.trusted))
     return examples

@@ -49,7 +49,7 @@ def run(
         embedded = Embedded(opened, data)
         opened.save_settings()
         earlier = dead_letter_count(opened.view, opened.settings)
-        fit_if_untrained(opened, data)
+        fit_if_untrained(opened, data, more_to_come=not until_idle)
         if until_idle:
             drain(opened, embedded)
         else:

@@ -73,7 +73,8 @@ def _lines(status: "Status") -> dict[str, str]:
     ]
     audits = estimate.accepted_audits + estimate.rejected_audits
     return {
-        "documents": f"{status.resolved:,} of {status.documents:,} resolved, {status.labelled:,} labelled",
+        "documents": f"{status.resolved:,} of {status.documents:,} resolved, "
+        f"{status.labelled:,} labelled",
         "facts": f"{status.accepted:,} accepted; {status.candidates:,} candidates, "
         f"{status.verdicts:,} verdicts, {status.disputed:,} disputed",
         "precision": _interval(estimate.precision, estimate.accepted_audits),

@@ -1,0 +1,52 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --system-certs --compile-bytecode \
+	--python $(BIN)/python --constraint constraints.txt
+
+.PHONY: demo test lint bench faults quality generated constraints
+
+demo: .venv/train  ## Install, and run the whole pipeline on a synthetic sample
+	$(BIN)/veriroute demo
+
+test: lint  ## Install, and run lint, types and tests. Skips are listed at the end
+	$(BIN)/pytest --numprocesses 2 --dist loadscope
+
+lint: .venv/dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+bench: .venv/dev  ## Speed, memory and state size, as ratios
+	$(BIN)/python -m benchmarks.assigner
+	$(BIN)/python -m benchmarks.scorer
+	$(BIN)/python -m benchmarks.pipeline
+
+faults: .venv/dev  ## Kill, pause and duplicate things, then check the history
+	$(BIN)/python -m benchmarks.faults
+
+quality: .venv/dev  ## The tables of docs/benchmarks.md
+	$(INSTALL) --editable ".[bench]"
+	$(BIN)/python -m benchmarks.quality
+	$(BIN)/python -m benchmarks.learning
+
+generated: .venv/dev  ## Rewrite the files that are generated from the types
+	$(BIN)/python -m veriroute.schemas schemas
+	$(BIN)/python -m veriroute.settings.reference > docs/settings.md
+
+constraints: $(BIN)/uv  ## Pin the versions that a change to pyproject.toml needs
+	$(BIN)/uv pip compile --quiet --system-certs --universal --python-version 3.11 --all-extras \
+		--no-header --no-annotate --output-file constraints.txt pyproject.toml
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt uv
+
+.venv/train: $(BIN)/uv pyproject.toml constraints.txt
+	@echo "Installing. PyTorch is a download of several GB, the first time only." >&2
+	$(INSTALL) --editable ".[train]"
+	@touch $@
+
+.venv/dev: .venv/train
+	$(INSTALL) --editable ".[train,dev]"
+	@touch $@

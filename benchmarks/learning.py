@@ -1,0 +1,165 @@
+"""On the lake data, with simulated agents: whether the live estimate's intervals hold, and how
+soon a change in an agent or a system is noticed."""
+
+import argparse
+import random
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from msgspec.structs import replace
+from scipy.stats import binomtest
+
+from benchmarks.quality import DATA, LAKE
+from tests.support.bench import Bench, Clock
+from tests.support.builders import settings_with
+from tests.support.folds import Fold
+from tests.support.stream import SimulatedAgent, Stream
+from veriroute.assigner.service import Assigner
+from veriroute.blobs import Blobs, Texts
+from veriroute.models import Models
+from veriroute.resolver.estimate import current_estimate
+from veriroute.resolver.service import Resolver
+from veriroute.resolver.tables import CASES
+from veriroute.runtime.sqlite import SqliteBackend
+from veriroute.scorer.features import Features
+from veriroute.trainer.fit import Training
+from veriroute.trainer.folder import labelled_examples
+
+HOURS, TASKS = 8, 400
+
+
+def simulate(scored, truth, blobs, seed, streaming):
+    """The real assigner and resolver. Gives the estimate, and the truth of the accepted facts."""
+    capacity = {"capacity": TASKS // HOURS, "per": "hour"}
+    settings = settings_with(agents={"expert": {"trusted": True, **capacity}}, seed=seed)
+    backend, clock = SqliteBackend(":memory:"), Clock()
+    resolver = Bench(Resolver(settings, Models(blobs), publish_facts=False), backend, clock)
+    assigner = Bench(Assigner(settings, Texts(blobs)), backend, clock)
+    expert = Bench(SimulatedAgent("expert", truth), backend, clock)
+    order = random.Random(seed).sample(scored, len(scored))
+    for hour in range(HOURS):
+        resolver.send(*(order[hour::HOURS] if streaming else order if hour == 0 else ()))
+        assigner.send()
+        assigner.tick(3600, draining=True)
+        for bench in (expert, assigner, expert, assigner, resolver):
+            bench.send()
+    facts = [fact for _, case in resolver.view.scan(CASES) for fact in case.facts()]
+    true = [((f.doc_id, f.attribute, f.start, f.end) in truth, f.accepted) for f in facts]
+    estimate = current_estimate(resolver.view)
+    backend.close()
+    return estimate, *np.array(true).T
+
+
+def coverage(source, runs):
+    truth, settings = Fold(source, None).truth, settings_with()
+    with tempfile.TemporaryDirectory() as scratch:
+        blobs = Blobs(scratch)
+        texts, models = Texts(blobs), Models(blobs)
+        examples = labelled_examples(source, settings, texts)
+        features, folds = Features(settings, texts), []
+        for fold in (0, 1):
+            bundle = Training(examples[fold::2], features, settings).fit()
+            tallies = [
+                replace(e.tally, gold=None, unfound=[], collected=[])
+                for e in examples[1 - fold :: 2]
+            ]
+            version = models.save(bundle.to_files())
+            folds.append(
+                [replace(one, model=version) for one in bundle.score(tallies, features, settings)]
+            )
+        overconfident = [[replace(one, priors=_sharpened(one)) for one in fold] for fold in folds]
+        for name, scored, streaming in (
+            ("finite run", folds, False),
+            ("stream", folds, True),
+            ("stream, overconfident model", overconfident, True),
+        ):
+            rows = [
+                _row(*simulate(scored[seed % 2], truth, blobs, seed, streaming), seed)
+                for seed in range(runs)
+            ]
+            covers, width, recall_covers, recall_width, plain, audits = np.mean(rows, axis=0)
+            print(
+                f"{name}, {runs} runs, {audits:.0f} audits: precision covered {covers:.1%}, width "
+                f"{width:.3f} (plain random sampling {plain:.3f}); recall covered "
+                f"{recall_covers:.1%}, width {recall_width:.3f}",
+                flush=True,
+            )
+
+
+def _sharpened(scored):
+    """The same decisions, with twice the log-odds' distance from the threshold."""
+    odds = np.array(scored.priors) / (1 - np.array(scored.priors) + 1e-9)
+    odds = odds**2 * (1 - scored.threshold) / scored.threshold
+    return (odds / (1 + odds)).tolist()
+
+
+def _row(estimate, true, accepted, seed):
+    """The baseline spends every audit on a uniform sample of the final accepted facts."""
+    audits = estimate.accepted_audits + estimate.rejected_audits
+    sample = np.random.default_rng(seed).choice(true[accepted], audits, replace=False)
+    plain = binomtest(int(sample.sum()), audits).proportion_ci()
+    row = []
+    for interval, actual in (
+        (estimate.precision, true[accepted]),
+        (estimate.recall, accepted[true]),
+    ):
+        row += [interval.low <= actual.mean() <= interval.high, interval.high - interval.low]
+    return [*row, plain.high - plain.low, audits]
+
+
+def agent_drift(source, seed):
+    with tempfile.TemporaryDirectory() as scratch:
+        stream = Stream(source, "gold.jsonl", Path(scratch), {"crowd": {}}, seed)
+        stream.agents["crowd"].accuracy = 0.9
+        start = stream.hour(30, labelled=True).agents["crowd"]
+        before = last = [stream.hour(2) for _ in range(10)][-1].agents["crowd"]
+        stream.agents["crowd"].accuracy = 0.5
+        while stream.waiting and not last.changed_at:
+            last = stream.hour(2).agents["crowd"]
+        left = len(stream.waiting)
+        end = stream.hour(left).agents["crowd"]
+        stream.home.close()
+    noticed = (
+        f"after {last.paid - before.paid} verdicts ({last.checks - before.checks} of known truth)"
+    )
+    print(
+        f"agent, seed {seed}: {'false alarm' if before.changed_at else noticed if last.changed_at else 'missed'}; "
+        f"weight {before.weight:.2f} to {end.weight:.2f}; tasks per document "
+        f"{(before.paid - start.paid) / 20:.1f} to {(end.paid - last.paid) / max(left, 1):.1f}",
+        flush=True,
+    )
+
+
+def system_drift(source, seed):
+    agents = {"expert": {"trusted": True, "capacity": 16, "per": "hour"}}
+    with tempfile.TemporaryDirectory() as scratch:
+        stream = Stream(source, "gold.jsonl", Path(scratch), agents, seed)
+        stream.hour(30, labelled=True)
+        before = last = [stream.hour(2) for _ in range(10)][-1]
+        stream.noisy = system = max(before.systems, key=lambda name: before.systems[name].weight)
+        while stream.waiting and not last.systems[system].changed_at:
+            last = stream.hour(2)
+        end = last
+        while stream.waiting:
+            end = stream.hour(4)
+        stream.home.close()
+    flagged = [name for name, one in end.systems.items() if one.changed_at]
+    print(
+        f"system {system}, seed {seed}: flagged {flagged} after {last.verdicts - before.verdicts} verdicts; "
+        f"weight {before.systems[system].weight:.3f} to {end.systems[system].weight:.3f}",
+        flush=True,
+    )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, default=DATA / LAKE)
+    parser.add_argument("--runs", type=int, default=200, help="simulations of the estimate")
+    parser.add_argument("--streams", type=int, default=3, help="streams with a change")
+    options = parser.parse_args()
+    if options.runs:
+        coverage(options.data, options.runs)
+    for number in range(options.streams):
+        agent_drift(options.data, number)
+        system_drift(options.data, number)

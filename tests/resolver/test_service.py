@@ -1,0 +1,92 @@
+import pytest
+
+from tests.support.bench import Bench
+from tests.support.builders import candidate, said, scored, settings_with
+from veriroute.messages.candidates import Audit, Judged
+from veriroute.models import Models
+from veriroute.resolver.estimate import current_totals, estimate
+from veriroute.resolver.service import Resolver
+from veriroute.resolver.tables import AUDITS, CASES, AuditResult, Totals
+
+
+@pytest.fixture
+def resolver(backend, blobs):
+    settings = settings_with(agents={"ann": {"trusted": True}})
+    return Bench(Resolver(settings, Models(blobs)), backend)
+
+
+def judged(verdict, **more):
+    return Judged(doc_id="d", evidence=said("ann", verdict, **more))
+
+
+def confidences(resolver):
+    return [fact.confidence for fact in resolver.view.get(CASES, "d").facts()]
+
+
+def test_verdicts_outlast_rescoring_and_a_candidate_that_comes_and_goes(resolver):
+    resolver.send(scored([0.3, 0.3]), judged(True))
+    resolver.send(scored([0.2], [candidate("c1")]))
+    resolver.send(scored([0.1, 0.1]))
+    assert confidences(resolver) == [1, 0.1]
+    assert [fact.accepted for fact in resolver.sent("facts")[-1].facts] == [True, False]
+
+
+def test_an_undone_verdict_leaves_no_trace(resolver):
+    resolver.send(scored([0.3]))
+    audit = Audit(probability=0.1, confidence=0.3, accepted=False)
+    resolver.send(judged(True, audit=audit))
+    assert (current_totals(resolver.view).accepted, len(list(resolver.view.scan(AUDITS)))) == (1, 1)
+    resolver.send(judged(None, audit=audit))
+    assert confidences(resolver) == [0.3]
+    assert (current_totals(resolver.view).accepted, list(resolver.view.scan(AUDITS))) == (0, [])
+    assert [labels.tally is None for labels in resolver.sent("labels")] == [False, True]
+
+
+def test_rescoring_teaches_the_trainer_nothing_new(resolver):
+    resolver.send(scored([0.3], gold=["c0"]))
+    resolver.send(scored([0.8], gold=["c0"]))
+    assert len(resolver.sent("labels")) == 1
+
+
+def test_a_deleted_document_takes_its_facts_doubts_and_labels(resolver):
+    resolver.send(scored([0.3], gold=["c0"]))
+    resolver.send(scored([], deleted=True), judged(True))
+    assert (resolver.view.get(CASES, "d"), current_totals(resolver.view)) == (None, Totals())
+    assert resolver.sent("facts")[-1].facts == []
+    assert resolver.sent("doubts")[-1].deleted
+    assert resolver.sent("labels")[-1].tally is None
+
+
+def audits(right, wrong, confidence, probability=0.1, at=0):
+    audit = Audit(probability=probability, confidence=confidence, accepted=True)
+    return [AuditResult(audit=audit, truth=i < right, at=at) for i in range(right + wrong)]
+
+
+def unsure(accepted, confidence, settled=0):
+    return Totals(
+        documents=1,
+        accepted=accepted + settled,
+        unsure_accepted=accepted,
+        unsure_accepted_mass=accepted * confidence,
+    )
+
+
+def test_too_few_audits_give_no_estimate():
+    assert estimate(unsure(1000, 0.9), audits(8, 1, 0.9)).precision is None
+
+
+def test_the_audits_and_not_the_confidences_decide_the_estimate():
+    precision = estimate(unsure(1000, 0.99), audits(40, 10, 0.99)).precision
+    assert (precision.value, precision.low, precision.high) == pytest.approx(
+        (0.8, 0.6628, 0.8997), abs=1e-4
+    )
+
+
+def test_settled_facts_narrow_the_interval():
+    precision = estimate(unsure(500, 0.9, settled=500), audits(40, 10, 0.9)).precision
+    assert (precision.value, precision.low) == pytest.approx((0.9, 0.8314), abs=1e-4)
+
+
+def test_audits_stand_for_as_many_candidates_as_their_probability_says():
+    sample = audits(0, 10, 0.5, probability=0.9) + audits(10, 0, 0.5, probability=0.1, at=1)
+    assert estimate(unsure(1000, 0.5), sample).precision.value == pytest.approx(0.9)

@@ -1,0 +1,53 @@
+"""Small messages and settings, with defaults for whatever a test does not care about."""
+
+from veriroute.messages.candidates import Candidate, Evidence, Rates, Scored, Tally
+from veriroute.settings import Settings
+
+
+def settings_with(**sections):
+    return Settings(**{"scorer": {"encoder": "none"}, **sections})
+
+
+def candidate(name, start=None, end=None, attribute="depth", systems=("a",), value=None):
+    return Candidate(
+        id=name,
+        attribute=attribute,
+        value=value or name,
+        start=start,
+        end=end,
+        systems=list(systems),
+    )
+
+
+def said(agent, verdict, about="c0", **more):
+    return Evidence(
+        **{
+            "candidate": about,
+            "agent": agent,
+            "verdict": verdict,
+            "task": f"{agent}/{about}",
+            **more,
+        }
+    )
+
+
+def scored(priors, candidates=None, gold=None, rates=None, doc_id="d", **more):
+    """`rates` gives each untrusted agent's chance of a true and of a false "yes"."""
+    candidates = candidates or [candidate(f"c{index}") for index in range(len(priors))]
+    return Scored(
+        **{
+            "doc_id": doc_id,
+            "tally": Tally(
+                doc_id=doc_id, revision="r", voters=["a"], candidates=candidates, gold=gold
+            ),
+            "priors": list(priors),
+            "threshold": 0.5,
+            "calibrated": True,
+            "model": 0,
+            "rates": {
+                agent: Rates(true_yes=[true] * len(priors), false_yes=[false] * len(priors))
+                for agent, (true, false) in (rates or {}).items()
+            },
+            **more,
+        }
+    )

@@ -1,0 +1,87 @@
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+import pytest
+
+from tests.support.builders import candidate, said, settings_with
+from veriroute.blobs import Texts
+from veriroute.errors import VerirouteError
+from veriroute.examples import Example
+from veriroute.messages.candidates import Audit, Tally
+from veriroute.models import DamagedModelError, Loaded, Models
+from veriroute.sample.lakes import write_sample
+from veriroute.scorer.features import Features
+from veriroute.trainer.contest import challenge, compare
+from veriroute.trainer.fit import Training
+from veriroute.trainer.folder import labelled_examples
+
+
+@pytest.fixture
+def training(tmp_path, blobs):
+    write_sample(tmp_path / "data", documents=120, labelled=120)
+    settings, texts = settings_with(agents={"ann": {"trusted": True}}), Texts(blobs)
+    examples = labelled_examples(tmp_path / "data", settings, texts)
+    return Training(examples, Features(settings, texts), settings)
+
+
+def test_a_challenger_misled_by_bad_verdicts_is_not_promoted(training, blobs):
+    models, gold = Models(blobs), training.examples[:30]
+    assert challenge(replace(training, examples=gold), models).promoted
+    misleading = [
+        Example.of(
+            msgspec.structs.replace(example.tally, gold=None, unfound=[]),
+            [said("ann", c.id not in example.tally.gold, c.id) for c in example.tally.candidates],
+            {"ann"},
+        )
+        for example in training.examples[30:]
+    ]
+
+    worse = challenge(replace(training, examples=[*gold, *misleading]), models)
+    assert (worse.promoted, models.live()) == (False, 1)
+    assert worse.card.comparison.challenger > worse.card.comparison.incumbent
+
+    better = challenge(training, models)
+    assert (better.promoted, models.live()) == (True, better.version)
+
+
+def test_models_are_compared_on_audits_and_not_on_the_routers_picks():
+    def example(number, audit):
+        tally = Tally(doc_id=str(number), revision="r", candidates=[candidate("c0")])
+        return Example.of(tally, [said("ann", True, audit=audit)], {"ann"})
+
+    audit = Audit(probability=0.1, confidence=0.5, accepted=True)
+    examples = [example(number, audit if number < 50 else None) for number in range(500)]
+    incumbent = [np.array([0.9 if number < 50 else 0.1]) for number in range(500)]
+    result = compare(examples, incumbent, [np.array([0.8])] * 500)
+    assert (result.labels, result.incumbent, result.challenger) == pytest.approx((50, 0.01, 0.04))
+    assert not result.no_worse
+
+
+@pytest.fixture
+def models(blobs):
+    models = Models(blobs)
+    for content in (b"first", b"second"):
+        models.promote(models.save({"part": content}))
+    return models
+
+
+@pytest.mark.parametrize("name", ["part", "manifest.json"])
+def test_a_damaged_model_is_refused_and_the_last_good_one_serves(models, blobs, name):
+    assert models.live() == 2
+    blobs.write(f"models/2/{name}", b"{")
+    assert Loaded(models, dict)[2] == {"part": b"first"}
+    assert models.live() == Models(blobs).live() == 1
+    with pytest.raises(DamagedModelError, match=name):
+        models.promote(2)
+
+
+def test_a_half_written_model_does_not_exist(models, blobs):
+    blobs.write("models/3/part", b"thi")
+    assert (models.versions(), models.save({"part": b"third"})) == ([1, 2], 3)
+
+
+def test_a_rollback_goes_back_one_promotion_at_a_time(models):
+    assert models.roll_back() == 1
+    with pytest.raises(VerirouteError, match="no earlier model"):
+        models.roll_back()

@@ -120,11 +120,10 @@ def agent_drift(source, seed):
         left = len(stream.waiting)
         end = stream.hour(left).agents["crowd"]
         stream.home.close()
-    noticed = (
-        f"after {last.paid - before.paid} verdicts ({last.checks - before.checks} of known truth)"
-    )
+    verdicts, known = last.paid - before.paid, last.checks - before.checks
+    noticed = f"after {verdicts} verdicts ({known} of known truth)" if last.changed_at else "missed"
     print(
-        f"agent, seed {seed}: {'false alarm' if before.changed_at else noticed if last.changed_at else 'missed'}; "
+        f"agent, seed {seed}: {'false alarm' if before.changed_at else noticed}; "
         f"weight {before.weight:.2f} to {end.weight:.2f}; tasks per document "
         f"{(before.paid - start.paid) / 20:.1f} to {(end.paid - last.paid) / max(left, 1):.1f}",
         flush=True,
@@ -146,7 +145,8 @@ def system_drift(source, seed):
         stream.home.close()
     flagged = [name for name, one in end.systems.items() if one.changed_at]
     print(
-        f"system {system}, seed {seed}: flagged {flagged} after {last.verdicts - before.verdicts} verdicts; "
+        f"system {system}, seed {seed}: flagged {flagged} "
+        f"after {last.verdicts - before.verdicts} verdicts; "
         f"weight {before.systems[system].weight:.3f} to {end.systems[system].weight:.3f}",
         flush=True,
     )

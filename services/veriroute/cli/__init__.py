@@ -1,6 +1,7 @@
 """The `veriroute` command. Each module of `commands` adds its `app`."""
 
 import importlib
+import io
 import os
 import pkgutil
 import sys
@@ -42,6 +43,8 @@ def _shared_options(
 
 def main() -> None:
     configure_logs()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except (VerirouteError, OSError) as error:

@@ -71,7 +71,8 @@ def _weights(belief: Belief, agent: str) -> Floats:
     scored, settings = belief.scored, belief.settings
     nothing = np.zeros(len(belief.prior))
     if settings.assigner.objective == "affinity":
-        return np.array(scored.affinities.get(agent, nothing))
+        # The paper assigns every candidate, so no agent is ruled out.
+        return np.maximum(scored.affinities.get(agent, nothing), 2 * _NEGLIGIBLE)
     if agent not in settings.trusted:
         if (rates := scored.rates.get(agent)) is None:  # scored before the agent was added
             return nothing

@@ -7,11 +7,13 @@ from functools import partial
 from pathlib import Path
 
 from veriroute.errors import VerirouteError
+from veriroute.messages.candidates import Retrain
 from veriroute.runtime.home import Home
 from veriroute.runtime.sqlite import SqliteBackend
 from veriroute.runtime.wiring import PIPELINE, build_service, builtin_agents
 from veriroute.runtime.worker import Clock, Worker
 from veriroute.service import Service
+from veriroute.trainer.tables import JOURNAL
 
 _TICK_SECONDS = 0.2
 _SECONDS_TO_STOP = 3.0
@@ -27,7 +29,7 @@ class Embedded:
             raise VerirouteError(
                 '`run` is the embedded runtime; with runtime = "kafka", use `veriroute serve`'
             )
-        self._backend = home.backend
+        self._home, self._backend = home, home.backend
         names = (*PIPELINE, *builtin_agents(home.settings))
         services = [*(build_service(name, home, data) for name in names), *extra]
         self._workers = {
@@ -49,8 +51,20 @@ class Embedded:
             self._consume(everyone)
             or ingest.tick()
             or any(worker.tick(draining=True) for worker in (reader, ingest, trainer, assigner))
+            or self._request_last_fit()
         ):
             on_step()
+
+    def _request_last_fit(self) -> bool:
+        """No more labels will come to make up the trainer's quota, so use those that there are."""
+        journal = self._home.view.get(JOURNAL, "all")
+        wanted = self._home.settings.trainer
+        if not (
+            wanted.retrain and journal and journal.new.get("trusted", 0) >= wanted.min_labels / 4
+        ):
+            return False
+        self._backend.publish([Retrain()])
+        return True
 
     def run_until(self, stop: threading.Event, others: Sequence[Callable[[], None]] = ()) -> None:
         """Run by the clock until `stop` is set or something fails, with `others` in threads too.

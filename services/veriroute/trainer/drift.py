@@ -4,13 +4,15 @@ from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.special import entr
 
+from veriroute.examples import Floats
 from veriroute.messages.base import Part
 from veriroute.messages.candidates import Tally
 
 _KEPT = 1000
 _SHORTEST_SIDE = 8
-_LEAST_Z = 4.0  # high, since every split is tried, and again with every new reading
+_LEAST_EVIDENCE = 8.5  # high, since every split is tried, and again with every new reading
 
 
 class Track(Part):
@@ -31,12 +33,21 @@ class Track(Part):
         times, values = np.array(recent).T
         before = np.arange(_SHORTEST_SIDE, len(values) - _SHORTEST_SIDE + 1)
         after, sums = len(values) - before, np.cumsum(values)[before - 1]
-        step = np.abs(sums / before - (values.sum() - sums) / after)
-        # The floor keeps two slips of a nearly perfect agent from looking like a change.
-        z = step / np.sqrt(max(values.var(), 0.02) * (1 / before + 1 / after))
-        z[(step < least_step) | (times[before] == times[before - 1])] = 0
-        split = before[z.argmax()]
-        return float(times[split - 1] + times[split]) / 2 if z.max() > _LEAST_Z else None
+        earlier, later = sums / before, (values.sum() - sums) / after
+        # The log-likelihood ratio of two rates against one. For shares, it errs on the low side.
+        evidence = len(values) * _entropy(values.mean())
+        evidence = evidence - before * _entropy(earlier) - after * _entropy(later)
+        evidence[(abs(earlier - later) < least_step) | (times[before] == times[before - 1])] = 0
+        split = before[evidence.argmax()]
+        if evidence.max() < _LEAST_EVIDENCE:
+            return None
+        return float(times[split - 1] + times[split]) / 2
+
+
+def _entropy(rate: Floats) -> Floats:
+    rate = np.clip(rate, 0, 1)
+    entropy: Floats = entr(rate) + entr(1 - rate)
+    return entropy
 
 
 def agreements(tally: Tally) -> Iterator[tuple[str, float]]:

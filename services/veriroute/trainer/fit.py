@@ -71,7 +71,7 @@ class Training:
             documents=len(examples),
             labels=sum(int(example.known.sum()) for example in examples),
             f1=gold_f1(examples, priors, scored.threshold),
-            system_weights=ensemble.weights(""),
+            system_weights=self._shares(ensemble.weights("")),
             settings=settings_digest(settings),
         )
         links = fit_links(examples, priors, settings.seed)
@@ -88,6 +88,12 @@ class Training:
             data=self.digest(),
         )
         return replace(bundle, scorer=bundle.scorer.with_rates(rates), card=card)
+
+    def _shares(self, weights: dict[str, float]) -> dict[str, float]:
+        """Each system's share of the vote in its latest era."""
+        systems = sorted({system for example in self.examples for system in example.tally.voters})
+        latest = {system: weights.get(self.eras.name(system, np.inf), 0.0) for system in systems}
+        return {system: weight / (sum(latest.values()) or 1) for system, weight in latest.items()}
 
     def _records(self, rates: AgentRates, priors: Sequence[Floats]) -> dict[str, AgentRecord]:
         right: dict[str, list[bool]] = defaultdict(list)

@@ -1,0 +1,234 @@
+"""The whole pipeline's speed, growth and state size, each against a baseline from the same run."""
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+import redis
+from kafka import KafkaAdminClient
+
+from benchmarks.corpus import write_corpus
+from benchmarks.quality import DATA, LAKE, NO_TEXT, veriroute
+from tests.support.folds import Fold
+from tests.support.kafka_server import KafkaServer
+from tests.support.processes import ROOT, Process, eventually
+from tests.support.redis_server import RedisServer
+from tests.support.stack import Stack
+from veriroute.assigner.tables import TASKS
+from veriroute.cli.options import settings_for
+from veriroute.ensemble.tally import tally_of
+from veriroute.ingest.folder import read_folder
+from veriroute.messages.records import Document, Report
+from veriroute.resolver.estimate import current_totals
+from veriroute.runtime.embedded import Embedded
+from veriroute.runtime.home import Home
+from veriroute.runtime.kafka.wire import headers_of, parcel_of
+from veriroute.scorer.features import Features
+from veriroute.trainer.bundle import Bundle
+
+HOPS = ("ingest", "ensemble", "scorer", "resolver")
+EXPERT = '[assigner]\nwindow = "1s"\n[agents.expert]\ntrusted = true\nmax_open = 1000000\n'
+
+
+def measured(*arguments):
+    """The seconds and the peak megabytes of a Python process."""
+    started = time.perf_counter()
+    process = subprocess.Popen([sys.executable, "-m", *arguments], stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, arguments
+    return time.perf_counter() - started, usage.ru_maxrss / 1024
+
+
+def fitted(source, scratch, settings):
+    """The blobs of a home with a model from half the documents, and nothing else."""
+    data, home = Fold(source, 0).write(scratch / "gold", settings), scratch / "fitted"
+    veriroute("fit", data, "--home", home)
+    shutil.rmtree(home / "blobs" / "v1" / "documents")
+    return home / "blobs"
+
+
+def size_of(folder):
+    return sum(path.stat().st_blocks * 512 for path in folder.rglob("*"))
+
+
+def growth(data, scratch, sizes):
+    blobs = fitted(data / LAKE, scratch, NO_TEXT)
+    for order in ("system", "document"):
+        runs = []
+        for documents in sizes:
+            corpus, home = scratch / "corpus", scratch / "home"
+            extractions = write_corpus(data / LAKE, corpus, documents, order)
+            shutil.copytree(blobs, home / "blobs")
+            seconds, memory = measured("veriroute", "run", corpus, "--until-idle", "--home", home)
+            runs.append((seconds, memory))
+            line = f"{documents:,} documents by {order}: {seconds:.1f} s, {memory:.0f} MB, "
+            line += f"{extractions / seconds:,.0f} extractions/s"
+            if documents == sizes[0]:
+                baseline, _ = measured("benchmarks.in_memory", corpus, blobs)
+                line += f", {seconds / baseline:.2f} times parsing and fusing in memory"
+            with Home(home, settings_for(corpus, None)) as opened:
+                candidates = current_totals(opened.view).candidates
+            text = size_of(home / "blobs")
+            print(
+                f"{line}; per candidate {(size_of(home) - text) / candidates:.0f} bytes of state "
+                f"and {text / candidates:.0f} of text",
+                flush=True,
+            )
+            for folder in (corpus, home):
+                shutil.rmtree(folder)
+        seconds, memory = np.divide(runs[-1], runs[0])
+        print(f"by {order}: time grew {seconds:.1f} times, and peak memory {memory:.2f} times")
+
+
+def encoder(data, scratch, _sizes):
+    blobs = fitted(data / "wnut17", scratch, "")
+    corpus = Fold(data / "wnut17", None).write(scratch / "corpus")
+    settings = settings_for(corpus, None)
+    for name in ("alone", "whole"):
+        shutil.copytree(blobs, scratch / name / "blobs")
+    with Home(scratch / "alone", settings) as home:
+        bundle, folder = Bundle.from_files(home.models.open(1)), read_folder(corpus, settings)
+        assert bundle.scorer.encoder, "text earned no place in this model"
+        for revision, text in folder.texts.items():
+            home.texts.write(revision, text)
+        tallies = [tally_of(one, folder.texts[one.revision], settings) for one in folder.snapshots]
+        fused = bundle.fuse(tallies)
+        started = time.perf_counter()
+        bundle.scorer.score(fused, Features(settings, home.texts), settings)
+        alone = time.perf_counter() - started
+    with Home(scratch / "whole", settings) as home:
+        started = time.perf_counter()
+        Embedded(home, corpus).run_until_idle()
+        whole = time.perf_counter() - started
+    print(f"wnut17: scorer {alone:.1f} s, pipeline {whole:.1f} s, {alone / whole:.0%} of its rate")
+
+
+def records_of(corpus):
+    """Per document, what a live producer would send."""
+    folder = read_folder(corpus, settings_for(corpus, None))
+    return [
+        [
+            Document(doc_id=one.doc_id, category=one.category, text=folder.texts[one.revision]),
+            *(Report(doc_id=one.doc_id, system=s, extractions=e) for s, e in one.reports.items()),
+        ]
+        for one in folder.snapshots
+    ]
+
+
+def latency(name, home, documents):
+    """Ten documents a second, one-second windows, and an agent with room for every task."""
+    sent = {}
+    home.backend.publish(documents[0])
+    eventually(lambda: next(home.view.scan(TASKS), None), "the services to start")
+    for records in documents[1:]:
+        sent[records[0].doc_id] = time.time()
+        home.backend.publish(records)
+        time.sleep(0.1)
+    time.sleep(3)
+    tasks = (task for _, task in home.view.scan(TASKS) if task.doc_id in sent)
+    waits = [task.offered_at - sent[task.doc_id] for task in tasks if task.purpose == "doubt"]
+    median, tail = np.percentile(waits, [50, 99])
+    print(
+        f"{name}: ingest to task {median:.2f} s at the median, {tail:.2f} s at the 99th percentile"
+    )
+
+
+def bare_chain(stack, kafka, documents, scratch):
+    cluster, prefix = stack.home.backend.cluster, stack.home.settings.kafka.prefix
+    topics = [f"bare{number}" for number in range(len(HOPS) + 1)]
+    admin = KafkaAdminClient(bootstrap_servers=kafka.address)
+    admin.create_topics(
+        {prefix + t: {"num_partitions": 4, "replication_factor": 1} for t in topics}
+    )
+    admin.close()
+    last = [(topics[-1], number) for number in range(4)]
+
+    def pass_through(records):
+        goal = sum(cluster.ends(last).values()) + len(records)
+        cluster.send((parcel_of(r)._replace(topic=topics[0]), headers_of()) for r in records)
+        eventually(lambda: sum(cluster.ends(last).values()) >= goal, "the chain", 600, 0.1)
+
+    with ExitStack() as running:
+        for pair in zip(topics, topics[1:], strict=False):
+            hop = [sys.executable, ROOT / "benchmarks/faust_hop.py", kafka.address]
+            process = Process([*hop, *(prefix + t for t in pair)], scratch / f"{pair[0]}.log")
+            running.callback(process.start().kill)
+        pass_through([record for records in documents[:100] for record in records])
+        started = time.perf_counter()
+        pass_through([record for records in documents[100:] for record in records])
+        return time.perf_counter() - started
+
+
+def kafka(data, scratch, sizes):
+    blobs = fitted(data / LAKE, scratch, NO_TEXT)
+    write_corpus(data / LAKE, scratch / "corpus", sizes[0] + 300)
+    documents = records_of(scratch / "corpus")
+    documents, later = documents[:-200], documents[-200:]
+    reports = [record for records in documents[100:] for record in records[1:]]
+    extractions = sum(len(report.extractions) for report in reports)
+    empty = scratch / "empty"
+    write_corpus(data / LAKE, empty, 0)
+    named = "".join(f'[systems."{system}"]\n' for system in {report.system for report in reports})
+    (empty / "veriroute.toml").write_text(NO_TEXT + named)
+    shutil.copytree(blobs, scratch / "stack" / "home" / "blobs")
+    with ExitStack() as running:
+        broker, state = KafkaServer(scratch / "kafka"), RedisServer(scratch / "redis")
+        for server in (broker, state):
+            running.callback(server.kill)
+            server.start()
+        stack = running.enter_context(Stack(scratch / "stack", empty, broker, state)).start(*HOPS)
+
+        def pass_through(some):
+            goal = current_totals(stack.home.view).documents + len(some)
+            stack.home.backend.publish([record for records in some for record in records])
+            eventually(lambda: current_totals(stack.home.view).documents >= goal, "facts", 600, 0.1)
+
+        pass_through(documents[:100])
+        started = time.perf_counter()
+        pass_through(documents[100:])
+        ours = time.perf_counter() - started
+        with redis.Redis.from_url(state.url) as client:
+            used = sum(client.memory_usage(key, samples=0) for key in client.scan_iter())
+        used /= current_totals(stack.home.view).candidates
+        stack.stop()
+        bare = bare_chain(stack, broker, documents, scratch)
+        print(
+            f"Kafka: {extractions / ours:,.0f} extractions/s, {bare / ours:.2f} of the rate of a "
+            f"bare Faust chain; {used:.0f} bytes per candidate in Redis",
+            flush=True,
+        )
+        stack.stop()
+        (empty / "veriroute.toml").write_text(NO_TEXT + named + EXPERT)
+        shutil.copytree(blobs, scratch / "live" / "home" / "blobs")
+        live = running.enter_context(Stack(scratch / "live", empty, broker, state))
+        latency("Kafka", live.start(*HOPS, "assigner").home, later)
+    shutil.copytree(blobs, scratch / "home" / "blobs")
+    with Home(scratch / "home", settings_for(empty, None)) as home:
+        stop = threading.Event()
+        run = threading.Thread(target=Embedded(home, empty).run_until, args=[stop])
+        run.start()
+        try:
+            latency("embedded", home, later)
+        finally:
+            stop.set()
+            run.join()
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (growth, encoder, kafka)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--data", type=Path, default=DATA)
+    parser.add_argument("--sizes", nargs="+", type=int, default=[2000, 20_000])
+    options = parser.parse_args()
+    for part in options.parts:
+        with tempfile.TemporaryDirectory() as scratch:
+            parts[part](options.data, Path(scratch), options.sizes)

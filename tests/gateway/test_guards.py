@@ -129,7 +129,7 @@ def test_schemathesis_finds_no_server_error_and_no_reply_outside_the_document(st
 
         check()
 
-    # Those that end the lease go last, and the services then take in all that was accepted.
+    # Only claims need the services. Paused for the rest, they leave the task held and the fact be.
     site.pause()
     everything = sorted(operations(site), key=lambda operation: "claims" not in operation[1])
     for method, path, role in everything:

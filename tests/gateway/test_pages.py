@@ -1,7 +1,10 @@
+import time
+
 from playwright.sync_api import expect
 
 from tests.gateway.site import EXPERT, answer, claim, claim_one, doubtful, lakes
 from tests.support.processes import eventually
+from veriroute.assigner.tables import TASKS
 
 PHONE = {"viewport": {"width": 360, "height": 640}, "is_mobile": True, "has_touch": True}
 BEFORE = "🐟 𠮷野の湖\r\n<script>document.title = 'ran'</script><b>&amp;</b>\r\n鯉と"
@@ -111,6 +114,18 @@ def test_closing_the_page_releases_the_task_fetched_ahead(start, sign_in):
     expect(page.locator("#task")).to_have_attribute("data-ahead", "1")
     page.close(run_before_unload=True)
     eventually(lambda: (site.account().charged, site.account().claimed) == (1, 1))
+
+
+def test_absent_reviewer_holds_no_task_ahead_and_extends_on_return(start, sign_in):
+    site = start(lakes(4))
+    page = review(sign_in, site)
+    expect(page.locator("#task")).to_have_attribute("data-ahead", "1")
+    page.clock.set_system_time(time.time() + 400)  # more than half of the lease
+    eventually(lambda: (site.account().charged, site.account().claimed) == (1, 1))
+    [held] = [task for task in site.assignments() if task.state == "claimed"]
+    page.keyboard.press("Shift")
+    eventually(lambda: site.account().claimed == 2)
+    eventually(lambda: site.home.view.get(TASKS, held.id).task.expires_at > held.task.expires_at)
 
 
 def test_answers_given_offline_are_sent_when_the_gateway_is_back(start, sign_in):

@@ -120,7 +120,8 @@ class Window:
         """Two in three go to accepted candidates, which decide the precision."""
         done = self._desk.capacity.account(agent).checks
         accepted = self._draw(agent, "accepted", count - ((done + count) // 3 - done // 3))
-        self._draw(agent, "rejected", count - accepted)
+        rejected = self._draw(agent, "rejected", count - accepted)
+        self._draw(agent, "accepted", count - accepted - rejected)  # if too few are rejected
 
     def _draw(self, agent: str, queue: Queue, count: int) -> int:
         if count <= 0:

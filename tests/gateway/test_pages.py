@@ -165,7 +165,7 @@ def test_overview_shows_the_estimate_once_there_are_enough_audits(start, sign_in
     site = start(
         lakes(40), agents={"expert": EXPERT | {"capacity": 30}}, assigner={"audit_share": 1}
     )
-    eventually(lambda: site.account().offered >= 20)
+    site.await_offers(30)
     client = site.agent()
     for number, task in enumerate(claim(client, count=30)):
         answer(client, task, number % 5 > 0)

@@ -29,7 +29,7 @@ from veriroute.settings import Settings
 DATA = Path(__file__).parents[2] / "shared" / "data"
 ALL_LAYERS = 12
 CONTEXT, BATCH = 100, 32
-PAPER_BATCHES, ROUNDS = 12, 4
+PAPER_BATCHES, ROUNDS = 8, 4
 
 
 def load(name, folder):

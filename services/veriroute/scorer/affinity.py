@@ -15,10 +15,9 @@ from numpy.typing import NDArray
 from veriroute.examples import Example, Floats
 from veriroute.messages.candidates import Tally
 from veriroute.scorer.logistic import log_odds
-from veriroute.scorer.pooling import Rows
+from veriroute.scorer.pooling import Rows, Singles, standardising
 from veriroute.scorer.rates import answers_on_known_truth
 from veriroute.scorer.training import require_train_extra, run_in_child
-from veriroute.scorer.typer import Singles, standardising
 from veriroute.settings import Settings
 
 _TEXT_LENGTH, _ATTRIBUTE_LENGTH = 4, 5
@@ -49,7 +48,8 @@ class Layout(msgspec.Struct, kw_only=True):
     ) -> Singles:
         parts = [_ATTRIBUTE_LENGTH * (np.array(attributes)[:, None] == np.array(self.attributes))]
         if rows is not None and self.encoder:
-            parts.append((rows - np.float32(self.centre)) * np.float32(self.scale))
+            centre, scale = np.array([self.centre, self.scale], dtype=np.float32)
+            parts.append((rows - centre) * scale)
         if priors is not None:
             parts.append(log_odds(priors)[:, None])
         return np.hstack(parts, dtype=np.float32)

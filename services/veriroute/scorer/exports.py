@@ -40,7 +40,8 @@ class Recipe(msgspec.Struct):
     @property
     def key(self) -> str:
         """It changes when an encoder's folder is written to."""
-        files = sorted(Path(self.encoder).glob("*")) if os.path.isabs(self.encoder) else []
+        entries = Path(self.encoder).glob("*") if os.path.isabs(self.encoder) else ()
+        files = sorted(filter(Path.is_file, entries))
         stamps = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
         return digest(_EXPORT_FORMAT, self.encoder, self.layers, self.precision, stamps)
 

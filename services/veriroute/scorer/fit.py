@@ -59,7 +59,9 @@ def _refined(
     plain: ScorerFit, examples: Sequence[Example], features: Features, settings: Settings
 ) -> ScorerFit:
     version, folds, priors = features.exports.export(), folds_of(examples), plain.held_out
-    sample = _sample(examples, [i for i, example in enumerate(examples) if example.known.any()])
+    sample = _sample(
+        examples, [i for i, e in enumerate(examples) if e.known.any() or e.tally.unfound]
+    )
     encoded = [
         Encoded(examples[index], rows, priors[index], folds[index])
         for index, rows in _encode(examples, sample, features, version)
@@ -111,8 +113,8 @@ def _sample(examples: Sequence[Example], indices: list[int]) -> list[int]:
 def _encode(
     examples: Sequence[Example], indices: Sequence[int], features: Features, version: str
 ) -> Iterator[tuple[int, Rows]]:
-    """Those of the examples that have candidates, and whose text is still there."""
-    indices = [index for index in indices if examples[index].tally.candidates]
+    """Those of the examples that have spans, and whose text is still there."""
+    indices = [i for i in indices if examples[i].tally.candidates or examples[i].tally.unfound]
     encoded = features.of((examples[index].tally for index in indices), version)
     for index, rows in zip(indices, progress(encoded, "Encoding", len(indices)), strict=True):
         if rows is not None:

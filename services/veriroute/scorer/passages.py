@@ -13,6 +13,7 @@ from tokenizers import Tokenizer
 
 PASSAGE_TOKENS = 128
 
+_WORD_SEARCH = 20_000  # characters after a value's first mention
 _SENTENCE_ENDS = frozenset(".!?。．！？।؟")
 
 
@@ -90,6 +91,6 @@ def _first_mention(value: str, text: str) -> tuple[int, int] | None:
     start = text.find(value) if value else -1
     if start < 0:
         return None
-    literal = re.escape(value)
-    word = re.compile(rf"{literal}(?!\w)(?<!\w{literal})").search(text, start)
+    literal, reach = re.escape(value), start + len(value) + _WORD_SEARCH
+    word = re.compile(rf"{literal}(?!\w)(?<!\w{literal})").search(text, start, reach)
     return word.span() if word else (start, start + len(value))

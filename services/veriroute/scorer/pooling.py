@@ -16,9 +16,11 @@ from veriroute.scorer.encoder import Encoder, States, Tokens
 from veriroute.scorer.passages import PASSAGE_TOKENS, Passages
 
 Rows = NDArray[np.int8]
+Singles = NDArray[np.float32]
 Span = tuple[int, int] | str  # offsets, or a value to look for
 
-PARTS = 3
+_PART_WEIGHTS = (1.5, 1.0, 1.0)
+PARTS = len(_PART_WEIGHTS)
 
 
 def span_of(candidate: Candidate) -> Span:
@@ -64,6 +66,13 @@ def pool_spans(encoder: Encoder, documents: Sequence[tuple[str, Sequence[Span]]]
             else:
                 begun[piece.row] = around[:-1]
     return np.split(rows, bounds[1:-1]) if documents else []
+
+
+def standardising(rows: Rows) -> tuple[Singles, Singles]:
+    """A centre and a scale under which rows have a length near 1."""
+    weights = np.repeat(_PART_WEIGHTS, rows.shape[1] // PARTS)
+    scale = weights / np.linalg.norm(weights) / np.maximum(rows.std(axis=0, dtype=np.float32), 1)
+    return rows.mean(axis=0, dtype=np.float32), scale.astype(np.float32)
 
 
 def _pooled(around: States) -> Rows:

@@ -103,7 +103,8 @@ def fit_record(
     cues = questions.cues()
     spread = np.r_[np.full(cues.shape[1], 4.0), np.full(len(names), 0.5)]
     inputs = sparse.hstack([sparse.csr_array(cues), membership], format="csr")
-    habit, by_attribute = np.split(fit_logistic(inputs, said_yes * 1.0, spread), [cues.shape[1]])
+    weights = fit_logistic(inputs, said_yes.astype(float), spread)
+    habit, by_attribute = np.split(weights, [cues.shape[1]])
     record = Record(
         habit=habit.round(4).tolist(),
         habit_by_attribute=dict(zip(names.tolist(), by_attribute.round(4).tolist(), strict=True)),

@@ -11,9 +11,9 @@ from scipy.special import expit
 
 from veriroute.examples import Example, Floats
 from veriroute.scorer.logistic import fit_logistic, log_loss
-from veriroute.scorer.pooling import Rows, Span, span_of
+from veriroute.scorer.pooling import Rows, Singles, Span, span_of
 from veriroute.scorer.refiner import CLUES, Refiner, clues_of, kinds_of
-from veriroute.scorer.typer import Singles, Typer
+from veriroute.scorer.typer import Typer
 
 _ENOUGH_GOLD = 50  # true values, below which audits join in a comparison
 _FEWEST_VALUES = 3  # of an attribute, for the typer to learn it
@@ -106,7 +106,8 @@ def _typer_for(
 ) -> tuple[Typer, NDArray[np.intp]]:
     """A typer over the distinct spans of known truth, and their folds."""
     column = {attribute: index for index, attribute in enumerate(attributes)}
-    rows, folds, weights, true_cells = [], [], [], []
+    rows: list[Rows] = []
+    folds, weights, true_cells = [], [], []
     for item in encoded:
         tally, seen = item.example.tally, dict[Span, int]()
         truth = np.r_[item.example.truth, np.ones(len(tally.unfound))]
@@ -180,4 +181,4 @@ class _Table:
         for fold, own in weights.items():
             scores[self.folds == fold] += self._inputs[self.folds == fold] @ own
         losses = np.bincount(self._documents, self.standing * log_loss(scores, self._truth))
-        return losses[np.unique(self._documents[self.standing > 0])]
+        return losses[np.unique(self._documents[self.standing > 0])].astype(np.float64)

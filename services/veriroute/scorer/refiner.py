@@ -12,10 +12,10 @@ from scipy.special import expit, log_softmax
 from veriroute.examples import Floats
 from veriroute.messages.candidates import Candidate, Tally
 from veriroute.scorer.logistic import log_odds
-from veriroute.scorer.pooling import Rows
+from veriroute.scorer.pooling import Rows, Singles
 
 CLUES = 5
-_SHARPNESS = 8  # turns ridge scores in about [0, 1] into log-odds
+_SHARPNESS = 3  # turns ridge scores in about [0, 1] into log-odds
 
 
 class Refiner(msgspec.Struct, kw_only=True, dict=True):
@@ -30,7 +30,7 @@ class Refiner(msgspec.Struct, kw_only=True, dict=True):
     threshold: float
 
     @cached_property
-    def _map(self) -> NDArray[np.float32]:
+    def _map(self) -> Singles:
         return np.frombuffer(self.typer, dtype="<f4").reshape(-1, 2 * len(self.attributes))
 
     def refine(self, tally: Tally, rows: Rows, priors: Floats) -> Floats:
@@ -56,7 +56,7 @@ def kinds_of(candidates: Sequence[Candidate], attributes: Sequence[str]) -> NDAr
 
 
 def clues_of(
-    tally: Tally, rows: Rows, priors: Floats, kinds: NDArray[np.intp], typer: NDArray[np.float32]
+    tally: Tally, rows: Rows, priors: Floats, kinds: NDArray[np.intp], typer: Singles
 ) -> Floats:
     """The prior, then the typer's view of the candidate, of its span, and of its rivals."""
     scores = (rows[: len(kinds)].astype(np.float32) @ typer[:-1] + typer[-1]).astype(float)

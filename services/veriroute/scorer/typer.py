@@ -11,21 +11,11 @@ from scipy import linalg
 from sklearn.utils.extmath import randomized_svd
 
 from veriroute.examples import Floats
-from veriroute.scorer.pooling import PARTS, Rows
+from veriroute.scorer.pooling import Rows, Singles, standardising
 
-Singles = NDArray[np.float32]
-
-_COMPONENTS = 384
+_COMPONENTS = 768
 _SAMPLE = 2000  # spans that the components are found from
-_PART_WEIGHTS = (1.5, 1.0, 1.0)
 _RIDGE, _RIDGE_AMONG_TRUE = 1.0, 0.5
-
-
-def standardising(rows: Rows) -> tuple[Singles, Singles]:
-    """A centre and a scale under which rows have a length near 1."""
-    weights = np.repeat(_PART_WEIGHTS, rows.shape[1] // PARTS)
-    scale = weights / np.linalg.norm(weights) / np.maximum(rows.std(axis=0, dtype=np.float32), 1)
-    return rows.mean(axis=0, dtype=np.float32), scale.astype(np.float32)
 
 
 class Typer:

@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+
+from tests.support.encoder import encoder_settings, tally_on
+from veriroute.errors import VerirouteError
+from veriroute.scorer.encoder import Encoder
+from veriroute.scorer.features import Features
+from veriroute.scorer.pooling import pool_spans
+
+TEXT = "We flew from Paris to Tokyo."
+PARIS, TOKYO = (13, 18), (22, 27)
+LONG = "The lake is deep and it is very cold. " * 60 + TEXT
+
+
+class CountingEncoder(Encoder):
+    def encode(self, passages):
+        self.passages = list(passages)
+        return super().encode(self.passages)
+
+
+@pytest.fixture(scope="module")
+def encoder(features, version):
+    return CountingEncoder(*features.exports.read(version))
+
+
+def rows_of(encoder, text, *spans):
+    return pool_spans(encoder, [(text, spans)])[0]
+
+
+def test_a_row_holds_the_spans_tokens_and_its_neighbours(encoder):
+    text = "㍿ ｶﾞｽ from New York to"
+    row = rows_of(encoder, text, (11, 19))[0]
+    states = next(encoder.encode([np.array(encoder.tokenizer.encode(text).ids[1:-1])]))
+    before, new, york, after = states[-5:-1]
+    expected = np.concatenate([(new + york) / 2, before, after])
+    assert np.sinh(row / 25) / 2 == pytest.approx(expected, rel=0.03, abs=0.015)
+
+
+def test_a_row_does_not_depend_on_what_else_is_encoded(encoder):
+    together = pool_spans(encoder, [(LONG, [(4, 8)]), ("", []), (TEXT, [TOKYO, PARIS])])
+    assert np.array_equal(together[2][1], rows_of(encoder, TEXT, PARIS)[0])
+
+
+def test_only_passages_with_candidates_are_encoded_and_each_once(encoder):
+    rows_of(encoder, LONG, (0, 3), (4, 8), (4, 16), "Tokyo")
+    assert len(encoder.passages) == 2
+
+
+def test_a_span_longer_than_a_passage_is_pooled_from_its_ends(encoder):
+    whole, first, last = rows_of(encoder, LONG, (4, len(LONG) - 1), (4, 8), "Tokyo").reshape(
+        3, 3, -1
+    )
+    assert len(encoder.passages) == 2
+    assert np.array_equal(whole[1:], [first[1], last[2]])
+
+
+def test_a_value_without_offsets_has_the_row_of_its_mention(encoder):
+    assert np.array_equal(*rows_of(encoder, TEXT, "TOKYO", TOKYO))
+
+
+def test_a_value_that_the_text_lacks_is_encoded_by_itself(encoder):
+    missing, _, _ = rows_of(encoder, TEXT, "Oslo", "very long " * 2000, (2, 3))
+    assert np.array_equal(missing, rows_of(encoder, "Oslo", (0, 4))[0])
+
+
+def test_cached_spans_need_no_encoder(features, version, shared_texts, tmp_path):
+    tally = tally_on(TEXT, [PARIS, "Tokyo"], shared_texts, "cached")
+    (rows,) = features.of([tally], version)
+    unable = Features(encoder_settings(scorer={"cache": tmp_path}), shared_texts)
+    late = tally_on(TEXT, ["Tokyo", PARIS], doc_id="cached", attribute="airport")
+    assert np.array_equal(next(unable.of([late], version)), rows[::-1])
+    with pytest.raises(VerirouteError, match="missing or damaged"):
+        next(unable.of([tally_on(TEXT, [TOKYO], doc_id="cached")], version))
+
+
+def test_a_damaged_cache_is_encoded_again(features, version, shared_texts):
+    tally = tally_on(TEXT, [PARIS], shared_texts, "damaged")
+    (rows,) = features.of([tally], version)
+    name = f"{shared_texts.folder(tally.revision)}/features-{version}"
+    stored = bytearray(shared_texts.blobs.read(name))
+    stored[len(stored) // 2] ^= 1
+    shared_texts.blobs.write(name, bytes(stored))
+    assert np.array_equal(next(features.of([tally], version)), rows)
+
+
+def test_features_go_with_their_text(features, version, shared_texts):
+    tally = tally_on(TEXT, [PARIS], shared_texts, "deleted")
+    assert next(features.of([tally], version)).shape == (1, 3 * 768)
+    shared_texts.delete(tally.revision)
+    assert list(features.of([tally], version)) == [None]
+    assert shared_texts.blobs.names(shared_texts.folder(tally.revision)) == []

@@ -3,18 +3,22 @@ import re
 
 import msgspec
 import pytest
+from structlog.testing import capture_logs
 from typer.testing import CliRunner
 
 from tests.ensemble.worlds import SYSTEMS, document
+from tests.support.encoder import ENCODER
 from tests.support.folds import Fold, write_rows
 from veriroute.cli import app
+from veriroute.cli.commands import evaluate
 from veriroute.errors import VerirouteError
 
 MARKUP = "<script>alert(1)</script>"
 
 
 def veriroute(*words):
-    return CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False).stdout
+    with capture_logs():  # only `main` sends them to standard error
+        return CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False).stdout
 
 
 def write_folder(folder, **options):
@@ -69,6 +73,17 @@ def test_the_report_stands_alone_and_keeps_names_as_text(tmp_path):
     assert "<script" not in page
     assert page.count("&lt;script&gt;") == 3
     assert re.findall(r'(?:src|href)="(.{14})', page) == ["data:image/svg"] * 3
+
+
+def test_with_an_encoder_the_routing_is_reported_for_each_alpha(data, tmp_path, monkeypatch):
+    monkeypatch.setattr(evaluate, "_ALPHAS", [0.0, 1.0])  # each costs two trainings
+    (data / "veriroute.toml").write_text(f'[scorer]\nencoder = "{ENCODER}"\nalpha = 0.3\n')
+    result = json.loads(veriroute("evaluate", data, "--json", "--report", tmp_path / "page.html"))
+    assert list(result["routing"]) == ["random", "affinity"]
+    assert 0.5 < result["routing"]["random"]["accuracy"] < 0.8
+    sweep = {row["alpha"]: row["accuracy"] for row in result["alpha_sweep"]}
+    assert (min(sweep), max(sweep), sweep[0.3]) == (0, 1, result["routing"]["affinity"]["accuracy"])
+    assert "Routing accuracy for each α" in (tmp_path / "page.html").read_text()
 
 
 def test_a_report_with_nowhere_to_go_is_refused_before_any_work(data):

@@ -134,9 +134,9 @@ def test_calibration_error_weighs_each_bin_by_its_size():
 @pytest.mark.parametrize(
     ("name", "best_single", "simple", "weighted", "ga", "stack"),
     [
-        ("shinra2022-lake", 60.71, 70.04, 69.94, 70.8, 80.2),
-        ("wnut17", 39.73, 46.16, 46.35, 47.2, 48.3),
-        ("hipe2020-fr", 83.98, 84.03, 84.33, 85.0, 85.0),
+        ("shinra2022-lake", 60.71, 70.04, 69.94, 70.8, 80.5),
+        ("wnut17", 39.73, 46.16, 46.35, 47.2, 50.0),
+        ("hipe2020-fr", 83.98, 84.03, 84.33, 85.0, 85.5),
     ],
 )
 def test_real_data_gives_the_reference_figures(

@@ -7,7 +7,8 @@ from veriroute.examples import Floats
 
 
 def chance_of(log_odds: Floats) -> Floats:
-    return 1 / (1 + np.exp(-np.clip(log_odds, -30, 30)))
+    chance: Floats = 1 / (1 + np.exp(-np.clip(log_odds, -30, 30)))
+    return chance
 
 
 class Calibration(msgspec.Struct, frozen=True):

@@ -127,6 +127,6 @@ def _earlier(group: Ints, strength: Floats) -> Floats:
     order = np.argsort(group, kind="stable")
     amounts = (strength[order] * 2**20).astype(np.int64)
     running = np.cumsum(amounts) - amounts
-    sums = np.empty(len(group))
+    sums: Floats = np.empty(len(group))
     sums[order] = (running - running[np.searchsorted(group[order], group[order])]) / 2**20
     return sums

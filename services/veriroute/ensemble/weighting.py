@@ -18,6 +18,7 @@ VOTES = ("simple", "weighted", "ga")
 CATEGORY_GOLD = 100
 # No system weighs nothing: it may be the only one to report on some document.
 MIN_WEIGHT = 1e-3
+_GUESS_VERDICTS = 4
 
 
 @dataclass(frozen=True)
@@ -103,5 +104,6 @@ def _precisions(labelled: Labelled) -> Floats:
     voted, hits = table.votes[in_gold].sum(axis=0), truth[in_gold] @ table.votes[in_gold]
     guess = hits.sum() / voted.sum() / 2 if voted.any() else 0.5
     judged, upheld = table.votes[known].sum(axis=0), truth[known] @ table.votes[known]
-    precisions = np.where(voted, hits / np.maximum(voted, 1), (upheld + 4 * guess) / (judged + 4))
+    by_verdicts = (upheld + _GUESS_VERDICTS * guess) / (judged + _GUESS_VERDICTS)
+    precisions: Floats = np.where(voted, hits / np.maximum(voted, 1), by_verdicts)
     return np.maximum(precisions, MIN_WEIGHT)

@@ -98,7 +98,8 @@ def _show(fusion: "Fusion", routing: "Routing | None") -> None:
             [heading, "precision", "recall", "F1"],
             ([name, *map(percent, (s.precision, s.recall, s.f1))] for name, s in scores),
         )
-    print_line(f"auto is what `veriroute run` gives. By fold, it used {', '.join(fusion.chosen)}.")
+    used = " and ".join(dict.fromkeys(fusion.chosen))
+    print_line(f"auto is what `veriroute run` gives before any verification. It used {used}.")
     if routing is None:
         print_line("Routing was not tried: it needs an encoder, and two agents or systems.")
         return

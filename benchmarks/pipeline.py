@@ -9,6 +9,7 @@ import tempfile
 import threading
 import time
 from contextlib import ExitStack
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -157,7 +158,7 @@ def bare_chain(stack, kafka, documents, scratch):
         eventually(lambda: sum(cluster.ends(last).values()) >= goal, "the chain", 600, 0.1)
 
     with ExitStack() as running:
-        for pair in zip(topics, topics[1:], strict=False):
+        for pair in pairwise(topics):
             hop = [sys.executable, ROOT / "benchmarks/faust_hop.py", kafka.address]
             process = Process([*hop, *(prefix + t for t in pair)], scratch / f"{pair[0]}.log")
             running.callback(process.start().kill)

@@ -199,3 +199,10 @@ def test_coverage_is_the_union_over_shards(tmp_path, blobs):
     backend.close()
     assert values(last["a"]) == {"a": ["Ada"], "b": []}
     assert values(last["b"]) == {"a": [], "b": ["Ada"]}
+
+
+def test_a_verdict_that_is_given_again_is_the_latest_word(live):
+    live.send(DOCUMENT, report("a", "Ada"), report("b"))
+    for verdict in (True, None, True):
+        (snapshot,) = live.send(collected("ann", verdict))
+        assert [item.verdict for item in snapshot.collected] == [verdict]

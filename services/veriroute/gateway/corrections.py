@@ -1,7 +1,5 @@
 """A correction proposes the value that a task should have had."""
 
-import time
-
 from fastapi import HTTPException
 
 from veriroute.assigner.tables import Assignment
@@ -47,8 +45,6 @@ def record_of(
         value=value,
         start=start,
         end=end,
-        # Ingest drops a record that it has seen before, and a correction made again is news.
-        line=time.time_ns() // 1000,
         agent=task.agent,
         verdict=stands or None,
         person=person,

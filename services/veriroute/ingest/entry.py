@@ -154,8 +154,10 @@ class Entry(Part):
             shares[:] = [other for other in shares if other is not share]
             share = Share(file=origin.file, delivery=origin.delivery, line=origin.line)
             shares.append(share)
-        elif share.too_large or pack in share.packs:
+        elif share.too_large or pack in (share.packs if share.file else share.packs[-1:]):
             return False
+        elif pack in share.packs:  # said again after something else, so it is the latest word
+            share.packs.remove(pack)
         share.packs.append(pack)
         if self.size() > MAX_SNAPSHOT_BYTES:
             share.packs, share.too_large = share.packs[:-1], True

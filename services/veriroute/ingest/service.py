@@ -16,7 +16,8 @@ from veriroute.ingest.shard import Footprint, Shard
 from veriroute.ingest.tables import ALL, DELIVERIES, DOCUMENTS, DUE, PROGRESS, RETIRED
 from veriroute.ingest.validation import admit_system, check_record
 from veriroute.ingest.waiting import is_complete, release_time
-from veriroute.limits import MAX_NAME_CHARACTERS, MAX_SYSTEMS
+from veriroute.limits import MAX_NAME_CHARACTERS, MAX_SNAPSHOT_BYTES, MAX_SYSTEMS
+from veriroute.messages import encode
 from veriroute.messages.base import Message
 from veriroute.messages.candidates import Snapshot
 from veriroute.messages.records import (
@@ -89,7 +90,10 @@ class Ingest(Service):
         except BadRowError as error:
             source, line = (origin.file, origin.line) if origin else (RECORDS, None)
             cause = f"document {quoted(record.doc_id)}: {error}"
-            turn.send(DeadLetter(service=self.name, source=source, line=line, cause=cause))
+            letter = DeadLetter(service=self.name, source=source, line=line, cause=cause)
+            if origin is None and len(payload := encode(record)) <= MAX_SNAPSHOT_BYTES:
+                letter.payload = payload
+            turn.send(letter)
             return False
         return origin is None or _is_latest(origin, turn)
 

@@ -38,6 +38,7 @@ class Embedded:
             )
             for service in services
         }
+        self._agents = [worker for name, worker in self._workers.items() if name not in PIPELINE]
 
     def run_until_idle(self, on_step: Callable[[], None] = lambda: None) -> None:
         """Finish all the work that needs neither a person nor the clock.
@@ -49,7 +50,7 @@ class Embedded:
         reader, ingest, assigner, trainer = self._named("reader", "ingest", "assigner", "trainer")
         while (
             self._consume(everyone)
-            or ingest.tick()
+            or any(worker.tick() for worker in (ingest, *self._agents))
             or any(worker.tick(draining=True) for worker in (reader, ingest, trainer, assigner))
             or self._request_last_fit()
         ):
@@ -75,7 +76,7 @@ class Embedded:
             self._named("reader", "ingest", "ensemble", "scorer"),
             self._named("resolver", "assigner"),
             self._named("trainer"),
-            *([worker] for name, worker in self._workers.items() if name not in PIPELINE),
+            *([agent] for agent in self._agents),
         ]
         failures: list[BaseException] = []
 

@@ -25,6 +25,7 @@ from veriroute.trainer.tables import JOURNAL, LABELS, OWNER, TRACKS, Journal
 
 # Every promotion rescores every document, so the labels needed for a refit grow geometrically.
 _GROWTH = 0.25
+_ANSWERS_PER_REFRESH = 20
 _QUIET_SECONDS = 2.0
 _LONGEST_WAIT_FOR_QUIET = 30.0
 _MOST_CANDIDATES = 300_000
@@ -130,7 +131,9 @@ class Trainer(Service):
 
     def _enough(self, source: str, fitted: int) -> float:
         least = self._settings.trainer.min_labels
-        return max(least / 2 if source.startswith("agent/") else least, _GROWTH * fitted)
+        if source.startswith("agent/"):
+            least = min(least, _ANSWERS_PER_REFRESH)
+        return max(least, _GROWTH * fitted)
 
     def _file(self, labels: Labels, journal: Journal, tracks: dict[str, Track], turn: Turn) -> None:
         old, new = self._example(turn.state.get(LABELS, labels.doc_id)), self._example(labels)

@@ -75,15 +75,15 @@ def test_the_report_stands_alone_and_keeps_names_as_text(tmp_path):
     assert re.findall(r'(?:src|href)="(.{14})', page) == ["data:image/svg"] * 3
 
 
-def test_with_an_encoder_the_routing_is_reported_for_each_alpha(data, tmp_path, monkeypatch):
-    monkeypatch.setattr(evaluate, "_ALPHAS", [0.0, 1.0])  # each costs two trainings
+def test_with_an_encoder_the_routing_is_reported_for_each_alpha(data, monkeypatch):
+    monkeypatch.setattr(evaluate, "_ALPHAS", [1.0])  # each costs two trainings
     (data / "veriroute.toml").write_text(f'[scorer]\nencoder = "{ENCODER}"\nalpha = 0.3\n')
-    result = json.loads(veriroute("evaluate", data, "--json", "--report", tmp_path / "page.html"))
+    monkeypatch.setenv("VERIROUTE_ENSEMBLE__METHOD", "simple")
+    result = json.loads(veriroute("evaluate", data, "--json", "--alpha-sweep"))
     assert list(result["routing"]) == ["random", "affinity"]
     assert 0.5 < result["routing"]["random"]["accuracy"] < 0.8
     sweep = {row["alpha"]: row["accuracy"] for row in result["alpha_sweep"]}
-    assert (min(sweep), max(sweep), sweep[0.3]) == (0, 1, result["routing"]["affinity"]["accuracy"])
-    assert "Routing accuracy for each α" in (tmp_path / "page.html").read_text()
+    assert (list(sweep), sweep[0.3]) == ([0.3, 1], result["routing"]["affinity"]["accuracy"])
 
 
 def test_a_report_with_nowhere_to_go_is_refused_before_any_work(data):

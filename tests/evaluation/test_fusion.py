@@ -7,6 +7,8 @@ from veriroute.ensemble.tally import tally_of
 from veriroute.errors import VerirouteError
 from veriroute.evaluation import analysis
 from veriroute.evaluation.fusion import evaluate_fusion
+from veriroute.evaluation.report import render_report
+from veriroute.evaluation.routing import Routing
 from veriroute.evaluation.scores import Key, Reliability, Score, interval
 from veriroute.examples import Example
 from veriroute.messages.candidates import Candidate, Tally
@@ -117,6 +119,12 @@ def test_clones_contribute_only_as_a_group(evaluate):
     lost = {contribution.name: contribution.f1 for contribution in found}
     assert lost.pop("twins") > 0.2
     assert lost == pytest.approx({"best/1": 0, "best/2": 0, "loose": 0}, abs=0.01)
+
+
+def test_the_report_plots_the_routing_against_alpha(evaluate):
+    routing = Routing(["a", "b"], random=0.6, affinity=0.7, by_alpha={0.3: 0.7, 1.0: 0.65})
+    page = render_report("toy", evaluate(world(range(4))), routing, [], VOTING)
+    assert "Routing accuracy for each α: 0.3, 70.0%; 1.0, 65.0%" in page
 
 
 def test_the_bootstrap_resamples_whole_documents():

@@ -109,7 +109,8 @@ def _place(table: Table, layout: Layout, chance: Floats) -> list[Floats]:
 
 
 def _sum(group: Ints, strength: Floats) -> Floats:
-    return np.bincount(group, strength)[group].astype(float)
+    sums: Floats = np.bincount(group, strength)[group].astype(float)
+    return sums
 
 
 def _best_other(group: Ints, strength: Floats) -> Floats:

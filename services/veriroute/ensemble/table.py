@@ -47,8 +47,8 @@ class Table:
 
     def rows_of(self, per_tally: Sequence[Floats]) -> Floats:
         """One column from an array for each tally."""
-        values: Floats = np.concatenate([np.zeros(0), *per_tally])
-        return values[self._voted]
+        column: Floats = np.concatenate([np.zeros(0), *per_tally])[self._voted]
+        return column
 
     def per_tally(self, column: Floats, without_systems: float) -> list[Floats]:
         """An array for each tally, over all of its candidates."""

@@ -120,7 +120,8 @@ def _best_other(group: Ints, strength: Floats) -> Floats:
     leads = strength == best[group]
     alone = leads & (np.bincount(group, leads)[group] == 1)
     np.maximum.at(second, group[~alone], strength[~alone])
-    return np.where(alone, second[group], best[group])
+    others: Floats = np.where(alone, second[group], best[group])
+    return others
 
 
 def _earlier(group: Ints, strength: Floats) -> Floats:

@@ -176,3 +176,13 @@ def test_a_live_run_retrains_and_rolls_back_without_a_restart(tmp_path):
         finally:
             run.send_signal(signal.SIGTERM)
         assert run.wait(30) == 0
+
+
+def test_an_attribute_is_exported_as_it_was_written(tmp_path):
+    project = Project(tmp_path, EXPERT, documents=5, labelled=0)
+    for name in ("extractions.jsonl", "expert.jsonl"):
+        file = project.data / name
+        file.write_text(file.read_text("utf-8").replace('"fish"', '"魚（種）"'), "utf-8")
+    project.run()
+    facts = project.facts("--attribute", "魚(種)")
+    assert {(fact["attribute"], fact["basis"]) for fact in facts} == {("魚（種）", "trusted")}

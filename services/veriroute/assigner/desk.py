@@ -27,7 +27,7 @@ from veriroute.assigner.tables import (
     offers_to,
     receipt_key,
 )
-from veriroute.identity import digest, unit_interval
+from veriroute.identity import attribute_name, digest, unit_interval
 from veriroute.messages import encode
 from veriroute.messages.candidates import Audit, Doubt, Doubts, Evidence, Judged
 from veriroute.messages.records import DeadLetter
@@ -85,7 +85,7 @@ class Desk:
     ) -> None:
         document, candidate, now = waiting.entry.latest, waiting.doubt.candidate, self.turn.now
         self.ledger.tasks += 1
-        described = self.settings.attributes.get(candidate.attribute)
+        described = self.settings.attributes.get(attribute_name(candidate.attribute))
         content = Task(
             id=digest(candidate.id, agent, self.ledger.tasks),
             doc_id=document.doc_id,

@@ -42,6 +42,7 @@ def tally_of(snapshot: Snapshot, text: str, settings: Settings) -> Tally:
         gold=gold,
         unfound=missed,
         collected=_evidence(verdicts, found),
+        spellings=snapshot.spellings,
     )
 
 

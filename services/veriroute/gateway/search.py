@@ -79,7 +79,7 @@ class Search:
         words = normal_form(self.text).split()
         attribute = self.attribute and attribute_name(self.attribute)
         for fact in filter(self._is_shown, facts):
-            if attribute and fact.attribute != attribute:
+            if attribute and attribute_name(fact.attribute) != attribute:
                 continue
             if words and words != [fact.id]:
                 spelled = normal_form(f"{fact.value} {fact.attribute} {fact.doc_id} {title}")

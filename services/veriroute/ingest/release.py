@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from veriroute.identity import digest
+from veriroute.identity import attribute_name, digest
 from veriroute.ingest.entry import Entry, Share, in_force
 from veriroute.ingest.fields import BadRowError, quoted
 from veriroute.ingest.validation import UNREADABLE_GOLD, BadOffsetsError, Text, checked_attribute
@@ -42,6 +42,7 @@ class Release:
         self.refusals: dict[str, DeadLetter] = {}
         self.bad_rows: dict[str, list[DeadLetter]] = defaultdict(list)
         self._doc_id, self._entry, self._settings = doc_id, entry, settings
+        self._attributes: set[str] = set()
 
     def refuse_orphans(self) -> None:
         """For an entry without a document."""
@@ -73,6 +74,9 @@ class Release:
             collected=self._collected(checker),
             model=model,
         )
+        # Where one attribute has several spellings, the choice must not depend on their order.
+        written = {attribute_name(name): name.strip() for name in sorted(self._attributes)}
+        snapshot.spellings = {name: own for name, own in written.items() if own != name}
         self._fit(snapshot, reports)
         return snapshot
 
@@ -96,6 +100,7 @@ class Release:
                         row = system, attribute, value, start, end
                         self.bad_rows[system].append(self._refuse(share, line, cause, *row))
                 else:
+                    self._attributes.add(attribute)
                     values.add((start or 0, end, name, value) if end else (0, -1, name, value))
         return values, complete
 

@@ -11,7 +11,8 @@ class Snapshot(DocumentMessage, kw_only=True):
 
     `reports` has an entry, perhaps empty, for each system that has voted; any other is missing.
     `model` is the version to fuse and score with, 0 before there is one. A deleted document has a
-    last snapshot with `deleted` set, which every stage passes on.
+    last snapshot with `deleted` set, which every stage passes on. Attributes are in NFKC, and
+    `spellings` has those that were written otherwise.
     """
 
     TOPIC: ClassVar[str] = "snapshots"
@@ -22,6 +23,7 @@ class Snapshot(DocumentMessage, kw_only=True):
     reports: dict[str, list[Extraction]] = {}
     gold: list[Extraction] | None = None
     collected: list[CollectedVerdict] = []
+    spellings: dict[str, str] = {}
     model: int = 0
     deleted: bool = False
 
@@ -86,6 +88,10 @@ class Tally(Part, kw_only=True):
     gold: list[str] | None = None
     unfound: list[Candidate] = []
     collected: list[Evidence] = []
+    spellings: dict[str, str] = {}
+
+    def as_written(self, attribute: str) -> str:
+        return self.spellings.get(attribute, attribute)
 
 
 class Fused(DocumentMessage, kw_only=True):

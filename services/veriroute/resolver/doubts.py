@@ -32,7 +32,13 @@ def doubts_of(belief: Belief) -> Doubts:
         }
         if weights:
             doubt = Doubt(
-                candidate=replace(candidate, systems=[]),
+                candidate=replace(
+                    candidate,
+                    attribute=tally.as_written(candidate.attribute),
+                    systems=[],
+                    before="",
+                    after="",
+                ),
                 confidence=round(float(belief.confidence[index]), 5),
                 accepted=bool(belief.accepted[index]),
                 weights=weights,

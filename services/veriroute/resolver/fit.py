@@ -16,21 +16,24 @@ _MOST_CANDIDATES = 30_000
 
 
 def fit_links(examples: Sequence[Example], priors: Sequence[Floats], seed: int) -> Links:
-    """`priors` must be out of fold. With few labels the penalty keeps the links near nothing."""
+    """`priors` must be out of fold. With little gold the penalty keeps the links near nothing.
+
+    Trusted verdicts are not used: the router picks them for their links, which would then feed
+    on themselves and pile the budget into a few documents.
+    """
     random = np.random.default_rng(seed)
     rows, offsets, truths, seen = [], [], [], 0
     for index in random.permutation(len(examples)):
         example, prior = examples[index], priors[index]
-        known = example.known
-        if known.sum() < 2:
+        if not example.complete or len(prior) < 2:
             continue
         pairs = Pairs.of(example.tally.candidates)
         # As in service, it is mostly the doubtful candidates whose truth comes to light.
-        chance = 0.03 + 2 * prior * (1 - prior) if example.complete else 0.8
+        chance = 0.03 + 2 * prior * (1 - prior)
         for _ in range(_REPEATS):
-            revealed = known & (random.random(len(prior)) < chance)
+            revealed = random.random(len(prior)) < chance
             features = _features(pairs, signals(prior, np.where(revealed, example.truth, prior)))
-            useful = known & features.any(axis=1)
+            useful = features.any(axis=1)
             rows.append(features[useful])
             offsets.append(log_odds(prior[useful]))
             truths.append(example.truth[useful])

@@ -49,7 +49,7 @@ class Case(Part, kw_only=True):
         def fact(candidate: Candidate, confidence: float, accepted: bool, basis: Basis) -> Fact:
             return Fact(
                 doc_id=tally.doc_id,
-                attribute=candidate.attribute,
+                attribute=tally.as_written(candidate.attribute),
                 value=candidate.value,
                 start=candidate.start,
                 end=candidate.end,

@@ -45,7 +45,7 @@ def export(
                     for fact in case.facts()
                     if (everything or fact.accepted)
                     and fact.confidence >= min_confidence
-                    and (not attributes or fact.attribute in attributes)
+                    and (not attributes or attribute_name(fact.attribute) in attributes)
                 ]
                 yield DocumentFacts(facts, tally.title, partial(opened.texts.read, tally.revision))
 

@@ -101,7 +101,7 @@ def test_routing_by_text_finds_each_agents_candidates(texts):
 
 
 def test_without_two_agents_the_systems_are_routed(shared_texts, features):
-    examples = cities_and_foods(shared_texts, 8)
+    examples = cities_and_foods(shared_texts, 30)
     assert evaluate_routing(examples, shared_texts.read, encoder_settings()) is None
     for example in examples:
         example.tally.voters.append("finds nothing")

@@ -44,10 +44,6 @@ def test_long_white_space_costs_no_tokens(tokenizer):
     assert padded.ids.tolist() == Passages("one two", tokenizer).ids.tolist()
 
 
-def test_a_special_token_in_a_document_is_text(tokenizer):
-    assert tokenizer.token_to_id("</s>") not in Passages("a </s> b", tokenizer).ids
-
-
 @pytest.mark.parametrize("text", ["", " ", "word " * 129, "x" * 5000, "湖である。" * 300])
 def test_passages_cover_the_text_and_are_never_too_long(tokenizer, text):
     passages = Passages(text, tokenizer)

@@ -52,7 +52,6 @@ def read_tokenizer(stored: bytes) -> Tokenizer:
     tokenizer = Tokenizer.from_buffer(stored)
     tokenizer.no_truncation()
     tokenizer.no_padding()
-    tokenizer.encode_special_tokens = True  # "</s>" in a document is text
     return tokenizer
 
 

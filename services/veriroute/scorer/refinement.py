@@ -181,4 +181,5 @@ class _Table:
         for fold, own in weights.items():
             scores[self.folds == fold] += self._inputs[self.folds == fold] @ own
         losses = np.bincount(self._documents, self.standing * log_loss(scores, self._truth))
-        return losses[np.unique(self._documents[self.standing > 0])].astype(np.float64)
+        counted: Floats = losses[np.unique(self._documents[self.standing > 0])]
+        return counted

@@ -12,6 +12,7 @@ import msgspec
 
 from tests.support.folds import read_rows, replayed, write_rows
 from veriroute.agents.kafka import AgentClient
+from veriroute.assigner.tables import offers_to
 from veriroute.errors import VerirouteError
 from veriroute.gateway.tokens import Tokens
 from veriroute.messages.records import Document, Report
@@ -133,9 +134,11 @@ class Traffic:
                 suppress(VerirouteError),
                 AgentClient("expert", self._home.settings.kafka) as client,
             ):
-                while not self._done.is_set():
-                    for task in client.tasks(lease=_LEASE_SECONDS, idle=1):
-                        self._work(client, task, rng.random())
+                while not self._done.wait(0.2):
+                    # Claims that get nothing would keep the deployment from ever being idle.
+                    if self._home.view.lowest(offers_to("expert"), 1):
+                        for task in client.tasks(lease=_LEASE_SECONDS, idle=0):
+                            self._work(client, task, rng.random())
 
     def _work(self, client, task, chance):
         if chance < 0.05:

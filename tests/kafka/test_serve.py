@@ -120,3 +120,14 @@ def test_only_messages_that_were_read_expire(open_home, kafka_settings, start_to
     start_toys(home, "Journal")
     eventually(lambda: not list(home.backend.history("records")), every=0.3)
     assert len(revisions(home)) == len(IDS)
+
+
+def test_a_worker_stops_on_request_even_if_its_broker_is_silent(home, start_toys, kafka_server):
+    worker = start_toys(home, "Journal")
+    worker.wait_until(lambda: '"assigned"' in worker.output, "the worker to join")
+    kafka_server.pause()
+    try:
+        worker.terminate()
+        assert worker.wait(30) == 0
+    finally:
+        kafka_server.resume()

@@ -1,11 +1,10 @@
 """Runs services on Kafka until the process is told to stop, or one of them fails."""
 
 import asyncio
+import os
 import signal
 import threading
-import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from typing import NoReturn
 
 import structlog
@@ -28,6 +27,7 @@ log = structlog.get_logger()
 def serve(services: Service | Sequence[Service], home: Home, on_beat: Callable[[], None]) -> None:
     """Blocks. Returns on SIGTERM or SIGINT, and raises whatever stopped a service.
 
+    If the consumer group cannot be left in time, it ends the process instead, with 0 or 1.
     `on_beat` is called about once a second while the brokers answer, even during a long turn.
     """
     backend = home.backend
@@ -59,14 +59,13 @@ async def _run(
             *map(_take_part, members),
         )
     ]
-    try:
-        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-        for task in done:
-            task.result()
-    finally:
-        for task in tasks:
-            task.cancel()
-        await _leave(threads, members)
+    done, pending = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    for task in pending:
+        task.cancel()
+    failure = next(filter(None, (task.exception() for task in done)), None)
+    await _leave(threads, members, failure)
+    if failure is not None:
+        raise failure
 
 
 async def _take_part(member: Member) -> NoReturn:
@@ -89,33 +88,49 @@ async def _watch(threads: Sequence[Turns], members: Sequence[Member]) -> NoRetur
 
 
 async def _beat(cluster: Cluster, on_beat: Callable[[], None]) -> NoReturn:
-    answered = threading.Event()
+    answered, ended = threading.Event(), threading.Event()
     # A daemon, since a question to brokers that are down would hold up the exit.
-    threading.Thread(target=_keep_asking, args=(cluster, answered), daemon=True).start()
-    while True:
-        if answered.is_set():
-            answered.clear()
-            on_beat()
-        await asyncio.sleep(_WATCH_SECONDS)
+    threading.Thread(target=_keep_asking, args=(cluster, answered, ended), daemon=True).start()
+    try:
+        while True:
+            if answered.is_set():
+                answered.clear()
+                on_beat()
+            await asyncio.sleep(_WATCH_SECONDS)
+    finally:
+        ended.set()
 
 
-def _keep_asking(cluster: Cluster, answered: threading.Event) -> NoReturn:
-    while True:
+def _keep_asking(cluster: Cluster, answered: threading.Event, ended: threading.Event) -> None:
+    while not ended.is_set():
         try:
             cluster.brokers()
             answered.set()
-        except VerirouteError as error:
-            log.warning("the brokers do not answer", cause=str(error))
-        time.sleep(1)
+        except (VerirouteError, RuntimeError) as error:  # the second, once the client is closed
+            if not ended.is_set():
+                log.warning("the brokers do not answer", cause=str(error))
+        ended.wait(1)
 
 
-async def _leave(threads: Sequence[Turns], members: Sequence[Member]) -> None:
+async def _leave(
+    threads: Sequence[Turns], members: Sequence[Member], failure: BaseException | None
+) -> None:
     """A turn that outlasts the grace is dropped, and the shard's next worker takes it again."""
     for turns in threads:
         turns.stopping = True
     await asyncio.gather(*(asyncio.to_thread(turns.join, _GRACE_SECONDS) for turns in threads))
-    with suppress(TimeoutError):
-        async with asyncio.timeout(_GRACE_SECONDS):
-            for member in members:
-                await member.commit()
-            await asyncio.gather(*(member.app.stop() for member in members))
+    # Without its brokers Faust never stops, and its thread would keep the process alive.
+    deadline = threading.Timer(_GRACE_SECONDS, _exit_at_once, [failure])
+    deadline.start()
+    for member in members:
+        await member.commit()
+    await asyncio.gather(*(member.app.stop() for member in members))
+    deadline.cancel()
+
+
+def _exit_at_once(failure: BaseException | None) -> NoReturn:
+    if failure is None:
+        log.warning("stopped without leaving the consumer group")
+    else:
+        log.error("stopped", cause=f"{type(failure).__name__}: {failure}")
+    os._exit(int(failure is not None))

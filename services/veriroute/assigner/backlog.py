@@ -69,7 +69,7 @@ class Backlog:
         agent: str,
         queue: Queue,
         count: int,
-        wanted: Callable[[Waiting], bool] = lambda _: True,
+        wanted: Callable[[Waiting], object] = lambda _: True,
     ) -> list[Waiting]:
         """The head of a queue, in order."""
         found: list[Waiting] = []
@@ -89,7 +89,7 @@ class Backlog:
 
     def reindex(self) -> None:
         for doc_id, entry in self._changed.items():
-            in_doubt = set()
+            in_doubt: set[str] = set()
             for name, agent in self._settings.agents.items():
                 checks: tuple[Queue, ...] = (
                     ("accepted", "rejected") if agent.trusted else ("probes",)

@@ -165,7 +165,8 @@ def _make_best_moves(
 ) -> None:
     problem = pulp.LpProblem("moves", pulp.LpMaximize)
     agents = [*range(len(capacities)), NOBODY]
-    moves, objective = {}, {}
+    moves: dict[pulp.LpVariable, tuple[int, int]] = {}
+    objective = {}
     intake: dict[int, dict[pulp.LpVariable, int]] = defaultdict(dict)
     of_candidate: dict[int, dict[pulp.LpVariable, int]] = defaultdict(dict)
     for holder in agents:
@@ -221,7 +222,7 @@ def _affordable_loads(
         load = problem.add_variable(f"n{agent}", 0, int(capacity), pulp.LpInteger)
         loads.append(load)
         terms = {load: -1}
-        for candidate in np.flatnonzero(worth[agent] > 0):
+        for candidate in np.flatnonzero(worth[agent] > 0).tolist():
             pair = problem.add_variable(f"e{agent}_{candidate}", 0, 1)
             objective[pair], terms[pair] = float(worth[agent, candidate]), 1
             of_candidate[candidate].append(pair)

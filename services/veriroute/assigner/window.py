@@ -1,7 +1,7 @@
 """One window: the waiting candidates compete for the agents' free places."""
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 import structlog
@@ -80,9 +80,8 @@ class Window:
         desk, names = self._desk, list(places)
         contenders: dict[str, Waiting] = {}
         for name in names:
-            for waiting in desk.backlog.first(
-                name, "doubts", sum(places.values()), lambda w, name=name: self._worth(w, name) > 0
-            ):
+            worth = partial(self._worth, agent=name)
+            for waiting in desk.backlog.first(name, "doubts", sum(places.values()), worth):
                 contenders[waiting.doubt.candidate.id] = waiting
         if not contenders:
             return

@@ -94,4 +94,5 @@ def _varied_sample(belief: Belief) -> Floats:
         [unit_interval("sample", belief.settings.seed, c.id) for c in belief.candidates]
     )
     preference = 0.25 + 4 * belief.prior * (1 - belief.prior)
-    return 0.05 + 0.2 * draws ** (1 / preference)
+    weights: Floats = 0.05 + 0.2 * draws ** (1 / preference)
+    return weights

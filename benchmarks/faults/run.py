@@ -20,7 +20,7 @@ from veriroute.messages.candidates import Judged
 from veriroute.messages.facts import Fact
 from veriroute.messages.tasks import Release, Verdict
 
-_SECONDS_TO_SETTLE = 300
+_SECONDS_TO_SETTLE = 240
 
 
 def run(folder, faults, seed, without=()):
@@ -45,9 +45,9 @@ def run(folder, faults, seed, without=()):
             saboteur.strike(fault)
             _note_states(stack, states)
         traffic.end_input()
-        _settle(stack, saboteur)
-        saboteur.strike("resend verdicts")
         settled = _settle(stack, saboteur)
+        saboteur.strike("resend verdicts")
+        settled = settled and _settle(stack, saboteur)
         _note_states(stack, states)
         status = stack.status()
         return History(

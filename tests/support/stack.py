@@ -120,7 +120,8 @@ class Stack:
         def idle():
             nonlocal last, since
             status = self.status()
-            if (ends := cluster.ends(partitions)) != last or any(status.lag.values()):
+            behind = any(status.lag.get(name) for name in self.processes)
+            if (ends := cluster.ends(partitions)) != last or behind:
                 last, since = ends, time.monotonic()
             done = 0 < status.documents == status.resolved and condition(status)
             return done and time.monotonic() - since >= quiet and status

@@ -11,6 +11,7 @@ from urllib.request import urlopen
 import pytest
 
 from tests.support.folds import read_rows, replayed, write_rows
+from veriroute.cli.options import existing_home
 from veriroute.sample.lakes import write_sample
 
 NO_TEXT = '[scorer]\nencoder = "none"\n'
@@ -186,3 +187,11 @@ def test_an_attribute_is_exported_as_it_was_written(tmp_path):
     project.run()
     facts = project.facts("--attribute", "魚(種)")
     assert {(fact["attribute"], fact["basis"]) for fact in facts} == {("魚（種）", "trusted")}
+
+
+def test_tasks_for_people_stay_on_offer_and_leave_no_copies_behind(tmp_path):
+    project = Project(tmp_path, "[agents.ann]\ntrusted = true\n", documents=5, labelled=0)
+    project.run()
+    assert project.status()["agents"]["ann"]["offered"] > 0
+    with existing_home(tmp_path / ".veriroute", None) as home:
+        assert list(home.backend.history("tasks.ann")) == []

@@ -249,9 +249,11 @@ def _configuration(settings: Settings) -> str:
     chosen = settings.model_dump(
         mode="json",
         include={
-            **dict.fromkeys(("ensemble", "scorer", "agents", "systems", "attributes"), True),
+            **dict.fromkeys(("ensemble", "systems", "attributes"), True),
+            "scorer": {"encoder"},
+            "agents": {"__all__": {"trusted", "categories", "attributes", "assumed_accuracy"}},
+            "trainer": {"retrain"},
             "assigner": {"objective"},
         },
-        exclude={"agents": {"__all__": {"file"}}},
     )
     return digest(msgspec.json.encode(chosen, order="sorted"))

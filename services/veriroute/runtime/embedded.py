@@ -2,12 +2,13 @@
 
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
 from veriroute.errors import VerirouteError
 from veriroute.messages.candidates import Retrain
+from veriroute.messages.tasks import Grant, Offer
 from veriroute.runtime.home import Home
 from veriroute.runtime.sqlite import SqliteBackend
 from veriroute.runtime.wiring import PIPELINE, build_service, builtin_agents
@@ -17,6 +18,17 @@ from veriroute.trainer.tables import JOURNAL
 
 _TICK_SECONDS = 0.2
 _SECONDS_TO_STOP = 3.0
+
+
+class _Unread(Service):
+    """External agents come through the gateway, so their topics would only pile up passages."""
+
+    name = "unread"
+    batch_size = 2000
+
+    def __init__(self, agents: Iterable[str], services: Sequence[Service]) -> None:
+        topics = {kind.topic_of(agent) for agent in agents for kind in (Offer, Grant)}
+        self.topics = sorted(topics.difference(*(service.topics for service in services)))
 
 
 class Embedded:
@@ -32,6 +44,7 @@ class Embedded:
         self._home, self._backend = home, home.backend
         names = (*PIPELINE, *builtin_agents(home.settings))
         services = [*(build_service(name, home, data) for name in names), *extra]
+        services.append(_Unread(home.settings.agents, services))
         self._workers = {
             service.name: Worker(
                 service, home.backend, max_poison=home.settings.max_poison, clock=clock

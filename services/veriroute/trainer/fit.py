@@ -24,7 +24,8 @@ from veriroute.trainer.card import AgentRecord, Card
 def settings_digest(settings: Settings) -> str:
     """Differs when the settings ask for another kind of model."""
     routed = sorted(settings.agents) if settings.assigner.objective == "affinity" else None
-    return digest(settings.ensemble.model_dump_json(), settings.scorer.model_dump_json(), routed)
+    scorer = settings.scorer.model_dump_json(exclude={"threads", "cache"})
+    return digest(settings.ensemble.model_dump_json(), scorer, routed)
 
 
 @dataclass(frozen=True)

@@ -199,3 +199,19 @@ def test_a_store_that_fails_in_a_turn_makes_no_dead_letter(open_home, own_settin
     journal(home.backend).consume(arrived)
     assert home.view.get(TEXTS, "a") == ["one"]
     assert list(home.backend.history("dead-letters")) == []
+
+
+def test_a_wrong_password_or_a_silent_redis_is_not_tried_again(
+    open_home, kafka_settings, own_redis
+):
+    login = {"url": own_redis.url, "username": "nobody", "password": "wrong", "timeout": "1d"}
+    with pytest.raises(VerirouteError, match="invalid username-password"):
+        open_home(kafka_settings(redis=login)).backend.declare()
+    backend = open_home(kafka_settings(redis={"url": own_redis.url, "timeout": 1})).backend
+    with redis.Redis.from_url(own_redis.url) as client:
+        before = client.info("stats")["total_connections_received"]
+        own_redis.pause()
+        with pytest.raises(VerirouteError, match="Timeout"):
+            backend.checkpoint("ingest", 0)
+        own_redis.resume()
+        assert client.info("stats")["total_connections_received"] == before

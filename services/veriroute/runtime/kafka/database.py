@@ -135,12 +135,18 @@ def _connect(settings: RedisSettings) -> redis.Redis:
     tls = {option: str(file) for option, file in files.items() if file}
     if tls and not settings.url.startswith("rediss://"):
         raise VerirouteError("redis certificates need a redis.url that starts with rediss://")
+    tries = int(settings.timeout / _RETRY_SECONDS)
     return redis.Redis.from_url(
         settings.url,
         username=settings.username,
         password=settings.password.get_secret_value() if settings.password else None,
         socket_timeout=settings.timeout,
         socket_connect_timeout=settings.timeout,
-        retry=Retry(ConstantBackoff(_RETRY_SECONDS), int(settings.timeout / _RETRY_SECONDS)),
+        retry=Retry(ConstantBackoff(_RETRY_SECONDS), tries, is_retryable=_may_be_restarting),
         **tls,
     )
+
+
+def _may_be_restarting(error: Exception) -> bool:
+    """A timeout has used up the patience already, and a wrong password stays wrong."""
+    return not isinstance(error, TimeoutError | redis.TimeoutError | redis.AuthenticationError)

@@ -3,7 +3,7 @@
 import sys
 import time
 from collections import defaultdict
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import msgspec
 
@@ -15,12 +15,13 @@ from tests.support.kafka_server import KafkaServer
 from tests.support.redis_server import RedisServer
 from tests.support.stack import Stack
 from veriroute.assigner.tables import TASKS
+from veriroute.errors import VerirouteError
 from veriroute.messages import decode
 from veriroute.messages.candidates import Judged
 from veriroute.messages.facts import Fact
 from veriroute.messages.tasks import Release, Verdict
 
-_SECONDS_TO_SETTLE = 240
+_SECONDS_WITHOUT_PROGRESS = 180
 
 
 def run(folder, faults, seed, without=()):
@@ -76,13 +77,14 @@ def _settle(stack, saboteur):
     def no_open_task(status):
         return not any(agent.offered or agent.claimed for agent in status.agents.values())
 
-    deadline = time.monotonic() + _SECONDS_TO_SETTLE
+    verdicts, deadline = 0, time.monotonic() + _SECONDS_WITHOUT_PROGRESS
     while time.monotonic() < deadline:
         saboteur.supervise()
-        try:
+        with suppress(ChildProcessError, TimeoutError, VerirouteError):
+            # Capacity that is left over takes a while to spend.
+            if (counted := stack.status().verdicts) > verdicts:
+                verdicts, deadline = counted, time.monotonic() + _SECONDS_WITHOUT_PROGRESS
             return bool(stack.wait_until_idle(no_open_task, quiet=5, seconds=30))
-        except (ChildProcessError, TimeoutError):
-            continue
     return False
 
 

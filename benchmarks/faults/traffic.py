@@ -31,7 +31,7 @@ class Traffic:
     def __init__(self, data, seed, faults):
         self.votes = set()
         self.answers = []
-        self.capacities = {"expert": 10 * faults, "crowd": 40 * faults}
+        self.capacities = {"expert": 6 * faults, "crowd": 15 * faults}
         self._data, self._seed = data, seed
         self._hurry, self._done = threading.Event(), threading.Event()
         self._producers, self._people = [], []

@@ -73,7 +73,8 @@ def live(kafka_server, redis_server, tmp_path_factory):
     folder = tmp_path_factory.mktemp("live")
     (folder / "data").mkdir()
     (folder / "data" / "veriroute.toml").write_text(
-        f'{NO_ENCODER}[assigner]\nwindow = "1s"\n[agents.checker]\ntrusted = true\n'
+        f'{NO_ENCODER}[ingest]\ngrace = "1s"\n[assigner]\nwindow = "1s"\n'
+        "[agents.checker]\ntrusted = true\n"
     )
     with Stack(folder, folder / "data", kafka_server, redis_server) as stack:
         stack.start("ingest", "ensemble", "scorer", "resolver", "assigner")

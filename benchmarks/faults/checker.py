@@ -45,8 +45,10 @@ def _verdicts(history):
     )
     yield "an acknowledged verdict was lost", expected - counted
     yield "a verdict was counted twice", counted - expected
-    # No agent in a run revises a verdict, so each is passed on once.
-    yield "a verdict was counted twice", _repeated(item.task for item in history.judged)
+    # An agent that answers again, at a later time, revises its verdict, and that is passed on too.
+    said = (verdict for agent in history.agents.values() for verdict in agent.acknowledged)
+    versions = Counter(task for task, _ in {(v.task, v.given_at) for v in said if v.given_at})
+    yield "a verdict was counted twice", Counter(item.task for item in history.judged) - versions
     yield "a total is wrong", _differs("verdicts", history.verdicts, len(given))
 
 

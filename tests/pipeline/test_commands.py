@@ -122,7 +122,8 @@ def test_without_gold_it_says_so_until_a_trusted_agent_has_taught_it(tmp_path):
 
 def test_the_papers_objective_asks_about_each_candidate_once(tmp_path):
     agents = replayed("expert", trusted=True, capacity=100) + replayed("crowd")
-    project = Project(tmp_path, f'[assigner]\nobjective = "affinity"\n{agents}', documents=35)
+    paper = '[assigner]\nobjective = "affinity"\n[trainer]\nretrain = false\n'
+    project = Project(tmp_path, paper + agents, documents=35)
     project.run()
     unlabelled = [fact for fact in project.facts("--all") if fact["basis"] != "gold"]
     assert {len(fact["verdicts"]) for fact in unlabelled} == {1}

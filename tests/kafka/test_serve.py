@@ -98,17 +98,21 @@ def test_an_error_exits_with_1_and_keeps_the_message(home, start_toys):
 def test_what_an_outside_producer_sends_reaches_the_right_shards(home, start_toys):
     home.backend.declare()
     topic = home.settings.kafka.prefix + "records"
-    producer = KafkaProducer(**home.settings.kafka.client_options())
-    for doc_id in IDS:
-        for text in ("one", "two"):
+    options, codecs = home.settings.kafka.client_options(), ["gzip", "lz4", "snappy", "zstd"]
+    texts = [codec * 100 for codec in codecs]  # a batch that would not shrink is sent plain
+    for codec, text in zip(codecs, texts, strict=True):
+        producer = KafkaProducer(**options, compression_type=codec)
+        for doc_id in IDS:
             producer.send(topic, encode(Document(doc_id=doc_id, text=text)), partition=0)
+        producer.close()
+    producer = KafkaProducer(**options)
     producer.send(topic, None, key=b"tombstone", partition=0)
     producer.send(topic, b"\xff", headers=[("sender", b"\xff"), ("sequence", b"x")], partition=0)
     producer.send(topic, encode(Finished(systems=["s"])), partition=0)
     producer.close()
     start_toys(home, "Journal")
     eventually(lambda: home.view.each(MARKERS, "seen") == [1, 1])
-    wait_for_texts(home, ["one", "two"])
+    wait_for_texts(home, texts)
     for doc_id in IDS:
         assert home.backend.store("ingest", shard_of(doc_id, 2)).read("texts", [doc_id]) != [None]
     assert len(list(home.backend.history("dead-letters"))) == 2

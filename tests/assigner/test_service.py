@@ -277,6 +277,8 @@ def test_an_agent_on_probation_is_tested_before_it_gets_work(office):
     assert Counter(task.purpose for task in one.tasks()) == {"probe": 40}
     one.tick(WINDOW)
     assert Counter(task.purpose for task in one.tasks()) == {"probe": 40, "doubt": 60}
+    one.tick(WINDOW)  # and it is watched from then on
+    assert Counter(task.purpose for task in one.tasks()) == {"probe": 46, "doubt": 60}
 
 
 @pytest.mark.parametrize("seed", range(5))

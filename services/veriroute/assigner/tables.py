@@ -60,6 +60,7 @@ class Account(Part, kw_only=True):
     idle: bool = False
     rests_until: float = 0.0
     probes_for_model: int = 0
+    probation_probes: int = 0
 
 
 class Ledger(Part, kw_only=True):

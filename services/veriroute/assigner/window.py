@@ -35,7 +35,7 @@ class Window:
         audits, testing = {}, set()
         for name, agent in agents.items():
             if agent.trusted:
-                audits[name] = self._checks_due(name, self._settings.assigner.audit_share)
+                audits[name] = self._audits_due(name)
             elif self._probe(name):
                 testing.add(name)
         places = {
@@ -51,30 +51,44 @@ class Window:
         for name, due in audits.items():
             self._audit(name, min(due, desk.capacity.room(name)))
 
-    def _checks_due(self, agent: str, share: float) -> int:
+    def _audits_due(self, agent: str) -> int:
         account, room = self._desk.capacity.account(agent), self._desk.capacity.room(agent)
-        due = int(share * (account.paid + account.offered + room)) - account.checks
+        tasks = account.paid + account.offered + room
+        due = int(self._settings.assigner.audit_share * tasks) - account.checks
         return min(max(due, 0), room)
 
     def _probe(self, agent: str) -> bool:
         """Test an untrusted agent. Whether its other work should wait for the results."""
-        desk, settings = self._desk, self._settings.agents[agent]
         if not self._settings.trainer.retrain:
             return False
-        account, on_probation = desk.capacity.account(agent), 0
-        if agent in desk.ledger.on_probation:
-            on_probation = min(
-                _PROBES_PER_MODEL - account.probes_for_model, desk.capacity.room(agent)
-            )
-            if settings.capacity is not None and settings.per == "total":
-                most = int(_MOST_SPENT_ON_PROBATION * settings.capacity)
-                on_probation = min(on_probation, most - account.checks)
-        due = max(on_probation, self._checks_due(agent, self._settings.assigner.probe_share))
-        probes = desk.backlog.first(agent, "probes", due)
+        account, room = self._desk.capacity.account(agent), self._desk.capacity.room(agent)
+        if (due := min(self._probation_probes_due(agent), room)) > 0:
+            offered = self._offer_probes(agent, due)
+            account.probes_for_model += offered
+            account.probation_probes += offered
+            return offered == due
+        # Those of probation are apart, or the agent would long go unwatched after it.
+        tasks = account.paid + account.offered - account.probation_probes
+        done = account.checks - account.probation_probes
+        self._offer_probes(
+            agent, min(int(self._settings.assigner.probe_share * tasks) - done, room)
+        )
+        return False
+
+    def _probation_probes_due(self, agent: str) -> int:
+        if agent not in self._desk.ledger.on_probation:
+            return 0
+        account, settings = self._desk.capacity.account(agent), self._settings.agents[agent]
+        due = _PROBES_PER_MODEL - account.probes_for_model
+        if settings.capacity is not None and settings.per == "total":
+            return min(due, int(_MOST_SPENT_ON_PROBATION * settings.capacity) - account.checks)
+        return due
+
+    def _offer_probes(self, agent: str, count: int) -> int:
+        probes = self._desk.backlog.first(agent, "probes", count)
         for waiting in probes:
             self._offer(waiting, agent, "probe", "its truth is known, so it tests the agent")
-        account.probes_for_model += len(probes)
-        return on_probation > 0 and len(probes) == due
+        return len(probes)
 
     def _route(self, places: dict[str, int], money: float | None) -> None:
         desk, names = self._desk, list(places)

@@ -160,7 +160,7 @@ def routing(name, folder):
     examples, texts = load(name, folder)
     features = Features(Settings(), texts)
     for chosen in (examples, [Example(e.tally, e.truth, []) for e in examples]):
-        result = evaluate_routing(chosen, texts.read, Settings(), (0, 1), features)
+        result = evaluate_routing(chosen, features, Settings(), (0, 1))
         sweep = ", ".join(f"α {alpha}: {value:.3f}" for alpha, value in result.by_alpha.items())
         print(f"{name}: {len(result.agents)} agents, random {result.random:.3f}, {sweep}")
 

@@ -2,8 +2,7 @@ import sys
 from contextlib import ExitStack, closing
 
 from tests.gateway.site import Gateway, quick_settings
-from tests.kafka.conftest import environment_of
-from tests.support.processes import Process, eventually
+from tests.support.processes import Process, environment_of, eventually
 from veriroute.agents.http import AgentClient
 from veriroute.messages import decode
 from veriroute.messages.candidates import Candidate, Doubt, Doubts, Judged

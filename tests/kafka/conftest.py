@@ -1,27 +1,9 @@
-import json
 import sys
 
 import pytest
-from pydantic import BaseModel, SecretStr
 
-from tests.support.processes import ROOT, Process
+from tests.support.processes import ROOT, Process, environment_of
 from veriroute.runtime.home import Home
-
-
-def environment_of(section, prefix="VERIROUTE_"):
-    """The variables that give another process these settings, secrets included."""
-    variables = {}
-    for name in section.model_fields_set:
-        variable, value = prefix + name.upper(), getattr(section, name)
-        if isinstance(value, BaseModel):
-            variables |= environment_of(value, f"{variable}__")
-        elif isinstance(value, dict):
-            variables[variable] = json.dumps({key: {} for key in value})
-        else:
-            variables[variable] = (
-                value.get_secret_value() if isinstance(value, SecretStr) else str(value)
-            )
-    return variables
 
 
 @pytest.fixture

@@ -31,9 +31,10 @@ def unverified(lake, tmp_path_factory):
     return run(lake, tmp_path_factory.mktemp("unverified"))[0]
 
 
-def test_fusion_alone_is_good_and_calibrated(unverified):
-    assert unverified.f1 > 78
-    assert unverified.calibration_error < 0.04
+def test_fusion_alone_is_good_and_calibrated(lake, unverified, tmp_path):
+    both = unverified + run(Fold(lake.source, 1), tmp_path)[0]
+    assert both.f1 >= 80.5
+    assert both.calibration_error <= 0.03
 
 
 def test_an_expert_and_a_crowd_raise_f1_within_their_capacity(lake, unverified, tmp_path):

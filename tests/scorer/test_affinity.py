@@ -94,17 +94,17 @@ def test_affinity_favours_the_agent_that_is_right_on_such_candidates(texts, sett
 
 
 def test_routing_by_text_finds_each_agents_candidates(texts):
-    examples = with_answers(cities_and_foods(texts, 30))
-    routing = evaluate_routing(examples, texts.read, encoder_settings(), [1])
+    examples, settings = with_answers(cities_and_foods(texts, 30)), encoder_settings()
+    routing = evaluate_routing(examples, Features(settings, texts), settings, [1])
     assert (routing.agents, routing.random, routing.affinity) == (["no", "yes"], 0.5, 1)
     assert list(routing.by_alpha) == [0.3, 1]
 
 
 def test_without_two_agents_the_systems_are_routed(shared_texts, features):
     examples = cities_and_foods(shared_texts, 30)
-    assert evaluate_routing(examples, shared_texts.read, encoder_settings()) is None
+    assert evaluate_routing(examples, features, encoder_settings()) is None
     for example in examples:
         example.tally.voters.append("finds nothing")
-    routing = evaluate_routing(examples, shared_texts.read, encoder_settings(), features=features)
+    routing = evaluate_routing(examples, features, encoder_settings())
     assert (routing.agents, routing.random, routing.affinity) == (["a", "finds nothing"], 0.5, 1)
-    assert evaluate_routing(examples, shared_texts.read, settings_with()) is None
+    assert evaluate_routing(examples, features, settings_with()) is None

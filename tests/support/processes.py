@@ -1,5 +1,6 @@
 """Child processes that can be killed, paused and started again."""
 
+import json
 import os
 import shutil
 import signal
@@ -8,6 +9,8 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+
+from pydantic import BaseModel, SecretStr
 
 ROOT = Path(__file__).parents[2]
 
@@ -129,3 +132,19 @@ class Process:
 
     def resume(self):
         self._child.send_signal(signal.SIGCONT)
+
+
+def environment_of(section, prefix="VERIROUTE_"):
+    """The variables that give another process these settings, secrets included."""
+    variables = {}
+    for name in section.model_fields_set:
+        variable, value = prefix + name.upper(), getattr(section, name)
+        if isinstance(value, BaseModel):
+            variables |= environment_of(value, f"{variable}__")
+        elif isinstance(value, dict):
+            variables[variable] = json.dumps({key: {} for key in value})
+        else:
+            variables[variable] = (
+                value.get_secret_value() if isinstance(value, SecretStr) else str(value)
+            )
+    return variables

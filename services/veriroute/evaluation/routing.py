@@ -5,15 +5,13 @@ assigned under equal capacities that sum to its candidates, and the chosen agent
 scored. As in the paper, only candidates that every agent answered take part.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from tempfile import TemporaryDirectory
 
 import numpy as np
 from numpy.typing import NDArray
 
 from veriroute.assigner.solver import assign
-from veriroute.blobs import Blobs, Texts
 from veriroute.examples import Example, Floats
 from veriroute.progress import progress
 from veriroute.scorer.affinity import Layout, who_was_right
@@ -35,15 +33,11 @@ class Routing:
 
 def evaluate_routing(
     examples: Sequence[Example],
-    texts: Callable[[str], str],
+    features: Features,
     settings: Settings,
     alphas: Sequence[float] = (),
-    features: Features | None = None,
 ) -> Routing | None:
-    """`texts` gives a revision's text. Pass `features` that hold the texts to share their cache.
-
-    `None` without an encoder, or without two agents or systems that answered in both folds.
-    """
+    """`None` without an encoder, or without two agents or systems that answered in both folds."""
     if settings.scorer.encoder == "none":
         return None
     labelled = sorted((e for e in examples if e.complete), key=lambda e: e.tally.doc_id)
@@ -57,8 +51,7 @@ def evaluate_routing(
         return None
     require_train_extra("the routing experiment", 'set `encoder = "none"` under [scorer]')
     labelled = [example for example in labelled if example.tally.candidates]
-    with TemporaryDirectory(prefix="veriroute-") as folder:
-        version, rows = _encode(labelled, features or _holding(labelled, texts, settings, folder))
+    version, rows = _encode(labelled, features)
     attributes = np.array([c.attribute for e in labelled for c in e.tally.candidates])
     trial = _Trial(agents, version, attributes[answered], rows[answered], right[answered])
     tests = [folds[answered] == fold for fold in (0, 1)]
@@ -113,15 +106,6 @@ def _systems_answers(examples: Sequence[Example]) -> tuple[list[str], Floats]:
         for c, truth in zip(e.tally.candidates, e.truth, strict=True)
     ]
     return systems, np.array(right, dtype=float).reshape(len(right), len(systems))
-
-
-def _holding(
-    examples: Sequence[Example], texts: Callable[[str], str], settings: Settings, folder: str
-) -> Features:
-    stored = Texts(Blobs(folder))
-    for example in examples:
-        stored.write(example.tally.revision, texts(example.tally.revision))
-    return Features(settings, stored)
 
 
 def _encode(examples: Sequence[Example], features: Features) -> tuple[str, Rows]:

@@ -5,27 +5,20 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from veriroute.examples import Floats, by_candidate, settled_truth
 from veriroute.identity import normal_form
+from veriroute.logistic import LEAST_PROBABILITY, log_odds
 from veriroute.messages.candidates import Evidence, Rates, Scored
 from veriroute.messages.facts import Basis
 from veriroute.resolver.links import Links, Pairs, signals, told
 from veriroute.settings import Settings
 
-# Only gold and trusted verdicts reach 0 or 1.
-_LEAST = 1e-6
-
-
-def log_odds(probabilities: Floats) -> Floats:
-    odds: Floats = logit(np.clip(probabilities, _LEAST, 1 - _LEAST))
-    return odds
-
 
 def weight_of(item: Evidence, rates: Rates, index: int) -> float:
     """What an untrusted agent's yes or no adds to its candidate's log-odds."""
-    rates_of_yes = np.clip([rates.true_yes[index], rates.false_yes[index]], _LEAST, 1 - _LEAST)
+    rates_of_yes = _uncertain(np.array([rates.true_yes[index], rates.false_yes[index]]))
     if_true, if_false = rates_of_yes if item.verdict else 1 - rates_of_yes
     weight = float(np.log(if_true / if_false))
     if item.score is not None:
@@ -94,7 +87,7 @@ class Belief:
             if rates := (scored.earlier_rates if earlier else scored.rates).get(agent):
                 weight += weight_of(item, rates, index)
         if weight:
-            self.own[index] = _probability(log_odds(self.prior[index]) + weight)
+            self.own[index] = _uncertain(expit(log_odds(self.prior[index]) + weight))
         if last:
             self.basis[index] = "evidence" if self.settings.trusted.isdisjoint(last) else "disputed"
 
@@ -105,7 +98,7 @@ class Belief:
         effects = self.links.effects(pairs, moves, pairs.dilution(told(moves)))
         shift = np.bincount(pairs.target, effects, pairs.count)
         unmoved = self.settled | (shift == 0)
-        return np.where(unmoved, self.own, _probability(log_odds(self.own) + shift))
+        return np.where(unmoved, self.own, _uncertain(expit(log_odds(self.own) + shift)))
 
     def _keep_single_values(self) -> None:
         """Values of a single-valued attribute share one probability, and the best alone stands."""
@@ -127,12 +120,11 @@ class Belief:
                 if not confirmed:
                     self.confidence[unsettled] /= total
                 elif position != best:
-                    self.confidence[unsettled] = _LEAST
+                    self.confidence[unsettled] = LEAST_PROBABILITY
             self.accepted[mentions[best]] &= (
                 self.settled | (self.confidence >= self.scored.threshold)
             )[mentions[best]]
 
 
-def _probability(odds: Floats) -> Floats:
-    probability: Floats = np.clip(expit(odds), _LEAST, 1 - _LEAST)
-    return probability
+def _uncertain(probabilities: Floats) -> Floats:
+    return np.clip(probabilities, LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)

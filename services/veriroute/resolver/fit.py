@@ -3,20 +3,18 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit
 
 from veriroute.examples import Example, Floats
-from veriroute.resolver.belief import log_odds
+from veriroute.logistic import fit_logistic, log_odds
 from veriroute.resolver.links import SIGNALS, Links, Pairs, Relation, signals, told
 
 _REPEATS = 8
-_PENALTY = 0.5
+_SPREAD = 0.5  # narrow, since each label is counted once per repeat
 _MOST_CANDIDATES = 30_000
 
 
 def fit_links(examples: Sequence[Example], priors: Sequence[Floats], seed: int) -> Links:
-    """`priors` must be out of fold. With little gold the penalty keeps the links near nothing.
+    """`priors` must be out of fold. With little gold the prior keeps the links near nothing.
 
     Trusted verdicts are not used: the router picks them for their links, which would then feed
     on themselves and pile the budget into a few documents.
@@ -41,7 +39,8 @@ def fit_links(examples: Sequence[Example], priors: Sequence[Floats], seed: int) 
             break
     if not sum(map(len, rows)):
         return Links()
-    weights = _regress(np.vstack(rows), np.concatenate(offsets), np.concatenate(truths))
+    spread = np.full(len(Relation) * SIGNALS, _SPREAD)
+    weights = fit_logistic(np.vstack(rows), np.concatenate(truths), spread, np.concatenate(offsets))
     return Links(weights=weights.reshape(len(Relation), SIGNALS).round(4).tolist())
 
 
@@ -50,14 +49,3 @@ def _features(pairs: Pairs, moves: Floats) -> Floats:
     diluted = moves[pairs.source] * pairs.dilution(told(moves))[:, None]
     np.add.at(features, (pairs.target, pairs.relation), diluted)
     return features.reshape(pairs.count, -1)
-
-
-def _regress(features: Floats, offsets: Floats, truth: Floats) -> Floats:
-    def loss(weights: Floats) -> tuple[float, Floats]:
-        odds = offsets + features @ weights
-        fit = (np.logaddexp(0, odds) - truth * odds).sum() / _REPEATS
-        slope = features.T @ (expit(odds) - truth) / _REPEATS
-        return fit + _PENALTY * weights @ weights / 2, slope + _PENALTY * weights
-
-    weights: Floats = minimize(loss, np.zeros(features.shape[1]), jac=True, method="L-BFGS-B").x
-    return weights

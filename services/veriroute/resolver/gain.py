@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from veriroute.examples import Floats
-from veriroute.resolver.belief import Belief, log_odds
+from veriroute.logistic import log_odds
+from veriroute.resolver.belief import Belief
 from veriroute.resolver.links import signals, told
 
 # Linked candidates asked in one window would each be credited with settling the other.

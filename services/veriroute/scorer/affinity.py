@@ -13,8 +13,8 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from veriroute.examples import Example, Floats
+from veriroute.logistic import log_odds
 from veriroute.messages.candidates import Tally
-from veriroute.scorer.logistic import log_odds
 from veriroute.scorer.pooling import Rows, Singles, standardising
 from veriroute.scorer.rates import answers_on_known_truth
 from veriroute.scorer.training import require_train_extra, run_in_child

@@ -3,21 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import repeat
-from typing import Self, TypeVar
+from typing import Self
 
 import msgspec
 import numpy as np
 
 from veriroute.messages.candidates import Fused, Scored
-from veriroute.models import DamagedModelError, Files
+from veriroute.models import Files, parse_file
 from veriroute.scorer.affinity import Affinity, Layout, shares_of
 from veriroute.scorer.features import Features
 from veriroute.scorer.pooling import Rows
 from veriroute.scorer.rates import AgentRates
 from veriroute.scorer.refiner import Refiner, keep_proposed_in_place
 from veriroute.settings import Settings
-
-Stored = TypeVar("Stored")
 
 _RATES = "scorer-rates.json"
 _REFINER = "scorer-refiner.json"
@@ -52,10 +50,10 @@ class Scorer:
 
     @classmethod
     def from_files(cls, files: Files) -> Self:
-        layout = _parse(files, _LAYOUT, Layout)
+        layout = parse_file(files, _LAYOUT, Layout)
         return cls(
-            _parse(files, _RATES, AgentRates) or AgentRates(),
-            _parse(files, _REFINER, Refiner),
+            parse_file(files, _RATES, AgentRates) or AgentRates(),
+            parse_file(files, _REFINER, Refiner),
             Affinity(layout, files[_NETWORK]) if layout else None,
         )
 
@@ -86,10 +84,3 @@ class Scorer:
             learned = self.affinity.learned(tally, rows, priors) if self.affinity else {}
             scored.affinities = shares_of(list(settings.agents), learned, len(priors))
         return scored
-
-
-def _parse(files: Files, name: str, kind: type[Stored]) -> Stored | None:
-    try:
-        return msgspec.json.decode(files[name], type=kind) if name in files else None
-    except msgspec.DecodeError as error:
-        raise DamagedModelError(f"{name}: {error}; run `veriroute fit` again") from error

@@ -15,9 +15,9 @@ from scipy import sparse
 from scipy.special import expit, logsumexp, softmax
 
 from veriroute.examples import Floats
+from veriroute.logistic import fit_logistic, log_loss, log_odds
 from veriroute.messages.base import Part
 from veriroute.messages.candidates import Rates, Tally
-from veriroute.scorer.logistic import fit_logistic, log_loss, log_odds
 
 _SKILLS = np.linspace(0, 9, 46)  # 4.4 is 90% accuracy, and 9 is 99%
 _SKILL_SPREADS = (0.1, 0.3, 0.6, 1.2)  # how far attributes may differ from the agent's overall

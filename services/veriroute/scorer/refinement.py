@@ -10,7 +10,7 @@ from scipy import sparse, stats
 from scipy.special import expit
 
 from veriroute.examples import Example, Floats
-from veriroute.scorer.logistic import fit_logistic, log_loss
+from veriroute.logistic import fit_logistic, log_loss
 from veriroute.scorer.pooling import Rows, Singles, Span, span_of
 from veriroute.scorer.refiner import CLUES, Refiner, clues_of, kinds_of
 from veriroute.scorer.typer import Typer

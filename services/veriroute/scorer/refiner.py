@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from scipy.special import expit, log_softmax
 
 from veriroute.examples import Floats
+from veriroute.logistic import log_odds
 from veriroute.messages.candidates import Candidate, Tally
-from veriroute.scorer.logistic import log_odds
 from veriroute.scorer.pooling import Rows, Singles
 
 CLUES = 5

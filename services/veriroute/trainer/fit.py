@@ -11,7 +11,7 @@ from veriroute.ensemble.fit import fit_ensemble
 from veriroute.eras import Eras
 from veriroute.examples import Example, Floats
 from veriroute.identity import digest
-from veriroute.resolver.belief import log_odds
+from veriroute.logistic import log_odds
 from veriroute.resolver.fit import fit_links
 from veriroute.scorer.features import Features
 from veriroute.scorer.fit import fit_scorer

@@ -56,9 +56,7 @@ def evaluate(
         examples, features = labelled_examples(data, settings, texts), Features(settings, texts)
         fusion = evaluate_fusion(examples, features, settings, folds)
         alphas = _ALPHAS if alpha_sweep or report else []
-        routing = evaluate_routing(
-            examples, lambda at: texts.read(at) or "", settings, alphas, features
-        )
+        routing = evaluate_routing(examples, features, settings, alphas)
         if as_json:
             print_json(_summary(fusion, routing))
         else:

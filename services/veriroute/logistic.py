@@ -1,4 +1,4 @@
-"""Ridge logistic regression on top of given log-odds, which scikit-learn cannot take."""
+"""Log-odds, and ridge logistic regression on top of them, which scikit-learn cannot take."""
 
 import numpy as np
 from scipy.optimize import minimize
@@ -7,11 +7,12 @@ from scipy.special import expit, logit
 
 from veriroute.examples import Floats
 
-_CERTAIN = 1e-4
+# Only gold and trusted verdicts reach 0 or 1.
+LEAST_PROBABILITY = 1e-6
 
 
 def log_odds(probabilities: Floats) -> Floats:
-    finite: Floats = logit(np.clip(probabilities, _CERTAIN, 1 - _CERTAIN))
+    finite: Floats = logit(np.clip(probabilities, LEAST_PROBABILITY, 1 - LEAST_PROBABILITY))
     return finite
 
 

@@ -24,7 +24,7 @@ def encoder(features, version):
 
 
 def rows_of(encoder, text, *spans):
-    return pool_spans(encoder, [(text, spans)])[0]
+    return next(pool_spans(encoder, [(text, spans)]))
 
 
 def test_a_row_holds_the_spans_tokens_and_its_neighbours(encoder):
@@ -37,7 +37,7 @@ def test_a_row_holds_the_spans_tokens_and_its_neighbours(encoder):
 
 
 def test_a_row_does_not_depend_on_what_else_is_encoded(encoder):
-    together = pool_spans(encoder, [(LONG, [(4, 8)]), ("", []), (TEXT, [TOKYO, PARIS])])
+    together = list(pool_spans(encoder, [(LONG, [(4, 8)]), ("", []), (TEXT, [TOKYO, PARIS])]))
     assert np.array_equal(together[2][1], rows_of(encoder, TEXT, PARIS)[0])
 
 

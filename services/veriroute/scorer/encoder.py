@@ -31,7 +31,11 @@ class Encoder:
         options.enable_mem_pattern = False  # it would keep a plan for each length
         available = onnxruntime.get_available_providers()
         self._session = onnxruntime.InferenceSession(
-            graph, options, providers=[name for name in _PROVIDERS if name in available]
+            graph,
+            options,
+            providers=[name for name in _PROVIDERS if name in available],
+            # On a CPU the fused kernel takes four times as long as the two that it replaces.
+            disabled_optimizers=["SkipLayerNormFusion"],
         )
         self._session._model_bytes = None  # a second copy, kept only to change providers later
         self.width: int = self._session.get_outputs()[0].shape[-1]

@@ -17,7 +17,7 @@ from veriroute.scorer.exports import Exports
 from veriroute.scorer.pooling import Rows, Span, pool_spans, span_of
 from veriroute.settings import Settings
 
-_TALLIES_AT_ONCE = 32
+_TALLIES_AT_ONCE = 128
 
 
 class _Stored(msgspec.Struct):
@@ -64,7 +64,7 @@ class Features:
             for revision, spans in missing.items()
             if (text := self._texts.read(revision)) is not None
         }
-        pooled = pool_spans(self.encoder(version), list(work.values())) if work else []
+        pooled = pool_spans(self.encoder(version), list(work.values())) if work else ()
         for (revision, (_, spans)), rows in zip(work.items(), pooled, strict=True):
             known[revision].update(zip(spans, map(bytes, rows), strict=True))
             self._write(revision, version, known[revision])

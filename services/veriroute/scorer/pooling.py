@@ -5,8 +5,9 @@ that runs over several passages is pooled from the first and the last.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import tee
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,18 +46,29 @@ class _Passage:
     pieces: list[_Piece] = field(default_factory=list)
 
 
-def pool_spans(encoder: Encoder, documents: Sequence[tuple[str, Sequence[Span]]]) -> list[Rows]:
-    """For each text, a row for each of its spans. Passages without a span are not encoded."""
-    bounds = np.cumsum([0, *(len(spans) for _, spans in documents)])
-    passages = [
-        passage
-        for (text, spans), first_row in zip(documents, bounds, strict=False)
-        for passage in _passages_for(encoder, text, spans, first_row)
-    ]
-    rows = np.empty((bounds[-1], PARTS * encoder.width), dtype=np.int8)
+def pool_spans(encoder: Encoder, documents: Sequence[tuple[str, Sequence[Span]]]) -> Iterator[Rows]:
+    """For each text, a row for each of its spans. Passages without a span are not encoded.
+
+    Later texts are encoded while the caller works on the earlier ones.
+    """
+    wanted, encoding = tee(_passages_for(encoder, text, spans) for text, spans in documents)
+    encoded = encoder.encode(passage.tokens for passages in encoding for passage in passages)
+    for (_, spans), passages in zip(documents, wanted, strict=True):
+        rows = np.empty((len(spans), PARTS * encoder.width), dtype=np.int8)
+        _fill(rows, zip(passages, encoded, strict=False))
+        yield rows
+
+
+def standardising(rows: Rows) -> tuple[Singles, Singles]:
+    """A centre and a scale under which rows have a length near 1."""
+    weights = np.repeat(_PART_WEIGHTS, rows.shape[1] // PARTS)
+    scale = weights / np.linalg.norm(weights) / np.maximum(rows.std(axis=0, dtype=np.float32), 1)
+    return rows.mean(axis=0, dtype=np.float32), scale.astype(np.float32)
+
+
+def _fill(rows: Rows, encoded: Iterable[tuple[_Passage, States]]) -> None:
     begun: dict[int, States] = {}
-    encoded = encoder.encode(passage.tokens for passage in passages)
-    for passage, states in zip(passages, encoded, strict=True):
+    for passage, states in encoded:
         for piece in passage.pieces:
             around = states[piece.start : piece.stop + 2]
             if piece.row in begun:
@@ -65,14 +77,6 @@ def pool_spans(encoder: Encoder, documents: Sequence[tuple[str, Sequence[Span]]]
                 rows[piece.row] = _pooled(around)
             else:
                 begun[piece.row] = around[:-1]
-    return np.split(rows, bounds[1:-1]) if documents else []
-
-
-def standardising(rows: Rows) -> tuple[Singles, Singles]:
-    """A centre and a scale under which rows have a length near 1."""
-    weights = np.repeat(_PART_WEIGHTS, rows.shape[1] // PARTS)
-    scale = weights / np.linalg.norm(weights) / np.maximum(rows.std(axis=0, dtype=np.float32), 1)
-    return rows.mean(axis=0, dtype=np.float32), scale.astype(np.float32)
 
 
 def _pooled(around: States) -> Rows:
@@ -83,16 +87,14 @@ def _pooled(around: States) -> Rows:
     return row
 
 
-def _passages_for(
-    encoder: Encoder, text: str, spans: Sequence[Span], first_row: int
-) -> list[_Passage]:
+def _passages_for(encoder: Encoder, text: str, spans: Sequence[Span]) -> list[_Passage]:
     """The passages to encode, in order. A value that the text lacks is a passage by itself."""
     if not spans:
         return []
     cut = Passages(text, encoder.tokenizer)
     pieces: dict[int, list[_Piece]] = defaultdict(list)
     alone = []
-    for row, span in enumerate(spans, first_row):
+    for row, span in enumerate(spans):
         if tokens := cut.find(span) if isinstance(span, str) else cut.tokens(*span):
             holding = cut.holding(tokens)
             for index in {holding[0], holding[-1]}:

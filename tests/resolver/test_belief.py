@@ -140,3 +140,18 @@ def test_a_confirmed_value_counts_against_its_rival_only_where_the_data_shows_it
     assert belief.confidence[1] == pytest.approx(0 if exclusive else 0.5, abs=0.08)
     apart = [rivals[0], replace(rivals[1], start=4)]
     assert believe(scored([0.5, 0.5], apart), said("ann", True), links=links).confidence[1] == 0.5
+
+
+def test_with_no_gold_verdicts_teach_links_that_move_confidences_but_not_the_router():
+    rivals = [candidate("c0", 0, 4), candidate("c1", 2, 6, systems="b")]
+    examples = [
+        Example(Tally(doc_id=str(n), revision="r", candidates=rivals), np.eye(2)[n % 2], [])
+        for n in range(400)
+    ]
+    links = fit_links(examples, [np.array([0.5, 0.5])] * 400, seed=0)
+
+    message = scored([0.5, 0.5], rivals)
+    assert believe(message, said("ann", True), links=links).confidence[1] < 0.08
+    assert expected_gains(believe(message, links=links), 1.0, 0.0) == pytest.approx(
+        expected_gains(believe(message), 1.0, 0.0)
+    )

@@ -87,14 +87,16 @@ class _Fitting:
     def _fit(self, method: str) -> EnsembleFit:
         labelled, table, stacker = self._labelled, self._labelled.table, None
         vote, scores = self._vote("ga" if method == "stack" else method)
-        prior, give = Calibration(), 0.5
+        prior, give, shift = Calibration(), 0.5, 1.0
         if method == "stack":
             stacker, scores = fit_stacker(labelled, self._splits, scores, self._settings.seed)
             prior, give = Calibration(below=1.0, above=1.0), 0.4
+            # The verdicts have placed the boundary, and a few audits would only shake it.
+            shift = 0.8 if labelled.in_gold.any() else 0.25
         # Labels that were sought where the model was in doubt make it look vaguer than it is.
         fair = labelled.in_gold | (labelled.audited & labelled.known)
         rows = fair if fair.sum() >= _FEW_LABELS else labelled.known
-        calibration = fit_calibration(scores[rows], labelled.truth[rows], prior, give)
+        calibration = fit_calibration(scores[rows], labelled.truth[rows], prior, give, shift)
         chances = calibration(scores)
         if stacker is None and labelled.in_gold.any():
             threshold = float(calibration(np.zeros(1))[0])  # the vote's own decision

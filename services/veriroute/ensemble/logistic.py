@@ -34,15 +34,18 @@ def fit_logistic(design: sparse.csr_array, truth: Floats, offset: Floats) -> Flo
     return weights
 
 
-def fit_calibration(scores: Floats, truth: Floats, prior: Calibration, give: float) -> Calibration:
-    """`give` is how far the labels are expected to move `prior`: its slopes by that share."""
+def fit_calibration(
+    scores: Floats, truth: Floats, prior: Calibration, give: float, shift: float
+) -> Calibration:
+    """The labels are expected to move `prior`'s slopes by a share `give`, and it all by `shift`."""
     low, high = prior.below * np.minimum(scores, 0), prior.above * np.maximum(scores, 0)
-    design = sparse.csr_array(give * np.column_stack([low, high, np.full(len(scores), 2.0)]))
-    below, above, shift = (give * fit_logistic(design, truth, prior.log_odds(scores))).tolist()
+    spread = np.array([give, give, shift])
+    design = sparse.csr_array(spread * np.column_stack([low, high, np.ones(len(scores))]))
+    below, above, moved = (spread * fit_logistic(design, truth, prior.log_odds(scores))).tolist()
     return Calibration(
         below=prior.below * max(1 + below, _MIN_SLOPE),
         above=prior.above * max(1 + above, _MIN_SLOPE),
-        intercept=prior.intercept + 2 * shift,
+        intercept=prior.intercept + moved,
     )
 
 

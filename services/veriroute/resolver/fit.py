@@ -11,27 +11,28 @@ from veriroute.resolver.links import SIGNALS, Links, Pairs, Relation, signals, t
 _REPEATS = 8
 _SPREAD = 0.5  # narrow, since each label is counted once per repeat
 _MOST_CANDIDATES = 30_000
+_VERDICTS_REVEALED = 0.7
 
 
 def fit_links(examples: Sequence[Example], priors: Sequence[Floats], seed: int) -> Links:
-    """`priors` must be out of fold. With little gold the prior keeps the links near nothing.
+    """`priors` must be out of fold. With few labels the prior keeps the links near nothing.
 
-    Trusted verdicts are not used: the router picks them for their links, which would then feed
-    on themselves and pile the budget into a few documents.
+    They are learned from gold, and from trusted verdicts only if there is none.
     """
     random = np.random.default_rng(seed)
+    from_gold = any(example.complete for example in examples)
     rows, offsets, truths, seen = [], [], [], 0
     for index in random.permutation(len(examples)):
         example, prior = examples[index], priors[index]
-        if not example.complete or len(prior) < 2:
+        if example.complete != from_gold or example.known.sum() < 2:
             continue
         pairs = Pairs.of(example.tally.candidates)
         # As in service, it is mostly the doubtful candidates whose truth comes to light.
-        chance = 0.03 + 2 * prior * (1 - prior)
+        chance = 0.03 + 2 * prior * (1 - prior) if from_gold else _VERDICTS_REVEALED
         for _ in range(_REPEATS):
-            revealed = random.random(len(prior)) < chance
+            revealed = example.known & (random.random(len(prior)) < chance)
             features = _features(pairs, signals(prior, np.where(revealed, example.truth, prior)))
-            useful = features.any(axis=1)
+            useful = features.any(axis=1) & example.known
             rows.append(features[useful])
             offsets.append(log_odds(prior[useful]))
             truths.append(example.truth[useful])
@@ -41,7 +42,8 @@ def fit_links(examples: Sequence[Example], priors: Sequence[Floats], seed: int) 
         return Links()
     spread = np.full(len(Relation) * SIGNALS, _SPREAD)
     weights = fit_logistic(np.vstack(rows), np.concatenate(truths), spread, np.concatenate(offsets))
-    return Links(weights=weights.reshape(len(Relation), SIGNALS).round(4).tolist())
+    by_relation = weights.reshape(len(Relation), SIGNALS)
+    return Links(weights=by_relation.round(4).tolist(), steer=from_gold)
 
 
 def _features(pairs: Pairs, moves: Floats) -> Floats:

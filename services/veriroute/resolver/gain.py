@@ -24,7 +24,7 @@ def expected_gains(belief: Belief, true_yes: Floats | float, false_yes: Floats |
     confidence = belief.confidence
     everyone = np.arange(len(confidence))
     gains = np.zeros(len(confidence))
-    linked = bool(belief.links.weights)
+    linked = bool(belief.links.weights) and belief.links.steer
     for if_true, if_false in ((true_yes, false_yes), (1 - true_yes, 1 - false_yes)):
         chance = confidence * if_true + (1 - confidence) * if_false
         worth = _flip_worth(belief, everyone, _updated(confidence, if_true, if_false))

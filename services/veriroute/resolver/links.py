@@ -80,10 +80,15 @@ def told(moves: Floats) -> Floats:
 
 
 class Links(msgspec.Struct, frozen=True):
-    """The log-odds that each signal of a candidate adds to another, by their relation."""
+    """The log-odds that each signal of a candidate adds to another, by their relation.
+
+    Links that were learned from verdicts do not `steer` the router. They would pick their own
+    training data, and pile the budget into a few documents.
+    """
 
     format: Literal[1] = 1
     weights: list[list[float]] = []
+    steer: bool = True
 
     def effects(self, pairs: Pairs, moves: Floats, dilution: Floats) -> Floats:
         """Per pair, what the source's `signals` add to the target's log-odds."""

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from tests.support.alerts import assert_firing
 from tests.support.stream import Stream
 from veriroute.resolver.tables import CASES
 from veriroute.sample.lakes import TRUTH_FILE, write_sample
@@ -47,6 +48,7 @@ def test_an_agent_that_turns_to_coin_flips_loses_its_weight_and_its_tasks(stream
     start = one.hour(60, labelled=True).agents["crowd"]
     before = one.hour(60).agents["crowd"]
     assert (before.changed_at, before.weight > 2) == (None, True)
+    assert_firing(one.home, "AgentChanged")
 
     one.agents["crowd"].accuracy, turned_at = 0.5, one.clock.now
     noticed = [one.hour(55) for _ in range(4)][-1].agents["crowd"]
@@ -55,6 +57,7 @@ def test_an_agent_that_turns_to_coin_flips_loses_its_weight_and_its_tasks(stream
     assert after.changed_at == pytest.approx(turned_at, abs=3601)
     assert after.weight < before.weight / 4
     assert after.paid - noticed.paid < (before.paid - start.paid) / 4
+    assert_firing(one.home, "AgentChanged", {"agent": "crowd"})
 
 
 def test_a_system_that_turns_to_noise_is_weighed_anew(stream):
@@ -62,6 +65,7 @@ def test_a_system_that_turns_to_noise_is_weighed_anew(stream):
     one.hour(60, labelled=True)
     before = one.hour(40)
     assert not any(system.changed_at for system in before.systems.values())
+    assert_firing(one.home, "SystemChanged")
 
     one.noisy = "rules"
     after = [one.hour(40) for _ in range(3)][-1]
@@ -76,3 +80,4 @@ def test_a_system_that_turns_to_noise_is_weighed_anew(stream):
         and fact.systems == ["rules"]
     ]
     assert sum(fact.accepted for fact in noise) < len(noise) / 50
+    assert_firing(one.home, "SystemChanged", {"system": "rules"})

@@ -21,6 +21,7 @@ bench: .venv/dev  ## Speed, memory and state size, as ratios
 	$(BIN)/python -m benchmarks.assigner
 	$(BIN)/python -m benchmarks.scorer
 	$(BIN)/python -m benchmarks.pipeline
+	$(BIN)/python -m benchmarks.state
 
 faults: .venv/dev  ## Kill, pause and duplicate things, then check the history
 	$(BIN)/python -m benchmarks.faults

@@ -1,4 +1,4 @@
-"""The whole pipeline's speed, growth and state size, each against a baseline from the same run."""
+"""The whole pipeline's speed and growth, each against a baseline from the same run."""
 
 import argparse
 import os
@@ -13,9 +13,9 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-import redis
 from kafka import KafkaAdminClient
 
+from benchmarks.assigner import timed
 from benchmarks.corpus import write_corpus
 from benchmarks.quality import DATA, LAKE, NO_TEXT, veriroute
 from tests.support.folds import Fold
@@ -35,6 +35,7 @@ from veriroute.runtime.kafka.wire import headers_of, parcel_of
 from veriroute.scorer.features import Features
 from veriroute.trainer.bundle import Bundle
 
+ROUNDS = 4
 HOPS = ("ingest", "ensemble", "scorer", "resolver")
 EXPERT = '[assigner]\nwindow = "1s"\n[agents.expert]\ntrusted = true\nmax_open = 1000000\n'
 
@@ -56,10 +57,6 @@ def fitted(source, scratch, settings):
     return home / "blobs"
 
 
-def size_of(folder):
-    return sum(path.stat().st_blocks * 512 for path in folder.rglob("*"))
-
-
 def growth(data, scratch, sizes):
     blobs = fitted(data / LAKE, scratch, NO_TEXT)
     for order in ("system", "document"):
@@ -75,40 +72,40 @@ def growth(data, scratch, sizes):
             if documents == sizes[0]:
                 baseline, _ = measured("benchmarks.in_memory", corpus, blobs)
                 line += f", {seconds / baseline:.2f} times parsing and fusing in memory"
-            with Home(home, settings_for(corpus, None)) as opened:
-                candidates = current_totals(opened.view).candidates
-            text = size_of(home / "blobs")
-            print(
-                f"{line}; per candidate {(size_of(home) - text) / candidates:.0f} bytes of state "
-                f"and {text / candidates:.0f} of text",
-                flush=True,
-            )
+            print(line, flush=True)
             for folder in (corpus, home):
                 shutil.rmtree(folder)
         seconds, memory = np.divide(runs[-1], runs[0])
         print(f"by {order}: time grew {seconds:.1f} times, and peak memory {memory:.2f} times")
 
 
+def scorer_alone(home, corpus):
+    settings = home.settings
+    bundle, folder = Bundle.from_files(home.models.open(1)), read_folder(corpus, settings)
+    assert bundle.scorer.encoder, "text earned no place in this model"
+    for revision, text in folder.texts.items():
+        home.texts.write(revision, text)
+    tallies = [tally_of(one, folder.texts[one.revision], settings) for one in folder.snapshots]
+    fused = bundle.fuse(tallies)
+    return lambda: bundle.scorer.score(fused, Features(settings, home.texts), settings)
+
+
+def whole_pipeline(home, corpus):
+    return lambda: Embedded(home, corpus).run_until_idle()
+
+
 def encoder(data, scratch, _sizes):
+    """The two take turns, so that a change in the machine's load reaches both."""
     blobs = fitted(data / "wnut17", scratch, "")
     corpus = Fold(data / "wnut17", None).write(scratch / "corpus")
-    settings = settings_for(corpus, None)
-    for name in ("alone", "whole"):
-        shutil.copytree(blobs, scratch / name / "blobs")
-    with Home(scratch / "alone", settings) as home:
-        bundle, folder = Bundle.from_files(home.models.open(1)), read_folder(corpus, settings)
-        assert bundle.scorer.encoder, "text earned no place in this model"
-        for revision, text in folder.texts.items():
-            home.texts.write(revision, text)
-        tallies = [tally_of(one, folder.texts[one.revision], settings) for one in folder.snapshots]
-        fused = bundle.fuse(tallies)
-        started = time.perf_counter()
-        bundle.scorer.score(fused, Features(settings, home.texts), settings)
-        alone = time.perf_counter() - started
-    with Home(scratch / "whole", settings) as home:
-        started = time.perf_counter()
-        Embedded(home, corpus).run_until_idle()
-        whole = time.perf_counter() - started
+    seconds = {scorer_alone: [], whole_pipeline: []}
+    for way in [*seconds] * ROUNDS:
+        shutil.copytree(blobs, scratch / "home" / "blobs")
+        os.sync()  # or the first commits would wait for that copy
+        with Home(scratch / "home", settings_for(corpus, None)) as home:
+            seconds[way].append(timed(way(home, corpus))[1])
+        shutil.rmtree(scratch / "home")
+    alone, whole = map(np.mean, seconds.values())
     print(f"wnut17: scorer {alone:.1f} s, pipeline {whole:.1f} s, {alone / whole:.0%} of its rate")
 
 
@@ -196,14 +193,11 @@ def kafka(data, scratch, sizes):
         started = time.perf_counter()
         pass_through(documents[100:])
         ours = time.perf_counter() - started
-        with redis.Redis.from_url(state.url) as client:
-            used = sum(client.memory_usage(key, samples=0) for key in client.scan_iter())
-        used /= current_totals(stack.home.view).candidates
         stack.stop()
         bare = bare_chain(stack, broker, documents, scratch)
         print(
             f"Kafka: {extractions / ours:,.0f} extractions/s, {bare / ours:.2f} of the rate of a "
-            f"bare Faust chain; {used:.0f} bytes per candidate in Redis",
+            "bare Faust chain",
             flush=True,
         )
         stack.stop()

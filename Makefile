@@ -26,7 +26,7 @@ bench: .venv/dev  ## Speed, memory and state size, as ratios
 faults: .venv/dev  ## Kill, pause and duplicate things, then check the history
 	$(BIN)/python -m benchmarks.faults
 
-quality: .venv/dev  ## The tables of docs/benchmarks.md
+quality: .venv/dev  ## F1, calibration and the live estimate, on real data
 	$(INSTALL) --editable ".[bench]"
 	$(BIN)/python -m benchmarks.quality
 	$(BIN)/python -m benchmarks.learning

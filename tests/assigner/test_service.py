@@ -271,7 +271,7 @@ def test_audits_take_their_share_of_capacity_and_record_their_probability(office
 
 
 def test_an_agent_on_probation_is_tested_before_it_gets_work(office):
-    one = office({"new": {"max_open": 200}})
+    one = office({"new": {"max_open": 200}}, probe_share=0.1)
     one.doubts([0.3] * 120, known=range(60), on_probation=["new"])
     one.tick(WINDOW)
     assert Counter(task.purpose for task in one.tasks()) == {"probe": 40}

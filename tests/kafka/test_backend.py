@@ -9,6 +9,7 @@ import redis
 from kafka import KafkaAdminClient
 from kafka.admin import ConfigResource
 
+from tests.support.processes import eventually
 from tests.support.toys import COUNTS, TEXTS, Counter, Journal
 from veriroute.errors import VerirouteError
 from veriroute.messages import decode
@@ -173,7 +174,9 @@ def test_a_kafka_that_lost_messages_or_a_topic_is_refused(home, open_home, admin
     home.backend.commit("ingest", 0, Checkpoint(1, {"records": 5}, {}), NOTHING, [])
     with pytest.raises(VerirouteError, match="Kafka is behind"):
         journal(home.backend)
-    admin.delete_topics([home.settings.kafka.prefix + "labels"])
+    lost = home.settings.kafka.prefix + "labels"
+    admin.delete_topics([lost])
+    eventually(lambda: lost not in admin.list_topics(), "the broker to learn of the deletion")
     with pytest.raises(VerirouteError, match="labels is not the one"):
         open_home(home.settings).backend.declare()
 

@@ -20,7 +20,7 @@ from benchmarks.corpus import write_corpus
 from benchmarks.quality import DATA, LAKE, NO_TEXT, veriroute
 from tests.support.folds import Fold
 from tests.support.kafka_server import KafkaServer
-from tests.support.processes import ROOT, Process, eventually
+from tests.support.processes import ROOT, Process, eventually, running
 from tests.support.redis_server import RedisServer
 from tests.support.stack import Stack
 from veriroute.assigner.tables import TASKS
@@ -154,11 +154,11 @@ def bare_chain(stack, kafka, documents, scratch):
         cluster.send((parcel_of(r)._replace(topic=topics[0]), headers_of()) for r in records)
         eventually(lambda: sum(cluster.ends(last).values()) >= goal, "the chain", 600, 0.1)
 
-    with ExitStack() as running:
+    with ExitStack() as hops:
         for pair in pairwise(topics):
             hop = [sys.executable, ROOT / "benchmarks/faust_hop.py", kafka.address]
             process = Process([*hop, *(prefix + t for t in pair)], scratch / f"{pair[0]}.log")
-            running.callback(process.start().kill)
+            hops.enter_context(running(process))
         pass_through([record for records in documents[:100] for record in records])
         started = time.perf_counter()
         pass_through([record for records in documents[100:] for record in records])
@@ -177,12 +177,12 @@ def kafka(data, scratch, sizes):
     named = "".join(f'[systems."{system}"]\n' for system in {report.system for report in reports})
     (empty / "veriroute.toml").write_text(NO_TEXT + named)
     shutil.copytree(blobs, scratch / "stack" / "home" / "blobs")
-    with ExitStack() as running:
-        broker, state = KafkaServer(scratch / "kafka"), RedisServer(scratch / "redis")
-        for server in (broker, state):
-            running.callback(server.kill)
-            server.start()
-        stack = running.enter_context(Stack(scratch / "stack", empty, broker, state)).start(*HOPS)
+    with (
+        running(KafkaServer(scratch / "kafka")) as broker,
+        running(RedisServer(scratch / "redis")) as state,
+        Stack(scratch / "stack", empty, broker, state) as stack,
+    ):
+        stack.start(*HOPS)
 
         def pass_through(some):
             goal = current_totals(stack.home.view).documents + len(some)
@@ -203,8 +203,8 @@ def kafka(data, scratch, sizes):
         stack.stop()
         (empty / "veriroute.toml").write_text(NO_TEXT + named + EXPERT)
         shutil.copytree(blobs, scratch / "live" / "home" / "blobs")
-        live = running.enter_context(Stack(scratch / "live", empty, broker, state))
-        latency("Kafka", live.start(*HOPS, "assigner").home, later)
+        with Stack(scratch / "live", empty, broker, state) as live:
+            latency("Kafka", live.start(*HOPS, "assigner").home, later)
     shutil.copytree(blobs, scratch / "home" / "blobs")
     with Home(scratch / "home", settings_for(empty, None)) as home:
         stop = threading.Event()

@@ -2,7 +2,6 @@
 
 import shutil
 import tempfile
-from contextlib import ExitStack
 from pathlib import Path
 
 import redis
@@ -11,6 +10,7 @@ from benchmarks.corpus import write_corpus
 from benchmarks.pipeline import fitted
 from benchmarks.quality import DATA, LAKE, NO_TEXT, veriroute
 from tests.support.kafka_server import KafkaServer
+from tests.support.processes import running
 from tests.support.redis_server import RedisServer
 from tests.support.stack import Stack
 
@@ -32,13 +32,12 @@ def embedded(corpus, blobs, home):
 def on_kafka(corpus, blobs, folder):
     """Also gives the number of candidates."""
     shutil.copytree(blobs, folder / "home" / "blobs")
-    with ExitStack() as running:
-        broker, state = KafkaServer(folder / "kafka"), RedisServer(folder / "redis")
-        for server in (broker, state):
-            running.callback(server.kill)
-            server.start()
-        stack = running.enter_context(Stack(folder, corpus, broker, state)).start()
-        status = stack.wait_until_idle(lambda status: status.resolved == DOCUMENTS)
+    with (
+        running(KafkaServer(folder / "kafka")) as broker,
+        running(RedisServer(folder / "redis")) as state,
+        Stack(folder, corpus, broker, state) as stack,
+    ):
+        status = stack.start().wait_until_idle(lambda status: status.resolved == DOCUMENTS)
         with redis.Redis.from_url(state.url) as client:
             used = sum(client.memory_usage(key, samples=0) for key in client.scan_iter())
         return {"Redis": used, "Kafka": size_of(broker.data.rglob("*.log"))}, status.candidates

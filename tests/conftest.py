@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.support.processes import MissingProgramError
 from veriroute.blobs import Blobs
 from veriroute.runtime.sqlite import SqliteBackend
 
@@ -32,6 +33,17 @@ def backend(tmp_path):
 @pytest.fixture
 def blobs(tmp_path):
     return Blobs(str(tmp_path / "blobs"))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    try:
+        return (yield)
+    except MissingProgramError as error:
+        pytest.skip(str(error))
+
+
+pytest_runtest_setup = pytest_runtest_call  # a fixture may need a program too
 
 
 @pytest.hookimpl(wrapper=True)

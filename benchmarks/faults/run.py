@@ -12,6 +12,7 @@ from benchmarks.faults.saboteur import Saboteur
 from benchmarks.faults.safeguards import source_without
 from benchmarks.faults.traffic import Traffic
 from tests.support.kafka_server import KafkaServer
+from tests.support.processes import running
 from tests.support.redis_server import RedisServer
 from tests.support.stack import Stack
 from veriroute.assigner.tables import TASKS
@@ -32,15 +33,14 @@ def run(folder, faults, seed, without=()):
         "VERIROUTE_KAFKA__PARTITIONS": "2",
     }
     traffic, states = Traffic(folder / "data", seed, len(faults)), defaultdict(list)
-    with ExitStack() as running:
+    with ExitStack() as cleanup:
         for server in servers.values():
-            running.callback(server.kill)
-            server.start()
+            cleanup.enter_context(running(server))
         stack = Stack(folder / "stack", folder / "data", *servers.values(), environment)
-        running.enter_context(stack).start()
+        cleanup.enter_context(stack).start()
         saboteur, started = Saboteur(stack, servers, seed), time.monotonic()
         traffic.start(stack)
-        running.callback(traffic.stop)
+        cleanup.callback(traffic.stop)
         for number, fault in enumerate(faults, 1):
             print(f"{time.monotonic() - started:5.0f} s  {number:3}  {fault}", file=sys.stderr)
             saboteur.strike(fault)

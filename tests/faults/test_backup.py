@@ -6,7 +6,7 @@ from itertools import islice
 import pytest
 
 from tests.support.kafka_server import KafkaServer
-from tests.support.servers import running
+from tests.support.processes import running
 from tests.support.stack import Stack
 from veriroute.agents.kafka import AgentClient
 from veriroute.sample.lakes import write_sample
@@ -21,7 +21,8 @@ agents.expert = { trusted = true, capacity = 10 }
 
 @pytest.fixture
 def own_kafka(tmp_path):
-    yield from running(KafkaServer(tmp_path / "kafka"))
+    with running(KafkaServer(tmp_path / "kafka")) as server:
+        yield server
 
 
 def test_a_restored_deployment_goes_on_where_the_backup_was_taken(own_kafka, own_redis, tmp_path):

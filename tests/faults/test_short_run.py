@@ -9,17 +9,13 @@ from benchmarks.faults.checker import violations
 from benchmarks.faults.run import run
 from benchmarks.faults.saboteur import schedule
 from benchmarks.faults.safeguards import SAFEGUARDS, source_without
-from tests.support.processes import MissingProgramError
 
 FAULTS = ["kill assigner", "kill redis", "pause resolver", "kill ingest", "kill kafka"]
 
 
 @pytest.fixture(scope="module")
 def history(tmp_path_factory):
-    try:
-        return run(tmp_path_factory.mktemp("faults"), FAULTS, seed=0)
-    except MissingProgramError as error:
-        pytest.skip(str(error))
+    return run(tmp_path_factory.mktemp("faults"), FAULTS, seed=0)
 
 
 def test_the_promise_holds_under_faults(history):

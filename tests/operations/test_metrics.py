@@ -10,7 +10,7 @@ from prometheus_client.metrics import MetricWrapperBase
 from tests.agents.doubts import doubts_about
 from tests.support.bench import Bench, Clock
 from tests.support.builders import settings_with
-from tests.support.processes import ROOT, MissingProgramError, require
+from tests.support.processes import ROOT, require
 from tests.support.stack import COMPOSE, SERVICES
 from veriroute import metrics
 from veriroute.messages.tasks import Claim
@@ -61,10 +61,7 @@ def test_every_alert_has_a_runbook_entry_and_a_test_in_which_it_fires():
 
 @pytest.mark.parametrize("check", ["check config prometheus.yml", "test rules alerts.test.yml"])
 def test_promtool_passes(check):
-    try:
-        require("promtool", "prometheus")
-    except MissingProgramError as error:
-        pytest.skip(str(error))
+    require("promtool", "prometheus")
     subprocess.run(["promtool", *check.split()], cwd=PROMETHEUS, check=True)
 
 

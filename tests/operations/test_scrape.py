@@ -6,20 +6,11 @@ import time
 from contextlib import suppress
 
 import httpx
-import pytest
 import yaml
 
 from tests.agents.mock_llm import mock_llm
 from tests.support.folds import replayed
-from tests.support.processes import (
-    ROOT,
-    MissingProgramError,
-    Process,
-    eventually,
-    free_port,
-    listens,
-    require,
-)
+from tests.support.processes import ROOT, Process, eventually, free_port, listens, require
 from tests.support.stack import SERVICES, Stack
 from veriroute.sample.lakes import write_sample
 
@@ -64,10 +55,7 @@ def dashboard_queries():
 
 
 def test_every_dashboard_query_returns_data(tmp_path, kafka_server, redis_server):
-    try:
-        require("prometheus", "prometheus")
-    except MissingProgramError as error:
-        pytest.skip(str(error))
+    require("prometheus", "prometheus")
     data, port, started = tmp_path / "data", free_port(), time.time()
     write_sample(data, documents=60, labelled=20)
 

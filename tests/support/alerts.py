@@ -3,9 +3,7 @@
 import json
 import subprocess
 
-import pytest
-
-from tests.support.processes import ROOT, MissingProgramError, require
+from tests.support.processes import ROOT, require
 from veriroute.runtime.collector import StatusCollector
 
 
@@ -15,10 +13,7 @@ def _series(name, labels):
 
 def assert_firing(home, alert, *label_sets):
     """One scrape of `home` makes `alert` fire with exactly these labels."""
-    try:
-        require("promtool", "prometheus")
-    except MissingProgramError as error:
-        pytest.skip(str(error))
+    require("promtool", "prometheus")
     samples = (sample for family in StatusCollector(home).collect() for sample in family.samples)
     firing = f'ALERTS{{alertname="{alert}",alertstate="firing"}}'
     check = {

@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 from pydantic import BaseModel, SecretStr
@@ -132,6 +133,16 @@ class Process:
 
     def resume(self):
         self._child.send_signal(signal.SIGCONT)
+
+
+@contextmanager
+def running(server):
+    """The server, started. It is killed afterwards, even if it never came up."""
+    try:
+        server.start()
+        yield server
+    finally:
+        server.kill()
 
 
 def environment_of(section, prefix="VERIROUTE_"):

@@ -5,36 +5,28 @@ import uuid
 import pytest
 
 from tests.support.kafka_server import KafkaServer
-from tests.support.processes import MissingProgramError
+from tests.support.processes import running
 from tests.support.redis_server import RedisServer
 from veriroute.settings import Settings
 
 
-def running(server):
-    """A fixture's body: the server, started, or a skip that says what to install."""
-    try:
-        server.start()
-        yield server
-    except MissingProgramError as error:
-        pytest.skip(str(error))
-    finally:
-        server.kill()
-
-
 @pytest.fixture(scope="session")
 def kafka_server(tmp_path_factory):
-    yield from running(KafkaServer(tmp_path_factory.mktemp("kafka")))
+    with running(KafkaServer(tmp_path_factory.mktemp("kafka"))) as server:
+        yield server
 
 
 @pytest.fixture(scope="session")
 def redis_server(tmp_path_factory):
-    yield from running(RedisServer(tmp_path_factory.mktemp("redis")))
+    with running(RedisServer(tmp_path_factory.mktemp("redis"))) as server:
+        yield server
 
 
 @pytest.fixture
 def own_redis(tmp_path):
     """A Redis that the test may stop, empty or reconfigure."""
-    yield from running(RedisServer(tmp_path / "redis"))
+    with running(RedisServer(tmp_path / "redis")) as server:
+        yield server
 
 
 @pytest.fixture

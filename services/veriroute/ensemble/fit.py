@@ -91,7 +91,7 @@ class _Fitting:
         if method == "stack":
             stacker, scores = fit_stacker(labelled, self._splits, scores, self._settings.seed)
             prior, give = Calibration(below=1.0, above=1.0), 0.4
-            # The verdicts have placed the boundary, and a few audits would only shake it.
+            # With no gold, verdicts have placed the boundary, and a few audits would only shake it.
             shift = 0.8 if labelled.in_gold.any() else 0.25
         # Labels that were sought where the model was in doubt make it look vaguer than it is.
         fair = labelled.in_gold | (labelled.audited & labelled.known)

@@ -32,7 +32,7 @@ quality: .venv/dev  ## F1, calibration and the live estimate, on real data
 	$(BIN)/python -m benchmarks.learning
 
 generated: .venv/dev  ## Rewrite the files that are generated from the types
-	$(BIN)/python -m veriroute.schemas schemas
+	$(BIN)/python -m veriroute.cli.schemas schemas
 	$(BIN)/python -m veriroute.settings.reference > docs/settings.md
 
 constraints: $(BIN)/uv  ## Pin the versions that a change to pyproject.toml needs

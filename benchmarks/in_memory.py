@@ -3,12 +3,12 @@
 import sys
 from pathlib import Path
 
-from veriroute.blobs import Blobs
 from veriroute.cli.options import settings_for
-from veriroute.ensemble.model import Ensemble
-from veriroute.ensemble.tally import tally_of
-from veriroute.ingest.folder import read_folder
-from veriroute.models import Models
+from veriroute.core.candidates.tally import tally_of
+from veriroute.core.fusion.model import Ensemble
+from veriroute.inputs.folder import read_folder
+from veriroute.storage.blobs import Blobs
+from veriroute.storage.models import Models
 
 if __name__ == "__main__":
     data, blobs = map(Path, sys.argv[1:])

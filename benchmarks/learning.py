@@ -16,14 +16,13 @@ from tests.support.builders import settings_with
 from tests.support.folds import Fold
 from tests.support.stream import SimulatedAgent, Stream
 from veriroute.assigner.service import Assigner
-from veriroute.blobs import Blobs, Texts
-from veriroute.models import Models
-from veriroute.resolver.estimate import current_estimate
+from veriroute.core.training.fit import Training
 from veriroute.resolver.service import Resolver
-from veriroute.resolver.tables import CASES
+from veriroute.resolver.tables import CASES, current_estimate
 from veriroute.runtime.sqlite import SqliteBackend
-from veriroute.scorer.features import Features
-from veriroute.trainer.fit import Training
+from veriroute.scorer.features import FeatureCache
+from veriroute.storage.blobs import Blobs, Texts
+from veriroute.storage.models import Models
 from veriroute.trainer.folder import labelled_examples
 
 HOURS, TASKS = 8, 400
@@ -57,7 +56,7 @@ def coverage(source, runs):
         blobs = Blobs(scratch)
         texts, models = Texts(blobs), Models(blobs)
         examples = labelled_examples(source, settings, texts)
-        features, folds = Features(settings, texts), []
+        features, folds = FeatureCache(settings, texts), []
         for fold in (0, 1):
             bundle = Training(examples[fold::2], features, settings).fit()
             tallies = [

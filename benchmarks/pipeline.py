@@ -25,15 +25,15 @@ from tests.support.redis_server import RedisServer
 from tests.support.stack import Stack
 from veriroute.assigner.tables import TASKS
 from veriroute.cli.options import settings_for
-from veriroute.ensemble.tally import tally_of
-from veriroute.ingest.folder import read_folder
+from veriroute.core.candidates.tally import tally_of
+from veriroute.core.training.bundle import Bundle
+from veriroute.inputs.folder import read_folder
 from veriroute.messages.records import Document, Report
-from veriroute.resolver.estimate import current_totals
+from veriroute.resolver.tables import current_totals
 from veriroute.runtime.embedded import Embedded
 from veriroute.runtime.home import Home
-from veriroute.runtime.kafka.wire import headers_of, parcel_of
-from veriroute.scorer.features import Features
-from veriroute.trainer.bundle import Bundle
+from veriroute.runtime.kafka.wire import encode_message, headers_of
+from veriroute.scorer.features import FeatureCache
 
 ROUNDS = 4
 HOPS = ("ingest", "ensemble", "scorer", "resolver")
@@ -87,7 +87,7 @@ def scorer_alone(home, corpus):
         home.texts.write(revision, text)
     tallies = [tally_of(one, folder.texts[one.revision], settings) for one in folder.snapshots]
     fused = bundle.fuse(tallies)
-    return lambda: bundle.scorer.score(fused, Features(settings, home.texts), settings)
+    return lambda: bundle.scorer.score(fused, FeatureCache(settings, home.texts), settings)
 
 
 def whole_pipeline(home, corpus):
@@ -151,7 +151,7 @@ def bare_chain(stack, kafka, documents, scratch):
 
     def pass_through(records):
         goal = sum(cluster.ends(last).values()) + len(records)
-        cluster.send((parcel_of(r)._replace(topic=topics[0]), headers_of()) for r in records)
+        cluster.send((encode_message(r)._replace(topic=topics[0]), headers_of()) for r in records)
         eventually(lambda: sum(cluster.ends(last).values()) >= goal, "the chain", 600, 0.1)
 
     with ExitStack() as hops:

@@ -11,20 +11,20 @@ from pathlib import Path
 import numpy as np
 
 from veriroute.assigner.solver import assign
-from veriroute.blobs import Blobs, Texts
-from veriroute.ensemble.fit import fit_ensemble
-from veriroute.ensemble.tally import tally_of
+from veriroute.core.candidates.tally import tally_of
+from veriroute.core.examples import Example
+from veriroute.core.fusion.fit import fit_ensemble
+from veriroute.core.text.encoder import usable_cores
+from veriroute.core.text.pooling import PARTS
+from veriroute.core.text.refiner import FEATURES, Refiner
+from veriroute.core.training.scorer import Scorer
+from veriroute.core.training.scorer_fit import fit_scorer
 from veriroute.evaluation.routing import evaluate_routing
-from veriroute.examples import Example
-from veriroute.ingest.folder import read_folder
+from veriroute.inputs.folder import read_folder
 from veriroute.messages.candidates import Fused
-from veriroute.scorer.encoder import usable_cores
-from veriroute.scorer.features import Features
-from veriroute.scorer.fit import fit_scorer
-from veriroute.scorer.model import Scorer
-from veriroute.scorer.pooling import PARTS
-from veriroute.scorer.refiner import CLUES, Refiner
+from veriroute.scorer.features import FeatureCache
 from veriroute.settings import Settings
+from veriroute.storage.blobs import Blobs, Texts
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 ALL_LAYERS = 12
@@ -79,7 +79,7 @@ def the_papers_way(examples, texts):
 def our_way(examples, texts, layers):
     """A function that scores messages, cache writes included, and the whole set's messages."""
     settings = Settings(scorer={"layers": layers})
-    features = Features(settings, texts)
+    features = FeatureCache(settings, texts)
     version = features.exports.export()
     attributes = sorted({c.attribute for e in examples for c in e.tally.candidates})
     shape = PARTS * features.encoder(version).width + 1, 2 * len(attributes)
@@ -87,7 +87,7 @@ def our_way(examples, texts, layers):
         encoder=version,
         attributes=attributes,
         typer=np.zeros(shape, dtype="<f4").tobytes(),
-        weights=[0.0] * CLUES,
+        weights=[0.0] * FEATURES,
         intercepts=[0.0] * len(attributes),
         threshold=0.5,
     )
@@ -124,7 +124,7 @@ def speed(name, folder):
 
 def held_out(examples, texts, settings):
     """Each candidate's prior, threshold and truth, from a fit on the other of two folds."""
-    features, outcomes = Features(settings, texts), []
+    features, outcomes = FeatureCache(settings, texts), []
     for fold in (0, 1):
         train, test = examples[fold::2], examples[1 - fold :: 2]
         votes = fit_ensemble(train, settings)
@@ -158,7 +158,7 @@ def precision(name, folder):
 
 def routing(name, folder):
     examples, texts = load(name, folder)
-    features = Features(Settings(), texts)
+    features = FeatureCache(Settings(), texts)
     for chosen in (examples, [Example(e.tally, e.truth, []) for e in examples]):
         result = evaluate_routing(chosen, features, Settings(), (0, 1))
         sweep = ", ".join(f"α {alpha}: {value:.3f}" for alpha, value in result.by_alpha.items())

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import settings
 
 from tests.support.processes import MissingProgramError
-from veriroute.blobs import Blobs
 from veriroute.runtime.sqlite import SqliteBackend
+from veriroute.storage.blobs import Blobs
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

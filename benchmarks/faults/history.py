@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from veriroute.messages.candidates import Evidence
+from veriroute.messages.evidence import Evidence
 from veriroute.messages.facts import Fact
 from veriroute.messages.tasks import Grant, Task, Verdict
 

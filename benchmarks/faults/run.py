@@ -18,7 +18,7 @@ from tests.support.stack import Stack
 from veriroute.assigner.tables import TASKS
 from veriroute.errors import VerirouteError
 from veriroute.messages import decode
-from veriroute.messages.candidates import Judged
+from veriroute.messages.evidence import Judged
 from veriroute.messages.facts import Fact
 from veriroute.messages.tasks import Release, Verdict
 

@@ -11,8 +11,8 @@ SAFEGUARDS = {
         "        self.cluster.send(\n",
         "        store.mark_sent(entries)\n        self.cluster.send(\n",
     ),
-    "receipts": ("assigner/desk.py", "self.state.put(RECEIPTS, key, receipt)", "pass"),
-    "repeated-verdicts": ("assigner/desk.py", "verdict == task.verdict", "False"),
+    "receipts": ("assigner/dispatcher.py", "self.state.put(RECEIPTS, key, receipt)", "pass"),
+    "repeated-verdicts": ("assigner/dispatcher.py", "verdict == task.verdict", "False"),
 }
 
 

@@ -11,9 +11,9 @@ from tests.support.builders import candidate, settings_with
 from veriroute.assigner.cbc import Cbc
 from veriroute.assigner.service import Assigner
 from veriroute.assigner.tables import LEDGER, TASKS
-from veriroute.blobs import Texts
 from veriroute.messages.candidates import Doubt, Doubts
 from veriroute.messages.tasks import Claim, Extension, Release, Verdict
+from veriroute.storage.blobs import Texts
 
 TEXT = "0123456789" * 100
 WINDOW, OFFER_TIME, LEASE = 10, 120, 600

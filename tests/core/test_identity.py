@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from veriroute.identity import candidate_id, digest
-from veriroute.mentions import find_mention
+from veriroute.core.candidates.mentions import find_mention
+from veriroute.messages.identity import candidate_id, digest
 
 
 @given(st.lists(st.text(alphabet="1:a"), max_size=3), st.lists(st.text(alphabet="1:a"), max_size=3))
@@ -36,3 +36,13 @@ def test_a_value_is_found_as_the_text_spells_it(value, text, mention):
 
 def test_an_absent_value_is_not_found():
     assert find_mention("pike", "perch") is None
+
+
+@pytest.mark.parametrize(
+    ("value", "mention"),
+    [("art", "art "), ("NEW york", "New\n York"), ("ガス", "ｶﾞｽ"), ("Strasse", "Straße")],
+)
+def test_a_whole_word_goes_before_an_earlier_part_of_one(value, mention):
+    text = "㍿ parties of art in New\n York, ｶﾞｽ on the Straße"
+    start = text.index(mention)
+    assert find_mention(value, text) == (start, start + len(mention.strip()))

@@ -4,7 +4,7 @@ import pytest
 
 from veriroute.errors import VerirouteError
 from veriroute.runtime.home import Home, saved_settings
-from veriroute.settings import load_settings
+from veriroute.settings.file import load_settings
 from veriroute.settings.reference import reference
 
 

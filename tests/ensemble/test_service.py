@@ -3,10 +3,10 @@ from msgspec.structs import replace
 
 from tests.ensemble.worlds import SETTINGS, document, world
 from tests.support.bench import Bench
-from veriroute.blobs import Texts
-from veriroute.ensemble.fit import fit_ensemble
+from veriroute.core.fusion.fit import fit_ensemble
 from veriroute.ensemble.service import EnsembleService
-from veriroute.models import Models
+from veriroute.storage.blobs import Texts
+from veriroute.storage.models import Models
 
 
 @pytest.fixture

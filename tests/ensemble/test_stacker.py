@@ -18,15 +18,16 @@ from tests.ensemble.worlds import (
     settings_with,
     world,
 )
-from veriroute.ensemble import fit, trees
-from veriroute.ensemble.fit import fit_ensemble
-from veriroute.ensemble.layout import MAX_OVERLAPS, Layout
-from veriroute.ensemble.model import Ensemble
-from veriroute.ensemble.table import Table
-from veriroute.evaluation.scores import Key
-from veriroute.examples import Example
+from veriroute.core.candidates.overlaps import MAX_OVERLAPS
+from veriroute.core.examples import Example
+from veriroute.core.fusion import fit, trees
+from veriroute.core.fusion.fit import fit_ensemble
+from veriroute.core.fusion.model import Ensemble
+from veriroute.core.fusion.positions import Positions
+from veriroute.core.fusion.table import CandidateTable
+from veriroute.core.model_files import DamagedModelError
+from veriroute.evaluation.scores import AnswerKey
 from veriroute.messages.candidates import Candidate, Tally
-from veriroute.models import DamagedModelError
 
 TRAINING, TEST = range(40), range(100, 250)
 
@@ -89,7 +90,7 @@ def test_held_out_priors_cannot_predict_labels_that_are_noise():
         for e in world(TRAINING)
     ]
     held_out = np.concatenate(fit_ensemble(examples, SETTINGS, "stack").held_out)
-    assert np.corrcoef(held_out, Key(examples).truth)[0, 1] < 0.12
+    assert np.corrcoef(held_out, AnswerKey(examples).truth)[0, 1] < 0.12
 
 
 def test_a_missing_system_costs_little_and_is_not_counted_as_a_no(fitted):
@@ -178,7 +179,7 @@ def test_verdicts_on_doubtful_candidates_teach_it_without_any_gold():
 
 def test_a_precision_target_holds_on_new_documents():
     ensemble, test = stacked(world(TRAINING), settings_with(min_precision=0.97)), world(TEST)
-    score = Key(test).score(priors(ensemble, test) >= ensemble.threshold)
+    score = AnswerKey(test).score(priors(ensemble, test) >= ensemble.threshold)
     assert score.precision > 0.94
     assert score.recall > 0.4
 
@@ -196,7 +197,7 @@ def test_past_the_limit_a_sample_is_fitted_and_every_example_gets_priors(monkeyp
 
 @given(st.lists(st.tuples(st.integers(0, 30), st.integers(1, 8)), min_size=1, max_size=20))
 def test_rivals_are_the_overlapping_spans_of_the_same_document(spans):
-    layout = Layout(Table([spans_tally(spans)] * 2))
+    positions = Positions(CandidateTable([spans_tally(spans)] * 2))
     expected = [
         (first + offset, second + offset)
         for offset in (0, len(spans))
@@ -204,12 +205,12 @@ def test_rivals_are_the_overlapping_spans_of_the_same_document(spans):
         for second, (b, b_size) in enumerate(spans)
         if first != second and a < b + b_size and b < a + a_size
     ]
-    assert sorted(zip(layout.row.tolist(), layout.rival.tolist(), strict=True)) == expected
+    assert sorted(zip(positions.row.tolist(), positions.rival.tolist(), strict=True)) == expected
 
 
 def test_a_heap_of_overlapping_spans_gives_a_linear_number_of_pairs(fitted):
     heap = spans_tally((at, size) for at in range(50) for size in range(50, 90))
-    assert len(Layout(Table([heap])).row) <= 2 * MAX_OVERLAPS * len(heap.candidates)
+    assert len(Positions(CandidateTable([heap])).row) <= 2 * MAX_OVERLAPS * len(heap.candidates)
     assert np.isfinite(fitted.predict([heap])[0]).all()
 
 

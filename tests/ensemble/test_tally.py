@@ -2,10 +2,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.ensemble.worlds import settings_with
-from veriroute.ensemble.tally import tally_of
-from veriroute.identity import candidate_id
+from veriroute.core.candidates.tally import tally_of
 from veriroute.messages.candidates import Snapshot
-from veriroute.messages.records import CollectedVerdict, Extraction
+from veriroute.messages.identity import candidate_id
+from veriroute.messages.values import CollectedVerdict, Extraction
 from veriroute.settings import Settings
 
 TEXT = "Lake Biwa, or LAKE  BIWA, feeds the Seta."

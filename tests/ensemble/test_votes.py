@@ -2,19 +2,19 @@ import numpy as np
 import pytest
 
 from tests.ensemble.worlds import SETTINGS, SYSTEMS, f1, priors, settings_with, world
-from veriroute.ensemble import genetic
-from veriroute.ensemble.fit import fit_ensemble
-from veriroute.ensemble.model import Ensemble
-from veriroute.examples import Example
+from veriroute.core.examples import Example
+from veriroute.core.fusion import genetic
+from veriroute.core.fusion.fit import fit_ensemble
+from veriroute.core.fusion.model import Ensemble
+from veriroute.core.threshold import best_cut, choose_threshold
 from veriroute.messages.candidates import Candidate, Tally
-from veriroute.threshold import best_cut, choose_threshold
 
 
-def tally(ballots, voters="abc", **more):
+def tally(votes, voters="abc", **more):
     """A candidate for each string of one-letter systems."""
     candidates = [
         Candidate(id=str(index), attribute="x", value=f"v{index}", systems=list(systems))
-        for index, systems in enumerate(ballots)
+        for index, systems in enumerate(votes)
     ]
     return Tally(doc_id="d", revision="r", voters=list(voters), candidates=candidates, **more)
 
@@ -47,9 +47,9 @@ def test_the_weighted_vote_weighs_each_system_by_its_precision():
 @pytest.mark.parametrize("method", ["simple", "weighted", "ga"])
 def test_the_threshold_counts_the_gold_that_no_system_found(method):
     # Taking the lone votes too, F1 goes from 2/3 to 4/7; with four values unfound, 2/7 to 4/11.
-    ballots, unfound = ["ab", "a", "a", "a", "a"], tally(["a"] * 4).candidates
+    votes, unfound = ["ab", "a", "a", "a", "a"], tally(["a"] * 4).candidates
     for missed, accepted in (([], 1), (unfound, 5)):
-        example = Example.of(tally(ballots, "ab", gold=["0", "1"], unfound=missed))
+        example = Example.of(tally(votes, "ab", gold=["0", "1"], unfound=missed))
         ensemble = fit_ensemble([example], SETTINGS, method).ensemble
         assert (priors(ensemble, [example]) >= ensemble.threshold).sum() == accepted
 

@@ -5,11 +5,11 @@ import random
 import numpy as np
 from msgspec.structs import replace
 
-from veriroute.ensemble.tally import tally_of
-from veriroute.evaluation.scores import Key, Reliability
-from veriroute.examples import Example
+from veriroute.core.candidates.tally import tally_of
+from veriroute.core.examples import Example
+from veriroute.evaluation.scores import AnswerKey, CalibrationCurve
 from veriroute.messages.candidates import Snapshot
-from veriroute.messages.records import Extraction
+from veriroute.messages.values import Extraction
 from veriroute.settings import Settings
 
 SETTINGS = Settings(scorer={"encoder": "none"})
@@ -58,8 +58,8 @@ def priors(ensemble, examples):
 
 
 def f1(ensemble, examples):
-    return Key(examples).score(priors(ensemble, examples) >= ensemble.threshold).f1
+    return AnswerKey(examples).score(priors(ensemble, examples) >= ensemble.threshold).f1
 
 
 def calibration_error(ensemble, examples):
-    return Reliability.of(priors(ensemble, examples), Key(examples).truth).error
+    return CalibrationCurve.of(priors(ensemble, examples), AnswerKey(examples).truth).error

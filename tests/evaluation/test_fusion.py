@@ -2,19 +2,19 @@ import numpy as np
 import pytest
 
 from tests.ensemble.worlds import SETTINGS, SYSTEMS, document, world
-from veriroute.blobs import Texts
-from veriroute.ensemble.tally import tally_of
+from veriroute.core.candidates.tally import tally_of
+from veriroute.core.examples import Example
 from veriroute.errors import VerirouteError
 from veriroute.evaluation import analysis
 from veriroute.evaluation.fusion import evaluate_fusion
 from veriroute.evaluation.report import render_report
 from veriroute.evaluation.routing import Routing
-from veriroute.evaluation.scores import Key, Reliability, Score, interval
-from veriroute.examples import Example
+from veriroute.evaluation.scores import AnswerKey, CalibrationCurve, Score, interval
 from veriroute.messages.candidates import Candidate, Tally
-from veriroute.messages.records import CollectedVerdict
-from veriroute.scorer.features import Features
+from veriroute.messages.values import CollectedVerdict
+from veriroute.scorer.features import FeatureCache
 from veriroute.settings import Settings
+from veriroute.storage.blobs import Texts
 from veriroute.trainer.folder import labelled_examples
 
 VOTING = Settings(scorer={"encoder": "none"}, ensemble={"method": "simple"})
@@ -23,7 +23,7 @@ VOTING = Settings(scorer={"encoder": "none"}, ensemble={"method": "simple"})
 @pytest.fixture
 def evaluate(blobs):
     def fusion(examples, settings=VOTING, folds=2):
-        return evaluate_fusion(examples, Features(settings, Texts(blobs)), settings, folds)
+        return evaluate_fusion(examples, FeatureCache(settings, Texts(blobs)), settings, folds)
 
     return fusion
 
@@ -129,13 +129,13 @@ def test_the_report_plots_the_routing_against_alpha(evaluate):
 
 def test_the_bootstrap_resamples_whole_documents():
     # Of two documents one is all right and one all wrong: a draw gives F1 of 0, 1/2 or 1.
-    key = Key([labelled("1", ["a"] * 9, []), labelled("2", [], ["a"] * 9, unfound=9)])
+    key = AnswerKey([labelled("1", ["a"] * 9, []), labelled("2", [], ["a"] * 9, unfound=9)])
     resampled = key.resampled_f1(key.votes["a"], seed=0)
     assert (set(resampled), interval(resampled)) == ({0, 0.5, 1}, (0, 1))
 
 
 def test_calibration_error_weighs_each_bin_by_its_size():
-    bins = Reliability.of(np.array([0.1, 0.1, 0.1, 1.0]), np.array([False, False, True, True]))
+    bins = CalibrationCurve.of(np.array([0.1, 0.1, 0.1, 1.0]), np.array([False, False, True, True]))
     assert bins.error == pytest.approx(3 / 4 * (1 / 3 - 0.1))
 
 
@@ -156,4 +156,4 @@ def test_real_data_gives_the_reference_figures(
     assert papers == pytest.approx([best_single, simple, weighted], abs=0.3)
     assert f1["ga"] >= ga - 0.5
     assert f1["auto"] >= max(stack, f1["ga"] - 0.3)
-    assert Reliability.of(fusion.outcomes["auto"].confidence, fusion.key.truth).error <= 0.03
+    assert CalibrationCurve.of(fusion.outcomes["auto"].confidence, fusion.key.truth).error <= 0.03

@@ -3,7 +3,7 @@ from typer.testing import CliRunner
 
 from veriroute.cli import app
 from veriroute.errors import VerirouteError
-from veriroute.ingest.folder import read_folder
+from veriroute.inputs.folder import read_folder
 from veriroute.settings import Settings
 
 

@@ -1,8 +1,8 @@
 import pytest
 
 from veriroute.errors import VerirouteError
-from veriroute.formats.conll import spans_of
-from veriroute.formats.importing import drafting
+from veriroute.inputs.importers.conll import spans_of
+from veriroute.inputs.importers.draft import drafting
 
 GOLD = "Ada B-PER\nLee I-PER\n# O\n\nIn O\nOslo B-LOC\n"
 

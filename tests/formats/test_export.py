@@ -6,8 +6,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from veriroute.errors import VerirouteError
-from veriroute.formats.export import FORMATS, DocumentFacts, write_facts
 from veriroute.messages.facts import Fact, FactVerdict
+from veriroute.queries.export import FORMATS, DocumentFacts, write_facts
 
 
 def fact(value, start=None, doc_id="007", attribute="name", category=""):

@@ -3,7 +3,7 @@ from contextlib import closing
 import pytest
 
 from tests.gateway.site import Site, doubtful, lakes
-from veriroute.gateway.search import Search
+from veriroute.queries.search import Search
 
 FISH = ("pike", "perch", "ＲＯＡＣＨ")
 TEXT = " ".join(FISH)

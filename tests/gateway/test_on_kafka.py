@@ -5,7 +5,8 @@ from tests.gateway.site import Gateway, quick_settings
 from tests.support.processes import Process, environment_of, eventually
 from veriroute.agents.http import AgentClient
 from veriroute.messages import decode
-from veriroute.messages.candidates import Candidate, Doubt, Doubts, Judged
+from veriroute.messages.candidates import Candidate, Doubt, Doubts
+from veriroute.messages.evidence import Judged
 from veriroute.runtime.home import Home
 
 

@@ -9,8 +9,8 @@ import pytest
 from tests.gateway.site import EXPERT, answer, claim, claim_one, doubtful, lakes
 from tests.support.processes import eventually
 from veriroute.agents.http import AgentClient
+from veriroute.core.candidates.mentions import nearest_mention
 from veriroute.errors import VerirouteError
-from veriroute.gateway.corrections import nearest_mention
 
 
 def verdicts(site):

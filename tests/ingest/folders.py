@@ -5,11 +5,11 @@ import json
 import msgspec
 
 from tests.support.bench import Bench, Clock
-from veriroute.blobs import Texts
 from veriroute.ingest.reader import FolderReader
 from veriroute.ingest.service import Ingest
-from veriroute.models import Models
 from veriroute.settings import Settings
+from veriroute.storage.blobs import Texts
+from veriroute.storage.models import Models
 
 TEXT = "Ada met Bob in Oslo."
 

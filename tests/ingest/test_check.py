@@ -7,8 +7,8 @@ from typer.testing import CliRunner
 from tests.ingest.folders import doc, fill, found, gold, values, write
 from veriroute.cli import app
 from veriroute.errors import VerirouteError
-from veriroute.ingest import inspection
-from veriroute.ingest.folder import read_folder
+from veriroute.inputs import inspection
+from veriroute.inputs.folder import read_folder
 from veriroute.settings import Settings
 
 IDS = [str(n) for n in range(10)]

@@ -9,9 +9,9 @@ import shutil
 import pytest
 
 from tests.ingest.folders import append, doc, fill, found, gold, values, write
-from veriroute.ingest import chunks
-from veriroute.ingest.cursors import REST_SECONDS
-from veriroute.ingest.folder import read_folder
+from veriroute.inputs import chunks
+from veriroute.inputs.cursors import REST_SECONDS
+from veriroute.inputs.folder import read_folder
 
 
 @pytest.fixture

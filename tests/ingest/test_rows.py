@@ -6,13 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.ingest.folders import TEXT, doc, fill, found, gold, values, write
-from veriroute import limits
 from veriroute.errors import VerirouteError
-from veriroute.ingest.chunks import chunks_of
-from veriroute.ingest.folder import read_folder
-from veriroute.ingest.layout import sources_in
-from veriroute.ingest.verdicts import read_verdicts
-from veriroute.messages import decode, encode
+from veriroute.inputs.chunks import chunks_of
+from veriroute.inputs.folder import read_folder
+from veriroute.inputs.layout import sources_in
+from veriroute.inputs.verdicts import read_verdicts
+from veriroute.messages import decode, encode, limits
 from veriroute.settings import Settings
 
 TABLE = "system,doc_id,attribute,value,start,end\na,d,name,Ada,0,3\nb,d,name,Bob,,\nc,d,,,,\n"

@@ -1,28 +1,18 @@
 import pytest
 
 from tests.ingest.folders import TEXT, doc, fill, found, values
-from veriroute import limits
-from veriroute.blobs import Texts
-from veriroute.identity import revision_of
 from veriroute.ingest import service
 from veriroute.ingest.tables import PROGRESS, current_revision
-from veriroute.messages import decode, encode
-from veriroute.messages.records import (
-    Collected,
-    CollectedVerdict,
-    Deletion,
-    Document,
-    Extraction,
-    Finished,
-    Gold,
-    Origin,
-    Report,
-)
-from veriroute.models import Models
+from veriroute.messages import decode, encode, limits
+from veriroute.messages.identity import revision_of
+from veriroute.messages.records import Collected, Deletion, Document, Finished, Gold, Origin, Report
+from veriroute.messages.values import CollectedVerdict, Extraction
 from veriroute.runtime.backend import Incoming
 from veriroute.runtime.sqlite import SqliteBackend
 from veriroute.runtime.worker import Worker
 from veriroute.settings import Settings
+from veriroute.storage.blobs import Texts
+from veriroute.storage.models import Models
 
 GRACE = Settings().ingest.grace
 DOCUMENT = Document(doc_id="d", text=TEXT)

@@ -17,8 +17,8 @@ from veriroute.messages.candidates import Snapshot
 from veriroute.messages.records import Document
 from veriroute.runtime.backend import Checkpoint
 from veriroute.runtime.kafka.shard import Shard
-from veriroute.runtime.kafka.wire import MAX_MESSAGE_BYTES, headers_of, parcel_of
-from veriroute.state import Changes
+from veriroute.runtime.kafka.wire import MAX_MESSAGE_BYTES, encode_message, headers_of
+from veriroute.service.state import Changes
 
 NOTHING = Changes({}, {})
 ONE_SHARD = {"partitions": 1}
@@ -51,17 +51,17 @@ def test_what_a_crash_left_in_the_outbox_is_sent_without_new_input(open_home, ka
     home = open_home(kafka_settings(ONE_SHARD))
     backend = home.backend
     backend.declare()
-    parcels = [parcel_of(Snapshot(doc_id="a", revision=str(number))) for number in range(12)]
+    encoded = [encode_message(Snapshot(doc_id="a", revision=str(number))) for number in range(12)]
     # Twelve commits that never reached their flush, but for the first message.
-    for number, parcel in enumerate(parcels):
-        backend.store("ingest", 0).commit(Checkpoint(number + 1, {}, {}), NOTHING, [parcel])
-    backend.cluster.send([(parcels[0], headers_of("ingest/0", 0))])
+    for number, outgoing in enumerate(encoded):
+        backend.store("ingest", 0).commit(Checkpoint(number + 1, {}, {}), NOTHING, [outgoing])
+    backend.cluster.send([(encoded[0], headers_of("ingest/0", 0))])
 
     journal(open_home(home.settings).backend).tick()
 
     arrived = deliveries(backend, "snapshots")
     assert [each.incoming.sequence for each in arrived] == [0, *range(12)]
-    assert [each.payload for each in backend.history("snapshots")] == [p.payload for p in parcels]
+    assert [each.payload for each in backend.history("snapshots")] == [p.payload for p in encoded]
     assert backend.store("ingest", 0).unsent() == []
     Shard(Counter(), backend, 0, max_poison=100).consume(arrived)
     assert home.view.get(COUNTS, "a") == 12

@@ -11,6 +11,7 @@ from veriroute.agents.kafka import AgentClient
 from veriroute.errors import VerirouteError
 from veriroute.messages.candidates import Doubts
 from veriroute.settings import settings_from
+from veriroute.settings.kafka_clients import client_options
 
 
 def offer(home, *names):
@@ -107,4 +108,4 @@ def test_a_secret_is_never_sent_or_saved_where_it_was_not_meant_to_go():
         settings_from({"redis": {"url": "redis://:hunter2@127.0.0.1"}}, "settings")
     assert "hunter2" not in str(refusal.value)
     with pytest.raises(VerirouteError, match="SASL_SSL"):
-        settings_from({"kafka": {"username": "u", "password": "p"}}, "").kafka.client_options()
+        client_options(settings_from({"kafka": {"username": "u", "password": "p"}}, "").kafka)

@@ -9,6 +9,7 @@ from veriroute.messages.candidates import Doubts
 from veriroute.messages.records import Document, Finished
 from veriroute.messages.tasks import Verdict
 from veriroute.runtime.kafka.wire import shard_of
+from veriroute.settings.kafka_clients import client_options
 
 IDS = [f"d{number}" for number in range(20)]
 
@@ -98,7 +99,7 @@ def test_an_error_exits_with_1_and_keeps_the_message(home, start_toys):
 def test_what_an_outside_producer_sends_reaches_the_right_shards(home, start_toys):
     home.backend.declare()
     topic = home.settings.kafka.prefix + "records"
-    options, codecs = home.settings.kafka.client_options(), ["gzip", "lz4", "snappy", "zstd"]
+    options, codecs = client_options(home.settings.kafka), ["gzip", "lz4", "snappy", "zstd"]
     texts = [codec * 100 for codec in codecs]  # a batch that would not shrink is sent plain
     for codec, text in zip(codecs, texts, strict=True):
         producer = KafkaProducer(**options, compression_type=codec)

@@ -11,7 +11,8 @@ from tests.support.folds import Fold, replayed
 from tests.support.processes import Process, eventually
 from tests.support.stack import Stack
 from veriroute.messages import decode
-from veriroute.messages.records import Document, Extraction, Finished, Report
+from veriroute.messages.records import Document, Finished, Report
+from veriroute.messages.values import Extraction
 
 NO_ENCODER = '[scorer]\nencoder = "none"\n'
 CAPACITIES = {"expert": 366, "crowd": 1000}

@@ -12,11 +12,11 @@ from tests.support.bench import Bench, Clock
 from tests.support.builders import settings_with
 from tests.support.processes import ROOT, require
 from tests.support.stack import COMPOSE, SERVICES
-from veriroute import metrics
 from veriroute.messages.tasks import Claim
-from veriroute.runtime.collector import StatusCollector
+from veriroute.queries.collector import StatusCollector
 from veriroute.runtime.home import Home
 from veriroute.runtime.wiring import build_service
+from veriroute.telemetry import metrics
 
 PROMETHEUS = ROOT / "deploy/prometheus"
 GRAFANA = ROOT / "deploy/grafana"

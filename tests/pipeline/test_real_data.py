@@ -6,10 +6,10 @@ import pytest
 from tests.support.folds import Fold, replayed
 from veriroute.cli.options import settings_for
 from veriroute.cli.running import fit_if_untrained
+from veriroute.queries.status import read_status
 from veriroute.resolver.tables import CASES
 from veriroute.runtime.embedded import Embedded
 from veriroute.runtime.home import Home
-from veriroute.runtime.status import read_status
 
 
 @pytest.fixture(scope="module")

@@ -5,13 +5,14 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from tests.support.builders import candidate, said, scored, settings_with
-from veriroute.examples import Example
-from veriroute.messages.candidates import Rates, Tally
-from veriroute.resolver.belief import Belief
-from veriroute.resolver.doubts import doubts_of
-from veriroute.resolver.fit import fit_links
-from veriroute.resolver.gain import expected_gains
-from veriroute.resolver.links import Links
+from veriroute.core.belief.belief import Belief
+from veriroute.core.belief.links import Links
+from veriroute.core.belief.links_fit import fit_links
+from veriroute.core.examples import Example
+from veriroute.core.gain.doubts import doubts_of
+from veriroute.core.gain.expected import expected_gains
+from veriroute.messages.candidates import Tally
+from veriroute.messages.rates import Rates
 
 AGENTS = {"ann": {"trusted": True}, "bob": {"trusted": True}, "cy": {"trusted": True}, "crowd": {}}
 CROWD = {"crowd": (0.8, 0.4)}

@@ -2,11 +2,12 @@ import pytest
 
 from tests.support.bench import Bench
 from tests.support.builders import candidate, said, scored, settings_with
-from veriroute.messages.candidates import Audit, Judged
-from veriroute.models import Models
-from veriroute.resolver.estimate import current_totals, estimate
+from veriroute.core.belief.estimate import AuditResult, Totals, estimate
+from veriroute.messages.evidence import Judged
+from veriroute.messages.rates import Audit
 from veriroute.resolver.service import Resolver
-from veriroute.resolver.tables import AUDITS, CASES, AuditResult, Totals
+from veriroute.resolver.tables import AUDITS, CASES, current_totals
+from veriroute.storage.models import Models
 
 
 @pytest.fixture

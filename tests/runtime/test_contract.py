@@ -14,8 +14,8 @@ from veriroute.messages.records import Document, Finished
 from veriroute.runtime.backend import Checkpoint, FencedError, Incoming
 from veriroute.runtime.home import Home
 from veriroute.runtime.worker import Worker
+from veriroute.service.state import Changes, View
 from veriroute.settings import Settings
-from veriroute.state import Changes, View
 
 NOTHING = Changes({}, {})
 

@@ -5,11 +5,12 @@ import pytest
 
 from tests.support.processes import ROOT
 from tests.support.toys import task_named
+from veriroute.cli.schemas import schema_files
 from veriroute.messages import decode, encode
-from veriroute.messages.records import Extraction, Report
+from veriroute.messages.records import Report
 from veriroute.messages.tasks import Grant, Verdict
+from veriroute.messages.values import Extraction
 from veriroute.runtime.kafka.topics import topics_of
-from veriroute.schemas import schema_files
 from veriroute.settings import Settings
 
 
@@ -19,7 +20,7 @@ def stored(name):
 
 def test_the_stored_schemas_match_the_message_types():
     found = {path.name: path.read_text() for path in (ROOT / "schemas").glob("*.json")}
-    assert found == schema_files(), "run `python -m veriroute.schemas schemas`"
+    assert found == schema_files(), "run `python -m veriroute.cli.schemas schemas`"
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,8 @@
 import pytest
 
 from tests.support.encoder import encoder_settings
-from veriroute.blobs import Blobs, Texts
-from veriroute.scorer.features import Features
+from veriroute.scorer.features import FeatureCache
+from veriroute.storage.blobs import Blobs, Texts
 
 
 @pytest.fixture
@@ -17,7 +17,7 @@ def shared_texts(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def features(shared_texts):
-    return Features(encoder_settings(), shared_texts)
+    return FeatureCache(encoder_settings(), shared_texts)
 
 
 @pytest.fixture(scope="session")

@@ -5,12 +5,12 @@ import pytest
 
 from tests.support.builders import said, settings_with
 from tests.support.encoder import cities_and_foods, encoder_settings, fused_from, tally_on
+from veriroute.core.examples import Example
+from veriroute.core.reliability.affinity import shares_of, who_was_right
+from veriroute.core.training.scorer import Scorer
+from veriroute.core.training.scorer_fit import fit_scorer
 from veriroute.evaluation.routing import evaluate_routing
-from veriroute.examples import Example
-from veriroute.scorer.affinity import shares_of, who_was_right
-from veriroute.scorer.features import Features
-from veriroute.scorer.fit import fit_scorer
-from veriroute.scorer.model import Scorer
+from veriroute.scorer.features import FeatureCache
 
 NAN = np.nan
 ROUTED = {"assigner": {"objective": "affinity"}, "agents": {"yes": {}, "no": {}, "silent": {}}}
@@ -69,7 +69,7 @@ def test_an_agent_that_was_not_learned_gets_an_even_share():
 
 def test_affinities_are_even_before_any_answer(texts):
     settings = settings_with(**ROUTED)
-    features = Features(settings, texts)
+    features = FeatureCache(settings, texts)
     scorer = fit_scorer([], [], 0.5, features, settings).scorer
     (scored,) = scorer.score([fused_from(tally_on("a", ["a"]))], features, settings)
     assert scored.affinities == {agent: [0.3333] for agent in ROUTED["agents"]}
@@ -81,7 +81,7 @@ def test_affinities_are_even_before_any_answer(texts):
     ids=["by the prior", "by the text"],
 )
 def test_affinity_favours_the_agent_that_is_right_on_such_candidates(texts, settings, priors):
-    features = Features(settings, texts)
+    features = FeatureCache(settings, texts)
     *examples, unseen = with_answers(cities_and_foods(texts, 30))
     fit = fit_scorer(examples, [np.array(priors)] * 29, 0.5, features, settings)
     files = fit.scorer.to_files()
@@ -95,7 +95,7 @@ def test_affinity_favours_the_agent_that_is_right_on_such_candidates(texts, sett
 
 def test_routing_by_text_finds_each_agents_candidates(texts):
     examples, settings = with_answers(cities_and_foods(texts, 30)), encoder_settings()
-    routing = evaluate_routing(examples, Features(settings, texts), settings, [1])
+    routing = evaluate_routing(examples, FeatureCache(settings, texts), settings, [1])
     assert (routing.agents, routing.random, routing.affinity) == (["no", "yes"], 0.5, 1)
     assert list(routing.by_alpha) == [0.3, 1]
 

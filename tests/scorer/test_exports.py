@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 from tests.support.encoder import ENCODER, encoder_settings
+from veriroute.core.text.encoder import Encoder
+from veriroute.core.training.scorer_fit import fit_scorer
 from veriroute.errors import VerirouteError
-from veriroute.scorer.encoder import Encoder
 from veriroute.scorer.exports import Exports, Recipe
-from veriroute.scorer.features import Features
-from veriroute.scorer.fit import fit_scorer
+from veriroute.scorer.features import FeatureCache
 
 
 def test_int8_states_are_close_to_pytorchs(features, version):
@@ -61,7 +61,7 @@ def test_a_missing_train_extra_is_named_before_there_is_any_label(tmp_path, text
     monkeypatch.setitem(sys.modules, "torch", None)
     settings = encoder_settings(scorer={"cache": tmp_path})
     with pytest.raises(VerirouteError, match="needs torch: install the `train` extra"):
-        fit_scorer([], [], 0.5, Features(settings, texts), settings)
+        fit_scorer([], [], 0.5, FeatureCache(settings, texts), settings)
 
 
 def test_a_damaged_encoder_is_refused_unless_the_blob_store_has_it(tmp_path, blobs):

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from tests.support.encoder import encoder_settings, tally_on
+from veriroute.core.text.encoder import Encoder
+from veriroute.core.text.pooling import pool_spans
 from veriroute.errors import VerirouteError
-from veriroute.scorer.encoder import Encoder
-from veriroute.scorer.features import Features
-from veriroute.scorer.pooling import pool_spans
+from veriroute.scorer.features import FeatureCache
 
 TEXT = "We flew from Paris to Tokyo."
 PARIS, TOKYO = (13, 18), (22, 27)
@@ -66,7 +66,7 @@ def test_a_value_that_the_text_lacks_is_encoded_by_itself(encoder):
 def test_cached_spans_need_no_encoder(features, version, shared_texts, tmp_path):
     tally = tally_on(TEXT, [PARIS, "Tokyo"], shared_texts, "cached")
     (rows,) = features.of([tally], version)
-    unable = Features(encoder_settings(scorer={"cache": tmp_path}), shared_texts)
+    unable = FeatureCache(encoder_settings(scorer={"cache": tmp_path}), shared_texts)
     late = tally_on(TEXT, ["Tokyo", PARIS], doc_id="cached", attribute="airport")
     assert np.array_equal(next(unable.of([late], version)), rows[::-1])
     with pytest.raises(VerirouteError, match="missing or damaged"):

@@ -7,8 +7,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from tests.support.encoder import ENCODER
-from veriroute.scorer.encoder import read_tokenizer
-from veriroute.scorer.passages import PASSAGE_TOKENS, Passages
+from veriroute.core.text.encoder import read_tokenizer
+from veriroute.core.text.passages import PASSAGE_TOKENS, Passages
 from veriroute.settings.scorer import ScorerSettings
 
 
@@ -55,15 +55,3 @@ def test_passages_end_with_sentences(tokenizer):
     passages = Passages("The lake is deep and it is very cold. " * 60, tokenizer)
     assert len(passages.bounds) > 4
     assert {tokenizer.decode([last]) for last in passages.ids[passages.bounds[1:-1] - 1]} == {"."}
-
-
-@pytest.mark.parametrize(
-    ("value", "mention"),
-    [("art", "art "), ("NEW york", "New\n York"), ("ガス", "ｶﾞｽ"), ("Strasse", "Straße")],
-)
-def test_a_value_without_offsets_is_found_as_the_text_spells_it(tokenizer, value, mention):
-    text = "㍿ parties of art in New\n York, ｶﾞｽ on the Straße"
-    passages, start = Passages(text, tokenizer), text.index(mention)
-    assert passages.find(value) == passages.tokens(start, start + len(mention.strip()))
-    assert passages.find(value)
-    assert not passages.find("elsewhere")

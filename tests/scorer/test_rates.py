@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from scipy.special import logit
 
 from tests.support.builders import candidate, said, settings_with
-from veriroute.examples import Example
+from veriroute.core.examples import Example
+from veriroute.core.reliability.rates import AgentRates, fit_rates
+from veriroute.core.reliability.record import split_yes
 from veriroute.messages.candidates import Tally
-from veriroute.scorer.rates import AgentRates, fit_rates
-from veriroute.scorer.record import split_yes
 
 SETTINGS = settings_with(agents={"crowd": {}, "expert": {"trusted": True}})
 SYSTEMS = list("abcdef")

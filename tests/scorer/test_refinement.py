@@ -9,21 +9,26 @@ from hypothesis import strategies as st
 
 from tests.support.builders import candidate, said, settings_with
 from tests.support.encoder import cities_and_foods, encoder_settings, fused_from, tally_on
-from veriroute.blobs import Blobs, Texts
-from veriroute.examples import Example
-from veriroute.messages.candidates import Audit, Scored
-from veriroute.models import Models
-from veriroute.scorer.features import Features
-from veriroute.scorer.fit import fit_scorer
-from veriroute.scorer.model import Scorer
-from veriroute.scorer.refinement import Encoded, standing_of, try_text
-from veriroute.scorer.refiner import overlap_sums
+from veriroute.core.examples import Example
+from veriroute.core.text.refinement import Encoded, standing_of, try_text
+from veriroute.core.text.refiner import overlap_sums
+from veriroute.core.training.scorer import Scorer
+from veriroute.core.training.scorer_fit import fit_scorer
+from veriroute.messages.candidates import Scored
+from veriroute.messages.rates import Audit
+from veriroute.scorer.features import FeatureCache
+from veriroute.storage.blobs import Blobs, Texts
+from veriroute.storage.models import Models
 
 SETTINGS = encoder_settings()
 
 SERVE_WITHOUT_TORCH = """
 import sys
-from veriroute import blobs, messages, models, service, settings
+from veriroute.storage import blobs
+from veriroute import messages
+from veriroute.storage import models
+from veriroute import service
+from veriroute import settings
 from veriroute.scorer.service import ScorerService
 store, turn = blobs.Blobs(sys.argv[1]), service.Turn(None, None, 0)
 chosen = settings.Settings(scorer={"cache": sys.argv[2]})
@@ -50,7 +55,7 @@ def texts(store):
 
 @pytest.fixture(scope="module")
 def features(texts):
-    return Features(SETTINGS, texts)
+    return FeatureCache(SETTINGS, texts)
 
 
 @pytest.fixture(scope="module")
@@ -101,7 +106,7 @@ def test_a_message_whose_text_is_gone_is_dropped_but_a_deletion_passes(fit, feat
 
 def test_turning_the_encoder_off_returns_to_the_votes_at_once(fit, texts, unseen):
     settings = settings_with()
-    (scored,) = fit.scorer.score([fused_from(unseen)], Features(settings, texts), settings)
+    (scored,) = fit.scorer.score([fused_from(unseen)], FeatureCache(settings, texts), settings)
     assert (scored.priors, scored.threshold) == ([0.5, 0.5], 0.5)
 
 

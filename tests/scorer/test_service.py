@@ -3,16 +3,17 @@ import pytest
 from tests.support.bench import Bench
 from tests.support.builders import settings_with
 from tests.support.encoder import encoder_settings, fused_from, tally_on
-from veriroute.models import DamagedModelError, Models
-from veriroute.scorer.model import Scorer
-from veriroute.scorer.rates import AgentRates
-from veriroute.scorer.record import Record
+from veriroute.core.model_files import DamagedModelError
+from veriroute.core.reliability.rates import AgentRates
+from veriroute.core.reliability.record import TrackRecord
+from veriroute.core.training.scorer import Scorer
 from veriroute.scorer.service import ScorerService
+from veriroute.storage.models import Models
 
 
 def test_each_message_is_scored_in_order_by_the_model_that_it_names(backend, blobs, texts):
     models, tally = Models(blobs), tally_on("a", ["a"])
-    rates = AgentRates(records={"crowd": Record(habit=[0, 0, 0, 0])}, changed_at={"crowd": 7})
+    rates = AgentRates(records={"crowd": TrackRecord(habit=[0, 0, 0, 0])}, changed_at={"crowd": 7})
     version = models.save(Scorer().with_rates(rates).to_files())
     bench = Bench(ScorerService(settings_with(agents={"crowd": {}}), texts, models), backend)
     bench.send(*(fused_from(tally, model=model) for model in (0, version, 0)))

@@ -4,7 +4,7 @@ import json
 import subprocess
 
 from tests.support.processes import ROOT, require
-from veriroute.runtime.collector import StatusCollector
+from veriroute.queries.collector import StatusCollector
 
 
 def _series(name, labels):

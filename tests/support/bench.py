@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from veriroute.messages import decode
 from veriroute.runtime.worker import Worker
-from veriroute.state import View
+from veriroute.service.state import View
 
 
 class Clock:

@@ -1,6 +1,8 @@
 """Small messages and settings, with defaults for whatever a test does not care about."""
 
-from veriroute.messages.candidates import Candidate, Evidence, Rates, Scored, Tally
+from veriroute.messages.candidates import Candidate, Scored, Tally
+from veriroute.messages.evidence import Evidence
+from veriroute.messages.rates import Rates
 from veriroute.settings import Settings
 
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from veriroute.examples import Example
-from veriroute.identity import revision_of
+from veriroute.core.examples import Example
 from veriroute.messages.candidates import Candidate, Fused, Tally
+from veriroute.messages.identity import revision_of
 from veriroute.settings import Settings
 
 ENCODER = "distilbert/distilroberta-base"

@@ -16,10 +16,10 @@ from unittest.mock import patch
 import yaml
 
 from tests.support.processes import ENVIRONMENT, ROOT, Process, eventually, free_port, listens
+from veriroute.queries.status import read_status
 from veriroute.runtime.home import Home
 from veriroute.runtime.kafka.topics import topics_of
-from veriroute.runtime.status import read_status
-from veriroute.settings import SETTINGS_FILE, load_settings
+from veriroute.settings.file import SETTINGS_FILE, load_settings
 
 COMPOSE = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
 SERVICES = [name for name, service in COMPOSE.items() if "serve" in service.get("command", ())]

@@ -7,11 +7,12 @@ from tests.support.bench import Clock
 from tests.support.builders import settings_with
 from tests.support.folds import read_rows
 from veriroute.agents.builtin import BuiltinAgent
-from veriroute.messages.records import Document, Extraction, Gold, Report
+from veriroute.messages.records import Document, Gold, Report
 from veriroute.messages.tasks import Verdict
+from veriroute.messages.values import Extraction
+from veriroute.queries.status import read_status
 from veriroute.runtime.embedded import Embedded
 from veriroute.runtime.home import Home
-from veriroute.runtime.status import read_status
 
 
 class SimulatedAgent(BuiltinAgent):

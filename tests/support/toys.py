@@ -6,14 +6,14 @@ import time
 from pathlib import Path
 
 from veriroute.errors import VerirouteError
-from veriroute.logs import configure_logs
 from veriroute.messages.candidates import Doubts, Snapshot
 from veriroute.messages.records import Document, Finished
 from veriroute.messages.tasks import Claim, Grant, Offer, Task, Verdict
 from veriroute.runtime.home import Home
 from veriroute.service import Service
-from veriroute.settings import load_settings
-from veriroute.state import Ranking, Table
+from veriroute.service.state import Ranking, Table
+from veriroute.settings.file import load_settings
+from veriroute.telemetry.logs import configure_logs
 
 TEXTS = Table("ingest", "texts", list[str])
 MARKERS = Table("ingest", "markers", int)

@@ -5,15 +5,18 @@ import numpy as np
 import pytest
 
 from tests.support.builders import candidate, said, settings_with
-from veriroute.blobs import Texts
+from veriroute.core.examples import Example
+from veriroute.core.model_files import DamagedModelError
+from veriroute.core.training.comparison import compare
+from veriroute.core.training.fit import Training
 from veriroute.errors import VerirouteError
-from veriroute.examples import Example
-from veriroute.messages.candidates import Audit, Tally
-from veriroute.models import DamagedModelError, Loaded, Models
+from veriroute.messages.candidates import Tally
+from veriroute.messages.rates import Audit
 from veriroute.sample.lakes import write_sample
-from veriroute.scorer.features import Features
-from veriroute.trainer.contest import challenge, compare
-from veriroute.trainer.fit import Training
+from veriroute.scorer.features import FeatureCache
+from veriroute.storage.blobs import Texts
+from veriroute.storage.models import Loaded, Models
+from veriroute.trainer.contest import challenge
 from veriroute.trainer.folder import labelled_examples
 
 
@@ -22,7 +25,7 @@ def training(tmp_path, blobs):
     write_sample(tmp_path / "data", documents=120, labelled=120)
     settings, texts = settings_with(agents={"ann": {"trusted": True}}), Texts(blobs)
     examples = labelled_examples(tmp_path / "data", settings, texts)
-    return Training(examples, Features(settings, texts), settings)
+    return Training(examples, FeatureCache(settings, texts), settings)
 
 
 def test_a_challenger_misled_by_bad_verdicts_is_not_promoted(training, blobs):

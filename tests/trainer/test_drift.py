@@ -3,13 +3,13 @@ import pytest
 
 from tests.support.alerts import assert_firing
 from tests.support.stream import Stream
+from veriroute.core.training.drift import Readings
 from veriroute.resolver.tables import CASES
 from veriroute.sample.lakes import TRUTH_FILE, write_sample
-from veriroute.trainer.drift import Track
 
 
 def track_of(readings):
-    return Track(readings={str(at): (at, float(value)) for at, value in enumerate(readings)})
+    return Readings(readings={str(at): (at, float(value)) for at, value in enumerate(readings)})
 
 
 def test_a_step_is_placed_where_it_happened():

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from veriroute.identity import digest
 from veriroute.messages.base import Message
+from veriroute.messages.identity import digest
 from veriroute.messages.tasks import MAX_CLAIM, Claim, Grant, Offer, Release, Task, Verdict
 from veriroute.service import Service, Turn
 

@@ -15,10 +15,10 @@ from typing import Any, Literal, NamedTuple
 import httpx
 import msgspec
 
-from veriroute import metrics
 from veriroute.agents.chat import Completion
 from veriroute.errors import VerirouteError
 from veriroute.settings.llm import LlmSettings
+from veriroute.telemetry import metrics
 
 _FIRST_BACKOFF_SECONDS = 0.5
 _LONGEST_RETRY_AFTER = 86400.0

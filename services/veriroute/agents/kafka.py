@@ -16,8 +16,9 @@ from veriroute.errors import VerirouteError
 from veriroute.messages import decode, encode
 from veriroute.messages.base import Message
 from veriroute.messages.tasks import Claim, Extension, Grant, Offer, Release, Task, Verdict
-from veriroute.settings import load_settings
+from veriroute.settings.file import load_settings
 from veriroute.settings.kafka import KafkaSettings
+from veriroute.settings.kafka_clients import client_options
 
 # Capacity can also return with the clock, which no offer announces.
 _ASK_AGAIN_SECONDS = 30.0
@@ -39,7 +40,7 @@ class AgentClient:
         self._unstarted: deque[Task] = deque()
         self._awaited: str | None = None
         self._offered = False
-        options = settings.client_options() | {"allow_auto_create_topics": False}
+        options = client_options(settings) | {"allow_auto_create_topics": False}
         topics = [settings.prefix + kind.topic_of(agent) for kind in (Offer, Grant)]
         with self._guard(), ExitStack() as clients:
             self._consumer = clients.enter_context(closing(KafkaConsumer(**options)))

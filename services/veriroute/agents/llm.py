@@ -6,13 +6,13 @@ from typing import get_args
 
 import structlog
 
-from veriroute import metrics
 from veriroute.agents.chat import Completion, Outcome, answer_in, request_for
 from veriroute.agents.endpoint import Endpoint, Failure, Result
 from veriroute.agents.rounds import RoundsAgent
 from veriroute.errors import VerirouteError
 from veriroute.messages.tasks import MAX_LEASE_SECONDS, Release, Task, Verdict
 from veriroute.settings.verification import AgentSettings
+from veriroute.telemetry import metrics
 
 _TASKS_PER_SLOT = 4
 _FIRST_REST_SECONDS = 5.0

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from veriroute.agents.builtin import BuiltinAgent
-from veriroute.identity import candidate_id
-from veriroute.messages.records import CollectedVerdict
+from veriroute.messages.identity import candidate_id
 from veriroute.messages.tasks import Task, Verdict
+from veriroute.messages.values import CollectedVerdict
 
 _Answer = tuple[bool | None, float | None]
 

@@ -6,7 +6,7 @@ from veriroute.agents.builtin import BuiltinAgent
 from veriroute.messages.base import Message, Part
 from veriroute.messages.tasks import Claim, Grant, Offer, Verdict
 from veriroute.service import Turn
-from veriroute.state import Table
+from veriroute.service.state import Table
 
 _ASK_AGAIN_SECONDS = 60.0
 

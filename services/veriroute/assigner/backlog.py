@@ -8,11 +8,11 @@ import bisect
 from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
-from veriroute.assigner.tables import BACKLOG, OWNER, WAITING_SINCE, Asked, Entry, Ledger
-from veriroute.identity import unit_interval
+from veriroute.assigner.tables import BACKLOG, OWNER, WAITING_SINCE, Asked, BacklogEntry, Ledger
 from veriroute.messages.candidates import Doubt
+from veriroute.messages.identity import unit_interval
+from veriroute.service.state import Ranking, State
 from veriroute.settings import Settings
-from veriroute.state import Ranking, State
 
 Queue = Literal["doubts", "probes", "accepted", "rejected"]  # audits draw from the last two
 
@@ -25,7 +25,7 @@ class Waiting(NamedTuple):
     """Lower `order` goes first: a negated weight, or a random draw."""
 
     order: float
-    entry: Entry
+    entry: BacklogEntry
     doubt: Doubt
 
 
@@ -46,12 +46,12 @@ class Backlog:
         self._ledger = ledger
         self._settings = settings
         self._least = least_weights(settings)
-        self._changed: dict[str, Entry | None] = {}
+        self._changed: dict[str, BacklogEntry | None] = {}
 
-    def entry(self, doc_id: str) -> Entry | None:
+    def entry(self, doc_id: str) -> BacklogEntry | None:
         return self._state.get(BACKLOG, doc_id)
 
-    def put(self, doc_id: str, entry: Entry | None) -> None:
+    def put(self, doc_id: str, entry: BacklogEntry | None) -> None:
         """The queues follow at the next `reindex`."""
         if entry is None and (old := self.entry(doc_id)):
             self._ledger.waiting -= old.waiting
@@ -107,7 +107,7 @@ class Backlog:
                 entry.waiting = len(in_doubt)
         self._changed.clear()
 
-    def _queued(self, entry: Entry | None, agent: str, queue: Queue) -> Iterator[Waiting]:
+    def _queued(self, entry: BacklogEntry | None, agent: str, queue: Queue) -> Iterator[Waiting]:
         if entry is None:
             return
         for doubt in entry.latest.doubts:

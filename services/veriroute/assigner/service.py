@@ -3,16 +3,16 @@
 from collections.abc import Callable, Sequence
 
 from veriroute.assigner.cbc import Cbc
-from veriroute.assigner.desk import Desk
+from veriroute.assigner.dispatcher import Dispatcher
 from veriroute.assigner.tables import BACKLOG, OWNER, TASKS
 from veriroute.assigner.window import Window
-from veriroute.blobs import Texts
 from veriroute.messages.base import Message
 from veriroute.messages.candidates import Doubts
 from veriroute.messages.tasks import Claim, Extension, Release, Verdict
 from veriroute.service import Service, Turn
+from veriroute.service.state import View
 from veriroute.settings import Settings
-from veriroute.state import View
+from veriroute.storage.blobs import Texts
 
 
 class Assigner(Service):
@@ -36,36 +36,36 @@ class Assigner(Service):
     def handle(self, messages: Sequence[Message], turn: Turn) -> None:
         turn.state.prefetch(BACKLOG, (m.doc_id for m in messages if isinstance(m, Doubts)))
         turn.state.prefetch(TASKS, (m.task for m in messages if isinstance(m, Verdict)))
-        desk = Desk(turn, self._settings)
+        dispatcher = Dispatcher(turn, self._settings)
         for message in messages:
             match message:
                 case Doubts():
-                    desk.update(message)
+                    dispatcher.update(message)
                 case Claim():
-                    desk.claim(message)
+                    dispatcher.claim(message)
                 case Verdict():
-                    desk.judge(message)
+                    dispatcher.judge(message)
                 case Extension():
-                    desk.extend(message)
+                    dispatcher.extend(message)
                 case Release():
-                    desk.release(message)
-        if desk.ledger.window_ends is None:
-            desk.ledger.window_ends = turn.now + self._settings.assigner.window
-        desk.save()
+                    dispatcher.release(message)
+        if dispatcher.ledger.window_ends is None:
+            dispatcher.ledger.window_ends = turn.now + self._settings.assigner.window
+        dispatcher.save()
 
     def tick(self, turn: Turn) -> None:
-        desk = Desk(turn, self._settings)
-        ledger, length = desk.ledger, self._settings.assigner.window
+        dispatcher = Dispatcher(turn, self._settings)
+        ledger, length = dispatcher.ledger, self._settings.assigner.window
         if ledger.window_ends is None:
             return
-        expired = desk.expire()
+        expired = dispatcher.expire()
         # The second test catches a window that was shortened, or a clock that was set back.
         due = turn.now >= ledger.window_ends or turn.now + length < ledger.window_ends
         if due or turn.draining:
-            desk.backlog.reindex()
-            desk.capacity.progress = self._progress(turn.view)
+            dispatcher.backlog.reindex()
+            dispatcher.capacity.progress = self._progress(turn.view)
             ledger.window += 1
             ledger.window_ends = turn.now + length
-            Window(desk, self._texts, self._cbc).close()
+            Window(dispatcher, self._texts, self._cbc).close()
         if expired or turn.outgoing or (due and not turn.draining):
-            desk.save()
+            dispatcher.save()

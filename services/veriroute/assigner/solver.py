@@ -16,7 +16,7 @@ import pulp
 from numpy.typing import NDArray
 
 from veriroute.assigner.cbc import Cbc
-from veriroute.examples import Floats
+from veriroute.core.arrays import Floats
 
 Choices = NDArray[np.intp]
 

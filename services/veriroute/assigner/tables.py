@@ -3,9 +3,10 @@
 from typing import Literal
 
 from veriroute.messages.base import Part
-from veriroute.messages.candidates import Audit, Doubts
+from veriroute.messages.candidates import Doubts
+from veriroute.messages.rates import Audit
 from veriroute.messages.tasks import Task, Verdict
-from veriroute.state import Ranking, Table
+from veriroute.service.state import Ranking, Table
 
 OWNER = "assigner"
 
@@ -87,7 +88,7 @@ class Asked(Part, kw_only=True):
     lapsed: str | None = None
 
 
-class Entry(Part, kw_only=True):
+class BacklogEntry(Part, kw_only=True):
     """A document in the backlog, with the number of its candidates that are worth a task."""
 
     latest: Doubts
@@ -103,7 +104,7 @@ class Receipt(Part, kw_only=True):
 
 LEDGER = Table(OWNER, "ledger", Ledger)  # one row, "all"
 TASKS = Table(OWNER, "tasks", Assignment)
-BACKLOG = Table(OWNER, "backlog", Entry)
+BACKLOG = Table(OWNER, "backlog", BacklogEntry)
 RECEIPTS = Table(OWNER, "receipts", Receipt)
 
 DEADLINES = Ranking(OWNER, "deadlines")  # open tasks, by when they run out

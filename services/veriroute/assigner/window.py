@@ -6,14 +6,14 @@ from functools import lru_cache, partial
 import numpy as np
 import structlog
 
-from veriroute import metrics
 from veriroute.assigner.backlog import Queue, Waiting
 from veriroute.assigner.cbc import Cbc, SolverError
-from veriroute.assigner.desk import Desk
+from veriroute.assigner.dispatcher import Dispatcher
 from veriroute.assigner.solver import NOBODY, assign, assign_greedily
 from veriroute.assigner.tables import Asked, Purpose
-from veriroute.blobs import Texts
-from veriroute.messages.candidates import Audit
+from veriroute.messages.rates import Audit
+from veriroute.storage.blobs import Texts
+from veriroute.telemetry import metrics
 
 # An agent on probation is tested before it is given work, until a model has seen its answers.
 _PROBES_PER_MODEL = 40
@@ -23,15 +23,17 @@ log = structlog.get_logger()
 
 
 class Window:
-    def __init__(self, desk: Desk, texts: Texts, cbc: Callable[[float], Cbc] = Cbc) -> None:
-        self._desk = desk
-        self._settings = desk.settings
+    def __init__(
+        self, dispatcher: Dispatcher, texts: Texts, cbc: Callable[[float], Cbc] = Cbc
+    ) -> None:
+        self._dispatcher = dispatcher
+        self._settings = dispatcher.settings
         self._text = lru_cache(maxsize=8)(texts.read)
         self._cbc = cbc
 
     def close(self) -> None:
         """Make the window's offers."""
-        desk, agents = self._desk, self._settings.agents
+        dispatcher, agents = self._dispatcher, self._settings.agents
         audits, testing = {}, set()
         for name, agent in agents.items():
             if agent.trusted:
@@ -39,20 +41,23 @@ class Window:
             elif self._probe(name):
                 testing.add(name)
         places = {
-            name: desk.capacity.room(name) - audits.get(name, 0)
+            name: dispatcher.capacity.room(name) - audits.get(name, 0)
             for name in agents
             if name not in testing
         }
-        money = desk.capacity.money()
+        money = dispatcher.capacity.money()
         if money is not None:
             money = max(money - sum(agents[name].cost * due for name, due in audits.items()), 0)
         self._route({name: count for name, count in places.items() if count > 0}, money)
         # Audits come last, so that they sample what the router has left unchecked.
         for name, due in audits.items():
-            self._audit(name, min(due, desk.capacity.room(name)))
+            self._audit(name, min(due, dispatcher.capacity.room(name)))
 
     def _audits_due(self, agent: str) -> int:
-        account, room = self._desk.capacity.account(agent), self._desk.capacity.room(agent)
+        account, room = (
+            self._dispatcher.capacity.account(agent),
+            self._dispatcher.capacity.room(agent),
+        )
         tasks = account.paid + account.offered + room
         due = int(self._settings.assigner.audit_share * tasks) - account.checks
         return min(max(due, 0), room)
@@ -61,7 +66,10 @@ class Window:
         """Test an untrusted agent. Whether its other work should wait for the results."""
         if not self._settings.trainer.retrain:
             return False
-        account, room = self._desk.capacity.account(agent), self._desk.capacity.room(agent)
+        account, room = (
+            self._dispatcher.capacity.account(agent),
+            self._dispatcher.capacity.room(agent),
+        )
         if (due := min(self._probation_probes_due(agent), room)) > 0:
             offered = self._offer_probes(agent, due)
             account.probes_for_model += offered
@@ -76,26 +84,26 @@ class Window:
         return False
 
     def _probation_probes_due(self, agent: str) -> int:
-        if agent not in self._desk.ledger.on_probation:
+        if agent not in self._dispatcher.ledger.on_probation:
             return 0
-        account, settings = self._desk.capacity.account(agent), self._settings.agents[agent]
+        account, settings = self._dispatcher.capacity.account(agent), self._settings.agents[agent]
         due = _PROBES_PER_MODEL - account.probes_for_model
         if settings.capacity is not None and settings.per == "total":
             return min(due, int(_MOST_SPENT_ON_PROBATION * settings.capacity) - account.checks)
         return due
 
     def _offer_probes(self, agent: str, count: int) -> int:
-        probes = self._desk.backlog.first(agent, "probes", count)
+        probes = self._dispatcher.backlog.first(agent, "probes", count)
         for waiting in probes:
             self._offer(waiting, agent, "probe", "its truth is known, so it tests the agent")
         return len(probes)
 
     def _route(self, places: dict[str, int], money: float | None) -> None:
-        desk, names = self._desk, list(places)
+        dispatcher, names = self._dispatcher, list(places)
         contenders: dict[str, Waiting] = {}
         for name in names:
             worth = partial(self._worth, agent=name)
-            for waiting in desk.backlog.first(name, "doubts", sum(places.values()), worth):
+            for waiting in dispatcher.backlog.first(name, "doubts", sum(places.values()), worth):
                 contenders[waiting.doubt.candidate.id] = waiting
         if not contenders:
             return
@@ -115,11 +123,11 @@ class Window:
             self._offer(waiting, names[choice], "doubt", self._reason(waiting))
 
     def _worth(self, waiting: Waiting, agent: str) -> float:
-        desk, doubt = self._desk, waiting.doubt
+        dispatcher, doubt = self._dispatcher, waiting.doubt
         asked = waiting.entry.asked.get(doubt.candidate.id) or Asked()
-        if asked.lapsed == agent and desk.others_could_take(doubt, asked, agent):
+        if asked.lapsed == agent and dispatcher.others_could_take(doubt, asked, agent):
             return 0.0
-        return desk.backlog.worth(doubt, agent, asked)
+        return dispatcher.backlog.worth(doubt, agent, asked)
 
     def _reason(self, waiting: Waiting) -> str:
         doubt, document = waiting.doubt, waiting.entry.latest
@@ -131,7 +139,7 @@ class Window:
 
     def _audit(self, agent: str, count: int) -> None:
         """Two in three go to accepted candidates, which decide the precision."""
-        done = self._desk.capacity.account(agent).checks
+        done = self._dispatcher.capacity.account(agent).checks
         accepted = self._draw(agent, "accepted", count - ((done + count) // 3 - done // 3))
         rejected = self._draw(agent, "rejected", count - accepted)
         self._draw(agent, "accepted", count - accepted - rejected)  # if too few are rejected
@@ -139,7 +147,7 @@ class Window:
     def _draw(self, agent: str, queue: Queue, count: int) -> int:
         if count <= 0:
             return 0
-        lowest = self._desk.backlog.first(agent, queue, count + 1)
+        lowest = self._dispatcher.backlog.first(agent, queue, count + 1)
         # Every candidate whose draw is under the next one's has now been taken.
         probability = lowest.pop().order if len(lowest) > count else 1.0
         for waiting in lowest:
@@ -163,4 +171,4 @@ class Window:
     ) -> None:
         # Without its text the document has changed, and its new doubts are on their way.
         if (text := self._text(waiting.entry.latest.revision)) is not None:
-            self._desk.offer(waiting, agent, text, purpose, reason, audit)
+            self._dispatcher.offer(waiting, agent, text, purpose, reason, audit)

@@ -13,7 +13,7 @@ import typer
 
 from veriroute.cli import commands
 from veriroute.errors import VerirouteError
-from veriroute.logs import configure_logs
+from veriroute.telemetry.logs import configure_logs
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for module in pkgutil.iter_modules(commands.__path__):

@@ -7,7 +7,8 @@ import typer
 
 from veriroute.errors import VerirouteError
 from veriroute.runtime.home import Home, saved_settings
-from veriroute.settings import SETTINGS_FILE, Settings, load_settings
+from veriroute.settings import Settings
+from veriroute.settings.file import SETTINGS_FILE, load_settings
 
 DEFAULT_HOME = Path(".veriroute")
 

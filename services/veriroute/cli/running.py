@@ -8,16 +8,16 @@ from pathlib import Path
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from veriroute.assigner.tables import LEDGER, Ledger
+from veriroute.core.training.fit import Training
 from veriroute.errors import VerirouteError
-from veriroute.ingest.layout import sources_in
 from veriroute.ingest.tables import PROGRESS
-from veriroute.progress import stderr
-from veriroute.resolver.estimate import current_totals
+from veriroute.inputs.layout import sources_in
+from veriroute.resolver.tables import current_totals
 from veriroute.runtime.embedded import Embedded
 from veriroute.runtime.home import Home
-from veriroute.scorer.features import Features
+from veriroute.scorer.features import FeatureCache
+from veriroute.telemetry.progress import stderr
 from veriroute.trainer.contest import challenge
-from veriroute.trainer.fit import Training
 from veriroute.trainer.folder import labelled_examples
 
 
@@ -37,7 +37,7 @@ def fit_if_untrained(home: Home, data: Path, *, more_to_come: bool = False) -> N
         return
     if any(example.known.any() for example in examples):
         stderr.print(f"Fitting on {len(examples):,} labelled documents")
-        features = Features(home.settings, home.texts)
+        features = FeatureCache(home.settings, home.texts)
         challenge(Training(examples, features, home.settings, time.time()), home.models)
 
 

@@ -1,1 +1,1 @@
-"""Votes become candidates, each with a calibrated probability of being true."""
+"""The service that turns snapshots into candidates with priors."""

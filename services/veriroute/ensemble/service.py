@@ -3,15 +3,14 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from veriroute.blobs import Texts
-from veriroute.ensemble.model import Ensemble
-from veriroute.ensemble.tally import tally_of
-from veriroute.eras import Eras
+from veriroute.core.candidates.tally import tally_of
+from veriroute.core.fusion.model import Ensemble
 from veriroute.messages.base import Message
-from veriroute.messages.candidates import Fused, Snapshot, Tally
-from veriroute.models import Loaded, Models
+from veriroute.messages.candidates import Snapshot, Tally
 from veriroute.service import Service, Turn
 from veriroute.settings import Settings
+from veriroute.storage.blobs import Texts
+from veriroute.storage.models import Loaded, Models
 
 
 class EnsembleService(Service):
@@ -22,7 +21,6 @@ class EnsembleService(Service):
         self._settings = settings
         self._texts = texts
         self._ensembles = Loaded(models, Ensemble.from_files)
-        self._eras = Loaded(models, Eras.from_files)
 
     def handle(self, messages: Sequence[Message], turn: Turn) -> None:
         # A snapshot replaces the one before it, so only a document's last needs fusing.
@@ -32,20 +30,9 @@ class EnsembleService(Service):
             if tally := self._tally(snapshot):
                 by_model[snapshot.model].append(tally)
         for model, tallies in by_model.items():
-            ensemble = self._ensembles[model]
-            predicted = ensemble.predict(list(map(self._eras[model].apply, tallies)))
-            for tally, priors in zip(tallies, predicted, strict=True):
-                turn.send(
-                    Fused(
-                        doc_id=tally.doc_id,
-                        tally=tally,
-                        priors=priors.tolist(),
-                        threshold=ensemble.threshold,
-                        calibrated=ensemble.calibrated,
-                        model=model,
-                        deleted=latest[tally.doc_id].deleted,
-                    )
-                )
+            for fused in self._ensembles[model].fuse(tallies, model):
+                fused.deleted = latest[fused.doc_id].deleted
+                turn.send(fused)
 
     def _tally(self, snapshot: Snapshot) -> Tally | None:
         """`None` if the snapshot is stale: its text has been replaced or deleted since."""

@@ -7,18 +7,19 @@ from dataclasses import dataclass, replace
 import msgspec
 import numpy as np
 
-from veriroute.ensemble.table import Labelled, Table, numbered
-from veriroute.ensemble.weighting import fit_vote
+from veriroute.core.arrays import numbered
+from veriroute.core.examples import Example
+from veriroute.core.fusion.table import CandidateTable, Labelled
+from veriroute.core.fusion.weighting import fit_vote
 from veriroute.evaluation.fusion import Fusion, Outcome, cross_validate
 from veriroute.evaluation.scores import Score
-from veriroute.examples import Example
 from veriroute.messages.candidates import Tally
-from veriroute.progress import progress
 from veriroute.settings import Settings
+from veriroute.telemetry.progress import progress
 
 
 @dataclass(frozen=True)
-class Part:
+class Breakdown:
     """A category or an attribute. `union` is the recall of all systems together."""
 
     name: str
@@ -43,22 +44,22 @@ class Contribution:
     f1: float
 
 
-def by_category(fusion: Fusion) -> list[Part]:
+def by_category(fusion: Fusion) -> list[Breakdown]:
     categories = [example.tally.category for example in fusion.key.examples]
     return parts(fusion, [categories[document] for document in fusion.key.document])
 
 
-def by_attribute(fusion: Fusion) -> list[Part]:
+def by_attribute(fusion: Fusion) -> list[Breakdown]:
     return parts(fusion, [value.attribute for value in fusion.key.values])
 
 
-def parts(fusion: Fusion, labels: Sequence[str]) -> list[Part]:
+def parts(fusion: Fusion, labels: Sequence[str]) -> list[Breakdown]:
     """The scores of the key's rows with each label, the part with most gold first."""
     key, names, group = fusion.key, list(dict.fromkeys(labels)), numbered(labels)
     union = key.counts(key.truth, group, len(names))
     counts = {m: key.counts(one.accepted, group, len(names)) for m, one in fusion.outcomes.items()}
     found = (
-        Part(
+        Breakdown(
             name,
             gold=int(union[number, 2]),
             union=Score.of(*union[number]).recall,
@@ -78,7 +79,7 @@ def contributions(fusion: Fusion, settings: Settings) -> list[Contribution]:
     left_out = [*((system, [system]) for system in fusion.key.votes), *groups.items()]
 
     def ga(training: Sequence[Example], tallies: Sequence[Tally]) -> list[Outcome]:
-        table = Table(tallies)
+        table = CandidateTable(tallies)
         margins = fit_vote(Labelled.of(training), "ga", settings).margins(table)
         return [Outcome(own >= 0, own) for own in table.per_tally(margins, -np.inf)]
 

@@ -6,18 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec.structs import replace
 
-from veriroute.ensemble.fit import fit_ensemble
-from veriroute.ensemble.table import Flags, numbered
-from veriroute.ensemble.weighting import VOTES
+from veriroute.core.arrays import Flags, Floats, numbered
+from veriroute.core.belief.belief import Belief
+from veriroute.core.examples import Example
+from veriroute.core.fusion.fit import fit_ensemble
+from veriroute.core.fusion.weighting import VOTES
+from veriroute.core.training.fit import Training
 from veriroute.errors import VerirouteError
-from veriroute.evaluation.scores import Key, Score
-from veriroute.examples import Example, Floats
+from veriroute.evaluation.scores import AnswerKey, Score
 from veriroute.messages.candidates import Tally
-from veriroute.progress import progress
-from veriroute.resolver.belief import Belief
-from veriroute.scorer.features import Features
+from veriroute.scorer.features import FeatureCache
 from veriroute.settings import Settings
-from veriroute.trainer.fit import Training
+from veriroute.telemetry.progress import progress
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Outcome:
 class Fusion:
     """`chosen` names the method that `auto` came to in each fold."""
 
-    key: Key
+    key: AnswerKey
     folds: int
     outcomes: dict[str, Outcome]
     chosen: list[str]
@@ -51,7 +51,7 @@ Method = Callable[[Sequence[Example], Sequence[Tally]], list[Outcome]]
 
 
 def evaluate_fusion(
-    examples: Sequence[Example], features: Features, settings: Settings, folds: int = 2
+    examples: Sequence[Example], features: FeatureCache, settings: Settings, folds: int = 2
 ) -> Fusion:
     """The documents are sorted by id and dealt to the folds in turn. No verdict is used."""
     labelled = [_without_verdicts(example) for example in examples if example.complete]
@@ -60,7 +60,7 @@ def evaluate_fusion(
         raise VerirouteError(
             f"{folds} folds need {folds} labelled documents, and gold.jsonl has {len(labelled)}"
         )
-    key = Key(labelled)
+    key = AnswerKey(labelled)
     if not (key.gold and key.candidates):
         raise VerirouteError(
             f"the labelled documents have {key.gold:,} gold values and {len(key.candidates):,} "
@@ -118,7 +118,7 @@ def _without_verdicts(example: Example) -> Example:
 
 def _best_single(training: Sequence[Example], tallies: Sequence[Tally]) -> list[Outcome]:
     """The paper's baseline: in each category, the system with the best F1 in training."""
-    key = Key(training)
+    key = AnswerKey(training)
     overall = max(key.votes, key=lambda system: key.score(key.votes[system]).f1, default=None)
     best = dict(_best_by_category(key))
     votes = (
@@ -128,7 +128,7 @@ def _best_single(training: Sequence[Example], tallies: Sequence[Tally]) -> list[
     return [Outcome(own, own.astype(float)) for own in votes]
 
 
-def _best_by_category(key: Key) -> Iterator[tuple[str, str]]:
+def _best_by_category(key: AnswerKey) -> Iterator[tuple[str, str]]:
     categories = [example.tally.category for example in key.examples]
     names, group = list(dict.fromkeys(categories)), numbered(categories)[key.document]
     counts = {system: key.counts(votes, group, len(names)) for system, votes in key.votes.items()}

@@ -12,18 +12,20 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from veriroute.assigner.backlog import least_weights
+from veriroute.core.arrays import Floats
+from veriroute.core.belief.belief import Belief
+from veriroute.core.examples import Example
+from veriroute.core.gain.doubts import agent_weights
+from veriroute.core.training.bundle import Bundle
+from veriroute.core.training.fit import Training
 from veriroute.errors import VerirouteError
-from veriroute.examples import Example, Floats
-from veriroute.identity import unit_interval
-from veriroute.messages.candidates import Evidence, Scored
-from veriroute.progress import progress
-from veriroute.resolver.belief import Belief
-from veriroute.resolver.doubts import agent_weights
-from veriroute.scorer.features import Features
+from veriroute.messages.candidates import Scored
+from veriroute.messages.evidence import Evidence
+from veriroute.messages.identity import unit_interval
+from veriroute.scorer.features import FeatureCache
 from veriroute.settings import Settings
 from veriroute.settings.verification import AgentSettings
-from veriroute.trainer.bundle import Bundle
-from veriroute.trainer.fit import Training
+from veriroute.telemetry.progress import progress
 
 _FIRST_ROUND = 0.005  # of the candidates, at the cheapest agent's cost
 _GROWTH = 0.12
@@ -69,7 +71,9 @@ def cheapest(curves: Sequence[Curve], targets: dict[str, float]) -> Point | None
     return min(enough, key=lambda point: point.cost, default=None)
 
 
-def plan_curves(examples: Sequence[Example], features: Features, settings: Settings) -> list[Curve]:
+def plan_curves(
+    examples: Sequence[Example], features: FeatureCache, settings: Settings
+) -> list[Curve]:
     """A curve per mix of the agents in the settings, whatever their capacities.
 
     If none is trusted, a trusted "expert" at cost 1 is assumed beside them.

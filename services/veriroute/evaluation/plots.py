@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from veriroute.evaluation.plan import Curve
-from veriroute.evaluation.scores import Reliability
+from veriroute.evaluation.scores import CalibrationCurve
 
 _ACCENT, _MUTED = "#0b6bcb", "#8a94a0"
 
@@ -26,7 +26,7 @@ def methods_plot(f1: Mapping[str, float], intervals: Mapping[str, tuple[float, f
     return _data_url(axes)
 
 
-def calibration_plot(methods: Mapping[str, Reliability]) -> str:
+def calibration_plot(methods: Mapping[str, CalibrationCurve]) -> str:
     axes = _axes("Confidence", "Share that is true")
     axes.plot([0, 1], [0, 1], ":", color="black", linewidth=1)
     for method, bins in methods.items():

@@ -8,7 +8,7 @@ from veriroute.evaluation import analysis, plots
 from veriroute.evaluation.fusion import Fusion
 from veriroute.evaluation.plan import Curve
 from veriroute.evaluation.routing import Routing
-from veriroute.evaluation.scores import RESAMPLES, Reliability, interval
+from veriroute.evaluation.scores import RESAMPLES, CalibrationCurve, interval
 from veriroute.settings import Settings
 
 _MOST_PARTS = 200
@@ -21,7 +21,9 @@ def render_report(
     key, outcomes, methods = fusion.key, fusion.outcomes, fusion.methods
     resampled = {m: key.resampled_f1(one.accepted, settings.seed) for m, one in outcomes.items()}
     intervals = {method: interval(f1) for method, f1 in resampled.items()}
-    reliability = {m: Reliability.of(outcomes[m].confidence, key.truth) for m in ("ga", "auto")}
+    reliability = {
+        m: CalibrationCurve.of(outcomes[m].confidence, key.truth) for m in ("ga", "auto")
+    }
     dearest = max(agent.cost for agent in settings.agents.values()) if settings.trusted else 1.0
     return _template().render(
         name=name,

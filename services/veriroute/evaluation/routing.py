@@ -12,13 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from veriroute.assigner.solver import assign
-from veriroute.examples import Example, Floats
-from veriroute.progress import progress
-from veriroute.scorer.affinity import Layout, who_was_right
-from veriroute.scorer.features import Features
-from veriroute.scorer.pooling import Rows
-from veriroute.scorer.training import require_train_extra
+from veriroute.core.arrays import Floats
+from veriroute.core.examples import Example
+from veriroute.core.reliability.affinity import NetworkLayout, who_was_right
+from veriroute.core.text.pooling import SpanFeatures
+from veriroute.scorer.features import FeatureCache
+from veriroute.scorer.subprocesses import require_train_extra
 from veriroute.settings import Settings
+from veriroute.telemetry.progress import progress
 
 
 @dataclass(frozen=True)
@@ -33,12 +34,12 @@ class Routing:
 
 def evaluate_routing(
     examples: Sequence[Example],
-    features: Features,
+    features: FeatureCache,
     settings: Settings,
     alphas: Sequence[float] = (),
 ) -> Routing | None:
     """`None` without an encoder, or without two agents or systems that answered in both folds."""
-    if settings.scorer.encoder == "none":
+    if not features.trainable():
         return None
     labelled = sorted((e for e in examples if e.complete), key=lambda e: e.tally.doc_id)
     folds = np.repeat(np.arange(len(labelled)) % 2, [len(e.truth) for e in labelled])
@@ -69,13 +70,13 @@ class _Trial:
     agents: list[str]
     encoder: str
     attributes: NDArray[np.str_]
-    rows: Rows
+    rows: SpanFeatures
     right: Floats
 
     def routed_hits(self, test: NDArray[np.bool_], alpha: float, seed: int) -> float:
         from veriroute.scorer import mlp
 
-        layout = Layout.of(
+        layout = NetworkLayout.of(
             self.agents, self.attributes[~test].tolist(), self.encoder, self.rows[~test]
         )
         inputs = layout.inputs(self.attributes.tolist(), self.rows, None)
@@ -108,10 +109,10 @@ def _systems_answers(examples: Sequence[Example]) -> tuple[list[str], Floats]:
     return systems, np.array(right, dtype=float).reshape(len(right), len(systems))
 
 
-def _encode(examples: Sequence[Example], features: Features) -> tuple[str, Rows]:
-    version, parts = features.exports.export(), []
-    encoded = features.of((example.tally for example in examples), version)
-    for example, rows in zip(examples, progress(encoded, "Encoding", len(examples)), strict=True):
+def _encode(examples: Sequence[Example], features: FeatureCache) -> tuple[str, SpanFeatures]:
+    version, parts = features.export(), []
+    encoded = features.of([example.tally for example in examples], version, announce=True)
+    for example, rows in zip(examples, encoded, strict=True):
         assert rows is not None, "the features must hold every example's text"
         parts.append(rows[: len(example.truth)])
     return version, np.concatenate(parts)

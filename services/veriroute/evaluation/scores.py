@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 from msgspec import Struct
 
-from veriroute.ensemble.table import Flags, Ints
-from veriroute.examples import Example, Floats
+from veriroute.core.arrays import Flags, Floats, Ints
+from veriroute.core.examples import Example
 
 RESAMPLES = 1000
 BINS = 10
@@ -25,7 +25,7 @@ class Score(Struct, frozen=True):
         return cls(hits / max(accepted, 1), hits / max(gold, 1), 2 * hits / max(accepted + gold, 1))
 
 
-class Key:
+class AnswerKey:
     """The answers of labelled documents: a row for each candidate, then for each unfound value.
 
     What a method `accepted` is a flag for each candidate.
@@ -80,7 +80,7 @@ def interval(resampled: Floats) -> tuple[float, float]:
 
 
 @dataclass(frozen=True)
-class Reliability:
+class CalibrationCurve:
     """For each bin of equal width that is not empty: its size, mean confidence and share true."""
 
     size: Floats
@@ -88,7 +88,7 @@ class Reliability:
     true: Floats
 
     @classmethod
-    def of(cls, confidence: Floats, truth: Flags) -> "Reliability":
+    def of(cls, confidence: Floats, truth: Flags) -> "CalibrationCurve":
         _, bins = np.unique(
             np.minimum(confidence * BINS, BINS - 1).astype(int), return_inverse=True
         )

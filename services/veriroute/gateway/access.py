@@ -7,11 +7,11 @@ from typing import Annotated
 from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from veriroute import metrics
 from veriroute.gateway.tokens import Role, Token, Tokens
-from veriroute.ingest.fields import as_name
+from veriroute.inputs.fields import as_name
 from veriroute.messages.base import Message
 from veriroute.runtime.home import Home
+from veriroute.telemetry import metrics
 
 _bearer = HTTPBearer(auto_error=False, description="From `veriroute token create`.")
 

@@ -16,7 +16,7 @@ from veriroute.gateway.access import Anyone
 from veriroute.gateway.claims import Claims
 from veriroute.gateway.routes import Problem, Routes, reply, schemas_of
 from veriroute.gateway.tokens import Role
-from veriroute.ingest.fields import BadRowError
+from veriroute.inputs.fields import BadRowError
 from veriroute.runtime.home import Home
 
 _PAGES = Path(__file__).with_name("pages")

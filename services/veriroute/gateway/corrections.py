@@ -3,12 +3,14 @@
 from fastapi import HTTPException
 
 from veriroute.assigner.tables import Assignment
+from veriroute.core.candidates.mentions import nearest_mention
 from veriroute.gateway.routes import Body
-from veriroute.identity import normal_form
-from veriroute.ingest.fields import BadRowError
-from veriroute.ingest.validation import Text
+from veriroute.inputs.fields import BadRowError
+from veriroute.inputs.validation import Text
 from veriroute.messages.base import Name, Offset
-from veriroute.messages.records import Collected, CollectedVerdict
+from veriroute.messages.identity import normal_form
+from veriroute.messages.records import Collected
+from veriroute.messages.values import CollectedVerdict
 from veriroute.resolver.tables import CASES
 from veriroute.runtime.home import Home
 
@@ -51,8 +53,3 @@ def record_of(
         correction=True,
     )
     return Collected(doc_id=task.doc_id, verdicts=[verdict])
-
-
-def nearest_mention(value: str, text: str, near: int) -> int | None:
-    starts = (text.rfind(value, 0, near + len(value)), text.find(value, near))
-    return min((at for at in starts if at >= 0), key=lambda at: abs(at - near), default=None)

@@ -6,14 +6,14 @@ from typing import Annotated
 from fastapi import HTTPException, Query
 from msgspec import Struct
 
-from veriroute.assigner.passage import passage_around
+from veriroute.core.candidates.passage import passage_around
 from veriroute.gateway.access import Operator
 from veriroute.gateway.routes import Body, Queued, Routes
-from veriroute.gateway.search import FactPage, Search, Show
-from veriroute.messages.candidates import Evidence, Judged
+from veriroute.messages.evidence import Evidence, Judged
+from veriroute.queries.explain import Explanation, explain
+from veriroute.queries.search import FactPage, Search, Show
+from veriroute.queries.status import Status, read_status
 from veriroute.resolver.tables import CASES
-from veriroute.runtime.explain import Explanation, explain
-from veriroute.runtime.status import Status, read_status
 
 routes = Routes("facts")
 

@@ -9,10 +9,10 @@ from veriroute.assigner.capacity import Capacity, max_open
 from veriroute.assigner.tables import LEDGER, OWNER, TASKS, Assignment, Ledger, leases_of
 from veriroute.ingest.tables import PROGRESS
 from veriroute.messages.tasks import MAX_CLAIM
-from veriroute.resolver.estimate import current_totals
+from veriroute.resolver.tables import current_totals
 from veriroute.runtime.home import Home
+from veriroute.service.state import State, View
 from veriroute.settings.verification import Period
-from veriroute.state import State, View
 
 Prospect = Literal["ready", "soon", "paced", "held", "capacity_used", "budget_used", "done"]
 

@@ -7,27 +7,20 @@ from typing import Annotated, TypeVar
 
 from msgspec import Meta
 
-from veriroute import limits
 from veriroute.gateway.access import Producer
 from veriroute.gateway.routes import Body, Queued, Routes
-from veriroute.ingest.fields import BadRowError, as_id, as_name
 from veriroute.ingest.tables import DOCUMENTS, current_revision
-from veriroute.ingest.validation import (
+from veriroute.inputs.fields import BadRowError, as_id, as_name
+from veriroute.inputs.validation import (
     Text,
     check_record,
     check_value,
     checked_attribute,
 )
+from veriroute.messages import limits
 from veriroute.messages.base import Message, Name, Offset
-from veriroute.messages.records import (
-    RECORDS,
-    Deletion,
-    Document,
-    Extraction,
-    Finished,
-    Gold,
-    Report,
-)
+from veriroute.messages.records import RECORDS, Deletion, Document, Finished, Gold, Report
+from veriroute.messages.values import Extraction
 from veriroute.runtime.home import Home
 
 routes = Routes("records")

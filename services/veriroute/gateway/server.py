@@ -12,9 +12,9 @@ from anyio import to_thread
 from veriroute.errors import VerirouteError
 from veriroute.gateway.app import build_app
 from veriroute.gateway.claims import Claims
-from veriroute.progress import stderr
 from veriroute.runtime.home import Home
 from veriroute.settings.gateway import GatewaySettings
+from veriroute.telemetry.progress import stderr
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "

@@ -12,8 +12,8 @@ from veriroute.gateway.claims import Claims
 from veriroute.gateway.corrections import Correction, record_of
 from veriroute.gateway.outlook import Outlook, held_by, outlook_of
 from veriroute.gateway.routes import Body, Queued, Routes
-from veriroute.ingest.fields import BadRowError
 from veriroute.ingest.tables import current_revision
+from veriroute.inputs.fields import BadRowError
 from veriroute.messages.base import Message, Probability
 from veriroute.messages.tasks import MAX_CLAIM, Extension, Release, Seconds, Task, Verdict
 

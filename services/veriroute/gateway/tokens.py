@@ -8,8 +8,8 @@ from typing import Literal
 
 import msgspec
 
-from veriroute.blobs import Blobs
 from veriroute.errors import VerirouteError
+from veriroute.storage.blobs import Blobs
 
 Role = Literal["agent", "ingest", "operator"]
 

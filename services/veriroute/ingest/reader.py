@@ -8,18 +8,18 @@ from pathlib import Path
 
 import msgspec
 
-from veriroute.formats.lines import check_encoding
-from veriroute.formats.rows import Rows
-from veriroute.identity import digest
-from veriroute.ingest.chunks import Chunk
-from veriroute.ingest.cursors import Cursor, Watch
-from veriroute.ingest.entry import REWRITES
-from veriroute.ingest.layout import Source, sources_in
+from veriroute.inputs.chunks import Chunk
+from veriroute.inputs.cursors import Cursor, Watch
+from veriroute.inputs.document import REWRITES
+from veriroute.inputs.formats.lines import check_encoding
+from veriroute.inputs.formats.rows import Rows
+from veriroute.inputs.layout import Source, sources_in
 from veriroute.messages.base import Part
+from veriroute.messages.identity import digest
 from veriroute.messages.records import Deletion, Document, Finished, Origin
 from veriroute.service import Service, Turn
+from veriroute.service.state import Table
 from veriroute.settings import Settings
-from veriroute.state import Table
 
 
 class Pass(Part):

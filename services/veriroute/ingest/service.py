@@ -6,20 +6,21 @@ from itertools import islice, takewhile
 
 import msgspec
 
-from veriroute.blobs import Texts
+from veriroute.core.profile.inference import part_for
 from veriroute.errors import VerirouteError
-from veriroute.identity import digest
-from veriroute.ingest.entry import Entry, Share
-from veriroute.ingest.fields import BadRowError, quoted
-from veriroute.ingest.release import Release
-from veriroute.ingest.shard import Footprint, Shard
+from veriroute.ingest.profiling import refresh_profile
+from veriroute.ingest.shard import Footprint, IngestShard
 from veriroute.ingest.tables import ALL, DELIVERIES, DOCUMENTS, DUE, PROGRESS, RETIRED
-from veriroute.ingest.validation import admit_system, check_record
 from veriroute.ingest.waiting import is_complete, release_time
-from veriroute.limits import MAX_NAME_CHARACTERS, MAX_SNAPSHOT_BYTES, MAX_SYSTEMS
+from veriroute.inputs.document import FileRows, StoredDocument
+from veriroute.inputs.fields import BadRowError, quoted
+from veriroute.inputs.snapshots import SnapshotBuilder
+from veriroute.inputs.validation import admit_system, check_record
 from veriroute.messages import encode
 from veriroute.messages.base import Message
 from veriroute.messages.candidates import Snapshot
+from veriroute.messages.identity import digest
+from veriroute.messages.limits import MAX_NAME_CHARACTERS, MAX_SNAPSHOT_BYTES, MAX_SYSTEMS
 from veriroute.messages.records import (
     RECORDS,
     DeadLetter,
@@ -29,14 +30,15 @@ from veriroute.messages.records import (
     Record,
     Report,
 )
-from veriroute.models import Models
 from veriroute.service import Service, Turn
 from veriroute.settings import Settings
+from veriroute.storage.blobs import Texts
+from veriroute.storage.models import Models
 
 PAGE_DOCUMENTS = 200
 PAGE_BYTES = 2 << 20
 
-_Step = Callable[[str, Entry], None]
+_Step = Callable[[str, StoredDocument], None]
 
 
 class Ingest(Service):
@@ -51,7 +53,7 @@ class Ingest(Service):
         self._configuration = _configuration(settings)
 
     def handle(self, messages: Sequence[Message], turn: Turn) -> None:
-        shard = Shard(turn)
+        shard = IngestShard(turn)
         turn.state.prefetch(DOCUMENTS, (m.doc_id for m in messages if isinstance(m, Record)))
         run: dict[str, list[Record]] = defaultdict(list)
         for message in messages:
@@ -70,16 +72,16 @@ class Ingest(Service):
         # Any shard's open pass may yet change the coverage, and with it this shard's snapshots.
         if not shards or any(progress.pass_open for progress in shards):
             return
-        shard = Shard(turn)
+        shard = IngestShard(turn)
         if shard.progress.retract_after is not None:
             self._retract(shard)
-        else:
+        elif refresh_profile(shard, self._texts, self._settings, self._outlook(shard)):
             model = self._models.live()
             if not self._release_due(shard, model):
                 self._sweep(shard, model)
         shard.save()
 
-    def _admit(self, record: Record, shard: Shard) -> bool:
+    def _admit(self, record: Record, shard: IngestShard) -> bool:
         turn, origin, systems = shard.turn, record.origin, shard.systems
         try:
             check_record(record)
@@ -97,10 +99,10 @@ class Ingest(Service):
             return False
         return origin is None or _is_latest(origin, turn)
 
-    def _file(self, run: dict[str, list[Record]], shard: Shard) -> None:
+    def _file(self, run: dict[str, list[Record]], shard: IngestShard) -> None:
         now = shard.turn.now
         for doc_id, records in run.items():
-            entry = shard.turn.state.get(DOCUMENTS, doc_id) or Entry()
+            entry = shard.turn.state.get(DOCUMENTS, doc_id) or StoredDocument()
             before, changes = Footprint.of(entry), []
             for record in records:
                 revision = entry.revision
@@ -116,7 +118,7 @@ class Ingest(Service):
                 entry.due = release_time(entry, shard, self._settings)
             shard.store(doc_id, entry, before)
 
-    def _finish(self, marker: Finished, shard: Shard) -> None:
+    def _finish(self, marker: Finished, shard: IngestShard) -> None:
         names = [name for name in marker.systems[:MAX_SYSTEMS] if len(name) <= MAX_NAME_CHARACTERS]
         shard.systems.finished.update(names)
         if marker.ends_pass:
@@ -127,14 +129,14 @@ class Ingest(Service):
             if _is_latest(origin, shard.turn):
                 shard.progress.retract_after = ""
 
-    def _retract(self, shard: Shard) -> None:
+    def _retract(self, shard: IngestShard) -> None:
         """Drop what a rewritten file no longer mentions."""
         state = shard.turn.state
 
-        def is_stale(share: Share) -> bool:
+        def is_stale(share: FileRows) -> bool:
             return bool(share.file) and share.delivery < (state.get(DELIVERIES, share.file) or 0)
 
-        def retract(doc_id: str, entry: Entry) -> None:
+        def retract(doc_id: str, entry: StoredDocument) -> None:
             before = Footprint.of(entry)
             if entry.drop(is_stale):
                 entry.due = 0.0
@@ -143,27 +145,32 @@ class Ingest(Service):
         entries = state.scan(DOCUMENTS, shard.progress.retract_after or "")
         shard.progress.retract_after = _page(entries, retract)
 
-    def _release_due(self, shard: Shard, model: int) -> bool:
+    def _release_due(self, shard: IngestShard, model: int) -> bool:
         turn = shard.turn
         if not shard.progress.waiting:
             return False
         ripe = takewhile(lambda item: turn.draining or item[1] <= turn.now, turn.state.ranked(DUE))
         due = [doc_id for doc_id, _ in islice(ripe, PAGE_DOCUMENTS)]
-        entries = ((doc_id, turn.state.get(DOCUMENTS, doc_id) or Entry()) for doc_id in due)
+        entries = (
+            (doc_id, turn.state.get(DOCUMENTS, doc_id) or StoredDocument()) for doc_id in due
+        )
         _page(entries, lambda doc_id, entry: self._release(doc_id, entry, shard, model))
         return bool(due)
 
-    def _sweep(self, shard: Shard, model: int) -> None:
+    def _outlook(self, shard: IngestShard) -> str:
+        """A digest of the settings, and of the systems whose silence is a vote."""
+        systems = shard.systems
+        voting = [(c, sorted(s & systems.finished)) for c, s in sorted(shard.coverage.items())]
+        return digest(self._configuration, [v for v in voting if v[1]], sorted(systems.ended))
+
+    def _sweep(self, shard: IngestShard, model: int) -> None:
         """Release again whatever a new model, new settings or news of the systems affects."""
         progress, systems = shard.progress, shard.systems
-        voting = [(c, sorted(s & systems.finished)) for c, s in sorted(shard.coverage.items())]
-        target = digest(
-            model, self._configuration, [v for v in voting if v[1]], sorted(systems.ended)
-        )
+        target = digest(model, shard.profile.digest, self._outlook(shard))
         if target != progress.swept_for:
             progress.swept_for, progress.sweep_after = target, ""
 
-        def revisit(doc_id: str, entry: Entry) -> None:
+        def revisit(doc_id: str, entry: StoredDocument) -> None:
             if entry.due is None:
                 affected = bool(entry.revision) and entry.basis != self._basis(entry, shard, model)
             else:
@@ -175,15 +182,16 @@ class Ingest(Service):
             entries = shard.turn.state.scan(DOCUMENTS, progress.sweep_after)
             progress.sweep_after = _page(entries, revisit)
 
-    def _basis(self, entry: Entry, shard: Shard, model: int) -> str:
-        return digest(model, self._configuration, *shard.silent(entry))
+    def _basis(self, entry: StoredDocument, shard: IngestShard, model: int) -> str:
+        return digest(model, shard.profile.digest, self._configuration, *shard.silent(entry))
 
-    def _release(self, doc_id: str, entry: Entry, shard: Shard, model: int) -> None:
+    def _release(self, doc_id: str, entry: StoredDocument, shard: IngestShard, model: int) -> None:
         turn, before = shard.turn, Footprint.of(entry)
-        release = Release(doc_id, entry, self._settings)
+        release = SnapshotBuilder(doc_id, entry, self._settings)
         if entry.revision is not None:
             text = self._text(doc_id, entry.revision)
             snapshot = release.snapshot(text, shard.silent(entry), model)
+            snapshot.profile = part_for(snapshot, shard.profile.profile)
             sent = digest(self._configuration, msgspec.json.encode(snapshot).decode())
             if sent != entry.sent:
                 turn.send(snapshot)
@@ -219,7 +227,7 @@ class Ingest(Service):
     def _remove_retired_text(self, turn: Turn) -> None:
         """First in the tick, so it sees only what has committed. A revision may have come back."""
         for revision, doc_id in list(islice(turn.state.scan(RETIRED), PAGE_DOCUMENTS)):
-            entry = turn.state.get(DOCUMENTS, doc_id) or Entry()
+            entry = turn.state.get(DOCUMENTS, doc_id) or StoredDocument()
             if revision not in (entry.revision, entry.released):
                 self._texts.delete(revision)
             turn.state.put(RETIRED, revision, None)
@@ -233,7 +241,7 @@ def _is_latest(origin: Origin, turn: Turn) -> bool:
     return origin.delivery >= latest
 
 
-def _page(entries: Iterable[tuple[str, Entry]], step: _Step) -> str | None:
+def _page(entries: Iterable[tuple[str, StoredDocument]], step: _Step) -> str | None:
     """Take a page of entries. Returns the key to go on after, or `None` at the end."""
     size = 0
     for count, (doc_id, entry) in enumerate(entries, 1):

@@ -6,8 +6,21 @@ from typing import NamedTuple
 
 import msgspec
 
-from veriroute.ingest.entry import Entry
-from veriroute.ingest.tables import ALL, DOCUMENTS, DUE, PROGRESS, SYSTEMS, Progress, Systems
+from veriroute.core.profile.sample import sample_order
+from veriroute.ingest.tables import (
+    ALL,
+    DOCUMENTS,
+    DUE,
+    LABELLED_SAMPLE,
+    PROFILE,
+    PROGRESS,
+    SAMPLE,
+    SYSTEMS,
+    Progress,
+    StoredProfile,
+    Systems,
+)
+from veriroute.inputs.document import StoredDocument
 from veriroute.service import Turn
 
 
@@ -20,16 +33,19 @@ class Footprint(NamedTuple):
     released: bool
     extractions: int
     due: float | None
+    labelled: bool
 
     @classmethod
-    def of(cls, entry: Entry) -> "Footprint":
+    def of(cls, entry: StoredDocument) -> "Footprint":
         live = entry.revision is not None
         systems = frozenset(entry.reports if live else ())
         released = live and entry.released is not None
-        return cls(entry.category, systems, live, released, entry.extractions, entry.due)
+        return cls(
+            entry.category, systems, live, released, entry.extractions, entry.due, bool(entry.gold)
+        )
 
 
-class Shard:
+class IngestShard:
     def __init__(self, turn: Turn) -> None:
         self.turn = turn
         self.progress = turn.state.get(PROGRESS, ALL) or Progress()
@@ -45,16 +61,29 @@ class Shard:
                 coverage[category].update(counts)
         return dict(coverage)
 
-    def silent(self, entry: Entry) -> list[str]:
+    @cached_property
+    def profile(self) -> StoredProfile:
+        stored = self.turn.state.get(PROFILE, ALL)
+        return stored or StoredProfile(ranked_after="" if self.progress.released else None)
+
+    def rank_for_samples(self, doc_id: str, entry: StoredDocument) -> None:
+        order = None if entry.revision is None else sample_order(doc_id)
+        self.turn.state.rank(SAMPLE, doc_id, order)
+        self.turn.state.rank(LABELLED_SAMPLE, doc_id, order if entry.gold else None)
+
+    def silent(self, entry: StoredDocument) -> list[str]:
         """The systems that have found nothing in the document, though they never said so."""
         covering = self.coverage.get(entry.category, set())
         return sorted((covering & self.systems.finished).difference(entry.reports))
 
-    def store(self, doc_id: str, entry: Entry, before: Footprint) -> None:
+    def store(self, doc_id: str, entry: StoredDocument, before: Footprint) -> None:
         after, progress = Footprint.of(entry), self.progress
         self.turn.state.put(DOCUMENTS, doc_id, entry)
         if after.due != before.due:
             self.turn.state.rank(DUE, doc_id, after.due)
+        if (after.live, after.labelled) != (before.live, before.labelled):
+            self.rank_for_samples(doc_id, entry)
+        progress.edits += entry.due is not None
         progress.documents += after.live - before.live
         progress.released += after.released - before.released
         progress.extractions += after.extractions - before.extractions

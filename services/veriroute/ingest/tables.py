@@ -1,8 +1,11 @@
 """Ingest's state, and what others may read of it."""
 
-from veriroute.ingest.entry import Entry
+from msgspec import field
+
+from veriroute.inputs.document import StoredDocument
 from veriroute.messages.base import Part
-from veriroute.state import Ranking, Table, View
+from veriroute.messages.profile import Profile
+from veriroute.service.state import Ranking, Table, View
 
 ALL = "all"
 
@@ -11,13 +14,14 @@ class Progress(Part):
     """A shard's counts, and how far it has come with the work that takes many ticks.
 
     `documents` are live, `released` of them have had a snapshot, and `waiting` entries are due for
-    one. `extractions` counts the valid ones in the last snapshots.
+    one. `extractions` counts the valid ones in the last snapshots, and `edits` every change.
     """
 
     documents: int = 0
     released: int = 0
     extractions: int = 0
     waiting: int = 0
+    edits: int = 0
     pass_open: bool = False
     retract_after: str | None = None
     sweep_after: str | None = None
@@ -39,12 +43,26 @@ class Systems(Part):
     newcomer_at: float = 0.0
 
 
-DOCUMENTS = Table("ingest", "documents", Entry)
+class StoredProfile(Part):
+    """The profile, and what it was inferred from. `ranked_after` is set until the samples exist."""
+
+    profile: Profile = field(default_factory=Profile)
+    digest: str = ""
+    basis: str = ""
+    edits: int = 0
+    inferred_at: float = 0.0
+    ranked_after: str | None = None
+
+
+DOCUMENTS = Table("ingest", "documents", StoredDocument)
 PROGRESS = Table("ingest", "progress", Progress)
 SYSTEMS = Table("ingest", "systems", Systems)
 DELIVERIES = Table("ingest", "deliveries", int)  # each file's latest
 RETIRED = Table("ingest", "retired", str)  # a revision whose text can go, and its document
+PROFILE = Table("ingest", "profile", StoredProfile)
 DUE = Ranking("ingest", "due")
+SAMPLE = Ranking("ingest", "sample")  # live documents, in the order that the profile takes them
+LABELLED_SAMPLE = Ranking("ingest", "labelled-sample")
 
 
 def current_revision(view: View, doc_id: str) -> str | None:

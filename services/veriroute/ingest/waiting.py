@@ -1,11 +1,11 @@
 """How long a document that whole records have changed waits for more of them."""
 
-from veriroute.ingest.entry import Entry
-from veriroute.ingest.shard import Shard
+from veriroute.ingest.shard import IngestShard
+from veriroute.inputs.document import StoredDocument
 from veriroute.settings import Settings
 
 
-def release_time(entry: Entry, shard: Shard, settings: Settings) -> float:
+def release_time(entry: StoredDocument, shard: IngestShard, settings: Settings) -> float:
     now, grace = shard.turn.now, settings.ingest.grace
     if entry.released is not None and entry.revision in (None, entry.released):
         due = now
@@ -17,7 +17,7 @@ def release_time(entry: Entry, shard: Shard, settings: Settings) -> float:
     return due if entry.due is None else min(entry.due, due)
 
 
-def is_complete(entry: Entry, shard: Shard, settings: Settings) -> bool:
+def is_complete(entry: StoredDocument, shard: IngestShard, settings: Settings) -> bool:
     """Whether every system that is configured, or seen in its category, has reported on it."""
     covering = shard.coverage.get(entry.category, shard.systems.seen)
     expected = covering.union(settings.systems) - shard.systems.ended

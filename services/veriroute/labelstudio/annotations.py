@@ -10,8 +10,8 @@ import msgspec
 from msgspec import Struct
 
 from veriroute.errors import VerirouteError
-from veriroute.limits import MAX_NAME_CHARACTERS, MAX_WHOLE_FILE_CHARACTERS
 from veriroute.messages.base import Name
+from veriroute.messages.limits import MAX_NAME_CHARACTERS, MAX_WHOLE_FILE_CHARACTERS
 from veriroute.messages.tasks import Verdict
 
 _CHOICES = {"yes": True, "no": False, "cannot tell": None}

@@ -2,8 +2,11 @@
 
 from typing import ClassVar
 
-from veriroute.messages.base import DocumentMessage, Message, Part, Probability
-from veriroute.messages.records import CollectedVerdict, Extraction
+from veriroute.messages.base import DocumentMessage, Message, Part
+from veriroute.messages.evidence import Evidence
+from veriroute.messages.profile import Profile
+from veriroute.messages.rates import Rates
+from veriroute.messages.values import CollectedVerdict, Extraction, JsonKind, JsonPath
 
 
 class Snapshot(DocumentMessage, kw_only=True):
@@ -12,7 +15,9 @@ class Snapshot(DocumentMessage, kw_only=True):
     `reports` has an entry, perhaps empty, for each system that has voted; any other is missing.
     `model` is the version to fuse and score with, 0 before there is one. A deleted document has a
     last snapshot with `deleted` set, which every stage passes on. Attributes are in NFKC, and
-    `spellings` has those that were written otherwise.
+    `spellings` has those that were written otherwise. The `silent` systems' reports are empty
+    because they have no row here. `partial_gold` says nothing of what it leaves out. `profile` is
+    the part of the deployment's profile that concerns this document.
     """
 
     TOPIC: ClassVar[str] = "snapshots"
@@ -24,6 +29,9 @@ class Snapshot(DocumentMessage, kw_only=True):
     gold: list[Extraction] | None = None
     collected: list[CollectedVerdict] = []
     spellings: dict[str, str] = {}
+    silent: list[str] = []
+    partial_gold: bool = False
+    profile: Profile | None = None
     model: int = 0
     deleted: bool = False
 
@@ -31,7 +39,10 @@ class Snapshot(DocumentMessage, kw_only=True):
 class Candidate(Part, kw_only=True):
     """A distinct value of a document's attribute, with the systems that voted for it.
 
-    `before` and `after` are the few characters around it, for the ensemble to learn from.
+    `before` and `after` are the characters around it, for the ensemble to learn from. `value` and
+    `kind` are its commonest spelling, and `spellings` has the others. Candidates of an attribute
+    mean the same if they have the same `key`. `item` is the id of the list element that it is a
+    cell of, and `path` its place in the fused document. Rivals for one place share a `field`.
     """
 
     id: str
@@ -43,30 +54,14 @@ class Candidate(Part, kw_only=True):
     in_text: bool = True
     before: str = ""
     after: str = ""
-
-
-class Audit(Part, kw_only=True):
-    """How an audit was drawn, and what was believed of its candidate beforehand."""
-
-    probability: float
-    confidence: float
-    accepted: bool
-    calibrated: bool = True
-
-
-class Evidence(Part, kw_only=True):
-    """A verdict that counts. `task` is `None` if it was collected elsewhere or is an override."""
-
-    candidate: str
-    agent: str
-    verdict: bool | None
-    score: Probability | None = None
-    person: str | None = None
-    at: float = 0.0
-    task: str | None = None
-    reason: str = ""
-    audit: Audit | None = None
-    override: bool = False
+    key: str = ""
+    normalized: str | None = None
+    spellings: list[str] = []
+    kind: JsonKind = "string"
+    subject: str | None = None
+    item: str | None = None
+    path: JsonPath = ()
+    field: int | None = None
 
 
 class Tally(Part, kw_only=True):
@@ -74,7 +69,8 @@ class Tally(Part, kw_only=True):
 
     `voters` are the systems that reported, with or without extractions. On a labelled document
     `gold` lists the ids of the true candidates, and `unfound` the gold that no system found.
-    A candidate without systems was proposed by an agent.
+    A candidate without systems was proposed by an agent. `blanks` are the paths at which systems
+    said that there is no value, and none gave one.
     """
 
     doc_id: str
@@ -89,6 +85,7 @@ class Tally(Part, kw_only=True):
     unfound: list[Candidate] = []
     collected: list[Evidence] = []
     spellings: dict[str, str] = {}
+    blanks: list[JsonPath] = []
 
     def as_written(self, attribute: str) -> str:
         return self.spellings.get(attribute, attribute)
@@ -106,23 +103,6 @@ class Fused(DocumentMessage, kw_only=True):
     deleted: bool = False
 
 
-class Rates(Part, kw_only=True):
-    """One agent's chance of a "yes" on each candidate, if it is true and if it is false.
-
-    A `score` adds `score_weight` times its distance from the usual score of such a verdict to the
-    log-odds. `answers` is how many answers with known truth the rates rest on, and `probation`
-    says that they are too few to tell whether the agent is of any use.
-    """
-
-    true_yes: list[float]
-    false_yes: list[float]
-    score_weight: float = 0.0
-    usual_yes_score: float = 1.0
-    usual_no_score: float = 0.0
-    answers: int = 0
-    probation: bool = False
-
-
 class Scored(Fused, kw_only=True):
     """The same with refined priors, the untrusted agents' rates, and the paper's affinities.
 
@@ -134,13 +114,6 @@ class Scored(Fused, kw_only=True):
     earlier_rates: dict[str, Rates] = {}
     changed_at: dict[str, float] = {}
     affinities: dict[str, list[float]] = {}
-
-
-class Judged(DocumentMessage, kw_only=True):
-    """A verdict that the assigner found valid, or an operator's override."""
-
-    TOPIC: ClassVar[str] = "evidence"
-    evidence: Evidence
 
 
 class Doubt(Part, kw_only=True):

@@ -34,6 +34,9 @@ class Fact(Struct, kw_only=True):
     in_text: bool
     category: str
     model: int
+    subject: str | None = None
+    item: str | None = None
+    normalized: str = ""
 
 
 class Facts(DocumentMessage, kw_only=True):

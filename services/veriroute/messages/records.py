@@ -2,29 +2,10 @@
 
 from typing import ClassVar
 
-from veriroute.messages.base import DocumentMessage, Message, Name, Offset, Part, Probability
+from veriroute.messages.base import DocumentMessage, Message, Name, Part
+from veriroute.messages.values import CollectedVerdict, Extraction
 
 RECORDS = "records"
-
-
-class Extraction(Part, kw_only=True):
-    """A value of an attribute. Offsets count code points, and the end is exclusive."""
-
-    attribute: Name
-    value: Name
-    start: Offset | None = None
-    end: Offset | None = None
-    line: int | None = None
-
-
-class CollectedVerdict(Extraction, kw_only=True):
-    """A verdict that was given outside any task. A `correction` also proposes its value."""
-
-    agent: Name
-    verdict: bool | None
-    score: Probability | None = None
-    person: str | None = None
-    correction: bool = False
 
 
 class Origin(Part, kw_only=True):

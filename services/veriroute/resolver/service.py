@@ -2,27 +2,20 @@
 
 from collections.abc import Sequence
 
-from veriroute.identity import digest
+from veriroute.core.belief.belief import Belief
+from veriroute.core.belief.estimate import AuditResult, Totals, totals_of
+from veriroute.core.belief.links import Links
+from veriroute.core.gain.doubts import doubts_of
 from veriroute.messages import encode
 from veriroute.messages.base import DocumentMessage, Message
-from veriroute.messages.candidates import Doubts, Evidence, Judged, Labels, Scored
+from veriroute.messages.candidates import Doubts, Labels, Scored
+from veriroute.messages.evidence import Evidence, Judged
 from veriroute.messages.facts import Facts
-from veriroute.models import Loaded, Models
-from veriroute.resolver.belief import Belief
-from veriroute.resolver.doubts import doubts_of
-from veriroute.resolver.links import Links
-from veriroute.resolver.tables import (
-    AUDITS,
-    CASES,
-    DISPUTED,
-    OWNER,
-    TOTALS,
-    AuditResult,
-    Case,
-    Totals,
-)
+from veriroute.messages.identity import digest
+from veriroute.resolver.tables import AUDITS, CASES, DISPUTED, OWNER, TOTALS, Case
 from veriroute.service import Service, Turn
 from veriroute.settings import Settings
+from veriroute.storage.models import Loaded, Models
 
 
 class Resolver(Service):
@@ -105,22 +98,3 @@ def _record(evidence: Evidence, case: Case, turn: Turn) -> None:
         if evidence.verdict is not None:
             result = AuditResult(audit=evidence.audit, truth=evidence.verdict, at=evidence.at)
         turn.state.put(AUDITS, evidence.task, result)
-
-
-def totals_of(belief: Belief) -> Totals:
-    tally = belief.scored.tally
-    accepted, rejected = belief.accepted & ~belief.settled, ~belief.accepted & ~belief.settled
-    return Totals(
-        documents=1,
-        labelled=int(tally.gold is not None),
-        uncalibrated=int(not belief.scored.calibrated),
-        candidates=len(tally.candidates),
-        accepted=int(belief.accepted.sum()) + len(tally.unfound),
-        disputed=belief.basis.count("disputed"),
-        verdicts=sum(map(len, belief.verdicts.values())),
-        unfound=len(tally.unfound),
-        unsure_accepted=int(accepted.sum()),
-        unsure_accepted_mass=float(belief.confidence[accepted].sum()),
-        unsure_rejected=int(rejected.sum()),
-        unsure_rejected_mass=float(belief.confidence[rejected].sum()),
-    )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from veriroute.messages.base import Message
-from veriroute.state import Changes, Stores
+from veriroute.service.state import Changes, Stores
 
 # The services whose input and state are split by document key. Each of the others has one shard.
 SHARDED_SERVICES = frozenset({"ingest", "ensemble", "scorer", "resolver"})

@@ -10,13 +10,13 @@ from typing import Self
 
 from filelock import FileLock, Timeout
 
-from veriroute.blobs import Blobs, Texts
 from veriroute.errors import VerirouteError
-from veriroute.models import Models
 from veriroute.runtime.backend import Backend
 from veriroute.runtime.sqlite import SqliteBackend
+from veriroute.service.state import View
 from veriroute.settings import Settings, settings_from
-from veriroute.state import View
+from veriroute.storage.blobs import Blobs, Texts
+from veriroute.storage.models import Models
 
 _SETTINGS = "settings.json"
 

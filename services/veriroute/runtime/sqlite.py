@@ -15,7 +15,7 @@ from veriroute.errors import VerirouteError
 from veriroute.messages import encode
 from veriroute.messages.base import Message
 from veriroute.runtime.backend import Checkpoint, FencedError, Incoming
-from veriroute.state import STATE_FORMAT, Changes
+from veriroute.service.state import STATE_FORMAT, Changes
 
 _SCHEMA = f"""
 BEGIN IMMEDIATE;

@@ -7,11 +7,11 @@ from veriroute.errors import VerirouteError
 from veriroute.ingest.reader import FolderReader
 from veriroute.ingest.service import Ingest
 from veriroute.ingest.tables import PROGRESS
-from veriroute.ingest.verdicts import read_verdicts
+from veriroute.inputs.verdicts import read_verdicts
 from veriroute.runtime.home import Home
 from veriroute.service import Service
+from veriroute.service.state import View
 from veriroute.settings import Settings
-from veriroute.state import View
 
 PIPELINE = ("reader", "ingest", "ensemble", "scorer", "resolver", "assigner", "trainer")
 
@@ -75,7 +75,7 @@ def _agent(name: str, settings: Settings) -> Service:
 
 
 def _share_resolved(view: View) -> float:
-    from veriroute.resolver.estimate import current_totals
+    from veriroute.resolver.tables import current_totals
 
     documents = sum(shard.documents for shard in view.each(PROGRESS, "all"))
     return min(current_totals(view).documents / documents, 1.0) if documents else 1.0

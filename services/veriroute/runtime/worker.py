@@ -6,14 +6,14 @@ from collections.abc import Callable, Sequence
 import msgspec
 import structlog
 
-from veriroute import metrics
 from veriroute.errors import VerirouteError
 from veriroute.messages import decode
 from veriroute.messages.base import Message, Part
 from veriroute.messages.records import DeadLetter
 from veriroute.runtime.backend import Backend, Checkpoint, Incoming
 from veriroute.service import Service, Turn
-from veriroute.state import State, Table, View
+from veriroute.service.state import State, Table, View
+from veriroute.telemetry import metrics
 
 Clock = Callable[[], float]
 

@@ -1,1 +1,1 @@
-"""The scorer: text features, refined priors, agents' rates and the routing paper's affinities."""
+"""The service that refines priors with text, and the stores and programs behind its encoder."""

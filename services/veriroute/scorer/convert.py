@@ -12,8 +12,8 @@ from filelock import FileLock
 from onnxruntime.quantization import QuantType, quantize_dynamic
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
+from veriroute.core.text.passages import PASSAGE_TOKENS
 from veriroute.scorer.exports import Recipe
-from veriroute.scorer.passages import PASSAGE_TOKENS
 
 
 class _TokenStates(torch.nn.Module):  # type: ignore[misc]

@@ -11,11 +11,11 @@ from pathlib import Path
 import msgspec
 import structlog
 
-from veriroute.blobs import Blobs
 from veriroute.errors import VerirouteError
-from veriroute.identity import digest
-from veriroute.scorer.training import require_train_extra, run_in_child
+from veriroute.messages.identity import digest
+from veriroute.scorer.subprocesses import require_train_extra, run_in_child
 from veriroute.settings.scorer import ScorerSettings
+from veriroute.storage.blobs import Blobs
 
 _EXPORT_FORMAT = 1
 _FILES = ("encoder.onnx", "tokenizer.json")

@@ -1,8 +1,10 @@
 """A tally's span features, cached beside its text."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Lock
 from typing import Literal
 
@@ -10,12 +12,15 @@ import msgspec
 import numpy as np
 import zstandard
 
-from veriroute.blobs import Texts
+from veriroute.core.arrays import Floats
+from veriroute.core.text.encoder import Encoder
+from veriroute.core.text.pooling import Singles, Span, SpanFeatures, pool_spans, span_of
 from veriroute.messages.candidates import Tally
-from veriroute.scorer.encoder import Encoder
 from veriroute.scorer.exports import Exports
-from veriroute.scorer.pooling import Rows, Span, pool_spans, span_of
+from veriroute.scorer.subprocesses import missing_for_training, require_train_extra, run_in_child
 from veriroute.settings import Settings
+from veriroute.storage.blobs import Texts
+from veriroute.telemetry.progress import progress, stderr
 
 _TALLIES_AT_ONCE = 128
 
@@ -26,33 +31,55 @@ class _Stored(msgspec.Struct):
     rows: list[bytes]
 
 
-class Features:
-    """Nothing is exported or loaded until a span that is not in the cache is asked for."""
+class FeatureCache:
+    """A `FeatureSource`. Nothing is exported or loaded until an uncached span is asked for."""
 
     def __init__(self, settings: Settings, texts: Texts) -> None:
         self.enabled = settings.scorer.encoder != "none"
         self.exports = Exports(settings.scorer, texts.blobs)
-        self._texts = texts
+        self._settings, self._texts = settings, texts
         self._loading = Lock()
         self._load = lru_cache(maxsize=1)(
             lambda version: Encoder(*self.exports.read(version), settings.scorer.threads)
         )
 
+    def trainable(self) -> bool:
+        if not self.enabled:
+            return False
+        if "encoder" in self._settings.scorer.model_fields_set:
+            self.exports.require_exportable()
+        elif missing_for_training():
+            _say_without_text()
+            return False
+        return True
+
+    def export(self) -> str:
+        return self.exports.export()
+
+    def share(self, version: str) -> None:
+        self.exports.share(version)
+
+    def train_network(self, inputs: Singles, right: Floats) -> bytes:
+        job, settings = "training the affinity network", self._settings
+        require_train_extra(job, 'set `objective = "gain"` under [assigner]')
+        with TemporaryDirectory(prefix="veriroute-") as name:
+            alpha, seed = settings.scorer.alpha, settings.seed
+            np.savez(Path(name, "examples.npz"), inputs=inputs, right=right, alpha=alpha, seed=seed)
+            run_in_child(job, "veriroute.scorer.mlp", name)
+            return Path(name, "network.onnx").read_bytes()
+
     def encoder(self, version: str) -> Encoder:
         with self._loading:
             return self._load(version)
 
-    def of(self, tallies: Iterable[Tally], version: str) -> Iterator[Rows | None]:
-        """For each tally a row for each candidate, then for each unfound gold value.
-
-        `None` if there is something to encode and the text is gone. A tally with no row at all
-        gets an array with no columns.
-        """
-        remaining = iter(tallies)
+    def of(
+        self, tallies: Iterable[Tally], version: str, announce: bool = False
+    ) -> Iterator[SpanFeatures | None]:
+        remaining = progress(tallies, "Encoding") if announce else iter(tallies)
         while chunk := list(islice(remaining, _TALLIES_AT_ONCE)):
             yield from self._of_chunk(chunk, version)
 
-    def _of_chunk(self, tallies: Sequence[Tally], version: str) -> Iterator[Rows | None]:
+    def _of_chunk(self, tallies: Sequence[Tally], version: str) -> Iterator[SpanFeatures | None]:
         wanted = [[span_of(c) for c in (*t.candidates, *t.unfound)] for t in tallies]
         known = {t.revision: self._read(t.revision, version) for t in tallies}
         missing: dict[str, dict[Span, None]] = {}
@@ -92,6 +119,11 @@ class Features:
         self._texts.blobs.write(_name(revision, version), packed)
         if self._texts.read(revision) is None:  # deleted meanwhile, so nothing of it may stay
             self._texts.delete(revision)
+
+
+@cache
+def _say_without_text() -> None:
+    stderr.print('Fitting without text features, which need `pip install ".[train]"`.')
 
 
 def _name(revision: str, version: str) -> str:

@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from veriroute.examples import Floats
+from veriroute.core.arrays import Floats
 
 _HIDDEN = 128
 _BATCH = 128

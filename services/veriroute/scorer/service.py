@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from veriroute.blobs import Texts
+from veriroute.core.training.scorer import Scorer
 from veriroute.messages.base import Message
 from veriroute.messages.candidates import Fused
-from veriroute.models import Loaded, Models
-from veriroute.scorer.features import Features
-from veriroute.scorer.model import Scorer
+from veriroute.scorer.features import FeatureCache
 from veriroute.service import Service, Turn
 from veriroute.settings import Settings
+from veriroute.storage.blobs import Texts
+from veriroute.storage.models import Loaded, Models
 
 
 class ScorerService(Service):
@@ -19,7 +19,7 @@ class ScorerService(Service):
 
     def __init__(self, settings: Settings, texts: Texts, models: Models) -> None:
         self._settings = settings
-        self._features = Features(settings, texts)
+        self._features = FeatureCache(settings, texts)
         self._scorers = Loaded(models, Scorer.from_files)
         if self._features.enabled:
             self.batch_size = 32  # a long document takes seconds to encode

@@ -1,9 +1,7 @@
 """Settings: a TOML file, overridden by variables such as `VERIROUTE_ASSIGNER__WINDOW`."""
 
 import difflib
-import tomllib
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, ValidationError
@@ -16,16 +14,16 @@ from pydantic_settings import (
 )
 
 from veriroute.errors import VerirouteError
-from veriroute.identity import attribute_name
-from veriroute.settings.base import Section, settings_folder
+from veriroute.messages.identity import attribute_name
+from veriroute.settings.attributes import AttributeSettings
+from veriroute.settings.base import Section
 from veriroute.settings.ensemble import EnsembleSettings
 from veriroute.settings.gateway import GatewaySettings
-from veriroute.settings.ingest import AttributeSettings, IngestSettings, SystemSettings
+from veriroute.settings.ingest import IngestSettings
 from veriroute.settings.kafka import KafkaSettings, RedisSettings
 from veriroute.settings.scorer import ScorerSettings
+from veriroute.settings.systems import SystemSettings
 from veriroute.settings.verification import AgentSettings, AssignerSettings, TrainerSettings
-
-SETTINGS_FILE = "veriroute.toml"
 
 AgentName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")]  # names a topic
 AttributeName = Annotated[str, AfterValidator(attribute_name)]
@@ -83,23 +81,6 @@ class Settings(BaseSettings):
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
         return env_settings, init_settings
-
-
-def load_settings(file: Path | None) -> Settings:
-    """The defaults, under the file if there is one, under the environment."""
-    if file is None:
-        return settings_from({}, "settings")
-    try:
-        values = tomllib.loads(file.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError as error:
-        raise VerirouteError(f"{file} is not UTF-8; save it as UTF-8") from error
-    except (OSError, tomllib.TOMLDecodeError) as error:
-        raise VerirouteError(f"{file}: {error}") from error
-    token = settings_folder.set(file.parent)
-    try:
-        return settings_from(values, str(file))
-    finally:
-        settings_folder.reset(token)
 
 
 def settings_from(values: Mapping[str, Any], source: str) -> Settings:

@@ -1,6 +1,6 @@
 from pydantic import Field
 
-from veriroute.limits import MAX_LINE_BYTES
+from veriroute.messages.limits import MAX_LINE_BYTES
 from veriroute.settings.base import Duration, Section
 
 

@@ -1,10 +1,8 @@
-import ssl
-from typing import Any, Literal
+from typing import Literal
 from urllib.parse import parse_qs, urlsplit
 
 from pydantic import Field, SecretStr, field_validator
 
-from veriroute.errors import VerirouteError
 from veriroute.settings.base import Duration, RelativePath, Section
 
 
@@ -41,45 +39,6 @@ class KafkaSettings(Section):
     @property
     def servers(self) -> list[str]:
         return [server.strip() for server in self.bootstrap_servers.split(",")]
-
-    def client_options(self) -> dict[str, Any]:
-        """How to reach the brokers, as arguments to any kafka-python client."""
-        options: dict[str, Any] = {
-            "bootstrap_servers": self.servers,
-            "bootstrap_timeout_ms": int(self.timeout * 1000),
-            "reconnect_backoff_max_ms": 1000,
-            "security_protocol": self.security_protocol,
-            "ssl_context": self.ssl_context(),
-        }
-        if login := self.login():
-            options["sasl_mechanism"] = self.sasl_mechanism
-            options["sasl_plain_username"], options["sasl_plain_password"] = login
-        return options
-
-    def login(self) -> tuple[str, str] | None:
-        if not self.security_protocol.startswith("SASL"):
-            if self.username or self.password:
-                raise VerirouteError('kafka.username needs security_protocol = "SASL_SSL"')
-            return None
-        if not (self.username and self.password):
-            raise VerirouteError("SASL needs kafka.username and VERIROUTE_KAFKA__PASSWORD")
-        return self.username, self.password.get_secret_value()
-
-    def ssl_context(self) -> ssl.SSLContext | None:
-        if not self.security_protocol.endswith("SSL"):
-            if self.ca_file or self.cert_file:
-                raise VerirouteError(
-                    'kafka certificates need security_protocol = "SSL" or "SASL_SSL"'
-                )
-            return None
-        try:
-            context = ssl.create_default_context(cafile=self.ca_file)
-            if self.cert_file:
-                password = self.key_password.get_secret_value() if self.key_password else ""
-                context.load_cert_chain(self.cert_file, self.key_file, password)
-        except OSError as error:
-            raise VerirouteError(f"kafka.ca_file, cert_file or key_file: {error}") from error
-        return context
 
 
 class RedisSettings(Section):

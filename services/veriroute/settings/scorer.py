@@ -8,7 +8,7 @@ from veriroute.settings.base import RelativePath, Section, Share, beside_setting
 
 class ScorerSettings(Section):
     encoder: str = "FacebookAI/xlm-roberta-base"
-    """A hub name, a folder, or `none` for no text features."""
+    """A hub name, a folder, or `none`. Unset, text is read only with the `train` extra."""
     layers: int = Field(8, ge=1)
     """Read the encoder after this many layers, or after its last if it has fewer."""
     precision: Literal["int8", "fp32"] = "int8"

@@ -2,7 +2,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from veriroute.identity import attribute_name
+from veriroute.messages.identity import attribute_name
 from veriroute.settings.base import Duration, RelativePath, Section, Share
 from veriroute.settings.llm import LlmSettings
 

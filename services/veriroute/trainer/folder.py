@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from veriroute.blobs import Texts
-from veriroute.ensemble.tally import tally_of
-from veriroute.examples import Example
-from veriroute.ingest.folder import read_folder
-from veriroute.progress import progress
+from veriroute.core.candidates.tally import tally_of
+from veriroute.core.examples import Example
+from veriroute.inputs.folder import read_folder
 from veriroute.settings import Settings
+from veriroute.storage.blobs import Texts
+from veriroute.telemetry.progress import progress
 
 
 def labelled_examples(data: Path, settings: Settings, texts: Texts) -> list[Example]:

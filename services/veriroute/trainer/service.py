@@ -5,22 +5,22 @@ from collections.abc import Sequence
 
 import structlog
 
-from veriroute.blobs import Texts
-from veriroute.eras import Eras
+from veriroute.core.examples import Example
+from veriroute.core.fusion.system_changes import SystemChanges
+from veriroute.core.reliability.rates import answers_on_known_truth
+from veriroute.core.training.card import Card
+from veriroute.core.training.drift import Readings, agreements
+from veriroute.core.training.fit import Training, settings_digest
 from veriroute.errors import VerirouteError
-from veriroute.examples import Example
-from veriroute.identity import unit_interval
 from veriroute.messages.base import Message
 from veriroute.messages.candidates import Labels, Retrain
-from veriroute.models import Loaded, Models
-from veriroute.scorer.features import Features
-from veriroute.scorer.rates import answers_on_known_truth
+from veriroute.messages.identity import unit_interval
+from veriroute.scorer.features import FeatureCache
 from veriroute.service import Service, Turn
 from veriroute.settings import Settings
-from veriroute.trainer.card import Card
+from veriroute.storage.blobs import Texts
+from veriroute.storage.models import Loaded, Models
 from veriroute.trainer.contest import challenge, refresh_rates
-from veriroute.trainer.drift import Track, agreements
-from veriroute.trainer.fit import Training, settings_digest
 from veriroute.trainer.tables import JOURNAL, LABELS, OWNER, TRACKS, Journal
 
 # Every promotion rescores every document, so the labels needed for a refit grow geometrically.
@@ -43,12 +43,12 @@ class Trainer(Service):
         self._settings = settings
         self._models = models
         self._cards = Loaded(models, Card.from_files)
-        self._features = Features(settings, texts)
+        self._features = FeatureCache(settings, texts)
         self._wanted = settings_digest(settings)
 
     def handle(self, messages: Sequence[Message], turn: Turn) -> None:
         journal = turn.state.get(JOURNAL, "all") or Journal()
-        tracks: dict[str, Track] = {}
+        tracks: dict[str, Readings] = {}
         for message in messages:
             if isinstance(message, Retrain):
                 journal.requested = True
@@ -69,7 +69,7 @@ class Trainer(Service):
             self._features,
             self._settings,
             turn.now,
-            Eras(changes=journal.system_changes),
+            SystemChanges(changes=journal.system_changes),
             journal.agent_changes,
         )
         only_rates = all(source.startswith("agent/") for source in due)
@@ -135,7 +135,9 @@ class Trainer(Service):
             least = min(least, _ANSWERS_PER_REFRESH)
         return max(least, _GROWTH * fitted)
 
-    def _file(self, labels: Labels, journal: Journal, tracks: dict[str, Track], turn: Turn) -> None:
+    def _file(
+        self, labels: Labels, journal: Journal, tracks: dict[str, Readings], turn: Turn
+    ) -> None:
         old, new = self._example(turn.state.get(LABELS, labels.doc_id)), self._example(labels)
         turn.state.put(LABELS, labels.doc_id, labels if new else None)
         journal.candidates += len(new.truth if new else ()) - len(old.truth if old else ())
@@ -146,8 +148,8 @@ class Trainer(Service):
         if new is None:
             return
 
-        def track(key: str) -> Track:
-            return tracks.setdefault(key, turn.state.get(TRACKS, key) or Track())
+        def track(key: str) -> Readings:
+            return tracks.setdefault(key, turn.state.get(TRACKS, key) or Readings())
 
         tally = new.tally
         for index, item in answers_on_known_truth(new):
@@ -191,7 +193,7 @@ class Trainer(Service):
         }
 
 
-def _look_for_change(key: str, track: Track, journal: Journal) -> None:
+def _look_for_change(key: str, track: Readings, journal: Journal) -> None:
     if key.startswith("agent/"):
         agent = key.removeprefix("agent/")
         if (at := track.change(journal.agent_changes.get(agent, 0), _AGENT_STEP)) is None:

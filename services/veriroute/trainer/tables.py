@@ -1,9 +1,9 @@
 """The trainer's state. Others may read it through a `View`."""
 
+from veriroute.core.training.drift import Readings
 from veriroute.messages.base import Part
 from veriroute.messages.candidates import Labels
-from veriroute.state import Table
-from veriroute.trainer.drift import Track
+from veriroute.service.state import Table
 
 OWNER = "trainer"
 
@@ -31,4 +31,4 @@ class Journal(Part, kw_only=True):
 
 JOURNAL = Table(OWNER, "journal", Journal)  # one row, "all"
 LABELS = Table(OWNER, "labels", Labels)  # by document
-TRACKS = Table(OWNER, "tracks", Track)  # per agent, and per system and category
+TRACKS = Table(OWNER, "tracks", Readings)  # per agent, and per system and category

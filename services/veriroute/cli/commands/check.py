@@ -8,7 +8,7 @@ from veriroute.cli.options import AsJson, ConfigFile, DataFolder, Encoding, sett
 from veriroute.cli.output import percent, print_json, print_line, print_table
 
 if TYPE_CHECKING:
-    from veriroute.ingest.inspection import Inspection
+    from veriroute.inputs.inspection import Inspection
 
 app = typer.Typer()
 
@@ -18,7 +18,7 @@ def check(
     data: DataFolder, config: ConfigFile = None, encoding: Encoding = None, as_json: AsJson = False
 ) -> None:
     """Count what a data folder holds, and list every problem. Exits with 3 if there is one."""
-    from veriroute.ingest.inspection import inspect_folder
+    from veriroute.inputs.inspection import inspect_folder
 
     inspection = inspect_folder(data, settings_for(data, config, encoding))
     if as_json:

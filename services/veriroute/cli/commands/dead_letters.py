@@ -9,8 +9,8 @@ from veriroute.cli.commands.run import REJECTED_RECORDS
 from veriroute.cli.options import DEFAULT_HOME, ConfigFile, HomeFolder, existing_home
 from veriroute.cli.output import print_line, printable
 from veriroute.errors import VerirouteError
-from veriroute.progress import stderr
 from veriroute.runtime.dead_letters import Letter, read_letters, replay
+from veriroute.telemetry.progress import stderr
 
 app = typer.Typer()
 dead_letters = typer.Typer(no_args_is_help=True, help="List and replay what was refused.")

@@ -13,13 +13,13 @@ from veriroute.cli.options import settings_for
 from veriroute.cli.output import percent, print_line, print_table
 from veriroute.errors import VerirouteError
 from veriroute.messages.facts import Fact
-from veriroute.progress import stderr
 from veriroute.resolver.tables import CASES
 from veriroute.runtime.home import Home
 from veriroute.sample.lakes import TRUTH_FILE
 from veriroute.settings import Settings
 from veriroute.settings.ensemble import EnsembleSettings
 from veriroute.settings.scorer import ScorerSettings
+from veriroute.telemetry.progress import stderr
 
 app = typer.Typer()
 

@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from veriroute.blobs import Blobs, Texts
 from veriroute.cli.options import (
     DEFAULT_HOME,
     AsJson,
@@ -16,7 +15,8 @@ from veriroute.cli.options import (
 )
 from veriroute.cli.output import percent, print_json, print_line, print_table
 from veriroute.errors import VerirouteError
-from veriroute.progress import stderr
+from veriroute.storage.blobs import Blobs, Texts
+from veriroute.telemetry.progress import stderr
 
 if TYPE_CHECKING:
     from veriroute.evaluation.fusion import Fusion
@@ -45,7 +45,7 @@ def evaluate(
     """Compare the systems, the fusion methods and the routing, cross-validated on your gold."""
     from veriroute.evaluation.fusion import evaluate_fusion
     from veriroute.evaluation.routing import evaluate_routing
-    from veriroute.scorer.features import Features
+    from veriroute.scorer.features import FeatureCache
     from veriroute.trainer.folder import labelled_examples
 
     settings = settings_for(data, config, encoding)
@@ -53,7 +53,7 @@ def evaluate(
         raise VerirouteError(f"--report {report}: name a file in a folder that exists")
     with tempfile.TemporaryDirectory(prefix="veriroute-evaluate-") as scratch:
         texts = Texts(Blobs(scratch))
-        examples, features = labelled_examples(data, settings, texts), Features(settings, texts)
+        examples, features = labelled_examples(data, settings, texts), FeatureCache(settings, texts)
         fusion = evaluate_fusion(examples, features, settings, folds)
         alphas = _ALPHAS if alpha_sweep or report else []
         routing = evaluate_routing(examples, features, settings, alphas)

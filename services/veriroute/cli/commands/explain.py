@@ -9,7 +9,7 @@ from veriroute.messages.facts import Fact
 from veriroute.resolver.tables import CASES
 
 if TYPE_CHECKING:
-    from veriroute.runtime.explain import Explanation
+    from veriroute.queries.explain import Explanation
 
 app = typer.Typer()
 
@@ -25,7 +25,7 @@ def explain_fact(
     config: ConfigFile = None,
 ) -> None:
     """Show a fact's votes, why each agent was asked, and how each verdict moved it."""
-    from veriroute.runtime.explain import explain
+    from veriroute.queries.explain import explain
 
     with existing_home(home, config) as opened:
         view = opened.view

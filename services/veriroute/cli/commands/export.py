@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import typer
 
 from veriroute.cli.options import DEFAULT_HOME, ConfigFile, HomeFolder, existing_home
-from veriroute.identity import attribute_name
+from veriroute.messages.identity import attribute_name
 from veriroute.resolver.tables import CASES
 
 app = typer.Typer()
@@ -30,7 +30,7 @@ def export(
     config: ConfigFile = None,
 ) -> None:
     """Write the accepted facts. It works while the services run."""
-    from veriroute.formats.export import DocumentFacts, write_facts
+    from veriroute.queries.export import DocumentFacts, write_facts
 
     attributes = set(map(attribute_name, attribute or ()))
     with existing_home(home, config) as opened, ExitStack() as files:

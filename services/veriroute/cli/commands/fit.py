@@ -30,9 +30,9 @@ def fit(
     encoding: Encoding = None,
 ) -> None:
     """Fit a model on a data folder's gold, and make it live if it is no worse."""
-    from veriroute.scorer.features import Features
+    from veriroute.core.training.fit import Training
+    from veriroute.scorer.features import FeatureCache
     from veriroute.trainer.contest import challenge
-    from veriroute.trainer.fit import Training
     from veriroute.trainer.folder import labelled_examples
 
     settings = settings_for(data, config, encoding)
@@ -46,7 +46,7 @@ def fit(
         opened.save_settings()
         # The trainer keeps this gold, so that refits on another folder's verdicts build on it.
         opened.backend.publish([Labels(doc_id=e.tally.doc_id, tally=e.tally) for e in examples])
-        training = Training(examples, Features(settings, opened.texts), settings, time.time())
+        training = Training(examples, FeatureCache(settings, opened.texts), settings, time.time())
         outcome = challenge(training, opened.models, force=force)
     card = outcome.card
     print_line(

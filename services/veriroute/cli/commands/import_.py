@@ -7,10 +7,10 @@ import typer
 
 from veriroute.cli.options import Encoding
 from veriroute.cli.output import printable
-from veriroute.progress import stderr
+from veriroute.telemetry.progress import stderr
 
 if TYPE_CHECKING:
-    from veriroute.formats.importing import Draft
+    from veriroute.inputs.importers.draft import Draft
 
 app = typer.Typer()
 formats = typer.Typer(no_args_is_help=True, help="Make a data folder from another format.")
@@ -34,8 +34,8 @@ def conll(
     replace: Replace = False,
 ) -> None:
     """Import BIO or BIOES files, aligned with the gold by token position."""
-    from veriroute.formats.conll import import_conll
-    from veriroute.formats.importing import drafting
+    from veriroute.inputs.importers.conll import import_conll
+    from veriroute.inputs.importers.draft import drafting
 
     with drafting(out, _tell, replace) as draft:
         import_conll(gold, runs, draft, encoding or _UTF_8)
@@ -52,8 +52,8 @@ def shinra(
     replace: Replace = False,
 ) -> None:
     """Import SHINRA's attribute extraction data. Exits with 3 if it refused rows."""
-    from veriroute.formats.importing import drafting
-    from veriroute.formats.shinra import import_shinra
+    from veriroute.inputs.importers.draft import drafting
+    from veriroute.inputs.importers.shinra import import_shinra
 
     with drafting(out, _tell, replace) as draft:
         import_shinra(gold, text, runs, draft, encoding or _UTF_8)

@@ -12,9 +12,9 @@ from veriroute.cli.options import (
     HomeFolder,
     settings_for,
 )
-from veriroute.progress import stderr
 from veriroute.runtime.backend import FencedError
 from veriroute.runtime.home import Home
+from veriroute.telemetry.progress import stderr
 
 app = typer.Typer()
 

@@ -7,7 +7,7 @@ import typer
 from veriroute.cli.output import print_line
 from veriroute.errors import VerirouteError
 from veriroute.sample.lakes import write_sample
-from veriroute.settings import SETTINGS_FILE
+from veriroute.settings.file import SETTINGS_FILE
 
 app = typer.Typer()
 

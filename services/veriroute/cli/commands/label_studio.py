@@ -10,8 +10,8 @@ from veriroute.cli.options import DEFAULT_HOME, ConfigFile, HomeFolder, existing
 from veriroute.cli.output import print_line, printable
 from veriroute.errors import VerirouteError
 from veriroute.messages.tasks import MAX_LEASE_SECONDS
-from veriroute.progress import stderr
 from veriroute.settings.base import Duration
+from veriroute.telemetry.progress import stderr
 
 app = typer.Typer()
 label_studio = typer.Typer(no_args_is_help=True, help="Exchange tasks with Label Studio, by files.")

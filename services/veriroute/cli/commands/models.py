@@ -5,10 +5,10 @@ import typer
 
 from veriroute.cli.options import DEFAULT_HOME, AsJson, ConfigFile, HomeFolder, existing_home
 from veriroute.cli.output import percent, print_json, print_line, print_table
+from veriroute.core.model_files import DamagedModelError
+from veriroute.core.training.card import Card
 from veriroute.errors import VerirouteError
 from veriroute.messages.candidates import Retrain
-from veriroute.models import DamagedModelError
-from veriroute.trainer.card import Card
 
 app = typer.Typer()
 models = typer.Typer(help="List, compare and roll back models.")
@@ -67,15 +67,15 @@ def compare_models(
     first: Version, second: Version, home: HomeFolder = DEFAULT_HOME, config: ConfigFile = None
 ) -> None:
     """Score two versions on today's labels, each held out from that model's training."""
-    from veriroute.examples import Example
-    from veriroute.scorer.features import Features
-    from veriroute.trainer.bundle import Bundle
-    from veriroute.trainer.contest import compare
-    from veriroute.trainer.fit import gold_f1
+    from veriroute.core.examples import Example
+    from veriroute.core.training.bundle import Bundle
+    from veriroute.core.training.comparison import compare
+    from veriroute.core.training.fit import gold_f1
+    from veriroute.scorer.features import FeatureCache
     from veriroute.trainer.tables import LABELS
 
     with existing_home(home, config) as opened:
-        settings, features = opened.settings, Features(opened.settings, opened.texts)
+        settings, features = opened.settings, FeatureCache(opened.settings, opened.texts)
         examples = [
             Example.of(labels.tally, labels.evidence, settings.trusted)
             for _, labels in opened.view.scan(LABELS)

@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from veriroute.blobs import Blobs, Texts
 from veriroute.cli.options import (
     DEFAULT_HOME,
     AsJson,
@@ -16,6 +15,7 @@ from veriroute.cli.options import (
 )
 from veriroute.cli.output import percent, print_json, print_line, print_table
 from veriroute.settings import Settings
+from veriroute.storage.blobs import Blobs, Texts
 
 if TYPE_CHECKING:
     from veriroute.evaluation.plan import Point
@@ -46,14 +46,14 @@ def plan(
     from msgspec.structs import replace
 
     from veriroute.evaluation.plan import cheapest, plan_curves
-    from veriroute.scorer.features import Features
+    from veriroute.scorer.features import FeatureCache
     from veriroute.trainer.folder import labelled_examples
 
     settings = settings_for(data, config, encoding)
     with tempfile.TemporaryDirectory(prefix="veriroute-plan-") as scratch:
         texts = Texts(Blobs(scratch))
         examples = labelled_examples(data, settings, texts)
-        curves = plan_curves(examples, Features(settings, texts), settings)
+        curves = plan_curves(examples, FeatureCache(settings, texts), settings)
     unlabelled = _unlabelled_candidates(data, settings)
     size = unlabelled or sum(len(example.truth) for example in examples)
 
@@ -87,11 +87,11 @@ def plan(
 
 
 def _unlabelled_candidates(data: Path, settings: Settings) -> int:
-    from veriroute.ensemble.tally import tally_of
-    from veriroute.ingest.folder import Reading
-    from veriroute.progress import progress
+    from veriroute.core.candidates.tally import tally_of
+    from veriroute.inputs.folder import FolderScan
+    from veriroute.telemetry.progress import progress
 
-    reading = Reading(data, settings)
+    reading = FolderScan(data, settings)
     piles = 1 + sum(source.path.stat().st_size for source in reading.sources) // _BYTES_PER_PILE
     return sum(
         len(tally_of(snapshot, text, settings).candidates)

@@ -15,8 +15,8 @@ from veriroute.cli.options import (
 from veriroute.cli.output import printable
 from veriroute.messages import decode
 from veriroute.messages.records import DeadLetter
-from veriroute.progress import stderr
 from veriroute.runtime.home import Home
+from veriroute.telemetry.progress import stderr
 
 if TYPE_CHECKING:
     from veriroute.runtime.embedded import Embedded
@@ -42,8 +42,8 @@ def run(
     Exits with 3 if this run rejected records.
     """
     from veriroute.cli.running import drain, fit_if_untrained
+    from veriroute.queries.status import dead_letter_count
     from veriroute.runtime.embedded import Embedded
-    from veriroute.runtime.status import dead_letter_count
 
     with Home(home, settings_for(data, config, encoding)) as opened, opened.exclusive():
         embedded = Embedded(opened, data)
@@ -65,7 +65,7 @@ def _run_live(home: Home, embedded: "Embedded") -> None:
 
     from veriroute.cli.running import stop_on_signal
     from veriroute.gateway.server import serve
-    from veriroute.runtime.collector import StatusCollector
+    from veriroute.queries.collector import StatusCollector
     from veriroute.runtime.monitor import monitor
 
     stop = stop_on_signal()
@@ -78,7 +78,7 @@ def _run_live(home: Home, embedded: "Embedded") -> None:
 
 
 def _summarise(home: Home) -> None:
-    from veriroute.runtime.status import read_status
+    from veriroute.queries.status import read_status
 
     status = read_status(home)
     stderr.print(

@@ -70,7 +70,7 @@ def _serve_workers(name: str, home: Home, data: Path | None) -> None:
     names = builtin_agents(home.settings) if name == "agents" else [name]
     services = [build_service(one, home, data) for one in names]
     if name == "assigner":  # there is one of it, so the deployment's gauges appear once
-        from veriroute.runtime.collector import StatusCollector
+        from veriroute.queries.collector import StatusCollector
 
         REGISTRY.register(StatusCollector(home))
     healthy_until = 0.0

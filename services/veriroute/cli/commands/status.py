@@ -6,8 +6,8 @@ from veriroute.cli.options import DEFAULT_HOME, AsJson, ConfigFile, HomeFolder, 
 from veriroute.cli.output import percent, print_json, print_line, print_table
 
 if TYPE_CHECKING:
-    from veriroute.resolver.estimate import Interval
-    from veriroute.runtime.status import Status
+    from veriroute.core.belief.estimate import Interval
+    from veriroute.queries.status import Status
 
 app = typer.Typer()
 
@@ -17,7 +17,7 @@ def status(
     as_json: AsJson = False, home: HomeFolder = DEFAULT_HOME, config: ConfigFile = None
 ) -> None:
     """Show progress, estimated quality, and each agent's load and record."""
-    from veriroute.runtime.status import read_status
+    from veriroute.queries.status import read_status
 
     with existing_home(home, config) as opened:
         current = read_status(opened)

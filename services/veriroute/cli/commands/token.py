@@ -8,10 +8,10 @@ from veriroute.cli.options import DEFAULT_HOME, ConfigFile, HomeFolder, existing
 from veriroute.cli.output import print_line, print_table
 from veriroute.errors import VerirouteError
 from veriroute.gateway.tokens import Role, Tokens
-from veriroute.ingest.fields import BadRowError, as_name
-from veriroute.progress import stderr
+from veriroute.inputs.fields import BadRowError, as_name
 from veriroute.runtime.home import Home
-from veriroute.settings import load_settings
+from veriroute.settings.file import load_settings
+from veriroute.telemetry.progress import stderr
 
 app = typer.Typer()
 token = typer.Typer(no_args_is_help=True, help="Create, list and revoke the gateway's tokens.")

@@ -3,7 +3,7 @@
 import { call, explained, signIn, signOut } from "./api.js";
 import { closeCorrection, isCorrecting, openCorrection } from "./correction.js";
 import { byId, count, notify, showPassage } from "./dom.js";
-import { Hand } from "./hand.js";
+import { HeldTasks } from "./held-tasks.js";
 import { Outbox } from "./outbox.js";
 import { describeOutlook } from "./outlook.js";
 
@@ -11,30 +11,30 @@ const WORDS = { true: "Yes", false: "No", null: "Skipped" };
 
 const { agent, person } = await signIn("agent", "Sign in to review");
 const outbox = new Outbox(agent, render);
-const hand = new Hand(person, render);
+const held = new HeldTasks(person, render);
 const answers = [];
 let shown;
 
 function render() {
-  const [task, last] = [hand.tasks[0], answers.at(-1)];
+  const [task, last] = [held.tasks[0], answers.at(-1)];
   byId("task").hidden = !task;
-  byId("task").dataset.ahead = hand.tasks.length - 1;
-  byId("empty").hidden = Boolean(task) || !(hand.outlook || hand.problem);
+  byId("task").dataset.ahead = held.tasks.length - 1;
+  byId("empty").hidden = Boolean(task) || !(held.outlook || held.problem);
   if (task !== shown) {
     shown = task;
     closeCorrection();
     if (task) showTask(task);
   }
   if (!byId("empty").hidden) {
-    const [title, text] = hand.problem
-      ? [hand.problem, "This page keeps trying."]
-      : describeOutlook(hand.outlook, hand.away);
+    const [title, text] = held.problem
+      ? [held.problem, "This page keeps trying."]
+      : describeOutlook(held.outlook, held.away);
     setText({ "empty-title": title, "empty-text": text });
   }
   for (const id of ["yes", "no", "skip", "correct"]) byId(id).disabled = !task || isCorrecting();
   byId("undo").disabled = !last || isCorrecting();
-  const left = hand.outlook?.left ?? null;
-  const room = left === null ? "" : ` · capacity for ${count(left + hand.tasks.length)} more`;
+  const left = held.outlook?.left ?? null;
+  const room = left === null ? "" : ` · capacity for ${count(left + held.tasks.length)} more`;
   setText({
     progress: `${count(answers.length)} answered${room}`,
     last: last ? describeAnswer(last) : "",
@@ -93,7 +93,7 @@ async function showWhole(task) {
 
 function moveOn(verdict, correction) {
   answers.push({ task: shown, verdict, correction });
-  hand.advance();
+  held.advance();
   render();
 }
 
@@ -118,7 +118,7 @@ function correct() {
 function undo() {
   const { task, correction } = answers.pop();
   outbox.post(task.id, { verdict: null, person, retract: correction });
-  hand.putBack(task);
+  held.putBack(task);
   render();
 }
 
@@ -135,7 +135,7 @@ const actions = {
   },
   async leave() {
     byId("page").inert = true;
-    await Promise.all([hand.close(), outbox.drained()]);
+    await Promise.all([held.close(), outbox.drained()]);
     signOut();
   },
 };
@@ -159,12 +159,12 @@ addEventListener("keydown", (event) => {
   byId(id).click();
 });
 for (const kind of ["keydown", "pointerdown", "pointermove", "wheel"]) {
-  addEventListener(kind, () => hand.noteActivity(), { passive: true });
+  addEventListener(kind, () => held.noteActivity(), { passive: true });
 }
 // A reload cannot be told from a close, and should come back to the task on screen.
-addEventListener("pagehide", () => hand.release(1));
+addEventListener("pagehide", () => held.release(1));
 addEventListener("beforeunload", (event) => outbox.size && event.preventDefault());
 
 outbox.resume();
-hand.refresh();
+held.refresh();
 render();

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from veriroute.blobs import Blobs
 from veriroute.errors import VerirouteError
 from veriroute.messages.base import Message
 from veriroute.runtime.backend import SHARDED_SERVICES, Checkpoint, Incoming
@@ -10,9 +9,10 @@ from veriroute.runtime.kafka.cluster import Cluster, Partition
 from veriroute.runtime.kafka.database import RESTORE, Database
 from veriroute.runtime.kafka.store import RedisStore, Unsent
 from veriroute.runtime.kafka.topics import topics_of
-from veriroute.runtime.kafka.wire import headers_of, parcel_of
+from veriroute.runtime.kafka.wire import encode_message, headers_of
+from veriroute.service.state import Changes
 from veriroute.settings import Settings
-from veriroute.state import Changes
+from veriroute.storage.blobs import Blobs
 
 
 class KafkaBackend:
@@ -55,23 +55,23 @@ class KafkaBackend:
         outgoing: Sequence[Message],
     ) -> None:
         store = self.store(owner, shard)
-        self._flush(store, store.commit(checkpoint, changes, list(map(parcel_of, outgoing))))
+        self._flush(store, store.commit(checkpoint, changes, list(map(encode_message, outgoing))))
 
     def _flush(self, store: RedisStore, entries: Sequence[Unsent]) -> None:
         if not entries:
             return
-        self.declare({parcel.topic for entry in entries for parcel in entry.parcels})
+        self.declare({one.topic for entry in entries for one in entry.encoded})
         self.cluster.send(
-            (parcel, headers_of(store.name, sequence))
+            (one, headers_of(store.name, sequence))
             for entry in entries
-            for sequence, parcel in enumerate(entry.parcels, entry.first)
+            for sequence, one in enumerate(entry.encoded, entry.first)
         )
         store.mark_sent(entries)
 
     def publish(self, messages: Sequence[Message]) -> None:
-        parcels = list(map(parcel_of, messages))
-        self.declare({parcel.topic for parcel in parcels})
-        self.cluster.send((parcel, headers_of()) for parcel in parcels)
+        encoded = list(map(encode_message, messages))
+        self.declare({one.topic for one in encoded})
+        self.cluster.send((one, headers_of()) for one in encoded)
 
     def history(self, topic: str) -> Iterator[Incoming]:
         """One partition after another, without the repeats of an outbox."""

@@ -15,13 +15,14 @@ from veriroute.errors import VerirouteError
 from veriroute.runtime.kafka.topics import MAX_BATCH_BYTES, topic_config
 from veriroute.runtime.kafka.wire import (
     Delivery,
+    EncodedMessage,
     Headers,
-    Parcel,
     delivery_of,
     partition_count,
     partitions_of,
 )
 from veriroute.settings.kafka import KafkaSettings
+from veriroute.settings.kafka_clients import client_options
 
 Partition = tuple[str, int]
 
@@ -33,7 +34,7 @@ class Cluster:
 
     def __init__(self, settings: KafkaSettings) -> None:
         self._settings = settings
-        self._options = settings.client_options()
+        self._options = client_options(settings)
         self._admin_lock = threading.Lock()
         self._producer_lock = threading.Lock()
         self._producer: KafkaProducer | None = None
@@ -132,17 +133,17 @@ class Cluster:
         }
         self._ask(lambda admin: admin.delete_records(limits))
 
-    def send(self, records: Iterable[tuple[Parcel, Headers]]) -> None:
+    def send(self, records: Iterable[tuple[EncodedMessage, Headers]]) -> None:
         """Durable on return. After a failure, each partition has a prefix of its records."""
         with self._producer_lock, self._guard():
             producer = self._producer = self._producer or self._new_producer()
             try:
                 sent = []
-                for parcel, headers in records:
-                    name = self._settings.prefix + parcel.topic
-                    key = None if parcel.key is None else parcel.key.encode()
-                    for partition in partitions_of(parcel, self._settings.partitions):
-                        future = producer.send(name, parcel.payload, key, headers, partition)
+                for message, headers in records:
+                    name = self._settings.prefix + message.topic
+                    key = None if message.key is None else message.key.encode()
+                    for partition in partitions_of(message, self._settings.partitions):
+                        future = producer.send(name, message.payload, key, headers, partition)
                         sent.append(future.add_errback(partial(_abandon, producer)))
                 for future in sent:
                     future.get(self._settings.timeout)

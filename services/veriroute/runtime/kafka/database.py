@@ -10,11 +10,11 @@ import redis
 from redis.backoff import ConstantBackoff
 from redis.retry import Retry
 
-from veriroute.blobs import Blobs
 from veriroute.errors import VerirouteError
+from veriroute.service.state import STATE_FORMAT
 from veriroute.settings import Settings
 from veriroute.settings.kafka import RedisSettings
-from veriroute.state import STATE_FORMAT
+from veriroute.storage.blobs import Blobs
 
 RESTORE = "Restore Kafka, Redis and the blob store from one backup; see docs/reliability.md"
 

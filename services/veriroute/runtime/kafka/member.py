@@ -16,6 +16,7 @@ from veriroute.runtime.kafka.inbox import Inbox
 from veriroute.runtime.kafka.turns import Turns
 from veriroute.runtime.kafka.wire import delivery_of
 from veriroute.settings.kafka import KafkaSettings
+from veriroute.settings.kafka_clients import login_of, ssl_context_of
 
 _A_WEEK = 7 * 86400.0
 
@@ -118,8 +119,8 @@ class Member:
 
 
 def _credentials(settings: KafkaSettings) -> CredentialsT | None:
-    context = settings.ssl_context()
-    if login := settings.login():
+    context = ssl_context_of(settings)
+    if login := login_of(settings):
         return faust.SASLCredentials(
             username=login[0],
             password=login[1],

@@ -11,8 +11,8 @@ import zstandard
 from veriroute.errors import VerirouteError
 from veriroute.runtime.backend import Checkpoint, FencedError
 from veriroute.runtime.kafka.database import RESTORE, Database
-from veriroute.runtime.kafka.wire import Parcel
-from veriroute.state import Changes
+from veriroute.runtime.kafka.wire import EncodedMessage
+from veriroute.service.state import Changes
 
 # One script, so that no commit falls between the keys and their rows.
 _SCAN = """
@@ -37,7 +37,7 @@ class Unsent(NamedTuple):
     """One commit's messages, numbered from `first`."""
 
     first: int
-    parcels: Sequence[Parcel]
+    encoded: Sequence[EncodedMessage]
 
 
 class RedisStore:
@@ -87,7 +87,7 @@ class RedisStore:
         return head
 
     def commit(
-        self, checkpoint: Checkpoint, changes: Changes, parcels: Sequence[Parcel]
+        self, checkpoint: Checkpoint, changes: Changes, encoded: Sequence[EncodedMessage]
     ) -> list[Unsent]:
         """Returns all that the outbox now holds, oldest first."""
         with self._database.session() as client, client.pipeline() as transaction:
@@ -96,14 +96,14 @@ class RedisStore:
                 before = self._read_head(transaction)
                 if before.version != checkpoint.version - 1:
                     raise FencedError(self.name)
-                sent = before.sent + len(parcels)
+                sent = before.sent + len(encoded)
                 after = Head(checkpoint.version, checkpoint.positions, checkpoint.seen, sent)
                 transaction.multi()
                 transaction.hgetall(self._outbox)
                 transaction.set(self._head, msgspec.json.encode(after))
                 self._write(transaction, changes)
-                if parcels:
-                    packed = zstandard.compress(msgspec.msgpack.encode(parcels), 1)
+                if encoded:
+                    packed = zstandard.compress(msgspec.msgpack.encode(encoded), 1)
                     transaction.hset(self._outbox, before.sent, packed)
                 earlier = transaction.execute()[0]
             except redis.WatchError as error:
@@ -111,7 +111,7 @@ class RedisStore:
                 # repeated turn reads the checkpoint, and so finds out.
                 raise FencedError(self.name) from error
         self._highest_version = checkpoint.version
-        return _unpack(earlier) + ([Unsent(before.sent, parcels)] if parcels else [])
+        return _unpack(earlier) + ([Unsent(before.sent, encoded)] if encoded else [])
 
     def _write(self, transaction: Any, changes: Changes) -> None:
         for table, rows in changes.rows.items():
@@ -142,6 +142,9 @@ class RedisStore:
 
 def _unpack(outbox: Mapping[bytes, bytes]) -> list[Unsent]:
     return sorted(
-        Unsent(int(first), msgspec.msgpack.decode(zstandard.decompress(packed), type=list[Parcel]))
+        Unsent(
+            int(first),
+            msgspec.msgpack.decode(zstandard.decompress(packed), type=list[EncodedMessage]),
+        )
         for first, packed in outbox.items()
     )

@@ -15,7 +15,7 @@ MAX_MESSAGE_BYTES = 64 << 20
 Headers = list[tuple[str, bytes]]
 
 
-class Parcel(NamedTuple):
+class EncodedMessage(NamedTuple):
     """An encoded message. An outbox stores these."""
 
     topic: str
@@ -31,14 +31,14 @@ class Delivery(NamedTuple):
     incoming: Incoming
 
 
-def parcel_of(message: Message) -> Parcel:
-    parcel = Parcel(message.topic, message.key, encode(message))
-    if len(parcel.payload) > MAX_MESSAGE_BYTES:
+def encode_message(message: Message) -> EncodedMessage:
+    encoded = EncodedMessage(message.topic, message.key, encode(message))
+    if len(encoded.payload) > MAX_MESSAGE_BYTES:
         raise VerirouteError(
-            f"a message for {parcel.topic} (key {parcel.key}) has {len(parcel.payload):,} bytes; "
-            f"the limit is {MAX_MESSAGE_BYTES:,}"
+            f"a message for {encoded.topic} (key {encoded.key}) has "
+            f"{len(encoded.payload):,} bytes; the limit is {MAX_MESSAGE_BYTES:,}"
         )
-    return parcel
+    return encoded
 
 
 def partition_count(topic: str, shards: int) -> int:
@@ -50,9 +50,9 @@ def shard_of(key: str, shards: int) -> int:
     return int(murmur2(key.encode()) & 0x7FFFFFFF) % shards
 
 
-def partitions_of(parcel: Parcel, shards: int) -> Iterable[int]:
-    count = partition_count(parcel.topic, shards)
-    return range(count) if parcel.key is None or count == 1 else [shard_of(parcel.key, count)]
+def partitions_of(encoded: EncodedMessage, shards: int) -> Iterable[int]:
+    count = partition_count(encoded.topic, shards)
+    return range(count) if encoded.key is None or count == 1 else [shard_of(encoded.key, count)]
 
 
 def headers_of(sender: str | None = None, sequence: int = 0) -> Headers:

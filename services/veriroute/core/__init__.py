@@ -1,0 +1,1 @@
+"""The methods, as plain functions: no I/O, clock or service."""

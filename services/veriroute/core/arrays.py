@@ -1,0 +1,33 @@
+"""The kinds of column that the methods work on, and sums over groups of rows."""
+
+from collections.abc import Hashable, Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+
+def numbered(keys: Iterable[Hashable]) -> Ints:
+    """0 for the first distinct key, 1 for the second, and so on."""
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.int64)
+
+
+def group_sum(group: Ints, strength: Floats) -> Floats:
+    """For each row, the sum over its group."""
+    sums: Floats = np.bincount(group, strength)[group].astype(float)
+    return sums
+
+
+def best_other(group: Ints, strength: Floats) -> Floats:
+    """The greatest strength among the group's other rows, or 0."""
+    best, second = np.zeros((2, group.max() + 1))
+    np.maximum.at(best, group, strength)
+    leads = strength == best[group]
+    alone = leads & (np.bincount(group, leads)[group] == 1)
+    np.maximum.at(second, group[~alone], strength[~alone])
+    others: Floats = np.where(alone, second[group], best[group])
+    return others

@@ -1,0 +1,48 @@
+"""A document's outcomes as the facts that users see."""
+
+from collections.abc import Sequence
+
+from veriroute.core.examples import by_candidate
+from veriroute.messages.candidates import Candidate, Scored
+from veriroute.messages.evidence import Evidence
+from veriroute.messages.facts import Basis, Fact, FactVerdict
+
+
+def facts_of(
+    scored: Scored,
+    judged: Sequence[Evidence],
+    confidences: Sequence[float],
+    accepted: Sequence[bool],
+    bases: Sequence[Basis],
+) -> list[Fact]:
+    """One per candidate, then the gold that no system found."""
+    tally = scored.tally
+    verdicts = by_candidate([*tally.collected, *judged])
+
+    def fact(candidate: Candidate, confidence: float, accepted: bool, basis: Basis) -> Fact:
+        return Fact(
+            doc_id=tally.doc_id,
+            attribute=tally.as_written(candidate.attribute),
+            value=candidate.value,
+            start=candidate.start,
+            end=candidate.end,
+            id=candidate.id,
+            confidence=confidence,
+            accepted=accepted,
+            systems=candidate.systems,
+            verdicts=[
+                FactVerdict(agent=v.agent, verdict=v.verdict, score=v.score, person=v.person)
+                for v in verdicts.get(candidate.id, ())
+            ],
+            basis=basis,
+            calibrated=scored.calibrated or basis in ("gold", "trusted", "override"),
+            in_text=candidate.in_text,
+            category=tally.category,
+            model=scored.model,
+            subject=candidate.subject,
+            item=candidate.item,
+            normalized=candidate.value if candidate.normalized is None else candidate.normalized,
+        )
+
+    found = map(fact, tally.candidates, confidences, accepted, bases)
+    return [*found, *(fact(candidate, 1.0, True, "gold") for candidate in tally.unfound)]

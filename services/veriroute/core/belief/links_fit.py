@@ -1,0 +1,54 @@
+"""Learns the links, by revealing some labels and predicting the rest from them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from veriroute.core.arrays import Floats
+from veriroute.core.belief.links import SIGNALS, Links, Pairs, Relation, signals, told
+from veriroute.core.examples import Example
+from veriroute.core.logistic import fit_logistic, log_odds
+
+_REPEATS = 8
+_SPREAD = 0.5  # narrow, since each label is counted once per repeat
+_MOST_CANDIDATES = 30_000
+_VERDICTS_REVEALED = 0.7
+
+
+def fit_links(examples: Sequence[Example], priors: Sequence[Floats], seed: int) -> Links:
+    """`priors` must be out of fold. With few labels the prior keeps the links near nothing.
+
+    They are learned from gold, and from trusted verdicts only if there is none.
+    """
+    random = np.random.default_rng(seed)
+    from_gold = any(example.complete for example in examples)
+    rows, offsets, truths, seen = [], [], [], 0
+    for index in random.permutation(len(examples)):
+        example, prior = examples[index], priors[index]
+        if example.complete != from_gold or example.known.sum() < 2:
+            continue
+        pairs = Pairs.of(example.tally.candidates)
+        # As in service, it is mostly the doubtful candidates whose truth comes to light.
+        chance = 0.03 + 2 * prior * (1 - prior) if from_gold else _VERDICTS_REVEALED
+        for _ in range(_REPEATS):
+            revealed = example.known & (random.random(len(prior)) < chance)
+            features = _features(pairs, signals(prior, np.where(revealed, example.truth, prior)))
+            useful = features.any(axis=1) & example.known
+            rows.append(features[useful])
+            offsets.append(log_odds(prior[useful]))
+            truths.append(example.truth[useful])
+        if (seen := seen + len(prior)) > _MOST_CANDIDATES:
+            break
+    if not sum(map(len, rows)):
+        return Links()
+    spread = np.full(len(Relation) * SIGNALS, _SPREAD)
+    weights = fit_logistic(np.vstack(rows), np.concatenate(truths), spread, np.concatenate(offsets))
+    by_relation = weights.reshape(len(Relation), SIGNALS)
+    return Links(weights=by_relation.round(4).tolist(), steer=from_gold)
+
+
+def _features(pairs: Pairs, moves: Floats) -> Floats:
+    features = np.zeros((pairs.count, len(Relation), SIGNALS))
+    diluted = moves[pairs.source] * pairs.dilution(told(moves))[:, None]
+    np.add.at(features, (pairs.target, pairs.relation), diluted)
+    return features.reshape(pairs.count, -1)

@@ -1,0 +1,21 @@
+"""What trusted verdicts and rulings settle."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+from veriroute.messages.evidence import Evidence
+
+
+def is_trusted(item: Evidence, trusted: Collection[str]) -> bool:
+    return item.agent in trusted
+
+
+def settled_truth(evidence: Sequence[Evidence], trusted: Collection[str]) -> bool | None:
+    """What one candidate's verdicts settle: the last override, else the trusted majority."""
+    overrides = [item for item in evidence if item.override]
+    if overrides and (ruling := max(overrides, key=lambda item: item.at).verdict) is not None:
+        return ruling
+    votes = Counter(
+        item.verdict for item in evidence if is_trusted(item, trusted) and not item.override
+    )
+    return None if votes[True] == votes[False] else votes[True] > votes[False]

@@ -1,0 +1,1 @@
+"""From a document's reports to its candidates."""

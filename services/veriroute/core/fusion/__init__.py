@@ -1,0 +1,1 @@
+"""From votes to the probability that each candidate is true."""

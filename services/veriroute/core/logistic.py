@@ -1,0 +1,63 @@
+"""Log-odds, and ridge logistic regression on top of them, which scikit-learn cannot take."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from veriroute.core.arrays import Floats
+
+if TYPE_CHECKING:
+    from scipy.sparse import sparray
+
+# Only gold and trusted verdicts reach 0 or 1.
+LEAST_PROBABILITY = 1e-6
+
+
+def uncertain(probabilities: Floats) -> Floats:
+    return np.clip(probabilities, LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
+
+
+def log_odds(probabilities: Floats) -> Floats:
+    chance = uncertain(probabilities)
+    finite: Floats = np.log(chance / (1 - chance))
+    return finite
+
+
+def chance_of(scores: Floats) -> Floats:
+    """Never quite 0 or 1, so that its logarithm is finite."""
+    chance: Floats = 1 / (1 + np.exp(-np.clip(scores, -30, 30)))
+    return chance
+
+
+def log_loss(scores: Floats, truth: Floats) -> Floats:
+    """Each candidate's loss, given its log-odds."""
+    losses: Floats = np.logaddexp(0, scores) - truth * scores
+    return losses
+
+
+def fit_logistic(
+    inputs: "Floats | sparray",
+    truth: Floats,
+    spread: Floats,
+    offset: Floats | float = 0.0,
+    tolerance: float = 1e-7,
+) -> Floats:
+    """The most probable weights, if each is normal around 0 with its own `spread`."""
+    from scipy.optimize import minimize  # serving starts faster without it
+
+    if not len(spread):
+        return np.zeros(0)
+    # Solving in units of each weight's rough standard error takes far fewer steps.
+    unit = (spread**-2 + 0.01 * np.asarray((inputs * inputs).sum(axis=0))) ** -0.5
+    transposed = inputs.T
+
+    def objective(scaled: Floats) -> tuple[float, Floats]:
+        weights = scaled * unit
+        scores = offset + inputs @ weights
+        loss = log_loss(scores, truth).sum() + 0.5 * np.sum((weights / spread) ** 2)
+        return loss, unit * (transposed @ (chance_of(scores) - truth) + weights / spread**2)
+
+    options = {"ftol": tolerance, "maxiter": 100, "maxcor": 5}
+    found = minimize(objective, 0 * unit, jac=True, method="L-BFGS-B", options=options)
+    weights: Floats = found.x * unit
+    return weights

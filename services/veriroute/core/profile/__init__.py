@@ -1,0 +1,1 @@
+"""What the documents, taken together, show of their attributes and systems. It needs no labels."""

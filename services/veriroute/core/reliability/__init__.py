@@ -1,0 +1,1 @@
+"""How far each agent's answers can be relied on."""

@@ -1,0 +1,1 @@
+"""What an encoder reads in the text around a candidate."""

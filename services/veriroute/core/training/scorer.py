@@ -1,0 +1,88 @@
+"""The scorer's part of a model bundle, and how it turns fused tallies into scored ones."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import repeat
+from typing import Self
+
+import msgspec
+import numpy as np
+
+from veriroute.core.model_files import Files, parse_file
+from veriroute.core.reliability.affinity import Affinity, NetworkLayout, shares_of
+from veriroute.core.reliability.rates import AgentRates
+from veriroute.core.text.pooling import SpanFeatures
+from veriroute.core.text.refiner import Refiner, keep_proposed_in_place
+from veriroute.core.text.source import FeatureSource
+from veriroute.messages.candidates import Fused, Scored
+from veriroute.settings import Settings
+
+_RATES = "scorer-rates.json"
+_REFINER = "scorer-refiner.json"
+_LAYOUT = "scorer-affinity.json"
+_NETWORK = "scorer-affinity.onnx"
+
+
+@dataclass(frozen=True)
+class Scorer:
+    rates: AgentRates = field(default_factory=AgentRates)
+    refiner: Refiner | None = None
+    affinity: Affinity | None = None
+
+    @property
+    def encoder(self) -> str | None:
+        """The version of the encoder that it reads text with, if it does."""
+        if self.refiner:
+            return self.refiner.encoder
+        return self.affinity.layout.encoder if self.affinity else None
+
+    def with_rates(self, rates: AgentRates) -> Self:
+        return replace(self, rates=rates)
+
+    def to_files(self) -> dict[str, bytes]:
+        files = {_RATES: msgspec.json.encode(self.rates)}
+        if self.refiner:
+            files[_REFINER] = msgspec.json.encode(self.refiner)
+        if self.affinity:
+            files[_LAYOUT] = msgspec.json.encode(self.affinity.layout)
+            files[_NETWORK] = self.affinity.network
+        return files
+
+    @classmethod
+    def from_files(cls, files: Files) -> Self:
+        layout = parse_file(files, _LAYOUT, NetworkLayout)
+        return cls(
+            parse_file(files, _RATES, AgentRates) or AgentRates(),
+            parse_file(files, _REFINER, Refiner),
+            Affinity(layout, files[_NETWORK]) if layout else None,
+        )
+
+    def score(
+        self, fused: Sequence[Fused], features: FeatureSource, settings: Settings
+    ) -> list[Scored]:
+        """In order. A message is left out if its text is needed and gone: a newer one follows."""
+        if not (self.encoder and features.enabled):
+            return list(map(self._score_one, fused, repeat(None), repeat(settings)))
+        encoded = features.of((message.tally for message in fused), self.encoder)
+        return [
+            self._score_one(message, rows, settings)
+            for message, rows in zip(fused, encoded, strict=True)
+            if rows is not None or message.deleted
+        ]
+
+    def _score_one(self, fused: Fused, rows: SpanFeatures | None, settings: Settings) -> Scored:
+        scored, tally = Scored(**msgspec.structs.asdict(fused)), fused.tally
+        if fused.deleted:
+            return scored
+        priors = np.array(fused.priors)
+        if self.refiner and rows is not None:
+            scored.threshold = self.refiner.threshold
+            priors = self.refiner.refine(tally, rows, priors)
+            priors = keep_proposed_in_place(tally, priors, fused.threshold, scored.threshold)
+            scored.priors = priors.round(6).tolist()
+        scored.rates, scored.earlier_rates = self.rates.on(tally, priors, settings)
+        scored.changed_at = {agent: self.rates.changed_at[agent] for agent in scored.earlier_rates}
+        if settings.assigner.objective == "affinity":
+            learned = self.affinity.learned(tally, rows, priors) if self.affinity else {}
+            scored.affinities = shares_of(list(settings.agents), learned, len(priors))
+        return scored

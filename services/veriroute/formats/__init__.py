@@ -1,1 +1,0 @@
-"""The file formats that veriroute reads and writes."""

@@ -1,0 +1,79 @@
+"""Keeps the profile in step with the documents. Each shard infers it from all shards' samples."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import msgspec
+
+from veriroute.core.profile.inference import infer_profile, steadied
+from veriroute.core.profile.sample import SAMPLE_DOCUMENTS, sample_of
+from veriroute.ingest.shard import IngestShard
+from veriroute.ingest.tables import (
+    ALL,
+    DOCUMENTS,
+    LABELLED_SAMPLE,
+    PROFILE,
+    PROGRESS,
+    SAMPLE,
+    StoredProfile,
+)
+from veriroute.inputs.snapshots import SnapshotBuilder
+from veriroute.messages.candidates import Snapshot
+from veriroute.messages.identity import digest
+from veriroute.service.state import Ranking
+from veriroute.settings import Settings
+from veriroute.storage.blobs import Texts
+
+# A stream is looked at again once it has changed by this share, or after this long.
+_CHANGED_SHARE = 0.25
+_LONGEST_SECONDS = 20.0
+_PAGE = 2000
+
+
+def refresh_profile(shard: IngestShard, texts: Texts, settings: Settings, basis: str) -> bool:
+    """Whether the profile is fit for use. `basis` stands for all else that shapes a snapshot."""
+    turn, stored = shard.turn, shard.profile
+    if stored.ranked_after is not None:
+        _rank_page(shard, stored)
+        return False
+    shards = turn.view.each(PROGRESS, ALL)
+    edits, documents = sum(one.edits for one in shards), sum(one.documents for one in shards)
+    pressing = (
+        turn.draining
+        or edits - stored.edits >= _CHANGED_SHARE * documents
+        or turn.now >= stored.inferred_at + _LONGEST_SECONDS
+    )
+    if basis == stored.basis and (edits == stored.edits or not pressing):
+        return True
+    sample, labelled = (
+        list(sample_of(_snapshots(ranking, shard, texts, settings)))
+        for ranking in (SAMPLE, LABELLED_SAMPLE)
+    )
+    labelled = [snapshot for snapshot in labelled if snapshot.gold is not None]
+    profile = infer_profile(sample, labelled, settings)
+    # Where it is only a sample, its numbers are not worth a pass over every document.
+    stored.profile = steadied(stored.profile, profile) if len(sample) < documents else profile
+    stored.digest = digest(msgspec.json.encode(stored.profile).decode())
+    stored.basis, stored.edits, stored.inferred_at = basis, edits, turn.now
+    turn.state.put(PROFILE, ALL, stored)
+    return True
+
+
+def _snapshots(
+    ranking: Ranking, shard: IngestShard, texts: Texts, settings: Settings
+) -> Iterator[Snapshot]:
+    view = shard.turn.view
+    for doc_id, _ in view.lowest(ranking, SAMPLE_DOCUMENTS):
+        entry = view.get(DOCUMENTS, doc_id)
+        if entry and entry.revision and (text := texts.read(entry.revision)) is not None:
+            yield SnapshotBuilder(doc_id, entry, settings).snapshot(text, shard.silent(entry))
+
+
+def _rank_page(shard: IngestShard, stored: StoredProfile) -> None:
+    """State format 1 has documents that are in no sample yet."""
+    page = list(islice(shard.turn.state.scan(DOCUMENTS, stored.ranked_after or ""), _PAGE))
+    for doc_id, entry in page:
+        shard.rank_for_samples(doc_id, entry)
+    stored.ranked_after = page[-1][0] if len(page) == _PAGE else None
+    shard.progress.edits += 1
+    shard.turn.state.put(PROFILE, ALL, stored)

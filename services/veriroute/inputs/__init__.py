@@ -1,0 +1,1 @@
+"""From files to records: formats, shapes, checking, and following a folder."""

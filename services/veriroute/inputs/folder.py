@@ -1,0 +1,163 @@
+"""A whole data folder at once, as the reader and ingest would release it."""
+
+import heapq
+import struct
+import tempfile
+import zlib
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO
+
+import msgspec
+import structlog
+
+from veriroute.core.profile.inference import part_for, profile_of
+from veriroute.core.profile.sample import SAMPLE_DOCUMENTS, sample_order
+from veriroute.errors import VerirouteError
+from veriroute.inputs.chunks import chunks_of
+from veriroute.inputs.counts import FolderCounts
+from veriroute.inputs.document import StoredDocument
+from veriroute.inputs.layout import Kind, sources_in
+from veriroute.inputs.snapshots import SnapshotBuilder
+from veriroute.inputs.soundness import mismatches_in, warnings_in
+from veriroute.messages.candidates import Snapshot
+from veriroute.messages.profile import Profile
+from veriroute.messages.records import (
+    Collected,
+    DeadLetter,
+    Deletion,
+    Document,
+    Gold,
+    Record,
+    Report,
+)
+from veriroute.settings import Settings
+
+_LENGTH = struct.Struct("<I")
+_unpack = msgspec.msgpack.Decoder(Document | Deletion | Report | Gold | Collected).decode
+log = structlog.get_logger()
+
+
+@dataclass
+class Folder:
+    """Snapshots in order of `doc_id`, their texts by revision, and what is wrong.
+
+    `problems` are refused rows. `mismatches` name the files that do not belong with the others.
+    """
+
+    snapshots: list[Snapshot] = field(default_factory=list)
+    texts: dict[str, str] = field(default_factory=dict)
+    problems: list[DeadLetter] = field(default_factory=list)
+    mismatches: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    has_gold: bool = False
+    profile: Profile = field(default_factory=Profile)
+
+    def require_sound(self) -> None:
+        """Call it before scoring or fitting: it raises on a mismatch, and logs the warnings.
+
+        Without gold nothing can be scored wrongly, so a mismatch stops nothing.
+        """
+        for first in self.problems[:1]:
+            # Causes may quote a document, so they stay out of the log.
+            log.warning(
+                "rows refused and left out; `veriroute check` gives each cause",
+                count=len(self.problems),
+                source=first.source,
+                line=first.line,
+            )
+        for warning in self.warnings:
+            log.warning(warning)
+        if self.mismatches and self.has_gold:
+            raise VerirouteError("\n".join([*self.mismatches, "`veriroute check` lists each row."]))
+
+
+def read_folder(folder: Path, settings: Settings, *, labelled_only: bool = False) -> Folder:
+    """With `labelled_only`, unlabelled documents are only counted, and sampled for the profile."""
+    reading, result = FolderScan(folder, settings), Folder()
+    counted = reading.counted
+    wanted = None
+    if labelled_only:
+        sample = heapq.nsmallest(SAMPLE_DOCUMENTS, reading.ids("documents"), key=sample_order)
+        wanted = reading.ids("gold").union(sample) if sample else None
+    documents = list(reading.documents(wanted))
+    result.profile = profile_of((snapshot for snapshot, _ in documents), settings)
+    for snapshot, text in documents:
+        if snapshot.gold is not None or not labelled_only:
+            snapshot.profile = part_for(snapshot, result.profile)
+            result.snapshots.append(snapshot)
+            result.texts[snapshot.revision] = text
+    result.has_gold = any(counted.files[s.name].rows for s in reading.sources if s.kind == "gold")
+    result.problems = reading.problems
+    result.mismatches = list(mismatches_in(counted))
+    result.warnings = list(warnings_in(counted))
+    return result
+
+
+class FolderScan:
+    """`problems` and `counted` are complete once `documents` has been run through."""
+
+    def __init__(self, folder: Path, settings: Settings) -> None:
+        self.sources = sources_in(folder)
+        self.problems: list[DeadLetter] = []
+        self.counted = FolderCounts()
+        self._settings = settings
+
+    def ids(self, kind: Kind) -> set[str]:
+        sources = (source for source in self.sources if source.kind == kind)
+        chunks = (chunk for source in sources for chunk in chunks_of(source, self._settings))
+        return {record.doc_id for chunk in chunks for record in chunk.records}
+
+    def documents(
+        self, wanted: Container[str] | None = None, piles: int = 1
+    ) -> Iterator[tuple[Snapshot, str]]:
+        """Each snapshot with its text. With several piles, only one is in memory at a time."""
+        records = (r for r in self._records() if wanted is None or r.doc_id in wanted)
+        for pile in [records] if piles == 1 else _piled(records, piles):
+            entries: dict[str, StoredDocument] = defaultdict(StoredDocument)
+            texts: dict[str, str] = {}
+            for record in pile:
+                entries[record.doc_id].apply(record, 0.0)
+                if isinstance(record, Document):
+                    texts[record.doc_id] = record.text
+            for doc_id in sorted(entries):
+                entry = entries.pop(doc_id)
+                release = SnapshotBuilder(doc_id, entry, self._settings)
+                if entry.revision is not None:
+                    snapshot = release.snapshot(
+                        texts[doc_id], self.counted.coverage[entry.category]
+                    )
+                    self.counted.count_release(release, snapshot)
+                    yield snapshot, texts[doc_id]
+                elif not entry.deleted:
+                    release.refuse_orphans()
+                self.problems += release.refusals.values()
+        self.problems.sort(key=lambda letter: (letter.source, letter.line or 0))
+
+    def _records(self) -> Iterator[Record]:
+        for source in self.sources:
+            for chunk in chunks_of(source, self._settings):
+                self.problems += chunk.problems
+                self.counted.count_chunk(source, chunk)
+                yield from chunk.records
+        self.counted.close()
+
+
+def _piled(records: Iterable[Record], count: int) -> Iterator[Iterator[Record]]:
+    """Deal the records into temporary files, each document's into one."""
+    with ExitStack() as stack:
+        files = [stack.enter_context(tempfile.TemporaryFile()) for _ in range(count)]
+        for record in records:
+            packed = msgspec.msgpack.encode(record)
+            pile = files[zlib.crc32(record.doc_id.encode()) % count]
+            pile.write(_LENGTH.pack(len(packed)) + packed)
+        yield from map(_unpiled, files)
+
+
+def _unpiled(file: IO[bytes]) -> Iterator[Record]:
+    file.seek(0)
+    while length := file.read(_LENGTH.size):
+        yield _unpack(file.read(*_LENGTH.unpack(length)))

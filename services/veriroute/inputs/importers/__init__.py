@@ -1,0 +1,1 @@
+"""From other corpus formats to a data folder."""

@@ -1,0 +1,108 @@
+"""Everything that `veriroute check` reports on a data folder."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec import Struct
+
+from veriroute.errors import VerirouteError
+from veriroute.inputs.folder import FolderScan
+from veriroute.inputs.formats.lines import is_gzipped, printable
+from veriroute.inputs.layout import KINDS, Source
+from veriroute.inputs.soundness import mismatches_in, warnings_in
+from veriroute.inputs.verdicts import read_verdicts
+from veriroute.settings import Settings
+
+_PILE_BYTES = 32 << 20
+_MAX_PILES = 200  # each is an open file
+_GZIP_RATIO = 8
+
+
+class RowProblem(Struct):
+    file: str
+    line: int | None
+    cause: str
+
+
+class SystemCoverage(Struct):
+    """`coverage` is the share of all documents on which the system has a row."""
+
+    extractions: int
+    documents: int
+    coverage: float
+    labelled: int
+    attributes: int
+
+
+class Inspection(Struct):
+    documents: int
+    labelled: int
+    categories: dict[str, int]
+    extractions: int
+    gold: int
+    verdicts: int
+    systems: dict[str, SystemCoverage]
+    problems: list[RowProblem]
+    mismatches: list[str]
+    warnings: list[str]
+
+
+def inspect_folder(folder: Path, settings: Settings) -> Inspection:
+    """A large folder is sorted through temporary files, so that it need not fit in memory."""
+    reading = FolderScan(folder, settings)
+    paths = [source.path for source in reading.sources]
+    size = sum(path.stat().st_size * (_GZIP_RATIO if is_gzipped(path) else 1) for path in paths)
+    documents = reading.documents(piles=min(size // _PILE_BYTES + 1, _MAX_PILES))
+    labelled = sum(snapshot.gold is not None for snapshot, _ in documents)
+    counted = reading.counted
+    return Inspection(
+        documents=len(counted.categories),
+        labelled=labelled,
+        categories=dict(sorted(Counter(counted.categories.values()).items())),
+        extractions=sum(system.values for system in counted.systems.values()),
+        gold=counted.gold.values,
+        verdicts=counted.verdicts.values,
+        systems={
+            name: SystemCoverage(
+                extractions=system.values,
+                documents=system.documents,
+                coverage=system.documents / max(len(counted.categories), 1),
+                labelled=system.labelled,
+                attributes=len(system.attributes),
+            )
+            for name, system in sorted(counted.systems.items())
+        },
+        problems=[
+            RowProblem(letter.source, letter.line, letter.cause) for letter in reading.problems
+        ],
+        mismatches=[*mismatches_in(counted), *_replay_faults(settings, reading)],
+        warnings=[*warnings_in(counted), *_unread(folder, reading.sources, settings)],
+    )
+
+
+def _replay_faults(settings: Settings, reading: FolderScan) -> Iterator[str]:
+    for name, agent in settings.agents.items():
+        if agent.file is not None:
+            try:
+                ids = {doc_id for doc_id, _ in read_verdicts(agent.file, settings, name)}
+            except VerirouteError as error:
+                yield str(error)
+            else:
+                if ids and ids.isdisjoint(reading.counted.categories):
+                    yield f"{agent.file} does not match the document list: it names none of them"
+
+
+def _unread(folder: Path, sources: list[Source], settings: Settings) -> Iterator[str]:
+    """Files that look like input, but are not."""
+    read = {source.path.resolve() for source in sources}
+    read |= {agent.file.resolve() for agent in settings.agents.values() if agent.file}
+    stems = tuple(kind.removesuffix("s") for kind in KINDS)
+    for entry in sorted(folder.iterdir()):
+        if entry.name.lower().startswith(stems):
+            for path in sorted(entry.rglob("[!.]*")) if entry.is_dir() else [entry]:
+                if path.is_file() and path.resolve() not in read:
+                    yield (
+                        f"{printable(str(path.relative_to(folder)))} is not read; input is "
+                        f"{', '.join(KINDS)}, each a .jsonl, .csv or .tsv file or a folder of them"
+                    )

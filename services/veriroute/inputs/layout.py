@@ -1,0 +1,57 @@
+"""Which files of a data folder are input, and what each holds."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, get_args
+
+from veriroute.errors import VerirouteError
+from veriroute.inputs.formats.lines import plain_name, printable
+from veriroute.inputs.formats.rows import JSON_SUFFIXES, TABLE_SUFFIXES
+
+Kind = Literal["documents", "extractions", "gold", "verdicts"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+
+
+@dataclass(frozen=True)
+class Source:
+    """An input file. `author` is the system or agent of the rows that name none."""
+
+    path: Path
+    name: str
+    kind: Kind
+    author: str | None = None
+    brings_documents: bool = False
+
+
+def sources_in(folder: Path) -> list[Source]:
+    """Documents first. Names are exact, so that `gold-old.jsonl` is never taken for gold."""
+    if not folder.is_dir():
+        raise VerirouteError(f"{folder} is not a folder")
+    entries = sorted(folder.iterdir())
+    sources: list[Source] = []
+    for kind in KINDS:
+        alone = not any(source.kind == "documents" for source in sources)
+        for entry in entries:
+            if entry.name.lower() == kind and entry.is_dir():
+                for path in _files_under(entry):
+                    name = printable(path.relative_to(folder).as_posix())
+                    author = printable(plain_name(path).stem)
+                    sources.append(Source(path, name, kind, author, alone))
+            elif plain_name(entry).stem.lower() == kind and _is_data_file(entry):
+                sources.append(Source(entry, entry.name, kind, None, alone))
+    return sources
+
+
+def _files_under(folder: Path) -> list[Path]:
+    """Editors keep old copies in hidden folders."""
+    paths = filter(_is_data_file, folder.rglob("*"))
+    return sorted(p for p in paths if not any(n[0] == "." for n in p.relative_to(folder).parts))
+
+
+def _is_data_file(path: Path) -> bool:
+    """Hidden files, and the lock files of office programs, are not."""
+    return (
+        plain_name(path).suffix.lower() in JSON_SUFFIXES + TABLE_SUFFIXES
+        and not path.name.startswith((".", "~$"))
+        and path.is_file()
+    )

@@ -1,0 +1,28 @@
+"""Rows of values as the bytes that a stored document keeps them in."""
+
+from collections.abc import Sequence
+
+import msgspec
+
+from veriroute.messages.values import Extraction, JsonKind, JsonPath
+
+
+class PackedRow(msgspec.Struct, array_like=True, omit_defaults=True):
+    """An extraction by position, without the defaults at its end. Add fields only there."""
+
+    attribute: str
+    value: str
+    start: int | None
+    end: int | None
+    line: int | None
+    subject: str | None = None
+    score: float | None = None
+    kind: JsonKind = "string"
+    path: JsonPath = ()
+
+
+def pack_rows(rows: Sequence[Extraction]) -> bytes:
+    return msgspec.msgpack.encode([PackedRow(*msgspec.structs.astuple(row)) for row in rows])
+
+
+unpack_rows = msgspec.msgpack.Decoder(list[PackedRow]).decode

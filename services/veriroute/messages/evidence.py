@@ -1,0 +1,28 @@
+"""Verdicts that count."""
+
+from typing import ClassVar
+
+from veriroute.messages.base import DocumentMessage, Part, Probability
+from veriroute.messages.rates import Audit
+
+
+class Evidence(Part, kw_only=True):
+    """A verdict that counts. `task` is `None` if it was collected elsewhere or is an override."""
+
+    candidate: str
+    agent: str
+    verdict: bool | None
+    score: Probability | None = None
+    person: str | None = None
+    at: float = 0.0
+    task: str | None = None
+    reason: str = ""
+    audit: Audit | None = None
+    override: bool = False
+
+
+class Judged(DocumentMessage, kw_only=True):
+    """A verdict that the assigner found valid, or an operator's override."""
+
+    TOPIC: ClassVar[str] = "evidence"
+    evidence: Evidence

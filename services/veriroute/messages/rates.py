@@ -1,0 +1,29 @@
+"""How far agents can be relied on, as it travels with a document."""
+
+from veriroute.messages.base import Part
+
+
+class Audit(Part, kw_only=True):
+    """How an audit was drawn, and what was believed of its candidate beforehand."""
+
+    probability: float
+    confidence: float
+    accepted: bool
+    calibrated: bool = True
+
+
+class Rates(Part, kw_only=True):
+    """One agent's chance of a "yes" on each candidate, if it is true and if it is false.
+
+    A `score` adds `score_weight` times its distance from the usual score of such a verdict to the
+    log-odds. `answers` is how many answers with known truth the rates rest on, and `probation`
+    says that they are too few to tell whether the agent is of any use.
+    """
+
+    true_yes: list[float]
+    false_yes: list[float]
+    score_weight: float = 0.0
+    usual_yes_score: float = 1.0
+    usual_no_score: float = 0.0
+    answers: int = 0
+    probation: bool = False

@@ -1,0 +1,1 @@
+"""Reading a home: status, explain, search and export."""

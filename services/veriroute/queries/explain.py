@@ -1,0 +1,104 @@
+"""Why a fact is as it is: its votes, its model, and what each verdict did to it."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from veriroute.core.belief.belief import Belief
+from veriroute.core.training.bundle import Bundle
+from veriroute.messages.evidence import Evidence
+from veriroute.messages.facts import Fact
+from veriroute.resolver.tables import Case
+from veriroute.runtime.home import Home
+
+_NOTICEABLE = 0.0005
+
+
+class CastVote(Struct, kw_only=True):
+    """`weight` is the system's share of the vote, or `None` if the model does not know it."""
+
+    system: str
+    voted: bool
+    weight: float | None
+
+
+class Step(Struct, kw_only=True):
+    """One verdict, and the confidence around it. `reason` says why the agent was asked."""
+
+    agent: str
+    person: str | None
+    verdict: bool | None
+    score: float | None
+    reason: str
+    before: float
+    after: float
+
+
+class Explanation(Struct, kw_only=True):
+    """The confidence starts at `prior`, and goes through the `steps`.
+
+    Gold, or the verdicts on `related` candidates, then take it to that of the `fact`.
+    """
+
+    fact: Fact
+    method: str
+    threshold: float
+    votes: list[CastVote]
+    prior: float | None
+    steps: list[Step]
+    related: list[Fact]
+
+
+def explain(home: Home, case: Case, candidate_id: str) -> Explanation | None:
+    """`None` if the document has no such fact."""
+    facts, scored, tally = case.facts(), case.scored, case.scored.tally
+    index = next((i for i, fact in enumerate(facts) if fact.id == candidate_id), None)
+    if index is None:
+        return None
+    bundle = Bundle.from_files(home.models.open_or_last_good(scored.model)[1])
+    weights = bundle.ensemble.weights(tally.category)
+    explanation = Explanation(
+        fact=facts[index],
+        method=bundle.card.method,
+        threshold=scored.threshold,
+        votes=[
+            CastVote(
+                system=system,
+                voted=system in facts[index].systems,
+                weight=weights.get(bundle.ensemble.system_changes.name(system, tally.received_at)),
+            )
+            for system in tally.voters
+        ],
+        prior=None,
+        steps=[],
+        related=[],
+    )
+    if index >= len(tally.candidates):  # gold that no system found
+        return explanation
+
+    unlabelled = replace(scored, tally=replace(tally, gold=None, collected=[]))
+
+    def believed(evidence: list[Evidence]) -> Belief:
+        return Belief(unlabelled, evidence, bundle.links, home.settings)
+
+    evidence = sorted([*tally.collected, *case.judged], key=lambda item: item.at)
+    own = [item for item in evidence if item.candidate == candidate_id]
+    path = [float(believed(own[:count]).own[index]) for count in range(len(own) + 1)]
+    explanation.prior = path[0]
+    explanation.steps = list(map(_step, own, path, path[1:]))
+    if tally.gold is None and abs(facts[index].confidence - path[-1]) > _NOTICEABLE:
+        pairs = believed(evidence).pairs
+        sources = sorted(pairs.source[pairs.target == index])
+        explanation.related = [facts[i] for i in sources if facts[i].verdicts]
+    return explanation
+
+
+def _step(item: Evidence, before: float, after: float) -> Step:
+    return Step(
+        agent=item.agent,
+        person=item.person,
+        verdict=item.verdict,
+        score=item.score,
+        reason=item.reason or ("an override" if item.override else "given outside any task"),
+        before=before,
+        after=after,
+    )

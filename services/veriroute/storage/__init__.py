@@ -1,0 +1,1 @@
+"""Bulky data in a folder or an object store: text, features and models."""

@@ -25,14 +25,14 @@ from veriroute.assigner.tables import (
     offers_to,
     receipt_key,
 )
-from veriroute.core.candidates.passage import passage_around
+from veriroute.core.gain.task import task_for
 from veriroute.messages import encode
 from veriroute.messages.candidates import Doubt, Doubts
 from veriroute.messages.evidence import Evidence, Judged
-from veriroute.messages.identity import attribute_name, digest, unit_interval
+from veriroute.messages.identity import digest, unit_interval
 from veriroute.messages.rates import Audit
 from veriroute.messages.records import DeadLetter
-from veriroute.messages.tasks import Claim, Extension, Grant, Offer, Release, Task, Verdict
+from veriroute.messages.tasks import Claim, Extension, Grant, Offer, Release, Verdict
 from veriroute.service import Turn
 from veriroute.service.state import Ranking
 from veriroute.settings import Settings
@@ -87,20 +87,9 @@ class Dispatcher:
     ) -> None:
         document, candidate, now = waiting.entry.latest, waiting.doubt.candidate, self.turn.now
         self.ledger.tasks += 1
-        described = self.settings.attributes.get(attribute_name(candidate.attribute))
-        content = Task(
-            id=digest(candidate.id, agent, self.ledger.tasks),
-            doc_id=document.doc_id,
-            title=document.title,
-            category=document.category,
-            attribute=candidate.attribute,
-            description=described.description if described else "",
-            value=candidate.value,
-            start=candidate.start,
-            end=candidate.end,
-            expires_at=now + self.settings.assigner.offer_time,
-            **passage_around(candidate, text, self.settings.assigner.context)._asdict(),
-        )
+        task_id = digest(candidate.id, agent, self.ledger.tasks)
+        expires_at = now + self.settings.assigner.offer_time
+        content = task_for(waiting.doubt, document, text, self.settings, task_id, expires_at)
         task = Assignment(
             id=content.id,
             agent=agent,

@@ -121,6 +121,7 @@ class Doubt(Part, kw_only=True):
 
     `weights` holds the worth of asking each agent that may be asked, and `heard` the agents whose
     verdicts it already reflects. If the truth is `known`, asking only tests an untrusted agent.
+    `cells` has the likeliest values of the rest of its item, by attribute.
     """
 
     candidate: Candidate
@@ -129,6 +130,7 @@ class Doubt(Part, kw_only=True):
     weights: dict[str, float] = {}
     heard: list[str] = []
     known: bool = False
+    cells: dict[str, str] = {}
 
 
 class Doubts(DocumentMessage, kw_only=True):

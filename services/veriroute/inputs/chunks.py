@@ -45,29 +45,33 @@ class Chunk:
         self._source, self._delivery, self._settings = source, delivery, settings
         self._open: dict[tuple[str, str], list[Any]] = {}
         self._extra_values = 0
-
-    def fill(self, rows: Rows) -> None:
-        """Go on from where `rows` was left."""
-        take = {
+        self._brought: set[str] = set()
+        self._take = {
             "documents": self._document,
             "extractions": self._extractions,
             "gold": self._gold,
             "verdicts": self._verdict,
-        }[self._source.kind]
+        }[source.kind]
+
+    def fill(self, rows: Rows) -> None:
+        """Go on from where `rows` was left."""
         lines = rows.lines
         stop = lines.characters + CHUNK_CHARACTERS
         for line, row in rows:
-            try:
-                if isinstance(row, Unreadable):
-                    raise BadRowError(row.cause)
-                take(row, line)
-            except BadRowError as error:
-                self._refuse(row, line, str(error), rows)
-            self.rows += 1
+            self.take(row, line, rows)
             is_full = self.rows + self._extra_values >= CHUNK_ROWS or lines.characters >= stop
             if is_full and not rows.broken:
                 return
         self.is_last = True
+
+    def take(self, row: Row | Unreadable, line: int, rows: Rows | None = None) -> None:
+        try:
+            if isinstance(row, Unreadable):
+                raise BadRowError(row.cause)
+            self._take(row, line)
+        except BadRowError as error:
+            self._refuse(row, line, str(error), rows)
+        self.rows += 1
 
     def _origin(self, line: int) -> Origin:
         return Origin(file=self._source.name, delivery=self._delivery, line=line)
@@ -79,13 +83,14 @@ class Chunk:
         else:
             record = Document(
                 doc_id=_id_of(row),
-                text=as_text("text", row.get("text")),
+                text=_optional(row, "text"),
                 category=_optional(row, "category").strip(),
                 title=_optional(row, "title"),
                 origin=self._origin(line),
             )
         check_record(record)
         self.records.append(record)
+        self._brought.add(record.doc_id)
 
     def _extractions(self, row: Row, line: int) -> None:
         system = row.get("system")
@@ -122,6 +127,9 @@ class Chunk:
         if held is None or len(held) >= _RECORD_ROWS:
             held = self._open[doc_id, system] = []
             origin = self._origin(line)
+            if self._source.brings_documents and doc_id not in self._brought:
+                self._brought.add(doc_id)
+                self.records.append(Document(doc_id=doc_id, text="", implied=True, origin=origin))
             if system:
                 report = Report(doc_id=doc_id, system=system, extractions=held, origin=origin)
                 self.records.append(report)
@@ -136,7 +144,7 @@ class Chunk:
             held += values
             self._extra_values += max(len(values) - 1, 0)
 
-    def _refuse(self, row: Row | Unreadable, line: int, cause: str, rows: Rows) -> None:
+    def _refuse(self, row: Row | Unreadable, line: int, cause: str, rows: Rows | None) -> None:
         if self._source.kind == "gold" and (doc_id := _salvage_id(row, rows)):
             self._add(doc_id, "", [UNREADABLE_GOLD], line)
             cause += ". Its document counts as unlabelled until the row is corrected"
@@ -147,6 +155,12 @@ class Chunk:
 
 def chunks_of(source: Source, settings: Settings) -> Iterator[Chunk]:
     """A whole file, read once."""
+    if source.held is not None:
+        chunk = Chunk(source, 0, settings, set())
+        for line, row in source.held:
+            chunk.take(row, line)
+        yield chunk
+        return
     with closing(Rows(source.path, settings.ingest.encoding)) as rows:
         systems: set[str] = set()
         while True:
@@ -175,12 +189,12 @@ def _id_of(row: Row) -> str:
     return digest(as_text("text", row.get("text"))) if given is None else as_id(given)
 
 
-def _salvage_id(row: Row | Unreadable, rows: Rows) -> str | None:
+def _salvage_id(row: Row | Unreadable, rows: Rows | None) -> str | None:
     """Which document a bad row was about, if that much can be told."""
     with suppress(BadRowError, UnicodeEncodeError):
         if isinstance(row, Unreadable):
             match = _DOC_ID.search(row.beginning)
-            found = match[match.lastindex or 0] if match else rows.id_cell(row.beginning)
+            found = match[match.lastindex or 0] if match else rows and rows.id_cell(row.beginning)
             row = {"doc_id": found and found.encode().decode()}
         return _id_of(row)
     return None

@@ -72,7 +72,8 @@ class FolderCounts:
                 self.revised[source.name] += (
                     source.kind == "documents" and doc_id in self.categories
                 )
-                self.categories[doc_id] = sys.intern(record.category)
+                if not (record.implied and doc_id in self.categories):
+                    self.categories[doc_id] = sys.intern(record.category)
             elif isinstance(record, Deletion):
                 self.categories.pop(doc_id, None)
                 self._deleted.add(doc_id)
@@ -113,8 +114,9 @@ class FolderCounts:
         self.has_labels |= labelled
         self.agents.update([verdict.agent for verdict in snapshot.collected])
         self.verdicts.values += len(snapshot.collected)
-        for system, values in (*snapshot.reports.items(), ("", snapshot.gold or [])):
+        for system, stated in (*snapshot.reports.items(), ("", snapshot.gold or [])):
             contribution = self.systems[system] if system else self.gold
+            values = [value for value in stated if value.kind != "null"]
             contribution.values += len(values)
             contribution.values_on_labelled += len(values) * labelled
             contribution.attributes.update([value.attribute for value in values])

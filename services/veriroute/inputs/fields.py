@@ -1,12 +1,13 @@
 """Typed fields from a row, whose cells may be JSON values or a table's strings."""
 
+import math
 import re
 import unicodedata
 from typing import Any
 
 from veriroute.inputs.formats.rows import Numeral, Row
 from veriroute.messages import limits
-from veriroute.messages.values import CollectedVerdict, Extraction
+from veriroute.messages.values import CollectedVerdict, Extraction, JsonKind
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _WHOLE = re.compile(r"\s*([0-9]{1,10})(?:[.,]0{1,2})?\s*")
@@ -99,20 +100,63 @@ def as_score(value: Any) -> float | None:
     return score
 
 
-def extraction_of(attribute: Any, value: Any, start: Any, end: Any, line: int) -> Extraction:
+def own_score(value: Any) -> float | None:
+    """A system's score, on any scale."""
+    if value is None:
+        return None
+    try:
+        score = float(as_text("score", value).replace(",", "."))
+    except ValueError:
+        score = math.nan
+    if not math.isfinite(score):
+        raise BadRowError(f"`score` must be a finite number, not {quoted(value)}")
+    return score
+
+
+def as_subject(value: Any) -> str | None:
+    subject = "" if value is None else as_text("subject", value).strip()
+    return check_length("subject", subject, limits.MAX_VALUE_CHARACTERS) or None
+
+
+def _spelled(value: Any, may_be_blank: bool) -> tuple[str, JsonKind]:
+    if type(value) is str and value.strip():
+        return value, "string"
+    if isinstance(value, bool):
+        return str(value).lower(), "boolean"
+    if value is not None and type(value) is not str:
+        return as_text("value", value), "number"
+    if not may_be_blank:
+        raise BadRowError(f"`value` is {'missing' if value is None else 'empty'}")
+    return "null", "null"
+
+
+def extraction_of(
+    attribute: Any,
+    value: Any,
+    start: Any = None,
+    end: Any = None,
+    *,
+    line: int | None,
+    score: float | None = None,
+    subject: Any = None,
+    may_be_blank: bool = False,
+) -> Extraction:
     """Offsets are compared with the text later, when the document is there."""
     attribute = check_length(
         "attribute", as_text("attribute", attribute), limits.MAX_NAME_CHARACTERS
     )
-    value = check_length("value", as_text("value", value), limits.MAX_VALUE_CHARACTERS)
-    if not (attribute and value):
-        raise BadRowError(f"`{'value' if attribute else 'attribute'}` is empty")
+    if not attribute:
+        raise BadRowError("`attribute` is empty")
+    value, kind = _spelled(value, may_be_blank)
     return Extraction(
         attribute=attribute,
-        value=value,
+        value=check_length("value", value, limits.MAX_VALUE_CHARACTERS),
         start=as_offset("start", start),
         end=as_offset("end", end),
         line=line,
+        subject=as_subject(subject),
+        score=score,
+        kind=kind,
     )
 
 
@@ -121,7 +165,7 @@ def verdict_of(row: Row, line: int, agent: str | None) -> CollectedVerdict:
     if "verdict" not in row:
         raise BadRowError("`verdict` is missing; write true, false, or null to abstain")
     about = extraction_of(
-        row.get("attribute"), row.get("value"), row.get("start"), row.get("end"), line
+        row.get("attribute"), row.get("value"), row.get("start"), row.get("end"), line=line
     )
     return CollectedVerdict(
         attribute=about.attribute,
@@ -129,6 +173,9 @@ def verdict_of(row: Row, line: int, agent: str | None) -> CollectedVerdict:
         start=about.start,
         end=about.end,
         line=line,
+        kind=about.kind,
+        subject=as_subject(row.get("subject")),
+        candidate=None if row.get("id") is None else as_name("id", row["id"]),
         agent=as_name("agent", agent if row.get("agent") is None else row["agent"]),
         verdict=as_truth("verdict", row["verdict"]),
         score=as_score(row.get("score")),

@@ -20,7 +20,7 @@ from veriroute.errors import VerirouteError
 from veriroute.inputs.chunks import chunks_of
 from veriroute.inputs.counts import FolderCounts
 from veriroute.inputs.document import StoredDocument
-from veriroute.inputs.layout import Kind, sources_in
+from veriroute.inputs.layout import Kind, Source, sources_in
 from veriroute.inputs.snapshots import SnapshotBuilder
 from veriroute.inputs.soundness import mismatches_in, warnings_in
 from veriroute.messages.candidates import Snapshot
@@ -77,7 +77,11 @@ class Folder:
 
 def read_folder(folder: Path, settings: Settings, *, labelled_only: bool = False) -> Folder:
     """With `labelled_only`, unlabelled documents are only counted, and sampled for the profile."""
-    reading, result = FolderScan(folder, settings), Folder()
+    return read_sources(sources_in(folder), settings, labelled_only=labelled_only)
+
+
+def read_sources(sources: list[Source], settings: Settings, *, labelled_only: bool = False) -> Folder:
+    reading, result = FolderScan(sources, settings), Folder()
     counted = reading.counted
     wanted = None
     if labelled_only:
@@ -100,8 +104,8 @@ def read_folder(folder: Path, settings: Settings, *, labelled_only: bool = False
 class FolderScan:
     """`problems` and `counted` are complete once `documents` has been run through."""
 
-    def __init__(self, folder: Path, settings: Settings) -> None:
-        self.sources = sources_in(folder)
+    def __init__(self, folder: Path | list[Source], settings: Settings) -> None:
+        self.sources = sources_in(folder) if isinstance(folder, Path) else folder
         self.problems: list[DeadLetter] = []
         self.counted = FolderCounts()
         self._settings = settings
@@ -120,8 +124,7 @@ class FolderScan:
             entries: dict[str, StoredDocument] = defaultdict(StoredDocument)
             texts: dict[str, str] = {}
             for record in pile:
-                entries[record.doc_id].apply(record, 0.0)
-                if isinstance(record, Document):
+                if entries[record.doc_id].apply(record, 0.0) and isinstance(record, Document):
                     texts[record.doc_id] = record.text
             for doc_id in sorted(entries):
                 entry = entries.pop(doc_id)

@@ -1,12 +1,13 @@
 """Which files of a data folder are input, and what each holds."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, get_args
 
 from veriroute.errors import VerirouteError
-from veriroute.inputs.formats.lines import plain_name, printable
-from veriroute.inputs.formats.rows import JSON_SUFFIXES, TABLE_SUFFIXES
+from veriroute.inputs.formats.lines import Unreadable, plain_name, printable
+from veriroute.inputs.formats.rows import JSON_SUFFIXES, TABLE_SUFFIXES, Row
 
 Kind = Literal["documents", "extractions", "gold", "verdicts"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -21,6 +22,8 @@ class Source:
     kind: Kind
     author: str | None = None
     brings_documents: bool = False
+    held: Sequence[tuple[int, Row | Unreadable]] | None = field(default=None, compare=False)
+    """Numbered rows in memory, which stand in for the file."""
 
 
 def sources_in(folder: Path) -> list[Source]:
@@ -30,16 +33,22 @@ def sources_in(folder: Path) -> list[Source]:
     entries = sorted(folder.iterdir())
     sources: list[Source] = []
     for kind in KINDS:
-        alone = not any(source.kind == "documents" for source in sources)
         for entry in entries:
             if entry.name.lower() == kind and entry.is_dir():
                 for path in _files_under(entry):
                     name = printable(path.relative_to(folder).as_posix())
                     author = printable(plain_name(path).stem)
-                    sources.append(Source(path, name, kind, author, alone))
+                    sources.append(Source(path, name, kind, author))
             elif plain_name(entry).stem.lower() == kind and _is_data_file(entry):
-                sources.append(Source(entry, entry.name, kind, None, alone))
-    return sources
+                sources.append(Source(entry, entry.name, kind))
+    return arranged(sources)
+
+
+def arranged(sources: Sequence[Source]) -> list[Source]:
+    """In the order of reading. Without a list of documents, rows bring their own."""
+    alone = not any(source.kind == "documents" for source in sources)
+    ordered = sorted(sources, key=lambda source: KINDS.index(source.kind))
+    return [replace(source, brings_documents=alone) for source in ordered]
 
 
 def _files_under(folder: Path) -> list[Path]:

@@ -1,13 +1,12 @@
 """The shapes that a row of extractions or gold can take: plain, spans, or an LLM's object."""
 
-from typing import Any
-
-from veriroute.inputs.fields import BadRowError, as_offset, as_text, extraction_of, quoted
+from veriroute.inputs.fields import BadRowError, as_offset, as_text, extraction_of, own_score, quoted
 from veriroute.inputs.formats.rows import Row
-from veriroute.messages.limits import MAX_CANDIDATES, MAX_DOCUMENT_CHARACTERS
+from veriroute.inputs.objects import check_count, flatten
+from veriroute.messages.limits import MAX_DOCUMENT_CHARACTERS
 from veriroute.messages.values import Extraction
 
-_NOT_ATTRIBUTES = frozenset({"doc_id", "system", "text"})
+_NOT_ATTRIBUTES = frozenset({"doc_id", "system", "text", "confidence", "model"})
 _WRAPPERS = ("attributes", "extractions", "values", "output")
 
 
@@ -18,15 +17,23 @@ def has_spans(row: Row) -> bool:
 
 def extractions_in(row: Row, line: int) -> list[Extraction]:
     """None at all is an empty report."""
+    score = row.get("confidence")
+    if "object" in row and "subject" in row and ("relation" in row or "predicate" in row):
+        row = {**row, "attribute": row.get("relation", row.get("predicate")), "value": row["object"]}
     if "attribute" in row or "value" in row or "start" in row or "end" in row:
         cells = row.get("attribute"), row.get("value"), row.get("start"), row.get("end")
-        return [] if cells == (None, None, None, None) else [extraction_of(*cells, line)]
+        if cells != (None, None, None, None):
+            own, subject = own_score(row.get("score", score)), row.get("subject")
+            blank = "value" in row and cells[2] is None
+            return [extraction_of(*cells, line=line, score=own, subject=subject, may_be_blank=blank)]
+        if not isinstance(row.get("output"), dict):
+            return []
     if has_spans(row):
         return _spans(row, line)
     for wrapper in _WRAPPERS:
         if isinstance(row.get(wrapper), dict):
-            return _attributes(row[wrapper], line)
-    return _attributes({key: row[key] for key in row if key not in _NOT_ATTRIBUTES}, line)
+            return flatten(row[wrapper], line, own_score(row.get("score", score)), row.get("subject"))
+    return flatten({k: row[k] for k in row if k not in _NOT_ATTRIBUTES}, line, own_score(score))
 
 
 def _spans(row: Row, line: int) -> list[Extraction]:
@@ -36,7 +43,7 @@ def _spans(row: Row, line: int) -> list[Extraction]:
     if not all(spans is None or isinstance(spans, list) for spans in lists):
         raise BadRowError("`spans` must be a list of objects with `start`, `end` and `label`")
     spans = [span for group in lists for span in group or ()]
-    _check_count(len(spans))
+    check_count(len(spans))
     text, found, size = as_text("text", row.get("text")), [], 0
     for span in spans:
         if isinstance(span, list) and len(span) == 3:
@@ -49,36 +56,8 @@ def _spans(row: Row, line: int) -> list[Extraction]:
                 f"the span {start} to {end} is not within the text's {len(text)} code points"
             )
         value = span.get("text") or text[start:end]
-        found.append(extraction_of(span["label"], value, start, end, line))
+        found.append(extraction_of(span["label"], value, start, end, line=line, score=own_score(span.get("score"))))
         size += len(found[-1].value)
         if size > MAX_DOCUMENT_CHARACTERS:
             raise BadRowError(f"the spans pass the limit of {MAX_DOCUMENT_CHARACTERS:,} characters")
     return found
-
-
-def _attributes(values: dict[str, Any], line: int) -> list[Extraction]:
-    _check_count(sum(len(given) if isinstance(given, list) else 1 for given in values.values()))
-    pairs = (
-        (attribute, value)
-        for attribute, given in values.items()
-        for value in (given if isinstance(given, list) else [given])
-    )
-    found = []
-    for attribute, value in pairs:
-        if value in (None, [], {}) or (isinstance(value, str) and not value.strip()):
-            continue
-        if isinstance(value, dict | list):
-            raise BadRowError(
-                f"the attribute {quoted(attribute)} must have a value or a list of values, "
-                f"not {quoted(value)}"
-            )
-        spelled = str(value).lower() if isinstance(value, bool) else value
-        found.append(extraction_of(attribute, spelled, None, None, line))
-    return found
-
-
-def _check_count(count: int) -> None:
-    if count > MAX_CANDIDATES:
-        raise BadRowError(
-            f"the row has {count:,} values; the limit is {MAX_CANDIDATES:,} candidates a document"
-        )

@@ -2,23 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 import msgspec
 
 from veriroute.inputs.document import FileRows, StoredDocument, in_force
 from veriroute.inputs.fields import BadRowError, quoted
-from veriroute.inputs.packing import unpack_rows
+from veriroute.inputs.packing import PackedRow, unpack_rows
 from veriroute.inputs.validation import UNREADABLE_GOLD, BadOffsetsError, Text, checked_attribute
 from veriroute.messages.candidates import Snapshot
 from veriroute.messages.identity import attribute_name, digest
 from veriroute.messages.limits import MAX_CANDIDATES, MAX_SNAPSHOT_BYTES
 from veriroute.messages.records import DeadLetter
-from veriroute.messages.values import CollectedVerdict, Extraction
+from veriroute.messages.values import CollectedVerdict, Extraction, JsonKind, JsonPath
 from veriroute.settings import Settings
 
-# In this order values sort by position. An end of -1 stands for no offsets.
-_Value = tuple[int, int, str, str]
+# Start, end, attribute, value, subject, kind and path. An end of -1 stands for no offsets.
+_Value = tuple[int, int, str, str, str, JsonKind, JsonPath]
+_Scores = dict[_Value, float | None]
 
 _unpack_verdicts = msgspec.msgpack.Decoder(list[CollectedVerdict]).decode
 
@@ -49,16 +49,19 @@ class SnapshotBuilder:
         cause = f"there is no document {quoted(self._doc_id)}; the row is kept in case it arrives"
         for owner, shares in (*entry.reports.items(), ("", entry.gold)):
             for share in in_force(shares):
-                for *row, line in list(_rows(share)) or [(share.line,)]:
-                    if row[:1] != [UNREADABLE_GOLD.attribute]:
-                        self._refuse(share, line, cause, owner, row)
+                rows = list(_rows(share))
+                if not rows:
+                    self._refuse(share, share.line, cause, owner, [])
+                for row in rows:
+                    if row.attribute != UNREADABLE_GOLD.attribute:
+                        self._refuse(share, row.line, cause, owner, _words(row))
         for share, verdict in self._verdicts():
             self._refuse(share, verdict.line, cause, _subject(verdict))
 
     def snapshot(self, text: str, silent: Iterable[str], model: int = 0) -> Snapshot:
         """`silent` are the systems whose silence means that they found nothing."""
         entry, checker = self._entry, Text(text)
-        reports: dict[str, set[_Value]] = {s: set() for s in silent if s not in entry.reports}
+        reports: dict[str, _Scores] = {s: {} for s in silent if s not in entry.reports}
         for system, shares in entry.reports.items():
             if not self._too_large(shares, f"the report of {system}"):
                 reports[system] = self._values(shares, checker, system)[0]
@@ -80,28 +83,31 @@ class SnapshotBuilder:
         self._fit(snapshot, reports)
         return snapshot
 
-    def _values(self, shares: list[FileRows], text: Text, system: str) -> tuple[set[_Value], bool]:
+    def _values(self, shares: list[FileRows], text: Text, system: str) -> tuple[_Scores, bool]:
         """The valid values of a report, or of gold if `system` is "", and whether all were."""
         own = self._settings.systems.get(system)
         spanless = own is not None and own.ignore_offsets
-        values: set[_Value] = set()
+        values: _Scores = {}
         complete = True
-        for share in in_force(shares):
-            for attribute, value, start, end, line in _rows(share):
-                if spanless:
-                    start = end = None
-                try:
-                    text.check(value, start, end)
-                    name = checked_attribute(attribute)
-                except BadRowError as error:
-                    complete = False
-                    if system or attribute != UNREADABLE_GOLD.attribute:
-                        cause = self._with_advice(error, system)
-                        row = system, attribute, value, start, end
-                        self.bad_rows[system].append(self._refuse(share, line, cause, *row))
-                else:
-                    self._attributes.add(attribute)
-                    values.add((start or 0, end, name, value) if end else (0, -1, name, value))
+        for share, row in _with_items_apart(in_force(shares)):
+            if spanless:
+                row.start = row.end = None
+            try:
+                text.check(row.value, row.start, row.end)
+                name = checked_attribute(row.attribute)
+            except BadRowError as error:
+                complete = False
+                if system or row.attribute != UNREADABLE_GOLD.attribute:
+                    cause = self._with_advice(error, system)
+                    letter = self._refuse(share, row.line, cause, system, *_words(row))
+                    self.bad_rows[system].append(letter)
+            else:
+                self._attributes.add(row.attribute)
+                span = row.start or 0, row.end or -1
+                value = *span, name, row.value, row.subject or "", row.kind, row.path
+                best = values.get(value)
+                if best is None or (row.score is not None and row.score > best):
+                    values[value] = row.score
         return values, complete
 
     def _with_advice(self, error: BadRowError, system: str) -> str:
@@ -142,7 +148,7 @@ class SnapshotBuilder:
                 latest[_subject(verdict)] = verdict
         return [latest[subject] for subject in sorted(latest)]
 
-    def _fit(self, snapshot: Snapshot, reports: dict[str, set[_Value]]) -> None:
+    def _fit(self, snapshot: Snapshot, reports: dict[str, _Scores]) -> None:
         """Leave out the largest reports, as missing, until the document is within the limits."""
         gold, entry = snapshot.gold or [], self._entry
         count = sum(map(len, reports.values())) + len(gold) + len(snapshot.collected)
@@ -158,9 +164,9 @@ class SnapshotBuilder:
             self._refuse_large(entry.collected, "the set of verdicts")
             snapshot.collected = []
         size += _size(snapshot.collected)
-        candidates = {(v.start or 0, v.end or -1, v.attribute, v.value) for v in gold}
+        candidates = {(v.start or 0, v.end or -1, v.attribute, v.value, v.subject or "", v.kind, v.path) for v in gold}
         for system in sorted(reports, key=lambda system: (len(reports[system]), system)):
-            own, fresh = snapshot.reports[system], reports[system] - candidates
+            own, fresh = snapshot.reports[system], reports[system].keys() - candidates
             extra = _size(own) + len(own) * _size(system) + len(fresh) * heading
             too_many = len(candidates) + len(fresh) > MAX_CANDIDATES
             if own and (too_many or size + extra > MAX_SNAPSHOT_BYTES):
@@ -188,20 +194,68 @@ def _size(value: object) -> int:
     return len(msgspec.json.encode(value))
 
 
-def _rows(share: FileRows) -> Iterator[tuple[Any, ...]]:
+def _rows(share: FileRows) -> Iterator[PackedRow]:
     for pack in share.packs:
-        yield from ((r.attribute, r.value, r.start, r.end, r.line) for r in unpack_rows(pack))
+        yield from unpack_rows(pack)
 
 
-def _extractions(values: set[_Value]) -> list[Extraction]:
+def _words(row: PackedRow) -> list[object]:
+    return [row.attribute, row.value, row.start, row.end, *([row.subject] if row.subject else [])]
+
+
+def _with_items_apart(shares: list[FileRows]) -> Iterator[tuple[FileRows, PackedRow]]:
+    """Each object counts its items from 0, so those of several, as of a page each, are renumbered.
+
+    An object that only repeats another adds no items.
+    """
+    objects: dict[object, list[tuple[FileRows, PackedRow]]] = defaultdict(list)
+    for share in shares:
+        for row in _rows(share):
+            if row.path and int in map(type, row.path):
+                objects[share.file, row.line and (row.line, row.subject)].append((share, row))
+            else:
+                yield share, row
+    alike = defaultdict(list)
+    for cells in objects.values():
+        alike[repr([(row.subject, row.path, row.value) for _, row in cells])] += cells
+    lengths: dict[object, int] = {}
+    for content in sorted(alike):
+        before = lengths.copy()
+        for share, row in alike[content]:
+            at, index = next((n, step) for n, step in enumerate(row.path) if isinstance(step, int))
+            place = row.subject, row.path[:at]
+            index += before.get(place, 0)
+            lengths[place] = max(lengths.get(place, 0), index + 1)
+            row.path = (*row.path[:at], index, *row.path[at + 1 :])
+            yield share, row
+
+
+def _extractions(values: _Scores) -> list[Extraction]:
+    """Spans by position, and cells item by item."""
+    ordered = sorted(values, key=_order) if any(value[6] for value in values) else sorted(values)
     return [
-        Extraction(attribute=attribute, value=value, start=start, end=end)
-        if end >= 0
-        else Extraction(attribute=attribute, value=value)
-        for start, end, attribute, value in sorted(values)
+        Extraction(
+            attribute=attribute,
+            value=value,
+            start=start if end >= 0 else None,
+            end=end if end >= 0 else None,
+            subject=subject or None,
+            score=values[start, end, attribute, value, subject, kind, path],
+            kind=kind,
+            path=path,
+        )
+        for start, end, attribute, value, subject, kind, path in ordered
     ]
 
 
-def _subject(verdict: CollectedVerdict) -> tuple[int, int, str, str, str, str]:
+def _order(value: _Value) -> tuple[object, ...]:
+    steps = [(isinstance(step, str), step) for step in value[6] or value[2:3]]
+    return *value[:2], steps, *value[2:6]
+
+
+def _subject(verdict: CollectedVerdict) -> tuple[int | str, ...]:
     span = verdict.start or 0, verdict.end or 0
-    return *span, verdict.attribute, verdict.value, verdict.agent, verdict.person or ""
+    who = verdict.agent, verdict.person or ""
+    # A fact's id tells equal cells of two items apart.
+    more = verdict.subject or "", verdict.candidate or ""
+    return *span, verdict.attribute, verdict.value, *who, *(more if any(more) else ())

@@ -20,3 +20,7 @@ MAX_SYSTEMS = 500
 # A file that is one JSON value, as in SHINRA 2018, has to be read whole.
 MAX_WHOLE_FILE_CHARACTERS = 500_000_000
 MAX_MESSAGE_BYTES = 48_000_000
+
+# An extracted object. Each of its values also counts as a candidate.
+MAX_OBJECT_DEPTH = 20
+MAX_LIST_ITEMS = 10_000

@@ -19,7 +19,7 @@ JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 TABLE_SUFFIXES = (".csv", ".tsv")
 FIELDS = frozenset({
     "doc_id", "text", "category", "title", "deleted", "system", "finished", "attribute", "value",
-    "start", "end", "agent", "verdict", "score", "person", "correction",
+    "start", "end", "agent", "verdict", "score", "person", "correction", "subject", "confidence",
 })  # fmt: skip
 
 _MAX_TITLE_LINES = 20

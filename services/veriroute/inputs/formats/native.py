@@ -1,0 +1,83 @@
+"""Rows of Python, NumPy and pandas values, as they would be read from JSON."""
+
+import datetime as dt
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from decimal import Decimal
+from enum import Enum
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from veriroute.inputs.formats.lines import Unreadable
+from veriroute.inputs.formats.rows import Numeral, Row
+from veriroute.messages.limits import MAX_NESTING
+
+
+def native_rows(rows: Iterable[Any]) -> Iterator[tuple[int, Row | Unreadable]]:
+    """Rows are numbered from 1."""
+    for number, given in enumerate(_records(rows) if isinstance(rows, pd.DataFrame) else rows, 1):
+        try:
+            row = as_json(given)
+        except ValueError as error:
+            row = Unreadable(str(error))
+        if not isinstance(row, dict | Unreadable):
+            row = Unreadable(f"a row must be a dict, not a {type(given).__name__}")
+        yield number, row
+
+
+def _records(frame: pd.DataFrame) -> Iterator[dict[Any, Any]]:
+    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    frame = frame.reset_index(named) if named else frame
+    columns = [_cells(column) for _, column in frame.items()]
+    names = frame.columns.tolist()
+    return (dict(zip(names, cells, strict=True)) for cells in zip(*columns, strict=True))
+
+
+def _cells(column: "pd.Series[Any]") -> list[Any]:
+    if column.dtype.kind == "f":
+        # One missing cell turns a column of whole numbers into floats.
+        known = column.dropna()
+        if column.hasnans and (known.abs() < 1e15).all() and (known % 1 == 0).all():
+            column = column.astype("Int64")
+        elif column.dtype == np.float32:
+            return list(column.to_numpy())
+    return column.tolist()
+
+
+def as_json(value: Any, depth: int = 0) -> Any:
+    """Raises `ValueError` for what JSON has no place for."""
+    if type(value) is str and (value.isascii() or value.encode()):  # fails on half a surrogate pair
+        return value
+    if value is None or type(value) in (int, bool):
+        return value
+    if depth > MAX_NESTING:
+        raise ValueError(f"the row's nesting is deeper than the limit of {MAX_NESTING} levels")
+    if isinstance(value, Mapping):
+        return {as_json(str(key)): as_json(inner, depth + 1) for key, inner in value.items()}
+    if isinstance(value, list | tuple | np.ndarray | pd.Series):
+        return [as_json(inner, depth + 1) for inner in value]
+    if isinstance(value, set | frozenset):
+        return as_json(sorted(value, key=str), depth)
+    return _scalar(value)
+
+
+def _scalar(value: Any) -> Any:
+    if value is pd.NA or value is pd.NaT:
+        return None
+    if isinstance(value, float | np.floating | Decimal):
+        return Numeral(value) if math.isfinite(value) else None
+    if isinstance(value, np.datetime64):
+        return _scalar(pd.Timestamp(value))
+    if isinstance(value, np.generic):
+        return as_json(value.item())
+    if isinstance(value, dt.datetime) and value.tzinfo is None and value.time() == dt.time():
+        value = value.date()
+    if isinstance(value, dt.date | dt.time):
+        return value.isoformat()
+    if isinstance(value, Enum):
+        return as_json(value.value)
+    if isinstance(value, str | dt.timedelta | pd.Period):
+        return str(value)
+    raise ValueError(f"a {type(value).__name__} is not a JSON value")

@@ -151,7 +151,7 @@ def test_bad_offsets_are_refused_with_their_cause_and_the_way_out(data, text, st
     ("row", "cause"),
     [
         ("[1]", "not a JSON object"),
-        ('{"system": "a", "doc_id": NaN}', "not valid JSON"),
+        ('{"system": "a", "doc_id": nan}', "not valid JSON"),
         (found("Ada", attribute="\ud800"), "not valid JSON"),
         (found("Ada", attribute="a\0"), "control character"),
         (found("Ada", doc_id=1e30), "write it as a string"),
@@ -159,8 +159,7 @@ def test_bad_offsets_are_refused_with_their_cause_and_the_way_out(data, text, st
         (found("Ada", start=True), "whole number"),
         (found("Ada", start=2**70), "whole number"),
         (found("Ada", end=None), "both `start` and `end`"),
-        ({**found("Ada"), "value": ""}, "`value` is empty"),
-        ({"system": "a", "doc_id": "d", "name": {"first": "Ada"}}, "list of values"),
+        ({**found("Ada"), "value": {"a": 1}}, "must be a string"),
         ('{"x": ' + "[" * 100_000, "deeper than the limit of 100"),
         ('{"x": [' + "[]," * limits.MAX_CONTAINERS + "[]]}", "arrays and objects"),
         ('{"x": "' + "x" * limits.MAX_LINE_BYTES + '"}', "longer than the limit"),

@@ -5,12 +5,14 @@ from contextlib import contextmanager
 from functools import lru_cache
 from typing import Annotated, TypeVar
 
-from msgspec import Meta
+from msgspec import UNSET, Meta, Raw, UnsetType
 
 from veriroute.gateway.access import Producer
 from veriroute.gateway.routes import Body, Queued, Routes
 from veriroute.ingest.tables import DOCUMENTS, current_revision
-from veriroute.inputs.fields import BadRowError, as_id, as_name
+from veriroute.inputs.fields import BadRowError, as_id, as_name, extraction_of
+from veriroute.inputs.formats.rows import parse_json
+from veriroute.inputs.objects import flatten_json
 from veriroute.inputs.validation import (
     Text,
     check_record,
@@ -32,11 +34,21 @@ Batch = Annotated[list[Item], Meta(max_length=MAX_RECORDS)]
 Id = Name | int
 
 
-class PostedValue(Body, kw_only=True):
-    """Offsets count code points, and `text[start:end] == value`."""
+class Scorable(Body, kw_only=True):
+    subject: str | None = None
+    score: float | None = None
+    confidence: float | None = None
+
+    @property
+    def own_score(self) -> float | None:
+        return self.confidence if self.score is None else self.score
+
+
+class PostedValue(Scorable, kw_only=True):
+    """`value` is a string, number, boolean or null. With offsets, `text[start:end] == value`."""
 
     attribute: Name
-    value: Name
+    value: Raw
     start: Offset | None = None
     end: Offset | None = None
 
@@ -48,24 +60,29 @@ class PostedDocument(Body, kw_only=True):
     """Changed text is a new revision."""
 
     doc_id: Id
-    text: str
+    text: str | None = None
     category: str | None = None
     title: str | None = None
 
 
-class PostedReport(Body, kw_only=True):
-    """All of a system's extractions for a document, perhaps none. It replaces the last report."""
+class PostedReport(Scorable, kw_only=True):
+    """All of a system's extractions for a document, perhaps none. It replaces the last report.
+
+    Give `extractions`, or `output`: a JSON object of any depth.
+    """
 
     system: Id
     doc_id: Id
-    extractions: Values
+    extractions: Values | UnsetType = UNSET
+    output: Raw = Raw()
 
 
-class PostedGold(Body, kw_only=True):
-    """The complete true values of a document."""
+class PostedGold(Scorable, kw_only=True):
+    """The complete true values of a document, as `values` or as an `output` object."""
 
     doc_id: Id
-    values: Values
+    values: Values | UnsetType = UNSET
+    output: Raw = Raw()
 
 
 class RecordsBody(Body, kw_only=True):
@@ -103,7 +120,7 @@ class _Intake:
             with _at(f"documents[{index}]"):
                 document = Document(
                     doc_id=as_id(posted.doc_id),
-                    text=posted.text,
+                    text=posted.text or "",
                     category=posted.category or "",
                     title=posted.title or "",
                 )
@@ -115,12 +132,12 @@ class _Intake:
                 doc_id, system = as_id(report.doc_id), as_name("system", report.system)
             own = self._home.settings.systems.get(system)
             text = None if own and own.ignore_offsets else self._text(doc_id)
-            values = _checked(report.extractions, text, f"reports[{index}].extractions")
+            values = _checked(report, text, f"reports[{index}]")
             yield Report(doc_id=doc_id, system=system, extractions=values)
         for index, gold in enumerate(body.gold):
             with _at(f"gold[{index}]"):
                 doc_id = as_id(gold.doc_id)
-            values = _checked(gold.values, self._text(doc_id), f"gold[{index}].values")
+            values = _checked(gold, self._text(doc_id), f"gold[{index}]")
             yield Gold(doc_id=doc_id, values=values)
         if body.finished:
             with _at("finished"):
@@ -139,15 +156,39 @@ class _Intake:
         return None if text is None else Text(text)
 
 
-def _checked(values: list[PostedValue], text: Text | None, place: str) -> list[Extraction]:
-    check = text.check if text else check_value
-    for index, one in enumerate(values):
-        with _at(f"{place}[{index}]"):
-            checked_attribute(one.attribute)
-            check(one.value, one.start, one.end)
-    return [
-        Extraction(attribute=v.attribute, value=v.value, start=v.start, end=v.end) for v in values
-    ]
+def _checked(posted: PostedReport | PostedGold, text: Text | None, place: str) -> list[Extraction]:
+    field = "extractions" if isinstance(posted, PostedReport) else "values"
+    listed, found = getattr(posted, field), []
+    with _at(place):
+        if posted.output:
+            found = flatten_json(_as_text(posted.output), posted.own_score, posted.subject)
+        elif listed is UNSET:
+            raise BadRowError(f"give `{field}` or `output`")
+        for cell in found:
+            checked_attribute(cell.attribute)
+    for index, one in enumerate(listed or ()):
+        with _at(f"{place}.{field}[{index}]"):
+            value = extraction_of(
+                one.attribute,
+                parse_json(_as_text(one.value)),
+                one.start,
+                one.end,
+                line=None,
+                score=posted.own_score if one.own_score is None else one.own_score,
+                subject=one.subject or posted.subject,
+                may_be_blank=one.start is None,
+            )
+            checked_attribute(value.attribute)
+            (text.check if text else check_value)(value.value, value.start, value.end)
+        found.append(value)
+    return found
+
+
+def _as_text(json: Raw) -> str:
+    try:
+        return str(json, "utf-8")
+    except UnicodeDecodeError:
+        raise BadRowError("the text is not UTF-8") from None
 
 
 @contextmanager

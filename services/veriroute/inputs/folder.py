@@ -80,7 +80,9 @@ def read_folder(folder: Path, settings: Settings, *, labelled_only: bool = False
     return read_sources(sources_in(folder), settings, labelled_only=labelled_only)
 
 
-def read_sources(sources: list[Source], settings: Settings, *, labelled_only: bool = False) -> Folder:
+def read_sources(
+    sources: list[Source], settings: Settings, *, labelled_only: bool = False
+) -> Folder:
     reading, result = FolderScan(sources, settings), Folder()
     counted = reading.counted
     wanted = None

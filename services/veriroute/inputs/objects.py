@@ -1,10 +1,16 @@
 """A JSON object of any depth as extractions, one for each value in it."""
 
+import json
 from collections.abc import Iterator
 from typing import Any
 
+from msgspec.structs import replace
+
 from veriroute.inputs.fields import BadRowError, extraction_of, own_score, quoted
+from veriroute.inputs.formats.lines import Unreadable
+from veriroute.inputs.formats.rows import parse_object
 from veriroute.messages.limits import MAX_CANDIDATES, MAX_LIST_ITEMS, MAX_OBJECT_DEPTH
+from veriroute.messages.records import Gold, Record, Report
 from veriroute.messages.values import Extraction, JsonPath
 
 _SCORED = ({"value", "confidence"}, {"value", "score"})
@@ -26,11 +32,31 @@ def flatten(
     return found
 
 
+def flatten_json(text: str, score: float | None = None, subject: Any = None) -> list[Extraction]:
+    """From an object's JSON text, so that numbers keep their spelling."""
+    output = parse_object(text)
+    if isinstance(output, Unreadable):
+        raise BadRowError(f"`output` must be a JSON object: {output.cause.partition(';')[0]}")
+    return flatten(output, None, score, subject)
+
+
+def unfolded(record: Record) -> Record:
+    """A producer's record, with the values of its `output` as extractions."""
+    if not isinstance(record, Report | Gold) or (output := record.output) is None:
+        return record
+    values = flatten_json(output if isinstance(output, str) else json.dumps(output))
+    if isinstance(record, Gold):
+        return replace(record, values=[*record.values, *values], output=None)
+    return replace(record, extractions=[*record.extractions, *values], output=None)
+
+
 def _leaves(
     given: Any, path: JsonPath, score: float | None
 ) -> Iterator[tuple[JsonPath, Any, float | None]]:
     if len(path) > MAX_OBJECT_DEPTH:
-        raise BadRowError(f"{quoted(path[0])} is deeper than the limit of {MAX_OBJECT_DEPTH} levels")
+        raise BadRowError(
+            f"{quoted(path[0])} is deeper than the limit of {MAX_OBJECT_DEPTH} levels"
+        )
     if isinstance(given, dict) and path and given.keys() in _SCORED:
         own = own_score(given.get("confidence", given.get("score")))
         yield from _leaves(given["value"], path, score if own is None else own)

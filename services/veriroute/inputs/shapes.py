@@ -1,6 +1,13 @@
 """The shapes that a row of extractions or gold can take: plain, spans, or an LLM's object."""
 
-from veriroute.inputs.fields import BadRowError, as_offset, as_text, extraction_of, own_score, quoted
+from veriroute.inputs.fields import (
+    BadRowError,
+    as_offset,
+    as_text,
+    extraction_of,
+    own_score,
+    quoted,
+)
 from veriroute.inputs.formats.rows import Row
 from veriroute.inputs.objects import check_count, flatten
 from veriroute.messages.limits import MAX_DOCUMENT_CHARACTERS
@@ -19,20 +26,28 @@ def extractions_in(row: Row, line: int) -> list[Extraction]:
     """None at all is an empty report."""
     score = row.get("confidence")
     if "object" in row and "subject" in row and ("relation" in row or "predicate" in row):
-        row = {**row, "attribute": row.get("relation", row.get("predicate")), "value": row["object"]}
+        row = {
+            **row,
+            "attribute": row.get("relation", row.get("predicate")),
+            "value": row["object"],
+        }
     if "attribute" in row or "value" in row or "start" in row or "end" in row:
         cells = row.get("attribute"), row.get("value"), row.get("start"), row.get("end")
         if cells != (None, None, None, None):
             own, subject = own_score(row.get("score", score)), row.get("subject")
             blank = "value" in row and cells[2] is None
-            return [extraction_of(*cells, line=line, score=own, subject=subject, may_be_blank=blank)]
+            return [
+                extraction_of(*cells, line=line, score=own, subject=subject, may_be_blank=blank)
+            ]
         if not isinstance(row.get("output"), dict):
             return []
     if has_spans(row):
         return _spans(row, line)
     for wrapper in _WRAPPERS:
         if isinstance(row.get(wrapper), dict):
-            return flatten(row[wrapper], line, own_score(row.get("score", score)), row.get("subject"))
+            return flatten(
+                row[wrapper], line, own_score(row.get("score", score)), row.get("subject")
+            )
     return flatten({k: row[k] for k in row if k not in _NOT_ATTRIBUTES}, line, own_score(score))
 
 
@@ -56,7 +71,11 @@ def _spans(row: Row, line: int) -> list[Extraction]:
                 f"the span {start} to {end} is not within the text's {len(text)} code points"
             )
         value = span.get("text") or text[start:end]
-        found.append(extraction_of(span["label"], value, start, end, line=line, score=own_score(span.get("score"))))
+        found.append(
+            extraction_of(
+                span["label"], value, start, end, line=line, score=own_score(span.get("score"))
+            )
+        )
         size += len(found[-1].value)
         if size > MAX_DOCUMENT_CHARACTERS:
             raise BadRowError(f"the spans pass the limit of {MAX_DOCUMENT_CHARACTERS:,} characters")

@@ -164,7 +164,10 @@ class SnapshotBuilder:
             self._refuse_large(entry.collected, "the set of verdicts")
             snapshot.collected = []
         size += _size(snapshot.collected)
-        candidates = {(v.start or 0, v.end or -1, v.attribute, v.value, v.subject or "", v.kind, v.path) for v in gold}
+        candidates = {
+            (v.start or 0, v.end or -1, v.attribute, v.value, v.subject or "", v.kind, v.path)
+            for v in gold
+        }
         for system in sorted(reports, key=lambda system: (len(reports[system]), system)):
             own, fresh = snapshot.reports[system], reports[system].keys() - candidates
             extra = _size(own) + len(own) * _size(system) + len(fresh) * heading

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,7 @@ FIELDS = frozenset({
 
 _MAX_TITLE_LINES = 20
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?')
+_NOT_FINITE = re.compile(f"({_STRING.pattern})|NaN|-?Infinity")
 
 csv.field_size_limit(MAX_LINE_BYTES)
 
@@ -182,16 +184,23 @@ def _column(cell: str) -> str:
     return name if name in FIELDS else cell.strip()
 
 
-def parse_object(line: str) -> Row | Unreadable:
-    """One JSON object, within the limits on nesting."""
-    if len(line) > MAX_NESTING and (cause := _too_nested(line)):
-        return Unreadable(cause, line[:4096])
+def parse_json(text: str) -> Any:
+    """Any JSON value within the limits on nesting, or `Unreadable`. Python's `NaN` is null."""
+    if len(text) > MAX_NESTING and (cause := _too_nested(text)):
+        return Unreadable(cause, text[:4096])
     try:
-        row = _decode(line)
+        return _decode(text)
     except msgspec.DecodeError as error:
         cause = f"not valid JSON ({str(error).removeprefix('JSON is malformed: ')})"
-        return Unreadable(f"{cause}; write one whole object on each line", line[:4096])
-    if isinstance(row, dict):
+    with suppress(msgspec.DecodeError):
+        if "NaN" in text or "Infinity" in text:
+            return _decode(_NOT_FINITE.sub(lambda found: found[1] or "null", text))
+    return Unreadable(f"{cause}; write one whole object on each line", text[:4096])
+
+
+def parse_object(line: str) -> Row | Unreadable:
+    row = parse_json(line)
+    if isinstance(row, dict | Unreadable):
         return row
     return Unreadable("the line is not a JSON object; write one {...} on each line", line[:4096])
 

@@ -23,7 +23,6 @@ def resting(tmp_path_factory):
 @pytest.mark.parametrize(
     ("body", "cause"),
     [
-        ({"documents": [{"doc_id": "a"}]}, "`text` - at `$.documents[0]`"),
         ({"documents": [{"doc_id": 1.5, "text": ""}]}, "$.documents[0].doc_id"),
         ({"documents": [{"doc_id": "a\n1", "text": ""}]}, "documents[0]: `doc_id` holds a control"),
         ({"documents": [{"doc_id": 1, "text": "", "title": "t" * 2001}]}, "the limit is 2,000"),

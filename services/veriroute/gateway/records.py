@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import lru_cache
 from typing import Annotated, TypeVar
 
-from msgspec import UNSET, Meta, Raw, UnsetType
+from msgspec import UNSET, Meta, Raw, UnsetType, field
 
 from veriroute.gateway.access import Producer
 from veriroute.gateway.routes import Body, Queued, Routes
@@ -74,7 +74,7 @@ class PostedReport(Scorable, kw_only=True):
     system: Id
     doc_id: Id
     extractions: Values | UnsetType = UNSET
-    output: Raw = Raw()
+    output: Raw = field(default_factory=Raw)
 
 
 class PostedGold(Scorable, kw_only=True):
@@ -82,7 +82,7 @@ class PostedGold(Scorable, kw_only=True):
 
     doc_id: Id
     values: Values | UnsetType = UNSET
-    output: Raw = Raw()
+    output: Raw = field(default_factory=Raw)
 
 
 class RecordsBody(Body, kw_only=True):
@@ -157,17 +157,17 @@ class _Intake:
 
 
 def _checked(posted: PostedReport | PostedGold, text: Text | None, place: str) -> list[Extraction]:
-    field = "extractions" if isinstance(posted, PostedReport) else "values"
-    listed, found = getattr(posted, field), []
+    key = "extractions" if isinstance(posted, PostedReport) else "values"
+    listed, found = getattr(posted, key), []
     with _at(place):
         if posted.output:
             found = flatten_json(_as_text(posted.output), posted.own_score, posted.subject)
         elif listed is UNSET:
-            raise BadRowError(f"give `{field}` or `output`")
+            raise BadRowError(f"give `{key}` or `output`")
         for cell in found:
             checked_attribute(cell.attribute)
     for index, one in enumerate(listed or ()):
-        with _at(f"{place}.{field}[{index}]"):
+        with _at(f"{place}.{key}[{index}]"):
             value = extraction_of(
                 one.attribute,
                 parse_json(_as_text(one.value)),

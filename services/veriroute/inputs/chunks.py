@@ -127,9 +127,6 @@ class Chunk:
         if held is None or len(held) >= _RECORD_ROWS:
             held = self._open[doc_id, system] = []
             origin = self._origin(line)
-            if self._source.brings_documents and doc_id not in self._brought:
-                self._brought.add(doc_id)
-                self.records.append(Document(doc_id=doc_id, text="", implied=True, origin=origin))
             if system:
                 report = Report(doc_id=doc_id, system=system, extractions=held, origin=origin)
                 self.records.append(report)

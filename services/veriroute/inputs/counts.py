@@ -72,8 +72,7 @@ class FolderCounts:
                 self.revised[source.name] += (
                     source.kind == "documents" and doc_id in self.categories
                 )
-                if not (record.implied and doc_id in self.categories):
-                    self.categories[doc_id] = sys.intern(record.category)
+                self.categories[doc_id] = sys.intern(record.category)
             elif isinstance(record, Deletion):
                 self.categories.pop(doc_id, None)
                 self._deleted.add(doc_id)

@@ -114,6 +114,8 @@ class FolderCounts:
         self.agents.update([verdict.agent for verdict in snapshot.collected])
         self.verdicts.values += len(snapshot.collected)
         for system, stated in (*snapshot.reports.items(), ("", snapshot.gold or [])):
+            if system and system not in self.systems:
+                continue
             contribution = self.systems[system] if system else self.gold
             values = [value for value in stated if value.kind != "null"]
             contribution.values += len(values)

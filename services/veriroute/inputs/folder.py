@@ -5,7 +5,7 @@ import struct
 import tempfile
 import zlib
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -35,6 +35,8 @@ from veriroute.messages.records import (
     Report,
 )
 from veriroute.settings import Settings
+
+Covered = Mapping[str, Collection[str]]
 
 _LENGTH = struct.Struct("<I")
 _unpack = msgspec.msgpack.Decoder(Document | Deletion | Report | Gold | Collected).decode
@@ -81,10 +83,17 @@ def read_folder(folder: Path, settings: Settings, *, labelled_only: bool = False
 
 
 def read_sources(
-    sources: list[Source], settings: Settings, *, labelled_only: bool = False
+    sources: list[Source],
+    settings: Settings,
+    *,
+    labelled_only: bool = False,
+    covered: Covered | None = None,
 ) -> Folder:
+    """`covered` has, by category, the systems that are known to have run even if they have no row."""
     reading, result = FolderScan(sources, settings), Folder()
     counted = reading.counted
+    for category, systems in (covered or {}).items():
+        counted.coverage[category].update(systems)
     wanted = None
     if labelled_only:
         sample = heapq.nsmallest(SAMPLE_DOCUMENTS, reading.ids("documents"), key=sample_order)

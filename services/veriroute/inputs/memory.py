@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from veriroute.errors import VerirouteError
-from veriroute.inputs.folder import Folder, read_sources
+from veriroute.inputs.folder import Covered, Folder, read_sources
 from veriroute.inputs.formats.native import native_rows
 from veriroute.inputs.layout import Kind, Source, arranged, sources_in
 from veriroute.settings import Settings
@@ -24,6 +24,7 @@ def read_memory(
     documents: Given | None = None,
     gold: Given | None = None,
     verdicts: Given | None = None,
+    covered: Covered | None = None,
 ) -> Folder:
     """Each input is rows, a file's path, or a dict of those by system or agent.
 
@@ -37,7 +38,7 @@ def read_memory(
         inputs["extractions"] = extractions
     for kind, given in inputs.items():
         sources += _sources(kind, given) if given is not None else []
-    return read_sources(arranged(sources), settings)
+    return read_sources(arranged(sources), settings, covered=covered)
 
 
 def _sources(kind: Kind, given: Given) -> Iterator[Source]:

@@ -70,7 +70,8 @@ class DeadLetter(Message, kw_only=True):
     """A record or message that was refused, with where it came from and why.
 
     `source` is a file or a topic, and `line` a line number or an offset. `payload` holds a refused
-    message in base64, so that it can be replayed; a refused row is still in its file.
+    message in base64, so that it can be replayed; a refused row is still in its file. A row that
+    `waits` is not at fault itself: its document has not come.
     """
 
     TOPIC: ClassVar[str] = "dead-letters"
@@ -80,3 +81,5 @@ class DeadLetter(Message, kw_only=True):
     cause: str
     payload: bytes | None = None
     at: float = 0.0
+    doc_id: str | None = None
+    waits: bool = False

@@ -4,10 +4,13 @@ soon a change in an agent or a system is noticed."""
 import argparse
 import random
 import tempfile
+from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
+from scipy.special import expit, logit
 from scipy.stats import binomtest
 
 from benchmarks.quality import DATA, LAKE
@@ -50,7 +53,7 @@ def simulate(scored, truth, blobs, seed, streaming):
     return estimate, *np.array(true).T
 
 
-def coverage(source, runs):
+def coverage(source, runs, cases):
     truth, settings = Fold(source, None).truth, settings_with()
     with tempfile.TemporaryDirectory() as scratch:
         blobs = Blobs(scratch)
@@ -67,30 +70,62 @@ def coverage(source, runs):
             folds.append(
                 [replace(one, model=version) for one in bundle.score(tallies, features, settings)]
             )
-        overconfident = [[replace(one, priors=_sharpened(one)) for one in fold] for fold in folds]
-        for name, scored, streaming in (
-            ("finite run", folds, False),
-            ("stream", folds, True),
-            ("stream, overconfident model", overconfident, True),
-        ):
+        for name, (scored, actual, streaming) in _cases(folds, truth).items():
+            if not any(part in name for part in cases):
+                continue
             rows = [
-                _row(*simulate(scored[seed % 2], truth, blobs, seed, streaming), seed)
+                _row(*simulate(scored[seed % 2], actual, blobs, seed, streaming), seed)
                 for seed in range(runs)
             ]
             covers, width, recall_covers, recall_width, plain, audits = np.mean(rows, axis=0)
             print(
                 f"{name}, {runs} runs, {audits:.0f} audits: precision covered {covers:.1%}, width "
-                f"{width:.3f} (plain random sampling {plain:.3f}); recall covered "
-                f"{recall_covers:.1%}, width {recall_width:.3f}",
+                f"{width:.3f} ({width / plain:.2f} of plain sampling's {plain:.3f}); "
+                f"recall covered {recall_covers:.1%}, width {recall_width:.3f}",
                 flush=True,
             )
 
 
-def _sharpened(scored):
-    """The same decisions, with twice the log-odds' distance from the threshold."""
-    odds = np.array(scored.priors) / (1 - np.array(scored.priors) + 1e-9)
-    odds = odds**2 * (1 - scored.threshold) / scored.threshold
-    return (odds / (1 + odds)).tolist()
+def _cases(folds, truth):
+    """By name: two folds of scored documents, what is true, and whether they come as a stream."""
+
+    def changed(priors_of, **more):
+        return [[replace(one, priors=priors_of(one), **more) for one in fold] for fold in folds]
+
+    # The estimate's model of errors knows nothing of attributes, and expects few among the surest.
+    surest = Counter(
+        candidate.attribute
+        for one in folds[0] + folds[1]
+        for candidate, prior in zip(one.tally.candidates, one.priors, strict=True)
+        if prior > 0.95
+    ).most_common(1)[0][0]
+    return {
+        "finite run": (folds, truth, False),
+        "stream": (folds, truth, True),
+        "stream, overconfident model": (changed(partial(_stretched, by=2)), truth, True),
+        "timid model": (changed(partial(_stretched, by=0.5)), truth, True),
+        "shuffled confidences": (changed(_shuffled), truth, True),
+        "uncalibrated vote": (changed(_vote_shares, threshold=0.4, calibrated=False), truth, True),
+        "surest attribute all false": (folds, {v for v in truth if v[1] != surest}, True),
+    }
+
+
+def _stretched(scored, by):
+    """The same decisions, with the log-odds so many times as far from the threshold."""
+    cut = logit(scored.threshold)
+    return expit(cut + by * (logit(np.array(scored.priors)) - cut)).tolist()
+
+
+def _shuffled(scored):
+    """The same decisions, with confidences that say nothing more."""
+    priors, rng = np.array(scored.priors), random.Random(scored.doc_id)
+    for side in (priors >= scored.threshold, priors < scored.threshold):
+        priors[side] = rng.sample(priors[side].tolist(), side.sum())
+    return priors.tolist()
+
+
+def _vote_shares(scored):
+    return [len(c.systems) / (len(scored.tally.voters) + 0.2) for c in scored.tally.candidates]
 
 
 def _row(estimate, true, accepted, seed):
@@ -155,10 +190,11 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=DATA / LAKE)
     parser.add_argument("--runs", type=int, default=200, help="simulations of the estimate")
+    parser.add_argument("--cases", nargs="+", default=[""], help="parts of their names")
     parser.add_argument("--streams", type=int, default=3, help="streams with a change")
     options = parser.parse_args()
     if options.runs:
-        coverage(options.data, options.runs)
+        coverage(options.data, options.runs, options.cases)
     for number in range(options.streams):
         agent_drift(options.data, number)
         system_drift(options.data, number)

@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.bench import Bench
 from tests.support.builders import candidate, said, scored, settings_with
-from veriroute.core.belief.estimate import AuditResult, Totals, estimate
+from veriroute.core.belief.estimate import Totals
 from veriroute.messages.evidence import Judged
 from veriroute.messages.rates import Audit
 from veriroute.resolver.service import Resolver
@@ -56,38 +56,3 @@ def test_a_deleted_document_takes_its_facts_doubts_and_labels(resolver):
     assert resolver.sent("facts")[-1].facts == []
     assert resolver.sent("doubts")[-1].deleted
     assert resolver.sent("labels")[-1].tally is None
-
-
-def audits(right, wrong, confidence, probability=0.1, at=0):
-    audit = Audit(probability=probability, confidence=confidence, accepted=True)
-    return [AuditResult(audit=audit, truth=i < right, at=at) for i in range(right + wrong)]
-
-
-def unsure(accepted, confidence, settled=0):
-    return Totals(
-        documents=1,
-        accepted=accepted + settled,
-        unsure_accepted=accepted,
-        unsure_accepted_mass=accepted * confidence,
-    )
-
-
-def test_too_few_audits_give_no_estimate():
-    assert estimate(unsure(1000, 0.9), audits(8, 1, 0.9)).precision is None
-
-
-def test_the_audits_and_not_the_confidences_decide_the_estimate():
-    precision = estimate(unsure(1000, 0.99), audits(40, 10, 0.99)).precision
-    assert (precision.value, precision.low, precision.high) == pytest.approx(
-        (0.8, 0.6628, 0.8997), abs=1e-4
-    )
-
-
-def test_settled_facts_narrow_the_interval():
-    precision = estimate(unsure(500, 0.9, settled=500), audits(40, 10, 0.9)).precision
-    assert (precision.value, precision.low) == pytest.approx((0.9, 0.8314), abs=1e-4)
-
-
-def test_audits_stand_for_as_many_candidates_as_their_probability_says():
-    sample = audits(0, 10, 0.5, probability=0.9) + audits(10, 0, 0.5, probability=0.1, at=1)
-    assert estimate(unsure(1000, 0.5), sample).precision.value == pytest.approx(0.9)

@@ -5,6 +5,7 @@ documents as it has places, however long the backlog is.
 """
 
 import bisect
+import math
 from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
@@ -19,6 +20,7 @@ Queue = Literal["doubts", "probes", "accepted", "rejected"]  # audits draw from 
 _MAX_ABANDONED = 3
 _DEFAULT_MIN_GAIN = 0.005
 _NEVER_ASKED = Asked()
+_LEAST_AIM = 0.35  # the surest facts are audited too, since the model may be wrong about them
 
 
 class Waiting(NamedTuple):
@@ -38,6 +40,11 @@ def least_weights(settings: Settings) -> dict[str, float]:
         dearest = max((agent.cost for agent in settings.agents.values()), default=0.0)
         per_cost = _DEFAULT_MIN_GAIN / (dearest or 1.0)
     return {name: per_cost * agent.cost for name, agent in settings.agents.items()}
+
+
+def audit_aim(doubt: Doubt) -> float:
+    """Its chance of an audit, relative to the most doubtful: Neyman's allocation, with a floor."""
+    return max(2 * math.sqrt(doubt.confidence * (1 - doubt.confidence)), _LEAST_AIM)
 
 
 class Backlog:
@@ -124,10 +131,10 @@ class Backlog:
             elif queue == "probes":
                 yield Waiting(self._draw(doubt) / doubt.weights[agent], entry, doubt)
             elif doubt.accepted == (queue == "accepted"):
-                yield Waiting(self._draw(doubt), entry, doubt)
+                yield Waiting(self._draw(doubt) / audit_aim(doubt), entry, doubt)
 
     def _draw(self, doubt: Doubt) -> float:
-        """Fixed for life, so that all candidates under any bound are a uniform sample."""
+        """Fixed for life, so that all candidates under any bound are a random sample."""
         return unit_interval(self._settings.seed, doubt.candidate.id)
 
 

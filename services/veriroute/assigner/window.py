@@ -1,16 +1,18 @@
 """One window: the waiting candidates compete for the agents' free places."""
 
+import math
 from collections.abc import Callable
 from functools import lru_cache, partial
 
 import numpy as np
 import structlog
 
-from veriroute.assigner.backlog import Queue, Waiting
+from veriroute.assigner.backlog import Queue, Waiting, audit_aim
 from veriroute.assigner.cbc import Cbc, SolverError
 from veriroute.assigner.dispatcher import Dispatcher
 from veriroute.assigner.solver import NOBODY, assign, assign_greedily
-from veriroute.assigner.tables import Asked, Purpose
+from veriroute.assigner.tables import TASKS, Asked, Purpose, leases_of, offers_to
+from veriroute.core.belief.estimate import MIN_AUDITS
 from veriroute.messages.rates import Audit
 from veriroute.storage.blobs import Texts
 from veriroute.telemetry import metrics
@@ -31,13 +33,16 @@ class Window:
         self._text = lru_cache(maxsize=8)(texts.read)
         self._cbc = cbc
 
-    def close(self) -> None:
-        """Make the window's offers."""
+    def close(self, missing_audits: int = 0) -> None:
+        """Make the window's offers. `missing_audits` go before other work."""
         dispatcher, agents = self._dispatcher, self._settings.agents
         audits, testing = {}, set()
+        # Half at a time, because the answers change how many are missing.
+        wanted = math.ceil((missing_audits - self._open_audits()) / 2) if missing_audits else 0
         for name, agent in agents.items():
             if agent.trusted:
-                audits[name] = self._audits_due(name)
+                audits[name] = self._audits_due(name, wanted)
+                wanted -= audits[name]
             elif self._probe(name):
                 testing.add(name)
         places = {
@@ -53,14 +58,26 @@ class Window:
         for name, due in audits.items():
             self._audit(name, min(due, dispatcher.capacity.room(name)))
 
-    def _audits_due(self, agent: str) -> int:
+    def _audits_due(self, agent: str, wanted: int) -> int:
         account, room = (
             self._dispatcher.capacity.account(agent),
             self._dispatcher.capacity.room(agent),
         )
         tasks = account.paid + account.offered + room
         due = int(self._settings.assigner.audit_share * tasks) - account.checks
+        if wanted > max(due, 0):
+            due = max(
+                due, len(self._dispatcher.backlog.first(agent, "accepted", min(wanted, room)))
+            )
         return min(max(due, 0), room)
+
+    def _open_audits(self) -> int:
+        state, trusted = self._dispatcher.state, self._settings.trusted
+        rankings = (ranking(agent) for agent in trusted for ranking in (offers_to, leases_of))
+        ids = [task_id for ranking in rankings for task_id, _ in state.ranked(ranking)]
+        state.prefetch(TASKS, ids)
+        tasks = (state.get(TASKS, task_id) for task_id in ids)
+        return sum(task.purpose == "audit" for task in tasks if task)
 
     def _probe(self, agent: str) -> bool:
         """Test an untrusted agent. Whether its other work should wait for the results."""
@@ -138,9 +155,8 @@ class Window:
         )
 
     def _audit(self, agent: str, count: int) -> None:
-        """Two in three go to accepted candidates, which decide the precision."""
         done = self._dispatcher.capacity.account(agent).checks
-        accepted = self._draw(agent, "accepted", count - ((done + count) // 3 - done // 3))
+        accepted = self._draw(agent, "accepted", _of_accepted(done + count) - _of_accepted(done))
         rejected = self._draw(agent, "rejected", count - accepted)
         self._draw(agent, "accepted", count - accepted - rejected)  # if too few are rejected
 
@@ -149,8 +165,9 @@ class Window:
             return 0
         lowest = self._dispatcher.backlog.first(agent, queue, count + 1)
         # Every candidate whose draw is under the next one's has now been taken.
-        probability = lowest.pop().order if len(lowest) > count else 1.0
+        bound = lowest.pop().order if len(lowest) > count else math.inf
         for waiting in lowest:
+            probability = min(bound * audit_aim(waiting.doubt), 1.0)
             audit = Audit(
                 probability=probability,
                 confidence=waiting.doubt.confidence,
@@ -172,3 +189,8 @@ class Window:
         # Without its text the document has changed, and its new doubts are on their way.
         if (text := self._text(waiting.entry.latest.revision)) is not None:
             self._dispatcher.offer(waiting, agent, text, purpose, reason, audit)
+
+
+def _of_accepted(audits: int) -> int:
+    """Accepted facts decide the precision: two in three, or three in four once recall has some."""
+    return audits - max(min(audits // 3, MIN_AUDITS), audits // 4)

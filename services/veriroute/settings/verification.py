@@ -33,7 +33,7 @@ class AgentSettings(LlmSettings):
     attributes: list[str] | None = None
     """Ask only about these attributes."""
     assumed_accuracy: float = Field(0.75, ge=0.5, lt=1)
-    """An untrusted agent's accuracy for as long as there is no known truth to measure it on."""
+    """An untrusted agent's accuracy at the start. Known truth moves it as far as it shows."""
 
     @model_validator(mode="after")
     def _kind_is_complete(self) -> Self:
@@ -64,6 +64,8 @@ class AssignerSettings(Section):
     """The period of `budget`."""
     audit_share: Share = 0.1
     """The share of trusted agents' tasks that are drawn at random."""
+    precision_width: float | None = Field(None, gt=0, lt=1)
+    """While the precision's 95% interval is wider than this, audits go before other tasks."""
     probe_share: Share = 0.1
     """The share of untrusted agents' tasks whose truth is already known."""
     solver_timeout: Duration = 20.0

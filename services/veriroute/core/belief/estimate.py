@@ -1,27 +1,38 @@
 """How good the facts are: precision, and recall among candidates, with 95% intervals.
 
-Settled facts are known. The rest are two strata, accepted and rejected, and audits sample each.
-A stratum's error rate is its audits' rate, weighted by 1/probability, moved by the change since
-then in what the confidences predict. That difference estimator keeps old audits useful while the
-router and the trainer improve what is left. The router's own picks never enter the sample.
+Settled facts are known. The rest are two strata, accepted and rejected, counted by level of
+confidence. Audits are drawn by stratum and confidence alone, so they show each level's error rate
+without bias. The router's own picks never enter the sample.
 """
 
+import math
+from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
-from scipy.special import betaincinv
+from scipy.special import expit
 
+from veriroute.core.arrays import Floats, Ints
 from veriroute.core.belief.belief import Belief
+from veriroute.core.belief.error_rates import Levels
+from veriroute.core.belief.trust import is_trusted
+from veriroute.core.logistic import log_odds
 from veriroute.messages.base import Part
 from veriroute.messages.rates import Audit
 
 MIN_AUDITS = 10
 
+_LEVEL_STEP = 0.5  # in log-odds
+_SUREST = 4.0  # 98%. Only hundreds of audits could bear out a claim of more
+_WORTH_OF_THE_MODEL = 10  # about how many audits the confidences alone count for
+
 
 class Totals(Part, kw_only=True):
-    """Counts of facts. `unsure` ones are not settled, and `*_mass` sums their confidences."""
+    """Counts of facts. `unsure` ones are not settled.
+
+    `*_mass` sums their confidences, and `*_levels` counts them by level of confidence.
+    """
 
     documents: int = 0
     labelled: int = 0
@@ -33,12 +44,19 @@ class Totals(Part, kw_only=True):
     unfound: int = 0
     unsure_accepted: int = 0
     unsure_accepted_mass: float = 0.0
+    unsure_accepted_levels: dict[int, int] = {}
     unsure_rejected: int = 0
     unsure_rejected_mass: float = 0.0
+    unsure_rejected_levels: dict[int, int] = {}
 
     def add(self, other: "Totals", sign: int = 1) -> None:
         for name in self.__struct_fields__:
-            setattr(self, name, getattr(self, name) + sign * getattr(other, name))
+            own, theirs = getattr(self, name), getattr(other, name)
+            if isinstance(own, dict):
+                sums = ((key, own.get(key, 0) + sign * theirs.get(key, 0)) for key in own | theirs)
+                setattr(self, name, {key: count for key, count in sums if count})
+            else:
+                setattr(self, name, own + sign * theirs)
 
 
 class AuditResult(Part, kw_only=True):
@@ -54,25 +72,26 @@ class Interval(Struct):
 
 
 class Estimate(Struct, kw_only=True):
-    """An interval is `None` while its stratum has fewer than `MIN_AUDITS` audits."""
+    """An interval is `None` while audits are missing for it.
+
+    `missing_for_width` is about how many more audits of accepted facts would narrow the precision's
+    interval to `wanted_width`.
+    """
 
     precision: Interval | None
     recall: Interval | None
     accepted_audits: int
     rejected_audits: int
-
-
-class _Errors(NamedTuple):
-    """The number of wrong decisions in a stratum."""
-
-    value: float
-    low: float
-    high: float
+    missing_for_precision: int
+    missing_for_recall: int
+    wanted_width: float | None
+    missing_for_width: int
 
 
 def totals_of(belief: Belief) -> Totals:
     tally = belief.scored.tally
-    accepted, rejected = belief.accepted & ~belief.settled, ~belief.accepted & ~belief.settled
+    accepted = belief.confidence[belief.accepted & ~belief.settled]
+    rejected = belief.confidence[~belief.accepted & ~belief.settled]
     return Totals(
         documents=1,
         labelled=int(tally.gold is not None),
@@ -82,64 +101,106 @@ def totals_of(belief: Belief) -> Totals:
         disputed=belief.basis.count("disputed"),
         verdicts=sum(map(len, belief.verdicts.values())),
         unfound=len(tally.unfound),
-        unsure_accepted=int(accepted.sum()),
-        unsure_accepted_mass=float(belief.confidence[accepted].sum()),
-        unsure_rejected=int(rejected.sum()),
-        unsure_rejected_mass=float(belief.confidence[rejected].sum()),
+        unsure_accepted=len(accepted),
+        unsure_accepted_mass=float(accepted.sum()),
+        unsure_accepted_levels=dict(Counter(_levels(accepted).tolist())),
+        unsure_rejected=len(rejected),
+        unsure_rejected_mass=float(rejected.sum()),
+        unsure_rejected_levels=dict(Counter(_levels(rejected).tolist())),
     )
 
 
-def estimate(totals: Totals, audits: Sequence[AuditResult]) -> Estimate:
-    # What an uncalibrated vote predicted says nothing of a calibrated model's bias.
-    calibrated = totals.uncalibrated * 2 <= totals.documents
-    usable = sorted((a for a in audits if a.audit.calibrated == calibrated), key=lambda a: a.at)
-    accepted = [result for result in usable if result.audit.accepted]
-    rejected = [result for result in usable if not result.audit.accepted]
-    false = _errors(
-        accepted, totals.unsure_accepted, totals.unsure_accepted - totals.unsure_accepted_mass
-    )
-    missed = _errors(rejected, totals.unsure_rejected, totals.unsure_rejected_mass)
+def audit_results(belief: Belief) -> dict[str, AuditResult | None]:
+    """By task. An audit counts if it was answered, and for as long as its agent is trusted."""
+    return {
+        item.task: AuditResult(audit=item.audit, truth=item.verdict, at=item.at)
+        if item.verdict is not None and is_trusted(item, belief.settings.trusted)
+        else None
+        for verdicts in belief.verdicts.values()
+        for item in verdicts
+        if item.audit and item.task
+    }
+
+
+def estimate(
+    totals: Totals, audits: Sequence[AuditResult], wanted_width: float | None = None
+) -> Estimate:
+    accepted = sum(result.audit.accepted for result in audits)
+    rejected = len(audits) - accepted
+    for_precision = min(max(MIN_AUDITS - accepted, 0), totals.unsure_accepted)
+    for_recall = for_precision + min(max(MIN_AUDITS - rejected, 0), totals.unsure_rejected)
     precision = recall = None
-    if false and totals.accepted:
-        precision = Interval(
-            *(1 - n / totals.accepted for n in (false.value, false.high, false.low))
-        )
-    if false and missed and (found := totals.accepted - totals.unfound) > false.high:
-        recall = Interval(
-            *(
-                (found - wrong) / (found - wrong + lost)
-                for wrong, lost in (
-                    (false.value, missed.value),
-                    (false.high, missed.high),
-                    (false.low, missed.low),
-                )
-            )
-        )
+    for_width = 0
+    if totals.accepted and (wanted_width or not for_precision):
+        false, missed, weights = _wrong_decisions(totals, audits)
+        precision = _interval(1 - false / totals.accepted, weights)
+        if found := totals.accepted - totals.unfound:
+            recall = _interval((found - false) / np.maximum(found - false + missed, 1), weights)
+        if wanted_width:
+            shrink = (precision.high - precision.low) / wanted_width
+            for_width = max(_more_audits(accepted, totals.unsure_accepted, shrink), for_precision)
     return Estimate(
-        precision=precision,
-        recall=recall,
-        accepted_audits=len(accepted),
-        rejected_audits=len(rejected),
+        precision=None if for_precision else precision,
+        recall=None if for_recall else recall,
+        accepted_audits=accepted,
+        rejected_audits=rejected,
+        missing_for_precision=for_precision,
+        missing_for_recall=for_recall,
+        wanted_width=wanted_width,
+        missing_for_width=for_width,
     )
 
 
-def _errors(audits: Sequence[AuditResult], size: int, predicted: float) -> _Errors | None:
-    if size == 0:
-        return _Errors(0, 0, 0)
-    if len(audits) < MIN_AUDITS:
-        return None
-    # A candidate stayed open to every later draw, so its chance is the highest bound since.
-    bounds = np.array([result.audit.probability for result in audits])
-    weights = 1 / np.maximum(np.maximum.accumulate(bounds[::-1])[::-1], 1e-12)
-    wrong = [result.truth != result.audit.accepted for result in audits]
-    expected = [abs(result.audit.accepted - result.audit.confidence) for result in audits]
-    rate = np.average(wrong, weights=weights)
-    shift = predicted / size - np.average(expected, weights=weights)
-    # Clopper–Pearson at Kish's effective sample size.
-    count = weights.sum() ** 2 / (weights**2).sum()
-    errors, correct = rate * count, (1 - rate) * count
-    low = betaincinv(errors, correct + 1, 0.025) if any(wrong) else 0.0
-    high = betaincinv(errors + 1, correct, 0.975) if not all(wrong) else 1.0
-    # With no error seen, the shift must not claim more certainty than so few audits can give.
-    high = max(high + shift, 1 - 0.025 ** (1 / count))
-    return _Errors(*(size * np.clip([rate + shift, low + shift, high], 0, 1)).tolist())
+def _levels(confidences: Floats) -> Ints:
+    return np.rint(np.clip(log_odds(confidences), -_SUREST, _SUREST) / _LEVEL_STEP).astype(np.int64)
+
+
+def _wrong_decisions(totals: Totals, audits: Sequence[AuditResult]) -> tuple[Ints, Ints, Floats]:
+    """Draws of the numbers of false accepted and of true rejected facts, and their weights."""
+    calibrated = totals.uncalibrated * 2 <= totals.documents
+    levels = _levels(np.array([result.audit.confidence for result in audits])).tolist()
+    groups = [
+        (level, result.audit.accepted, result.audit.calibrated != calibrated)
+        for level, result in zip(levels, audits, strict=True)
+    ]
+    audited = Counter(groups)
+    wrong = Counter(g for g, r in zip(groups, audits, strict=True) if r.truth != r.audit.accepted)
+    unsure = _unsure_by_level(totals)
+    keys = sorted({*audited, *unsure})
+    if not keys:
+        return np.zeros(1, np.int64), np.zeros(1, np.int64), np.ones(1)
+    level, accepted, outdated = map(np.array, zip(*keys, strict=True))
+    sizes, tried, failed = (np.array([own[k] for k in keys]) for own in (unsure, audited, wrong))
+    claims = _LEVEL_STEP * np.where(accepted, level, -level)
+    random = np.random.default_rng(0)
+    rates, weights = Levels(claims, accepted, outdated, tried, failed).error_rates(random)
+    errors = random.binomial(sizes, rates)
+    return errors @ accepted, errors @ ~accepted, weights
+
+
+def _unsure_by_level(totals: Totals) -> Counter[tuple[int, bool, bool]]:
+    counts: Counter[tuple[int, bool, bool]] = Counter()
+    for accepted, size, mass, levels in (
+        (True, totals.unsure_accepted, totals.unsure_accepted_mass, totals.unsure_accepted_levels),
+        (False, totals.unsure_rejected, totals.unsure_rejected_mass, totals.unsure_rejected_levels),
+    ):
+        counts.update({(level, accepted, False): count for level, count in levels.items()})
+        # Documents that release 0.1.0 resolved have no levels, so they stand at their mean.
+        if rest := size - sum(levels.values()):
+            mass -= sum(count * expit(level * _LEVEL_STEP) for level, count in levels.items())
+            counts[int(_levels(np.array(mass / rest))), accepted, False] += rest
+    return counts
+
+
+def _interval(draws: Floats, weights: Floats) -> Interval:
+    shares = np.quantile(draws, [0.5, 0.025, 0.975], weights=weights, method="inverted_cdf")
+    return Interval(*shares.tolist())
+
+
+def _more_audits(done: int, unsure: int, shrink: float) -> int:
+    """The variance goes as 1/audits − 1/facts, since each audit also settles its fact."""
+    if shrink <= 1:
+        return 0
+    worth = done + _WORTH_OF_THE_MODEL
+    whole = worth + unsure
+    return min(math.ceil(1 / ((1 / worth - 1 / whole) / shrink**2 + 1 / whole) - worth), unsure)

@@ -1,0 +1,121 @@
+"""The facts here are synthetic, and the auditor is simulated."""
+
+from types import SimpleNamespace
+
+import msgspec
+import numpy as np
+import pytest
+from scipy.special import expit, logit
+from scipy.stats import binomtest
+
+from tests.support.builders import said, scored, settings_with
+from veriroute.assigner.backlog import audit_aim
+from veriroute.cli.intervals import estimate_lines
+from veriroute.core.belief.belief import Belief
+from veriroute.core.belief.estimate import AuditResult, Totals, audit_results, estimate, totals_of
+from veriroute.core.belief.links import Links
+from veriroute.messages.rates import Audit
+
+
+def audits(right, wrong, confidence, **more):
+    audit = Audit(probability=0.1, confidence=confidence, accepted=confidence >= 0.5, **more)
+    truths = [audit.accepted] * right + [not audit.accepted] * wrong
+    return [AuditResult(audit=audit, truth=truth, at=0) for truth in truths]
+
+
+def unsure(confidences, settled=0):
+    totals = totals_of(Belief(scored(confidences), [], Links(), settings_with()))
+    totals.accepted += settled
+    return totals
+
+
+def width(interval):
+    return interval.high - interval.low
+
+
+def test_too_few_audits_give_no_interval_but_the_number_that_are_missing():
+    found = estimate(unsure([0.9] * 100 + [0.1] * 100), audits(6, 1, 0.9) + audits(4, 0, 0.1))
+    assert (found.precision, found.recall) == (None, None)
+    assert estimate_lines(found) == {
+        "precision": "too few audits to tell (7 so far, 3 missing)",
+        "recall": "among candidates: too few audits to tell (11 so far, 9 missing)",
+    }
+
+
+def test_facts_that_are_all_settled_need_no_audit():
+    found = estimate(Totals(documents=1, accepted=5), [])
+    assert (found.precision.low, found.recall.low, found.missing_for_recall) == (1, 1, 0)
+
+
+def test_the_audits_and_not_the_confidences_decide_the_estimate():
+    precision = estimate(unsure([0.99] * 5000), audits(300, 200, 0.99)).precision
+    exact = binomtest(300, 500).proportion_ci()
+    assert (precision.low, precision.high) == pytest.approx(exact, abs=0.015)
+
+
+def test_settled_facts_narrow_the_interval():
+    alone, half = (estimate(unsure([0.9] * 500, n), audits(40, 10, 0.9)) for n in (0, 500))
+    assert width(half.precision) == pytest.approx(width(alone.precision) / 2)
+
+
+def test_audits_of_doubtful_facts_do_not_speak_for_the_sure_ones():
+    sample = audits(50, 50, 0.55) + audits(30, 0, 0.98)
+    assert estimate(unsure([0.55] * 100 + [0.98] * 900), sample).precision.value > 0.9
+
+
+def test_audits_from_before_the_model_was_calibrated_count_for_less():
+    totals = unsure([0.9] * 1000)
+    now, before = (estimate(totals, audits(60, 40, 0.9, calibrated=c)) for c in (True, False))
+    assert now.precision.value < before.precision.value < 0.85
+    assert width(before.precision) > 2 * width(now.precision)
+
+
+def test_totals_and_audits_that_release_0_1_0_stored_still_count():
+    stored = b'{"documents":1,"accepted":900,"unsure_accepted":900,"unsure_accepted_mass":810.0}'
+    audit = b'{"audit":{"probability":0.1,"confidence":0.9,"accepted":true},"truth":true,"at":1.0}'
+    totals = msgspec.json.decode(stored, type=Totals)
+    totals.add(unsure([0.9] * 100))
+    sample = [msgspec.json.decode(audit, type=AuditResult)] * 20
+    assert estimate(totals, sample) == estimate(unsure([0.9] * 1000), audits(20, 0, 0.9))
+
+
+@pytest.mark.parametrize("trusted", [True, False])
+def test_an_audit_counts_only_while_its_agent_is_trusted(trusted):
+    verdict = said("ann", True, audit=audits(1, 0, 0.9)[0].audit)
+    settings = settings_with(agents={"ann": {"trusted": trusted}})
+    results = audit_results(Belief(scored([0.9]), [verdict], Links(), settings))
+    assert results == {verdict.task: audits(1, 0, 0.9)[0] if trusted else None}
+
+
+def test_the_audits_that_are_said_to_be_missing_give_the_wanted_width():
+    more = estimate(unsure([0.9] * 2000), audits(27, 3, 0.9), 0.05).missing_for_width
+    sample = audits(27 + more - more // 10, 3 + more // 10, 0.9)
+    found = estimate(unsure([0.9] * (2000 - more), more), sample, 0.055)
+    assert width(found.precision) == pytest.approx(0.05, rel=0.1)
+    assert found.missing_for_width == 0
+
+
+def audited(chance_of, rng):
+    """1,000 accepted facts, 30 aimed audits, and what the rest are found to be."""
+    claimed = expit(np.abs(rng.normal(2, 1.5, 1000)))
+    true = rng.random(1000) < chance_of(claimed)
+    aims = [audit_aim(SimpleNamespace(confidence=confidence)) for confidence in claimed]
+    drawn, rest = np.split(np.argsort(rng.random(1000) / aims), [30])
+    sample = [audits(int(true[i]), int(not true[i]), claimed[i])[0] for i in drawn]
+    return estimate(unsure(claimed[rest].tolist()), sample).precision, true[rest].mean()
+
+
+@pytest.mark.parametrize(
+    "chance_of",
+    [
+        pytest.param(lambda claimed: claimed, id="calibrated"),
+        pytest.param(lambda claimed: expit(logit(claimed) / 3), id="far too sure"),
+        pytest.param(lambda claimed: expit(logit(claimed) * 2), id="timid"),
+        pytest.param(lambda claimed: np.full(1000, 0.75), id="says nothing"),
+        pytest.param(lambda claimed: np.where(claimed > 0.95, 0.7, claimed), id="blind spot"),
+    ],
+)
+def test_the_interval_holds_however_the_model_is_wrong(chance_of):
+    runs = [audited(chance_of, np.random.default_rng(seed)) for seed in range(60)]
+    covered = sum(interval.low <= actual <= interval.high for interval, actual in runs)
+    assert covered >= 53  # at a true 95%, fewer would come once in a hundred

@@ -117,6 +117,9 @@ class Chunk:
                 self._document(row, line)
             if row.get("answer", "accept") != "accept":
                 return
+        elif self._source.brings_documents and doc_id not in self._brought:
+            if all(value.start is None for value in values):
+                self._document({"doc_id": doc_id}, line)
         self._add(doc_id, system, values, line)
 
     def _verdict(self, row: Row, line: int) -> None:
@@ -142,11 +145,14 @@ class Chunk:
             self._extra_values += max(len(values) - 1, 0)
 
     def _refuse(self, row: Row | Unreadable, line: int, cause: str, rows: Rows | None) -> None:
-        if self._source.kind == "gold" and (doc_id := _salvage_id(row, rows)):
+        doc_id = _salvage_id(row, rows)
+        if self._source.kind == "gold" and doc_id:
             self._add(doc_id, "", [UNREADABLE_GOLD], line)
             cause += ". Its document counts as unlabelled until the row is corrected"
         self.problems.append(
-            DeadLetter(service="reader", source=self._source.name, line=line, cause=cause)
+            DeadLetter(
+                service="reader", source=self._source.name, line=line, cause=cause, doc_id=doc_id
+            )
         )
 
 

@@ -72,7 +72,8 @@ class FolderCounts:
                 self.revised[source.name] += (
                     source.kind == "documents" and doc_id in self.categories
                 )
-                self.categories[doc_id] = sys.intern(record.category)
+                if record.text or record.category or doc_id not in self.categories:
+                    self.categories[doc_id] = sys.intern(record.category)
             elif isinstance(record, Deletion):
                 self.categories.pop(doc_id, None)
                 self._deleted.add(doc_id)

@@ -24,6 +24,7 @@ from veriroute.inputs.layout import Kind, Source, sources_in
 from veriroute.inputs.snapshots import SnapshotBuilder
 from veriroute.inputs.soundness import mismatches_in, warnings_in
 from veriroute.messages.candidates import Snapshot
+from veriroute.messages.identity import revision_of
 from veriroute.messages.profile import Profile
 from veriroute.messages.records import (
     Collected,
@@ -89,7 +90,7 @@ def read_sources(
     labelled_only: bool = False,
     covered: Covered | None = None,
 ) -> Folder:
-    """`covered` has, by category, the systems that are known to have run even if they have no row."""
+    """`covered` has, by category, the systems known to have run, even if they have no row."""
     reading, result = FolderScan(sources, settings), Folder()
     counted = reading.counted
     for category, systems in (covered or {}).items():
@@ -135,17 +136,18 @@ class FolderScan:
             entries: dict[str, StoredDocument] = defaultdict(StoredDocument)
             texts: dict[str, str] = {}
             for record in pile:
-                if entries[record.doc_id].apply(record, 0.0) and isinstance(record, Document):
-                    texts[record.doc_id] = record.text
+                entries[record.doc_id].apply(record, 0.0)
+                if isinstance(record, Document):
+                    texts[revision_of(record.doc_id, record.text)] = record.text
             for doc_id in sorted(entries):
                 entry = entries.pop(doc_id)
                 release = SnapshotBuilder(doc_id, entry, self._settings)
                 if entry.revision is not None:
                     snapshot = release.snapshot(
-                        texts[doc_id], self.counted.coverage[entry.category]
+                        texts[entry.revision], self.counted.coverage[entry.category]
                     )
                     self.counted.count_release(release, snapshot)
-                    yield snapshot, texts[doc_id]
+                    yield snapshot, texts[entry.revision]
                 elif not entry.deleted:
                     release.refuse_orphans()
                 self.problems += release.refusals.values()

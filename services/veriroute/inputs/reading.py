@@ -17,4 +17,4 @@ def reading_digest(source: Source, settings: Settings) -> str:
     """When this changes, the same bytes may give other records."""
     systems = settings.systems if source.kind == "extractions" else {}
     spanless = sorted(name for name, system in systems.items() if system.ignore_offsets)
-    return digest(settings.ingest.encoding, spanless)
+    return digest(settings.ingest.encoding, spanless, source.brings_documents)

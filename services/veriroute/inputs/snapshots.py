@@ -57,6 +57,8 @@ class SnapshotBuilder:
                         self._refuse(share, row.line, cause, owner, _words(row))
         for share, verdict in self._verdicts():
             self._refuse(share, verdict.line, cause, _subject(verdict))
+        for letter in self.refusals.values():
+            letter.waits = True
 
     def snapshot(self, text: str, silent: Iterable[str], model: int = 0) -> Snapshot:
         """`silent` are the systems whose silence means that they found nothing."""
@@ -128,7 +130,7 @@ class SnapshotBuilder:
         return _extractions(values) if complete else None
 
     def _verdicts(self) -> Iterator[tuple[FileRows, CollectedVerdict]]:
-        for share in sorted(self._entry.collected, key=lambda s: (not s.file, s.delivery)):
+        for share in self._entry.collected:
             for pack in share.packs:
                 yield from ((share, verdict) for verdict in _unpack_verdicts(pack))
 
@@ -189,7 +191,9 @@ class SnapshotBuilder:
         self._refuse(share, share.line, f"document {quoted(self._doc_id)}: {what} {_TOO_LARGE}")
 
     def _refuse(self, share: FileRows, line: int | None, cause: str, *row: object) -> DeadLetter:
-        letter = DeadLetter(service="ingest", source=share.source, line=line, cause=cause)
+        letter = DeadLetter(
+            service="ingest", source=share.source, line=line, cause=cause, doc_id=self._doc_id
+        )
         return self.refusals.setdefault(digest(share.source, cause, *row), letter)
 
 

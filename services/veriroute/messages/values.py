@@ -7,6 +7,9 @@ from veriroute.messages.base import Name, Offset, Part, Probability
 JsonKind = Literal["string", "number", "boolean", "null"]
 JsonPath = tuple[str | int, ...]
 
+UNSTATED = "\0"
+"""In place of an attribute or a value that the row does not give."""
+
 
 class Extraction(Part, kw_only=True):
     """A value of an attribute. Offsets count code points, and the end is exclusive.

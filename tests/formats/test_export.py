@@ -4,10 +4,13 @@ import json
 
 import pyarrow.parquet as pq
 import pytest
+from python_calamine import CalamineWorkbook
 
 from veriroute.errors import VerirouteError
+from veriroute.messages.candidates import Tally
 from veriroute.messages.facts import Fact, FactVerdict
-from veriroute.queries.export import FORMATS, DocumentFacts, write_facts
+from veriroute.queries.export import FORMATS, Export
+from veriroute.queries.export.selection import DocumentFacts
 
 
 def fact(value, start=None, doc_id="007", attribute="name", category=""):
@@ -37,7 +40,8 @@ class Pipe(io.BytesIO):
 
 def written(format, *facts, text=""):
     out = Pipe()
-    write_facts(iter([DocumentFacts(list(facts), "Title", lambda: text)]), format, out)
+    tally = Tally(doc_id="007", revision="r", title="Title")
+    Export(format=format).write(iter([DocumentFacts(tally, list(facts), lambda: text)]), out)
     return out.getvalue()
 
 
@@ -58,10 +62,17 @@ def test_csv_keeps_ids_line_breaks_and_lists():
     assert (json.loads(row["systems"]), row["accepted"]) == (["a", "b"], "true")
 
 
-@pytest.mark.parametrize("cell", ["=1+1", "+1", "-1", "@SUM(A1)", "\tx", "\rx", " =1", "＝1"])
+@pytest.mark.parametrize(
+    "cell", ["=1+1", "+1", "-1+1", "'=1", "@SUM(A1)", "\tx", "\rx", " =1", "＝1"]
+)
 def test_a_cell_that_a_spreadsheet_would_run_stays_text(cell):
     (row,) = table(fact(cell, doc_id=cell, attribute=cell))
     assert row["value"] == row["doc_id"] == row["attribute"] == f"'{cell}"
+
+
+@pytest.mark.parametrize("cell", ["-1", "-1,080.50", "-2e-3", "'tis"])
+def test_a_negative_number_is_written_as_it_is(cell):
+    assert table(fact(cell))[0]["value"] == cell
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -69,6 +80,15 @@ def test_no_facts_make_a_valid_empty_file(format):
     content = written(format)
     if format == "parquet":
         assert pq.read_table(io.BytesIO(content)).num_rows == 0
+    elif format == "xlsx":
+        assert (
+            len(
+                CalamineWorkbook.from_filelike(io.BytesIO(content))
+                .get_sheet_by_index(0)
+                .to_python()
+            )
+            == 1
+        )
     else:
         assert len(content.splitlines()) == (format == "csv")
 
@@ -84,7 +104,7 @@ def test_shinra_places_a_value_without_offsets_at_its_first_mention():
 
 def test_an_unknown_format_is_an_error():
     with pytest.raises(VerirouteError, match="choose from jsonl"):
-        written("xlsx")
+        written("xml")
 
 
 def test_a_shinra_export_has_the_golds_own_rows_and_imports_again(shared_data, imported, tmp_path):
@@ -94,14 +114,14 @@ def test_a_shinra_export_has_the_golds_own_rows_and_imports_again(shared_data, i
     folder = imported(*options, gold)[1]
     documents = (
         DocumentFacts(
+            Tally(doc_id=s.doc_id, revision=s.revision, title=s.title),
             [fact(e.value, e.start, s.doc_id, e.attribute, s.category) for e in s.gold],
-            s.title,
             lambda s=s: folder.texts[s.revision],
         )
         for s in folder.snapshots
     )
     with submission.open("wb") as out:
-        write_facts(documents, "shinra", out)
+        Export(format="shinra").write(documents, out)
 
     def rows(path):
         fields = "page_id", "title", "ENE", "attribute", "text_offset"

@@ -44,7 +44,7 @@ def test_each_route_refuses_no_token_a_wrong_token_and_another_role(start):
             for client in clients:
                 assert client.request(method, url, json={"verdict": True}).status_code == status
         tried += 1
-    assert tried == 12
+    assert tried == 13
     assert site.home.backend.writes == writes
 
 

@@ -11,7 +11,7 @@ from fastapi.staticfiles import StaticFiles
 from msgspec import Struct
 
 from veriroute.errors import VerirouteError
-from veriroute.gateway import facts, records, tasks
+from veriroute.gateway import export, facts, records, tasks
 from veriroute.gateway.access import Anyone
 from veriroute.gateway.claims import Claims
 from veriroute.gateway.routes import Problem, Routes, reply, schemas_of
@@ -52,7 +52,7 @@ def build_app(home: Home, claims: Claims) -> FastAPI:
         },
     )
     app.state.home, app.state.claims = home, claims
-    groups = (routes, records.routes, tasks.routes, facts.routes)
+    groups = (routes, records.routes, tasks.routes, facts.routes, export.routes)
     for group in groups:
         app.include_router(group.router)
     app.add_route("/", lambda _: RedirectResponse("review"))

@@ -71,7 +71,7 @@ class Routes:
         def register(handler: Handler) -> Handler:
             signature = inspect.signature(handler)
             parameters, extra = dict(signature.parameters), {}
-            codes = [401, 403, 422, 503, *refusals]
+            codes = list(refusals)
             if body := parameters.pop("body", None):
                 parameters["body"] = body.replace(
                     kind=body.KEYWORD_ONLY,
@@ -94,13 +94,27 @@ class Routes:
                 response_model=None,
                 responses={
                     status: self._content(signature.return_annotation),
-                    **{c: {"description": _REFUSALS[c], **self._content(Problem)} for c in codes},
+                    **self._refusals(codes),
                 },
                 openapi_extra=extra,
             )
             return handler
 
         return register
+
+    def download(self, path: str, media_types: Iterable[str]) -> Callable[[Any], Any]:
+        """A route that answers with a file."""
+        file: dict[str, Any] = {"content": {name: {} for name in media_types}}
+        responses = {200: file, **self._refusals([])}
+        return self.router.get(
+            path, operation_id=path.strip("/"), response_class=Response, responses=responses
+        )
+
+    def _refusals(self, codes: Iterable[int]) -> dict[int | str, dict[str, Any]]:
+        return {
+            code: {"description": _REFUSALS[code], **self._content(Problem)}
+            for code in (401, 403, 422, 503, *codes)
+        }
 
     def _content(self, kind: type) -> dict[str, Any]:
         self.types.append(kind)

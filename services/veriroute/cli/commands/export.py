@@ -1,53 +1,52 @@
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack
-from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from veriroute.cli.options import DEFAULT_HOME, ConfigFile, HomeFolder, existing_home
-from veriroute.messages.identity import attribute_name
-from veriroute.resolver.tables import CASES
+from veriroute.cli.output import printable
+from veriroute.queries.export import By, Export, Format, format_of
+from veriroute.queries.export.selection import REVIEW_BELOW, Selection, documents_in
+from veriroute.storage.drafts import is_stream, whole_files
+from veriroute.telemetry.progress import stderr
 
 app = typer.Typer()
 
 
 @app.command()
 def export(
+    by: Annotated[By, typer.Option(help="A row for each fact, or for each document.")] = "fact",
     everything: Annotated[
         bool, typer.Option("--all", help="Add the rejected: one row per candidate.")
     ] = False,
     form: Annotated[
-        Literal["jsonl", "csv", "parquet", "shinra"], typer.Option("--format")
-    ] = "jsonl",
+        Format | None, typer.Option("--format", help="Unset, as --out ends, or else jsonl.")
+    ] = None,
     out: Annotated[Path | None, typer.Option(help="A file, instead of standard output.")] = None,
     min_confidence: Annotated[float, typer.Option(min=0, max=1)] = 0.0,
     category: Annotated[list[str] | None, typer.Option(help="May be repeated.")] = None,
     attribute: Annotated[list[str] | None, typer.Option(help="May be repeated.")] = None,
+    normalized: Annotated[
+        bool, typer.Option("--normalized", help="By document: values in their standard form.")
+    ] = False,
+    review_below: Annotated[
+        float, typer.Option(min=0, max=1, help="By document: mark cells less sure than this.")
+    ] = REVIEW_BELOW,
+    table: Annotated[str | None, typer.Option(help="By document: this table alone.")] = None,
     home: HomeFolder = DEFAULT_HOME,
     config: ConfigFile = None,
 ) -> None:
-    """Write the accepted facts. It works while the services run."""
-    from veriroute.queries.export import DocumentFacts, write_facts
-
-    attributes = set(map(attribute_name, attribute or ()))
-    with existing_home(home, config) as opened, ExitStack() as files:
-
-        def documents() -> Iterator[DocumentFacts]:
-            for _, case in opened.view.scan(CASES):
-                tally = case.scored.tally
-                if category and tally.category not in category:
-                    continue
-                facts = [
-                    fact
-                    for fact in case.facts()
-                    if (everything or fact.accepted)
-                    and fact.confidence >= min_confidence
-                    and (not attributes or attribute_name(fact.attribute) in attributes)
-                ]
-                yield DocumentFacts(facts, tally.title, partial(opened.texts.read, tally.revision))
-
-        stream = files.enter_context(out.open("wb")) if out else sys.stdout.buffer
-        write_facts(documents(), form, stream)
+    """Write the accepted facts, or the fused documents. It works while the services run."""
+    selection = Selection(
+        everything, min_confidence, category or (), attribute or (), normalized, review_below
+    )
+    wanted = Export(by, form or format_of(out), selection, table)
+    with existing_home(home, config) as opened, whole_files() as create:
+        documents = documents_in(opened)
+        if out and not is_stream(out):
+            if beside := wanted.save(documents, out)[1:]:
+                stderr.print(printable(f"The lists are in {', '.join(map(str, beside))}."))
+        elif others := wanted.write(documents, create(out) if out else sys.stdout.buffer):
+            names = printable(", ".join(others))
+            stderr.print(f"There are more tables: {names}. Pass --table NAME, or --out FILE.")

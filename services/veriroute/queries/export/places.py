@@ -1,0 +1,156 @@
+"""A document's accepted values, put back into the shape that the systems gave."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from operator import attrgetter
+from typing import Literal, NamedTuple
+
+from msgspec import Raw
+
+from veriroute.messages.candidates import Candidate
+from veriroute.messages.facts import Fact
+from veriroute.messages.identity import normal_form
+from veriroute.messages.values import JsonPath
+from veriroute.queries.export.selection import DocumentFacts, Selection
+
+Review = Literal["disagree", "unsure"]
+# A number stays the JSON text that a system wrote, so that no digit of it changes.
+Scalar = str | bool | Raw
+
+_JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]+)?")
+_NUMERIC = ("number", "money", "quantity")
+
+
+class Cell(NamedTuple):
+    value: Scalar | None
+    confidence: float | None
+
+
+_ABSENT = Cell(None, None)
+
+
+@dataclass
+class Place:
+    """A node of the fused document. Where systems disagree on its shape, it has several parts.
+
+    `empty` stands in when it has none, with the chance of that if there were candidates.
+    """
+
+    cells: list[Cell] = field(default_factory=list)
+    members: dict[str, "Place"] = field(default_factory=dict)
+    positions: dict[int, "Place"] = field(default_factory=dict)
+    is_list: bool = False
+    is_subject: bool = False
+    empty: Cell = _ABSENT
+    review: Review | None = None
+
+    def child(self, step: str | int) -> "Place":
+        if isinstance(step, str):
+            return self.members.setdefault(step, Place())
+        self.is_list = True
+        return self.positions.setdefault(step, Place())
+
+    def elements(self) -> list["Place"]:
+        return [self.positions[position] for position in sorted(self.positions)]
+
+    def mirror(self, pick: Callable[[Cell], object]) -> object:
+        parts = [*map(pick, self.cells), *(element.mirror(pick) for element in self.elements())]
+        if self.members:
+            parts.append({name: member.mirror(pick) for name, member in self.members.items()})
+        # A list that only some system saw, and that lost, does not wrap what won.
+        if self.positions or len(parts) > 1 or (self.is_list and not self.members):
+            return parts
+        return parts[0] if parts else pick(self.empty)
+
+
+def nested_row(document: DocumentFacts, selection: Selection) -> dict[str, object]:
+    root = places_of(document, selection)
+    return {
+        "doc_id": document.tally.doc_id,
+        "output": root.mirror(attrgetter("value")) or {},
+        "confidence": root.mirror(attrgetter("confidence")) or {},
+    }
+
+
+def places_of(document: DocumentFacts, selection: Selection) -> Place:
+    tally, root = document.tally, Place()
+    candidates = {one.id: one for one in (*tally.candidates, *tally.unfound)}
+    subjects: dict[str, str] = {}
+    rivals: dict[tuple[str | None, JsonPath], list[Fact]] = defaultdict(list)
+    for fact in document.facts:
+        if selection.names(fact.attribute):
+            subject = fact.subject and subjects.setdefault(normal_form(fact.subject), fact.subject)
+            rivals[subject or None, candidates[fact.id].path or (fact.attribute,)].append(fact)
+
+    # Values first: only they make an item or a subject exist.
+    for (subject, path), facts in rivals.items():
+        if kept := list(filter(selection.keeps, facts)):
+            place = root.child(subject) if subject else root
+            place.is_subject |= bool(subject)
+            for step in path:
+                place = place.child(step)
+            place.cells += _distinct_cells(kept, candidates, selection.normalized)
+            place.is_list |= _holds_many(path, [candidates[fact.id] for fact in facts])
+    for (subject, path), facts in rivals.items():
+        if owner := root.members.get(subject) if subject else root:
+            place, reached = _nearest(owner, path)
+            place.review = place.review or _review(facts, len(tally.voters), selection)
+            if reached and not place.cells:
+                place.is_list |= _holds_many(path, [candidates[fact.id] for fact in facts])
+                place.empty = Cell(None, round(max(1 - sum(f.confidence for f in facts), 0), 6))
+    for path in tally.blanks:
+        if selection.names(".".join(step for step in path if isinstance(step, str))):
+            _nearest(root, path)
+    return root
+
+
+def _nearest(place: Place, path: JsonPath) -> tuple[Place, bool]:
+    """The place at a path or, if that leads through a rejected element, the element's list."""
+    for step in path:
+        if isinstance(step, int) and step not in place.positions:
+            place.is_list |= not place.cells
+            return place, False
+        if place.cells or (isinstance(step, str) and place.positions):
+            return place, False  # another shape won here
+        place = place.child(step)
+    return place, True
+
+
+def _holds_many(path: JsonPath, rivals: Sequence[Candidate]) -> bool:
+    return all(isinstance(step, str) for step in path) and all(c.field is None for c in rivals)
+
+
+def _distinct_cells(
+    facts: Sequence[Fact], candidates: dict[str, Candidate], normalized: bool
+) -> list[Cell]:
+    """A value that is mentioned several times is one value, as sure as its surest mention."""
+    mentions = defaultdict(list)
+    for fact in facts:
+        mentions[candidates[fact.id].key or normal_form(fact.value)].append(fact)
+    surest = (max(own, key=attrgetter("confidence")) for own in mentions.values())
+    return [Cell(_typed(candidates[f.id], f, normalized), f.confidence) for f in surest]
+
+
+def _typed(candidate: Candidate, fact: Fact, normalized: bool) -> Scalar:
+    value, kind = (fact.normalized, candidate.type) if normalized else (fact.value, candidate.kind)
+    if kind in _NUMERIC and _JSON_NUMBER.fullmatch(value):
+        return Raw(value.encode())
+    if kind == "boolean" and value in ("true", "false"):
+        return value == "true"
+    return value
+
+
+def _review(facts: Sequence[Fact], voters: int, selection: Selection) -> Review | None:
+    doubtful = [
+        fact
+        for fact in facts
+        if fact.basis == "disputed"
+        or (fact.confidence if selection.keeps(fact) else 1 - fact.confidence)
+        < selection.review_below
+    ]
+    if not doubtful:
+        return None
+    unanimous = all(len(f.systems) == voters and f.basis != "disputed" for f in doubtful)
+    return "unsure" if unanimous else "disagree"

@@ -1,0 +1,191 @@
+"""Exports as flat tables: one of facts, or one of documents and one for each list of items."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from itertools import count
+from typing import Literal, NamedTuple
+
+import msgspec
+from msgspec import Raw
+
+from veriroute.messages.facts import Fact
+from veriroute.queries.export.places import Place, Review, Scalar, places_of
+from veriroute.queries.export.selection import DocumentFacts, Selection
+
+CONFIDENCE, REVIEW = ":confidence", ":review"
+
+Kind = Literal["text", "integer", "number", "boolean", "verdict"]
+
+
+class Column(NamedTuple):
+    name: str
+    kind: Kind = "text"
+    is_list: bool = False
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Its rows can be gone through once. A cell may be a `Raw` number, in a column of any kind."""
+
+    name: str
+    columns: list[Column]
+    rows: Iterable[Sequence[object]]
+
+
+_FACT_KINDS: dict[str, Kind] = {
+    **dict.fromkeys(("start", "end", "model"), "integer"),
+    **dict.fromkeys(("accepted", "calibrated", "in_text"), "boolean"),
+    "confidence": "number",
+    "verdicts": "verdict",
+}
+
+
+def fact_sheet(documents: Iterable[DocumentFacts], selection: Selection) -> Sheet:
+    columns = [
+        Column(name, _FACT_KINDS.get(name, "text"), name in ("systems", "verdicts"))
+        for name in Fact.__struct_fields__
+    ]
+    facts = (fact for document in documents for fact in selection.facts_of(document))
+    return Sheet("facts", columns, (list(msgspec.to_builtins(fact).values()) for fact in facts))
+
+
+class _Entry(NamedTuple):
+    """An attribute in a row. A list of plain values is as sure as the least sure of them."""
+
+    values: list[Scalar]
+    is_list: bool
+    confidence: float | None
+    review: Review | None
+
+
+class _Row(NamedTuple):
+    keys: dict[str, str]
+    entries: dict[tuple[str, ...], _Entry]
+
+
+def document_sheets(documents: Iterable[DocumentFacts], selection: Selection) -> list[Sheet]:
+    """The documents' own sheet comes first."""
+    rows: dict[tuple[str, ...], list[_Row]] = defaultdict(list, {(): []})
+    for document in documents:
+        root, keys = places_of(document, selection), {"doc_id": document.tally.doc_id}
+        subjects = [name for name, member in root.members.items() if member.is_subject]
+        for name in subjects:
+            _add_row(root.members.pop(name), ("subjects",), keys | {":subject": name}, rows)
+        _add_row(root, (), keys, rows)
+    names = distinct(".".join(path) or "documents" for path in rows)
+    return [_sheet(name, path, rows) for name, path in zip(names, rows, strict=True)]
+
+
+def distinct(names: Iterable[str], longest: int | None = None) -> list[str]:
+    """The names, numbered where they would clash. To Excel and some disks, case is no matter."""
+    taken: dict[str, str] = {}
+    for name in names:
+        endings = ("" if number == 1 else f" ({number})" for number in count(1))
+        tries = (name[: longest and longest - len(ending)] + ending for ending in endings)
+        free = next(one for one in tries if one.casefold() not in taken)
+        taken[free.casefold()] = free
+    return list(taken.values())
+
+
+def _add_row(
+    owner: Place,
+    sheet: tuple[str, ...],
+    keys: dict[str, str],
+    rows: dict[tuple[str, ...], list[_Row]],
+) -> None:
+    row = _Row(keys, {})
+    rows[sheet].append(row)
+    for path, place in _descendants(owner, ()):
+        items = [one for one in place.elements() if one.members or one.is_list]
+        plain = [place, *(one for one in place.elements() if not (one.members or one.is_list))]
+        cells = [cell for one in plain for cell in one.cells]
+        if cells or place.review or (path and not place.members):
+            row.entries[path or ("value",)] = _Entry(
+                [cell.value for cell in cells if cell.value is not None],
+                len(cells) > 1 or (place.is_list and bool(cells)),
+                min((cell.confidence or 0.0 for cell in cells), default=place.empty.confidence),
+                next(filter(None, (one.review for one in plain)), None),
+            )
+        for number, item in enumerate(items, 1):
+            position = f"{keys[':row']}.{number}" if ":row" in keys else str(number)
+            _add_row(item, (*sheet, *(path or ("value",))), keys | {":row": position}, rows)
+
+
+def _descendants(place: Place, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Place]]:
+    yield path, place
+    for name, member in place.members.items():
+        yield from _descendants(member, (*path, name))
+
+
+def _sheet(name: str, own: tuple[str, ...], sheets: dict[tuple[str, ...], list[_Row]]) -> Sheet:
+    rows = sheets[own]
+    keys = list(dict.fromkeys(["doc_id", *(key for row in rows for key in row.keys)]))
+    entries = defaultdict(list)
+    for row in rows:
+        for path, entry in row.entries.items():
+            entries[path].append(entry)
+    columns, parts = list(map(Column, keys)), []
+    for path in sorted(entries):
+        values = [value for entry in entries[path] for value in entry.values]
+        title, is_list = ".".join(path), any(entry.is_list for entry in entries[path])
+        three = (
+            Column(title, _kind_of(values), is_list),
+            Column(title + CONFIDENCE, "number"),
+            Column(title + REVIEW),
+        )
+        # A list of items has a sheet of its own. Here it only says whether one may be missing.
+        first = 2 if (*own, *path) in sheets and not values else 0
+        columns += three[first:]
+        parts.append((path, is_list, first))
+    names = distinct(column.name for column in columns)
+
+    def cells(row: _Row) -> list[object]:
+        line: list[object] = list(map(row.keys.get, keys))
+        for path, is_list, first in parts:
+            values, _, confidence, review = row.entries.get(path, ([], False, None, None))
+            line += ((values if is_list else values[0]) if values else None, confidence, review)[
+                first:
+            ]
+        return line
+
+    columns = [column._replace(name=title) for column, title in zip(columns, names, strict=True)]
+    return Sheet(name, columns, map(cells, rows))
+
+
+def _kind_of(values: Collection[Scalar]) -> Kind:
+    if values and all(isinstance(value, bool) for value in values):
+        return "boolean"
+    numbers = [as_number(value) for value in values]
+    if not numbers or None in numbers:
+        return "text"
+    return "integer" if all(isinstance(number, int) for number in numbers) else "number"
+
+
+def as_number(value: object) -> int | float | None:
+    """`None` unless it is a number of which a spreadsheet, or a float, keeps every digit."""
+    if not isinstance(value, Raw):
+        return None
+    written = bytes(value).decode()
+    if Decimal(f"{float(written):.15g}") != Decimal(written):
+        return None
+    return int(written) if written.lstrip("-").isdigit() and len(written) < 17 else float(written)
+
+
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else msgspec.json.encode(value).decode()
+
+
+def typed_rows(sheet: Sheet) -> Iterator[list[object]]:
+    """The rows with each cell of its column's kind, as Parquet and data frames want them."""
+
+    def typed(value: object, kind: Kind) -> object:
+        if isinstance(value, list):
+            return [typed(one, kind) for one in value]
+        if kind == "text" and value is not None:
+            return as_text(value)
+        return as_number(value) if isinstance(value, Raw) else value
+
+    kinds = [column.kind for column in sheet.columns]
+    return (list(map(typed, row, kinds)) for row in sheet.rows)

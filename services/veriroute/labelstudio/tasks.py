@@ -25,9 +25,10 @@ def labelling_config() -> bytes:
 
 
 def import_item(task: Task) -> dict[str, Data]:
+    owner = f" of “{task.subject}”" if task.subject else ""
     return {
         "data": Data(
-            question=f"{task.attribute} = “{task.value}”",
+            question=f"{task.attribute}{owner} = “{task.value}”",
             description=task.description,
             passage=_passage(task),
             doc_id=task.doc_id,
@@ -39,6 +40,11 @@ def import_item(task: Task) -> dict[str, Data]:
 def _passage(task: Task) -> str:
     """The highlight is markup, not offsets, so it cannot matter what a browser counts them in."""
     title = f"<p><b>{escape(task.title)}</b></p>" if task.title else ""
+    if task.cells:
+        cells = (f"{escape(name)}: <b>{escape(value)}</b>" for name, value in task.cells.items())
+        title += f"<p>In the item with {'; '.join(cells)}</p>"
+    if not (task.before or task.marked or task.after):
+        return f"{title}<p><i>There is no text. See document {escape(task.doc_id)}.</i></p>"
     absent = "" if task.marked else "<p><i>The text does not contain this value.</i></p>"
     marked = f"<mark>{escape(task.marked)}</mark>" if task.marked else ""
     text = f"{escape(task.before)}{marked}{escape(task.after)}"

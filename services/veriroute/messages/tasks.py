@@ -16,7 +16,9 @@ class Task(Struct, kw_only=True):
     """Is `value` a correct `attribute` here? It tells nothing of confidence or of other answers.
 
     `before + marked + after` is a passage of the document, starting at `context_start`. `marked`
-    is the value as the text spells it, and is empty if the text does not contain the value.
+    is the value as the text spells it, and is empty if the text does not contain the value. All
+    three are empty for a document without text. The value belongs to its `subject`, or to the item
+    whose other `cells` are given, or else to the document.
     """
 
     id: str
@@ -33,6 +35,8 @@ class Task(Struct, kw_only=True):
     after: str
     context_start: int
     expires_at: float
+    subject: str | None = None
+    cells: dict[str, str] = {}
 
 
 class Offer(AgentMessage, kw_only=True):

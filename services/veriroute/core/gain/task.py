@@ -12,6 +12,7 @@ def task_for(
 ) -> Task:
     candidate = doubt.candidate
     described = settings.attributes.get(attribute_name(candidate.attribute))
+    passage = passage_around(candidate, text, settings.assigner.context, doubt.cells.values())
     return Task(
         id=task_id,
         doc_id=document.doc_id,
@@ -23,5 +24,7 @@ def task_for(
         start=candidate.start,
         end=candidate.end,
         expires_at=expires_at,
-        **passage_around(candidate, text, settings.assigner.context)._asdict(),
+        subject=candidate.subject,
+        cells=doubt.cells,
+        **passage._asdict(),
     )

@@ -5,16 +5,23 @@ from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 from rich.console import Console
-from rich.progress import track
 
 Item = TypeVar("Item")
 
 stderr = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
 
 
+def watched() -> bool:
+    """Whether a person is waiting for this thread, at a terminal or in a notebook."""
+    shown = stderr.is_terminal or stderr.is_jupyter
+    return shown and threading.current_thread() is threading.main_thread()
+
+
 def progress(items: Iterable[Item], description: str, total: int | None = None) -> Iterator[Item]:
-    """Silent in background threads and without a terminal."""
-    shown = stderr.is_terminal and threading.current_thread() is threading.main_thread()
-    if not shown:
+    """A bar appears once the work has taken a second."""
+    if not watched():
         return iter(items)
-    return iter(track(items, description, total=total, console=stderr, transient=True))
+    from tqdm import tqdm
+
+    bar: Iterable[Item] = tqdm(items, description, total, leave=False, delay=1.0, unit="")
+    return iter(bar)

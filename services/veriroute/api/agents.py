@@ -1,0 +1,44 @@
+"""Replay and LLM agents answer in rounds, with refits between. That takes the embedded runtime."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from veriroute.api.batch import Batch
+from veriroute.api.model import live_blobs
+from veriroute.inputs.folder import Folder
+from veriroute.messages.records import Collected, Document, Gold, Record, Report
+from veriroute.resolver.tables import CASES
+from veriroute.runtime.embedded import Embedded
+from veriroute.runtime.home import Home
+from veriroute.telemetry.progress import stderr, watched
+
+
+def ask_agents(batch: Batch) -> None:
+    """Gives the batch the verdicts and the model that a run ends with."""
+    settings = batch.settings.model_copy(update={"runtime": "embedded", "blobs": None})
+    batch.fit(gold_only=True)
+    if watched():
+        stderr.print("Asking the agents")
+    with TemporaryDirectory(prefix="veriroute-") as scratch, Home(Path(scratch), settings) as home:
+        for name, data in batch.blobs.held.items():
+            home.blobs.write(name, data)
+        home.backend.publish(list(_records(batch.folder)))
+        (no_files := Path(scratch, "data")).mkdir()
+        Embedded(home, no_files).run_until_idle()
+        cases = [case for _, case in home.view.scan(CASES)]
+        batch.blobs.held |= live_blobs(home.blobs)
+    batch.scored = [case.scored for case in cases]
+    batch.judged = {case.scored.doc_id: case.judged for case in cases if case.judged}
+
+
+def _records(folder: Folder) -> Iterator[Record]:
+    for snapshot in folder.snapshots:
+        doc_id, text = snapshot.doc_id, folder.texts[snapshot.revision]
+        yield Document(doc_id=doc_id, text=text, category=snapshot.category, title=snapshot.title)
+        for system, extractions in snapshot.reports.items():
+            yield Report(doc_id=doc_id, system=system, extractions=extractions)
+        if snapshot.gold is not None:
+            yield Gold(doc_id=doc_id, values=snapshot.gold)
+        if snapshot.collected:
+            yield Collected(doc_id=doc_id, verdicts=snapshot.collected)

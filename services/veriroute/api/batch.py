@@ -1,0 +1,87 @@
+"""Documents that are all at hand, taken through the core without services or files."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+
+from veriroute.core.belief.belief import Belief
+from veriroute.core.candidates.tally import tally_of
+from veriroute.core.examples import Example
+from veriroute.core.training.bundle import Bundle
+from veriroute.core.training.fit import Training
+from veriroute.inputs.folder import Folder
+from veriroute.messages.candidates import Scored, Tally
+from veriroute.messages.evidence import Evidence
+from veriroute.scorer.features import FeatureCache
+from veriroute.settings import Settings
+from veriroute.storage.blobs import Texts
+from veriroute.storage.memory import MemoryBlobs
+from veriroute.storage.models import Models
+from veriroute.telemetry.progress import progress, stderr, watched
+from veriroute.trainer.contest import challenge
+
+_SCORED_AT_ONCE = 64
+
+
+class Batch:
+    """`blobs` may bring a model or cached features. `judged` has tasks' verdicts, by document."""
+
+    def __init__(
+        self,
+        folder: Folder,
+        settings: Settings,
+        blobs: Mapping[str, bytes] | None = None,
+        judged: Mapping[str, Sequence[Evidence]] | None = None,
+    ) -> None:
+        self.folder, self.settings, self.judged = folder, settings, judged or {}
+        self.blobs = MemoryBlobs(blobs or {})
+        self.models, texts = Models(self.blobs), Texts(self.blobs)
+        self.features = FeatureCache(settings, texts)
+        for revision, text in folder.texts.items() if self.features.enabled else ():
+            texts.write(revision, text)
+
+    @cached_property
+    def tallies(self) -> list[Tally]:
+        snapshots, texts = progress(self.folder.snapshots, "Counting votes"), self.folder.texts
+        return [tally_of(one, texts[one.revision], self.settings) for one in snapshots]
+
+    def examples(self) -> list[Example]:
+        """The documents with gold, or with a trusted verdict."""
+        examples = (
+            Example.of(tally, self.judged.get(tally.doc_id, ()), self.settings.trusted)
+            for tally in self.tallies
+            if tally.gold is not None or tally.collected or tally.doc_id in self.judged
+        )
+        return [example for example in examples if example.complete or example.known.any()]
+
+    def fit(self, *, gold_only: bool = False) -> None:
+        """As `run` does: on the gold first, and then a challenger that has the verdicts too."""
+        labelled = self.examples()
+        gold = [example for example in labelled if example.complete]
+        more = self.settings.trainer.retrain and not gold_only and len(labelled) > len(gold)
+        for examples in (gold, labelled if more else []):
+            if any(example.known.any() for example in examples):
+                if watched():
+                    stderr.print(f"Fitting on {len(examples):,} labelled documents")
+                challenge(
+                    Training(examples, self.features, self.settings, time.time()), self.models
+                )
+
+    @cached_property
+    def bundle(self) -> Bundle:
+        """The live model. Ask only once all fitting is done."""
+        return Bundle.from_files(self.models.open(self.models.live()))
+
+    @cached_property
+    def scored(self) -> list[Scored]:
+        scored, version = [], self.models.live()
+        for start in progress(range(0, len(self.tallies), _SCORED_AT_ONCE), "Fusing"):
+            tallies = self.tallies[start : start + _SCORED_AT_ONCE]
+            scored += self.bundle.score(tallies, self.features, self.settings)
+        for one in scored:
+            one.model = version
+        return scored
+
+    def beliefs(self, settings: Settings) -> Iterator[Belief]:
+        for one in self.scored:
+            yield Belief(one, self.judged.get(one.doc_id, ()), self.bundle.links, settings)

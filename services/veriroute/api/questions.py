@@ -1,0 +1,112 @@
+"""The questions that are worth the most, and their answers as verdicts."""
+
+import heapq
+from collections.abc import Iterable, Iterator, Mapping
+from operator import itemgetter
+from typing import Any, TypeAlias
+
+import pandas as pd
+from msgspec.structs import asdict, replace
+
+from veriroute.api.batch import Batch
+from veriroute.core.candidates.mentions import nearest_mention
+from veriroute.core.gain.doubts import doubts_of
+from veriroute.core.gain.task import task_for
+from veriroute.errors import VerirouteError
+from veriroute.inputs.fields import BadRowError, as_truth, quoted, verdict_of
+from veriroute.inputs.formats.lines import Unreadable
+from veriroute.inputs.formats.native import native_rows
+from veriroute.inputs.formats.rows import Row
+from veriroute.messages.candidates import Candidate, Doubt, Doubts
+from veriroute.messages.identity import normal_form
+from veriroute.messages.values import CollectedVerdict
+from veriroute.settings import Settings, settings_from
+
+Answers: TypeAlias = Mapping[str, bool | str | None] | pd.DataFrame | Iterable[Mapping[str, Any]]
+
+_SHOWN = ("doc_id", "subject", "attribute", "value", "cells", "before", "marked", "after")
+_COLUMNS = ["id", *_SHOWN, "start", "end", "description", "confidence", "gain", "verdict"]
+
+
+def with_agent(settings: Settings, agent: str) -> Settings:
+    """An agent that the settings do not name is the caller, who is trusted."""
+    named = settings_from({"agents": {agent: {"trusted": True}}}, "agent").agents
+    return settings.model_copy(update={"agents": named | settings.agents})
+
+
+def best_questions(batch: Batch, count: int, agent: str) -> pd.DataFrame:
+    settings = with_agent(batch.settings, agent)
+    if count < settings.trainer.min_labels:
+        # Too few to teach a model, so they go to the doubts and not to a varied sample.
+        trainer = settings.trainer.model_copy(update={"retrain": False})
+        settings = settings.model_copy(update={"trainer": trainer})
+    documents = map(doubts_of, batch.beliefs(settings))
+    offers = (offer for document in documents for offer in _offers(document, agent))
+    rows = []
+    for gain, doubt, document in heapq.nlargest(count, offers, key=itemgetter(0)):
+        text = batch.folder.texts[document.revision]
+        task = task_for(doubt, document, text, settings, doubt.candidate.id, 0.0)
+        rows.append(asdict(task) | {"confidence": doubt.confidence, "gain": gain, "verdict": None})
+    frame = pd.DataFrame(rows, columns=_COLUMNS, dtype=object)
+    return frame.astype({"start": "Int64", "end": "Int64", "confidence": float, "gain": float})
+
+
+def _offers(document: Doubts, agent: str) -> Iterable[tuple[float, Doubt, Doubts]]:
+    """One for each field, since its answer may settle the rivals too."""
+    best: dict[object, tuple[float, Doubt, Doubts]] = {}
+    for doubt in document.doubts:
+        if agent in doubt.weights and not doubt.known:
+            candidate, offer = doubt.candidate, (doubt.weights[agent], doubt, document)
+            place = candidate.id if candidate.field is None else candidate.field
+            best[place] = max(best.get(place, offer), offer, key=_rank)
+    return best.values()
+
+
+def _rank(offer: tuple[float, Doubt, Doubts]) -> tuple[float, float]:
+    return offer[0], offer[1].confidence
+
+
+def verdicts_in(
+    answers: Answers, batch: Batch, agent: str, person: str | None
+) -> Iterator[tuple[str, CollectedVerdict]]:
+    """Each with its document's id. A row that has neither verdict nor correction is unanswered."""
+    if isinstance(answers, Mapping):
+        answers = [
+            {"id": key, "correction" if isinstance(answer, str) else "verdict": answer}
+            for key, answer in answers.items()
+        ]
+    asked = {one.id: (s.tally, one) for s in batch.scored for one in s.tally.candidates}
+    for number, row in native_rows(answers):
+        try:
+            if isinstance(row, Unreadable):
+                raise BadRowError(row.cause)
+            if (found := asked.get(str(row.get("id")))) is None:
+                raise BadRowError(f"no candidate has the `id` {quoted(row.get('id'))}")
+            tally, candidate = found
+            for said in _said(row, candidate, batch.folder.texts[tally.revision]):
+                verdict = verdict_of({"person": person} | said, number, agent)
+                yield tally.doc_id, replace(verdict, line=None)
+        except BadRowError as error:
+            raise VerirouteError(f"answers, row {number}: {error}") from None
+
+
+def _said(row: Row, candidate: Candidate, text: str) -> Iterator[Row]:
+    about = {name: getattr(candidate, name) for name in ("id", "attribute", "subject")}
+    own = about | {"value": candidate.value, "start": candidate.start, "end": candidate.end}
+    if "verdict" not in row and "correction" not in row:
+        raise BadRowError("it needs a `verdict` or a `correction`")
+    verdict, right = as_truth("verdict", row.get("verdict")), row.get("correction")
+    if right is None or not str(right).strip():
+        yield from [] if verdict is None else [own | {"verdict": verdict}]
+    elif normal_form(str(right)) == normal_form(candidate.value):
+        yield own | {"verdict": True}
+    elif verdict:
+        raise BadRowError("a `correction` goes with the verdict false")
+    else:
+        yield own | {"verdict": False}
+        proposal = about | {"value": right, "verdict": True, "correction": True}
+        if candidate.start is not None and (
+            (start := nearest_mention(str(right), text, candidate.start)) is not None
+        ):
+            proposal |= {"start": start, "end": start + len(str(right))}
+        yield proposal

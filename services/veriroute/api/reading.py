@@ -1,0 +1,67 @@
+"""A caller's arguments as settings and a folder. What is wrong with them is raised."""
+
+import os
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from veriroute.errors import VerirouteError
+from veriroute.inputs.folder import Covered, Folder
+from veriroute.inputs.memory import Given, read_memory
+from veriroute.messages.records import DeadLetter
+from veriroute.settings import Settings, settings_from
+from veriroute.settings.file import SETTINGS_FILE, load_settings
+
+GivenSettings = Mapping[str, Any] | str | os.PathLike[str] | None
+
+_PROBLEMS_SHOWN = 5
+
+
+def settings_of(given: GivenSettings, extractions: Given) -> Settings:
+    """With none given, a data folder's own."""
+    if isinstance(given, Mapping):
+        return settings_from(given, "settings")
+    if isinstance(given, str | os.PathLike):
+        return load_settings(Path(given))
+    if given is not None:
+        raise VerirouteError(f"settings must be a dict or a path, not a {type(given).__name__}")
+    own = Path(extractions, SETTINGS_FILE) if isinstance(extractions, str | os.PathLike) else None
+    return load_settings(own if own and os.path.exists(own) else None)
+
+
+def read(
+    settings: Settings,
+    extractions: Given,
+    documents: Given | None,
+    gold: Given | None,
+    verdicts: Given | None,
+    *,
+    strict: bool,
+    covered: Covered | None = None,
+) -> Folder:
+    folder = read_memory(
+        settings,
+        extractions=extractions,
+        documents=documents,
+        gold=gold,
+        verdicts=verdicts,
+        covered=covered,
+    )
+    causes = folder.mismatches if folder.has_gold else []
+    if strict and folder.problems:
+        causes = [*causes, *map(_described, folder.problems[:_PROBLEMS_SHOWN])]
+        causes.append(
+            f"Bad rows: {len(folder.problems):,}. With strict=False they are left out, "
+            "and the result's `problems` lists them."
+        )
+    if causes:
+        raise VerirouteError("\n".join(causes))
+    for warning in (*folder.mismatches, *folder.warnings):
+        warnings.warn(warning, stacklevel=3)
+    return folder
+
+
+def _described(problem: DeadLetter) -> str:
+    row = "" if problem.line is None else f", row {problem.line}"
+    return f"{problem.source}{row}: {problem.cause}"

@@ -1,0 +1,166 @@
+"""Fused facts, in each form that a caller may want them."""
+
+import os
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import replace
+from functools import cached_property, partial
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import pandas as pd
+
+from veriroute.api.batch import Batch
+from veriroute.api.model import Model, model_of
+from veriroute.api.questions import Answers, best_questions, verdicts_in, with_agent
+from veriroute.queries.export import By, Export, Format, format_of
+from veriroute.queries.export.places import nested_row
+from veriroute.queries.export.selection import REVIEW_BELOW, DocumentFacts, Selection
+from veriroute.queries.export.sheets import Sheet, document_sheets, fact_sheet, typed_rows
+
+_REVIEWER = "reviewer"
+_SHOWN = 10
+_DTYPES = {"integer": ("int64", "Int64"), "number": (float, float), "boolean": (bool, "boolean")}
+_VERDICT_COLUMNS = [
+    *("doc_id", "id", "subject", "attribute", "value", "start", "end"),
+    *("agent", "person", "verdict", "score", "correction"),
+]
+
+
+class Result:
+    """From `fuse` or `Model.apply`. It never changes: `answer` gives a new one."""
+
+    def __init__(self, batch: Batch, applied: Model | None = None) -> None:
+        self._batch, self._applied = batch, applied
+        text_of = batch.folder.texts.get
+        self._documents = [
+            DocumentFacts(tally := one.scored.tally, one.facts(), partial(text_of, tally.revision))
+            for one in batch.beliefs(batch.settings)
+        ]
+
+    @cached_property
+    def facts(self) -> pd.DataFrame:
+        """A row for each candidate, accepted or not, as in `veriroute export --all`."""
+        return _frame(fact_sheet(self._documents, Selection(everything=True)))
+
+    @property
+    def accepted(self) -> pd.DataFrame:
+        """The accepted rows of `facts`."""
+        return self.facts[self.facts["accepted"]].reset_index(drop=True)
+
+    @cached_property
+    def model(self) -> Model:
+        return self._applied or model_of(self._batch)
+
+    @property
+    def problems(self) -> pd.DataFrame:
+        """The rows that `strict=False` left out."""
+        rows = [(one.source, one.line, one.cause) for one in self._batch.folder.problems]
+        return pd.DataFrame(rows, columns=["source", "row", "cause"])
+
+    @property
+    def verdicts(self) -> pd.DataFrame:
+        """Those given to `fuse` and to `answer`, in rows that `fuse` and a data folder take."""
+        rows = [
+            msgspec.structs.asdict(one) | {"doc_id": snapshot.doc_id, "id": one.candidate}
+            for snapshot in self._batch.folder.snapshots
+            for one in snapshot.collected
+        ]
+        return pd.DataFrame(rows, columns=_VERDICT_COLUMNS, dtype=object)
+
+    def documents(self, *, normalized: bool = False) -> list[dict[str, Any]]:
+        """Each document's `doc_id`, its fused `output`, and the `confidence` that mirrors that."""
+        rows = [nested_row(one, Selection(normalized=normalized)) for one in self._documents]
+        return msgspec.json.decode(msgspec.json.encode(rows), type=list[dict[str, Any]])
+
+    def tables(
+        self, *, normalized: bool = False, review_below: float = REVIEW_BELOW
+    ) -> dict[str, pd.DataFrame]:
+        """The same as flat tables: `documents`, and one for each list of items."""
+        selection = Selection(normalized=normalized, review_below=review_below)
+        return {sheet.name: _frame(sheet) for sheet in document_sheets(self._documents, selection)}
+
+    def export(
+        self,
+        path: str | os.PathLike[str],
+        by: By = "fact",
+        format: Format | None = None,
+        *,
+        all: bool = False,
+        min_confidence: float = 0.0,
+        categories: Collection[str] = (),
+        attributes: Collection[str] = (),
+        normalized: bool = False,
+        review_below: float = REVIEW_BELOW,
+    ) -> list[Path]:
+        """As `veriroute export --out`, in the format that the name ends in. Gives the files."""
+        selection = Selection(all, min_confidence, categories, attributes, normalized, review_below)
+        export = Export(by, format or format_of(Path(path)), selection)
+        return export.save(self._documents, Path(path))
+
+    def questions(self, count: int = 20, *, agent: str = _REVIEWER) -> pd.DataFrame:
+        """The candidates whose verdict is worth the most, best first, each with its context.
+
+        Fill in the `verdict` column, and pass the frame to `answer`.
+        """
+        return best_questions(self._batch, count, agent)
+
+    def answer(
+        self, answers: Answers, *, agent: str = _REVIEWER, person: str | None = None
+    ) -> "Result":
+        """The result with these verdicts too. Unless it came from `Model.apply`, it is refitted.
+
+        `answers` maps ids to `True`, `False`, or the right value as a string. Or it has rows with
+        an `id`, and a `verdict` or a `correction`. `agent` is trusted, unless the settings say not.
+        """
+        old, given = self._batch, defaultdict(list)
+        settings = with_agent(old.settings, agent)
+        for doc_id, verdict in verdicts_in(answers, old, agent, person):
+            given[doc_id].append(verdict)
+        snapshots = [
+            msgspec.structs.replace(one, collected=[*one.collected, *given[one.doc_id]])
+            for one in old.folder.snapshots
+        ]
+        blobs = old.blobs.held
+        if not self._applied:
+            blobs = {name: data for name, data in blobs.items() if not name.startswith("models/")}
+        batch = Batch(replace(old.folder, snapshots=snapshots), settings, blobs, old.judged)
+        if not self._applied:
+            batch.fit()
+        return Result(batch, self._applied)
+
+    def __repr__(self) -> str:
+        return f"<veriroute.Result: {self._summary()}>"
+
+    def _repr_html_(self) -> str:
+        accepted = self.accepted
+        optional = ["subject"] if accepted["subject"].notna().any() else []
+        shown = accepted[["doc_id", *optional, "attribute", "value", "confidence", "systems"]]
+        table = shown.to_html(max_rows=_SHOWN, index=False, border=0, escape=True)
+        # Without these classes, what stands between two amounts in dollars is set as mathematics.
+        classes = "tex2jax_ignore mathjax_ignore"
+        return f'<div class="{classes}"><p>{escape(self._summary())}</p>{table}</div>'
+
+    def _summary(self) -> str:
+        facts = [fact for document in self._documents for fact in document.facts]
+        calibrated = "" if all(fact.calibrated for fact in facts) else ", not calibrated"
+        left_out = len(self._batch.folder.problems)
+        return (
+            f"{sum(fact.accepted for fact in facts):,} of {len(facts):,} candidates accepted in "
+            f"{len(self._documents):,} documents{calibrated}"
+            + (f", {left_out:,} bad rows left out" if left_out else "")
+        )
+
+
+def _frame(sheet: Sheet) -> pd.DataFrame:
+    """A missing text is `None`, and a column of whole numbers stays whole despite its gaps."""
+    names = [column.name for column in sheet.columns]
+    frame = pd.DataFrame(list(typed_rows(sheet)), columns=names, dtype=object)
+    kinds = {}
+    for name, kind, is_list in sheet.columns:
+        if kind != "text" and not is_list:
+            whole, gapped = _DTYPES[kind]
+            kinds[name] = gapped if frame[name].isna().any() else whole
+    return frame.astype(kinds)

@@ -11,6 +11,7 @@ from tests.support.builders import candidate, said, settings_with
 from veriroute.core.examples import Example
 from veriroute.core.reliability.rates import AgentRates, fit_rates
 from veriroute.core.reliability.record import split_yes
+from veriroute.core.reliability.weighing import answer_weights
 from veriroute.messages.candidates import Tally
 
 SETTINGS = settings_with(agents={"crowd": {}, "expert": {"trusted": True}})
@@ -146,3 +147,62 @@ def test_an_unmeasured_agent_has_its_assumed_accuracy_on_probation():
         "llm": ([0.9], [0.1], True),
         "visitor": ([0.75], [0.25], True),
     }
+
+
+def rates_from_verdicts(world, answers, picked, task=None):
+    """The truth of the `picked` candidates comes from a trusted agent, and there is no gold."""
+    evidence = [
+        said(agent, bool(verdicts[index]), f"c{index}", task=task)
+        for agent, verdicts in (("expert", world.truth), ("crowd", answers))
+        for index in picked
+    ]
+    example = Example.of(msgspec.structs.replace(world.tally, gold=None), evidence, {"expert"})
+    fitted = fit_rates([example], [world.priors], SETTINGS)
+    return fitted.on(world.tally, world.priors, SETTINGS)[0]["crowd"]
+
+
+def errors(world, answers, rates):
+    """The share of candidates that these answers and rates leave wrongly decided."""
+    weights = answer_weights(answers, np.array(rates.true_yes), np.array(rates.false_yes))
+    return np.mean((logit(world.priors) + weights > 0) != world.truth)
+
+
+@pytest.mark.parametrize("count", [1, 10, 100])
+@pytest.mark.parametrize(
+    "pool",
+    [
+        pytest.param(lambda world, answers: world.votes > 0, id="random"),
+        pytest.param(lambda world, answers: world.truth, id="all true"),
+        pytest.param(lambda world, answers: ~world.truth, id="all false"),
+        pytest.param(lambda world, answers: answers, id="where it said yes"),
+        pytest.param(lambda world, answers: answers != world.truth, id="where it was wrong"),
+        pytest.param(lambda world, answers: answers != (world.votes > 3), id="against the votes"),
+    ],
+)
+def test_scarce_or_picked_truth_leaves_the_facts_no_worse_than_none(pool, count):
+    harm = []
+    for world in (World(1500, seed) for seed in range(4)):
+        answers = world.right(0.8)
+        picked = np.flatnonzero(pool(world, answers))[:count]
+        some, none = (rates_from_verdicts(world, answers, own) for own in (picked, []))
+        harm.append(errors(world, answers, some) - errors(world, answers, none))
+    assert np.mean(harm) < 0.01
+
+
+def test_probes_that_are_all_true_leave_the_assumed_accuracy():
+    world = World(200)
+    rates = rates_from_verdicts(world, world.right(0.9), np.flatnonzero(world.truth), "a probe")
+    assert (set(rates.true_yes), set(rates.false_yes), rates.probation) == ({0.75}, {0.25}, True)
+
+
+def test_rates_move_from_the_assumed_accuracy_as_the_evidence_grows():
+    worlds = [World(count) for count in (2, 16, 400)]
+    few, some, many = (margins(world.rates(world.truth)).mean() for world in worlds)
+    assert few == pytest.approx(0.5, abs=0.02)
+    assert 0.55 < some < 0.9 < many
+
+
+def test_trusted_verdicts_without_gold_still_expose_a_guesser():
+    world = World(600)
+    answers = world.right(0.53)
+    assert dismissed(rates_from_verdicts(world, answers, range(600)))

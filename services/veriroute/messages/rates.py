@@ -2,6 +2,8 @@
 
 from veriroute.messages.base import Part
 
+USUAL_SHARED_ERRORS = 0.25
+
 
 class Audit(Part, kw_only=True):
     """How an audit was drawn, and what was believed of its candidate beforehand."""
@@ -12,12 +14,23 @@ class Audit(Part, kw_only=True):
     calibrated: bool = True
 
 
+class Person(Part, kw_only=True, array_like=True, frozen=True):
+    """How one person differs from their agent.
+
+    `lean` is added to the log-odds of their "yes", and `skill` multiplies the agent's.
+    """
+
+    lean: float = 0.0
+    skill: float = 1.0
+
+
 class Rates(Part, kw_only=True):
     """One agent's chance of a "yes" on each candidate, if it is true and if it is false.
 
     A `score` adds `score_weight` times its distance from the usual score of such a verdict to the
     log-odds. `answers` is how many answers with known truth the rates rest on, and `probation`
-    says that they are too few to tell whether the agent is of any use.
+    says that they are too few to tell whether the agent is of any use. `shared_errors` is how
+    alike its people err, from 0 if independently to 1 if as one.
     """
 
     true_yes: list[float]
@@ -27,3 +40,5 @@ class Rates(Part, kw_only=True):
     usual_no_score: float = 0.0
     answers: int = 0
     probation: bool = False
+    people: dict[str, Person] = {}
+    shared_errors: float = USUAL_SHARED_ERRORS

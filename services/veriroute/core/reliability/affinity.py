@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from veriroute.core.arrays import Floats
 from veriroute.core.examples import Example
 from veriroute.core.logistic import log_odds
-from veriroute.core.reliability.rates import answers_on_known_truth
+from veriroute.core.reliability.answers import answers_on_known_truth
 from veriroute.core.text.pooling import Singles, SpanFeatures, standardising
 from veriroute.messages.candidates import Tally
 

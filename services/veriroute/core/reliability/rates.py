@@ -1,17 +1,19 @@
 """Every untrusted agent's rates of true and false "yes", from its answers on known truth."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Collection, Mapping, Sequence
+from typing import Literal
 
 import msgspec
 import numpy as np
 
 from veriroute.core.arrays import Floats
 from veriroute.core.examples import Example
-from veriroute.core.reliability.record import Circumstances, TrackRecord, fit_record
+from veriroute.core.reliability.answers import Answered, Circumstances, settled_at
+from veriroute.core.reliability.answers import answers_on_known_truth as answers_on_known_truth
+from veriroute.core.reliability.record import UNMEASURED, TrackRecord
+from veriroute.core.reliability.record_fit import fit_record
 from veriroute.messages.candidates import Tally
-from veriroute.messages.evidence import Evidence
 from veriroute.messages.rates import Rates
 from veriroute.settings import Settings
 from veriroute.settings.verification import AgentSettings
@@ -31,21 +33,18 @@ class AgentRates(msgspec.Struct, kw_only=True, frozen=True):
         self, tally: Tally, priors: Floats, settings: Settings
     ) -> tuple[dict[str, Rates], dict[str, Rates]]:
         """The current and the earlier rates of each untrusted agent that may judge this tally."""
-        collected = (item.agent for item in tally.collected if not item.override)
-        agents = sorted({*settings.agents, *collected} - settings.trusted)
+        present = defaultdict(set)
+        for item in tally.collected:
+            if not item.override:
+                present[item.agent].add(item.person or "")
+        agents = sorted({*settings.agents, *present} - settings.trusted)
         if not agents:
             return {}, {}
         questions = Circumstances.of(tally, priors)
 
         def rates(records: dict[str, TrackRecord], agent: str) -> Rates:
-            if agent in records:
-                return records[agent].rates(questions)
             accuracy = settings.agents.get(agent, _UNLISTED).assumed_accuracy
-            return Rates(
-                true_yes=[accuracy] * len(priors),
-                false_yes=[round(1 - accuracy, 12)] * len(priors),
-                probation=True,
-            )
+            return _rates(records.get(agent, UNMEASURED), questions, accuracy, present[agent])
 
         return (
             {agent: rates(self.records, agent) for agent in agents},
@@ -53,13 +52,22 @@ class AgentRates(msgspec.Struct, kw_only=True, frozen=True):
         )
 
 
-class _Answer(NamedTuple):
-    prior: float
-    vote_share: float
-    attribute: str
-    said_yes: bool
-    score: float | None
-    truth: float
+def _rates(
+    record: TrackRecord, questions: Circumstances, assumed_accuracy: float, present: Collection[str]
+) -> Rates:
+    true_yes, false_yes = record.chances(questions, assumed_accuracy)
+    people = sorted(name for name in {*present, *record.regulars} if name in record.people)
+    return Rates(
+        true_yes=true_yes.round(4).tolist(),
+        false_yes=false_yes.round(4).tolist(),
+        score_weight=record.score_weight,
+        usual_yes_score=record.usual_yes_score,
+        usual_no_score=record.usual_no_score,
+        answers=record.answers,
+        probation=record.probation,
+        people={name: record.people[name] for name in people},
+        shared_errors=record.shared_errors,
+    )
 
 
 def fit_rates(
@@ -69,48 +77,33 @@ def fit_rates(
     changed_at: Mapping[str, float] | None = None,
 ) -> AgentRates:
     """`priors` must be out of fold, and refined if the scorer refines: `ScorerFit.held_out`."""
-    changed_at = dict(changed_at or {})
-    current: dict[str, list[_Answer]] = defaultdict(list)
-    earlier: dict[str, list[_Answer]] = defaultdict(list)
-    trusted = settings.trusted
+    changed_at, trusted = dict(changed_at or {}), settings.trusted
+    current: dict[str, list[Answered]] = defaultdict(list)
+    earlier: dict[str, list[Answered]] = defaultdict(list)
     for example, own_priors in zip(examples, priors, strict=True):
-        questions = Circumstances.of(example.tally, own_priors)
+        grouped = defaultdict(list)
         for index, item in answers_on_known_truth(example):
             if item.agent not in trusted:
                 outdated = item.at < changed_at.get(item.agent, -np.inf)
-                (earlier if outdated else current)[item.agent].append(
-                    _Answer(
-                        own_priors[index],
-                        questions.vote_shares[index],
-                        questions.attributes[index],
-                        bool(item.verdict),
-                        item.score,
-                        example.truth[index],
-                    )
+                grouped[item.agent, outdated, index].append(item)
+        if not grouped:
+            continue
+        questions = Circumstances.of(example.tally, own_priors)
+        known_since = settled_at(example, trusted)
+        for (agent, outdated, index), items in grouped.items():
+            probed = all(v.task and v.at >= known_since.get(v.candidate, 0) for v in items)
+            (earlier if outdated else current)[agent].append(
+                Answered(
+                    own_priors[index],
+                    questions.vote_shares[index],
+                    questions.attributes[index],
+                    example.truth[index],
+                    example.complete or probed,
+                    items,
                 )
+            )
     return AgentRates(records=_records(current), earlier=_records(earlier), changed_at=changed_at)
 
 
-def answers_on_known_truth(example: Example) -> Iterator[tuple[int, Evidence]]:
-    """Each agent's last yes or no on each candidate of known truth, with that candidate's index."""
-    if not example.evidence:
-        return
-    known = {example.tally.candidates[index].id: index for index in np.flatnonzero(example.known)}
-    last = {
-        (item.candidate, item.agent): item
-        for item in sorted(example.evidence, key=lambda item: item.at)
-        if item.candidate in known and item.verdict is not None and not item.override
-    }
-    for item in last.values():
-        yield int(known[item.candidate]), item
-
-
-def _records(answers: Mapping[str, Sequence[_Answer]]) -> dict[str, TrackRecord]:
-    records = {}
-    for agent in sorted(answers):
-        priors, shares, attributes, said_yes, scores, truth = zip(*answers[agent], strict=True)
-        questions = Circumstances(np.array(priors), np.array(shares), attributes)
-        records[agent] = fit_record(
-            questions, np.array(said_yes), np.array(scores, dtype=float), np.array(truth)
-        )
-    return records
+def _records(answered: Mapping[str, Sequence[Answered]]) -> dict[str, TrackRecord]:
+    return {agent: fit_record(answered[agent]) for agent in sorted(answered)}

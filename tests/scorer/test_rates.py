@@ -123,6 +123,14 @@ def test_answers_before_a_change_are_fitted_apart():
     assert margins(earlier["crowd"]).mean() > 0.7
 
 
+def test_an_agent_whose_latest_answers_are_poor_is_tested_again():
+    world = World(72)
+    assert not world.rates(world.right(0.95)).probation
+    assert world.rates(
+        np.r_[world.right(0.95)[:60], world.truth[60:66], ~world.truth[66:]]
+    ).probation
+
+
 def test_only_the_last_untrusted_yes_or_no_on_known_truth_counts():
     tally = World(4).tally
     tally.gold = None

@@ -55,7 +55,9 @@ def fit_shared_errors(record: TrackRecord, answers: Answers) -> float:
     rows, (leans, skills) = answers.question, traits_of(answers.items, record.people)
     true_yes, false_yes = record.measured(answers.questions)
     weights = answer_weights(answers.said_yes, true_yes[rows], false_yes[rows], leans, skills)
-    weight, skill, squared = (np.bincount(rows, own) for own in (weights, skills, skills**2))
+    weight, skill, squared = (
+        np.bincount(rows, own).astype(float) for own in (weights, skills, skills**2)
+    )
     before = log_odds(record.true_chances(answers.questions))
     fits = [
         -log_loss(before + weight / repetition(skill, squared, shared), answers.truth).sum()

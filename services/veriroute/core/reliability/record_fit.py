@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy import sparse
-from scipy.special import logsumexp, softmax
+from scipy.special import bdtr, logsumexp, softmax
 
 from veriroute.core.arrays import Floats
 from veriroute.core.logistic import fit_logistic, log_loss, log_odds
@@ -26,6 +26,8 @@ _RULED_OUT = 0.05
 _FEWEST_ANSWERS = 30  # fewer can all be alike by chance, which looks like a habit
 _RECALIBRATION_SPREADS = np.array([4.0, 0.5])
 _ENOUGH_FAIR = 0.5  # of credit
+_RECENT = 12
+_SUSPICIOUS = 0.02
 
 
 def fit_record(answered: Sequence[Answered]) -> TrackRecord:
@@ -46,7 +48,19 @@ def fit_record(answered: Sequence[Answered]) -> TrackRecord:
         record.people = fit_people(record, answers)
         record.regulars = regulars_among(record.people, answers)
         record.shared_errors = fit_shared_errors(record, answers)
+    # Probation brings probes, which soon show whether the agent has changed.
+    record.probation |= _has_slipped(answers)
     return record
+
+
+def _has_slipped(answers: Answers) -> bool:
+    """Whether its latest tasks went worse than its earlier ones can explain."""
+    tasks = [row for row, item in enumerate(answers.items) if item.task]
+    tasks.sort(key=lambda row: answers.items[row].at)
+    right = (answers.said_yes == answers.truth[answers.question])[tasks]
+    before, lately = right[:-_RECENT], right[-_RECENT:]
+    usual = (before.sum() + 1) / (len(before) + 2)
+    return len(before) >= _RECENT and bool(bdtr(lately.sum(), _RECENT, usual) < _SUSPICIOUS)
 
 
 def _look_like_corrections(answers: Answers) -> bool:

@@ -26,7 +26,7 @@ def test_each_snapshot_is_fused_with_the_model_that_it_names(bench, blobs):
     bench.send(stored(blobs, 20), stored(blobs, 21, model=version))
     untrained, trained = bench.sent("candidates")
     assert (untrained.model, untrained.calibrated) == (0, False)
-    assert (trained.model, trained.calibrated, trained.threshold) == (1, True, ensemble.threshold)
+    assert (trained.model, trained.trained, trained.threshold) == (1, True, ensemble.threshold)
     assert trained.priors == ensemble.predict([trained.tally])[0].tolist()
 
 

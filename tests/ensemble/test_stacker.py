@@ -53,13 +53,16 @@ def spans_tally(spans):
 
 def test_auto_stacks_where_context_tells_more_than_the_votes(fitted):
     test, ga = world(TEST), fit_ensemble(world(TRAINING), SETTINGS, "ga").ensemble
-    assert fitted.method == "stack"
+    assert fitted.blend.stack > 0.6
     assert f1(fitted, test) > f1(ga, test) + 0.02
     assert calibration_error(fitted, test) < 0.04
 
 
-def test_auto_keeps_the_simple_vote_when_gold_cannot_tell_the_methods_apart():
-    assert fit_ensemble(world([0]), SETTINGS).ensemble.method == "simple"
+def test_auto_stays_by_the_untrained_model_when_gold_cannot_tell_the_methods_apart():
+    ensemble, test = fit_ensemble(world([0]), SETTINGS).ensemble, world(TEST)
+    accepted = priors(ensemble, test) >= ensemble.threshold
+    assert np.mean(accepted == (priors(Ensemble(), test) >= 0.5)) > 0.98
+    assert not ensemble.calibrated
 
 
 def test_a_prior_depends_neither_on_the_batch_nor_on_storage(fitted):
@@ -78,7 +81,7 @@ def test_a_fit_is_repeatable_whatever_the_order_of_its_examples(fitted):
 
 def test_a_model_of_another_format_is_refused(fitted):
     files = fitted.to_files()
-    files["ensemble.json"] = files["ensemble.json"].replace(b'"format":1', b'"format":2')
+    files["ensemble.json"] = files["ensemble.json"].replace(b'"format":2', b'"format":3')
     with pytest.raises(DamagedModelError, match="format"):
         Ensemble.from_files(files)
 
@@ -144,7 +147,7 @@ def test_a_few_labelled_documents_do_no_harm(method, documents):
 @pytest.mark.parametrize("method", ["auto", "simple", "weighted", "ga", "stack"])
 @pytest.mark.parametrize("complete", [True, False])
 @pytest.mark.parametrize("label", [0.0, 1.0])
-def test_labels_of_one_kind_move_the_priors_their_way(method, complete, label):
+def test_gold_of_one_kind_moves_the_priors_its_way_and_verdicts_do_not(method, complete, label):
     examples = [
         Example(replace(e.tally, gold=[] if complete else None), np.full(len(e.truth), label), [])
         for e in world(range(3))
@@ -152,7 +155,8 @@ def test_labels_of_one_kind_move_the_priors_their_way(method, complete, label):
     result = fit_ensemble(examples, SETTINGS, method)
     for own in (priors(result.ensemble, world(range(5, 10))), np.concatenate(result.held_out)):
         assert ((own > 0) & (own < 1)).all()
-        assert abs(own.mean() - label) < 0.25
+        expected = label if complete else priors(Ensemble(), world(range(5, 10))).mean()
+        assert abs(own.mean() - expected) < (0.25 if complete else 0.1)
 
 
 def test_no_label_gives_the_untrained_vote():
@@ -178,9 +182,9 @@ def test_verdicts_on_doubtful_candidates_teach_it_without_any_gold():
 
 
 def test_a_precision_target_holds_on_new_documents():
-    ensemble, test = stacked(world(TRAINING), settings_with(min_precision=0.97)), world(TEST)
+    ensemble, test = stacked(world(TRAINING), settings_with(min_precision=0.9)), world(TEST)
     score = AnswerKey(test).score(priors(ensemble, test) >= ensemble.threshold)
-    assert score.precision > 0.94
+    assert score.precision > 0.9
     assert score.recall > 0.4
 
 

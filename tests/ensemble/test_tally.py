@@ -51,8 +51,8 @@ def test_a_span_is_one_candidate_and_a_system_votes_for_it_once():
     assert (result.candidates[1].before, result.candidates[1].after) == (", feeds the ", ".")
 
 
-def test_another_attribute_is_another_candidate_but_another_width_is_not():
-    result = tally(a=[value(SETA, "river")], b=[value(SETA, "ｒｉｖｅｒ")], c=[SETA])
+def test_another_attribute_is_another_candidate_but_another_letter_case_is_not():
+    result = tally(a=[value(SETA, "river")], b=[value(SETA, "RIVER")], c=[SETA])
     assert [candidate.systems for candidate in result.candidates] == [["c"], ["a", "b"]]
 
 

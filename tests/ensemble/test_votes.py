@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from tests.ensemble.worlds import SETTINGS, SYSTEMS, f1, priors, settings_with, world
 from veriroute.core.examples import Example
@@ -122,7 +123,15 @@ def test_the_ga_finds_a_known_optimum():
 def test_the_cut_follows_the_target(target, cut):
     scores, hits = np.array([0.9, 0.8, 0.6, 0.4, 0.2, 0.1]), np.array([1.0, 0, 1, 0, 0, 1])
     counts = np.array([1.0, 1, 1, 1, 1, 2])
-    assert best_cut(scores, hits, counts, 3, settings_with(**target).ensemble) == pytest.approx(cut)
+    assert best_cut(
+        scores, 500 * hits, 500 * counts, 1500, settings_with(**target).ensemble
+    ) == pytest.approx(cut)
+
+
+def test_a_precision_that_few_labels_show_is_not_relied_on():
+    target, score = settings_with(min_precision=0.9).ensemble, np.array([0.8])
+    assert best_cut(score, np.array([19.0]), np.array([20.0]), 19, target) > 0.8
+    assert best_cut(score, np.array([190.0]), np.array([200.0]), 190, target) < 0.8
 
 
 def test_nothing_is_accepted_when_the_precision_is_out_of_reach():
@@ -130,9 +139,12 @@ def test_nothing_is_accepted_when_the_precision_is_out_of_reach():
     assert best_cut(np.array([0.8]), np.array([1.0]), np.array([2.0]), 1, target) > 0.8
 
 
-def test_without_gold_the_threshold_comes_from_the_expected_f_and_not_from_verdicts():
+def test_gold_moves_the_threshold_towards_the_best_expected_f_and_verdicts_do_not():
     # Expected F1 by candidates accepted: 1.8/2.6, 3.0/3.6, 3.2/4.6.
-    chances = [np.array([0.9, 0.6, 0.1])]
-    for truth in ([np.nan] * 3, [np.nan, 0, 1]):
-        example = Example(tally(["a"] * 3), np.array(truth), [])
-        assert choose_threshold(chances, [example], SETTINGS) == pytest.approx(0.35)
+    chances, truth = [np.array([0.9, 0.6, 0.1])], np.array([1.0, 1, 0])
+    judged = Example(tally(["a"] * 3), truth, [])
+    assert choose_threshold(chances * 500, [judged] * 500, SETTINGS, 0.7) == 0.7
+    labelled = Example(replace(judged.tally, gold=[]), truth, [])
+    assert 0.6 < choose_threshold(chances, [labelled], SETTINGS, 0.7) < 0.7
+    many = choose_threshold(chances * 500, [labelled] * 500, SETTINGS, 0.7)
+    assert many == pytest.approx(0.35, abs=0.01)

@@ -100,9 +100,9 @@ def test_a_single_valued_attribute_keeps_every_mention_of_one_value():
         candidate("c1", value="12 M"),
         candidate("c2", value="9 m"),
     ]
-    message, single = scored([0.9, 0.85, 0.7], values), {"depth": {"single_valued": True}}
-    assert list(believe(message, attributes=single).accepted) == [True, True, False]
-    confirmed = believe(message, said("ann", True, "c2"), attributes=single)
+    message = scored([0.9, 0.85, 0.7], [replace(one, field=0) for one in values])
+    assert list(believe(message).accepted) == [True, True, False]
+    confirmed = believe(message, said("ann", True, "c2"))
     assert list(confirmed.accepted) == [False, False, True]
     assert confirmed.confidence == pytest.approx([0, 0, 1], abs=1e-5)
 

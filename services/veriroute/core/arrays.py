@@ -16,10 +16,21 @@ def numbered(keys: Iterable[Hashable]) -> Ints:
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.int64)
 
 
+def crossed(first: Ints, second: Ints) -> Ints:
+    """A number for each distinct pair."""
+    return np.unique((first << 32) + second, return_inverse=True)[1]
+
+
 def group_sum(group: Ints, strength: Floats) -> Floats:
     """For each row, the sum over its group."""
     sums: Floats = np.bincount(group, strength)[group].astype(float)
     return sums
+
+
+def group_max(group: Ints, strength: Floats) -> Floats:
+    best = np.full(group.max(initial=-1) + 1, -np.inf)
+    np.maximum.at(best, group, strength)
+    return best[group]
 
 
 def best_other(group: Ints, strength: Floats) -> Floats:

@@ -3,17 +3,20 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
 
 import numpy as np
-from numpy.typing import NDArray
+from msgspec.structs import replace
 
-from veriroute.core.arrays import Floats
+from veriroute.core.arrays import Flags, Floats, Ints
 from veriroute.core.belief.trust import settled_truth
 from veriroute.messages.candidates import Tally
 from veriroute.messages.evidence import Evidence
 from veriroute.messages.identity import unit_interval
 
 FOLDS = 5
+DRAWN, ROUTED, COLLECTED = range(3)  # how a label came to be known
 
 
 def by_candidate(evidence: Iterable[Evidence]) -> dict[str, list[Evidence]]:
@@ -27,8 +30,8 @@ def by_candidate(evidence: Iterable[Evidence]) -> dict[str, list[Evidence]]:
 class Example:
     """`truth` is 1, 0 or NaN per candidate, from gold and trusted verdicts alone.
 
-    Trusted verdicts cluster on doubtful candidates. They can train a model, but thresholds and
-    comparisons need a `complete` example, or audits.
+    Verdicts that the router chose, or that someone collected, are no random sample. They can teach
+    a ranking, but a base rate, a threshold or a comparison needs labels that are `drawn`.
     """
 
     tally: Tally
@@ -41,24 +44,62 @@ class Example:
     ) -> "Example":
         """`evidence` adds to the verdicts that were collected with the tally."""
         evidence = [*tally.collected, *evidence]
-        verdicts, gold = by_candidate(evidence), set(tally.gold or ())
-        truth = np.full(len(tally.candidates), np.nan)
+        verdicts, gold = by_candidate(evidence), tally.gold_truth()
+        truth = np.array(gold, dtype=float)
         for index, candidate in enumerate(tally.candidates):
-            own = verdicts.get(candidate.id, [])
-            known = settled_truth(own, trusted if tally.gold is None else ()) if own else None
-            if known is not None:
-                truth[index] = known
-            elif tally.gold is not None:
-                truth[index] = candidate.id in gold
+            if own := verdicts.get(candidate.id):
+                known = settled_truth(own, trusted if gold[index] is None else ())
+                truth[index] = truth[index] if known is None else known
         return cls(tally, truth, evidence)
 
     @property
     def complete(self) -> bool:
-        return self.tally.gold is not None
+        """It has gold, which covers every attribute but the `unlabelled`."""
+        return self.tally.gold is not None and not self.tally.partial
 
     @property
-    def known(self) -> NDArray[np.bool_]:
+    def known(self) -> Flags:
         return ~np.isnan(self.truth)
+
+    @cached_property
+    def in_gold(self) -> Flags:
+        unlabelled = set(self.tally.unlabelled)
+        flags = [self.complete and c.attribute not in unlabelled for c in self.tally.candidates]
+        return np.array(flags, dtype=bool)
+
+    @cached_property
+    def drawn(self) -> Floats:
+        """The chance that each label had of being known: 1 in gold, and 0 if none can be stated."""
+        audits = {item.candidate: item.audit.probability for item in self.evidence if item.audit}
+        chances = [audits.get(candidate.id, 0.0) for candidate in self.tally.candidates]
+        return np.where(self.in_gold, 1.0, chances) * self.known
+
+    @cached_property
+    def origin(self) -> Ints:
+        routed = {item.candidate for item in self.evidence if item.task}
+        sought = [ROUTED if c.id in routed else COLLECTED for c in self.tally.candidates]
+        return np.where(self.drawn > 0, DRAWN, sought).astype(np.int64)
+
+    def gold_only(self) -> "Example":
+        """A complete example without the candidates that its gold says nothing of."""
+        if self.in_gold.all():
+            return self
+        kept = list(compress(self.tally.candidates, self.in_gold))
+        ids = {candidate.id for candidate in kept}
+        evidence = [item for item in self.evidence if item.candidate in ids]
+        return Example(replace(self.tally, candidates=kept), self.truth[self.in_gold], evidence)
+
+
+def sample_weights(examples: Sequence[Example]) -> list[Floats]:
+    """How much each label counts as a sample: 1 in gold, and an audit by its inverse probability.
+
+    An audit weighs as much as a gold label on average, as it is as much evidence.
+    """
+    audits = [np.where(e.drawn > 0, ~e.in_gold / np.maximum(e.drawn, 1e-9), 0) for e in examples]
+    count, mass = sum(map(np.count_nonzero, audits)), sum(own.sum() for own in audits)
+    return [
+        e.in_gold + own * count / max(mass, 1e-9) for e, own in zip(examples, audits, strict=True)
+    ]
 
 
 def folds_of(examples: Sequence[Example], count: int = FOLDS) -> list[int]:

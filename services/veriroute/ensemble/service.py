@@ -30,7 +30,7 @@ class EnsembleService(Service):
             if tally := self._tally(snapshot):
                 by_model[snapshot.model].append(tally)
         for model, tallies in by_model.items():
-            for fused in self._ensembles[model].fuse(tallies, model):
+            for fused in self._ensembles[model].fuse(tallies, self._settings, model):
                 fused.deleted = latest[fused.doc_id].deleted
                 turn.send(fused)
 

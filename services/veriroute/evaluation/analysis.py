@@ -9,7 +9,8 @@ import numpy as np
 
 from veriroute.core.arrays import numbered
 from veriroute.core.examples import Example
-from veriroute.core.fusion.table import CandidateTable, Labelled
+from veriroute.core.fusion.labelled import Labelled
+from veriroute.core.fusion.table import CandidateTable
 from veriroute.core.fusion.weighting import fit_vote
 from veriroute.evaluation.fusion import Fusion, Outcome, cross_validate
 from veriroute.evaluation.scores import Score

@@ -4,17 +4,18 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from veriroute.core.arrays import Flags, Floats, numbered
 from veriroute.core.belief.belief import Belief
+from veriroute.core.belief.links import Links
 from veriroute.core.examples import Example
 from veriroute.core.fusion.fit import fit_ensemble
 from veriroute.core.fusion.weighting import VOTES
 from veriroute.core.training.fit import Training
 from veriroute.errors import VerirouteError
 from veriroute.evaluation.scores import AnswerKey, Score
-from veriroute.messages.candidates import Tally
+from veriroute.messages.candidates import Scored, Tally
 from veriroute.scorer.features import FeatureCache
 from veriroute.settings import Settings
 from veriroute.telemetry.progress import progress
@@ -54,7 +55,7 @@ def evaluate_fusion(
     examples: Sequence[Example], features: FeatureCache, settings: Settings, folds: int = 2
 ) -> Fusion:
     """The documents are sorted by id and dealt to the folds in turn. No verdict is used."""
-    labelled = [_without_verdicts(example) for example in examples if example.complete]
+    labelled = [_without_verdicts(example.gold_only()) for example in examples if example.complete]
     labelled.sort(key=lambda example: example.tally.doc_id)
     if len(labelled) < folds:
         raise VerirouteError(
@@ -73,7 +74,8 @@ def evaluate_fusion(
     def vote(name: str) -> Method:
         def outcomes(training: Sequence[Example], tallies: Sequence[Tally]) -> list[Outcome]:
             ensemble = fit_ensemble(training, settings, name).ensemble
-            return [Outcome(own >= ensemble.threshold, own) for own in ensemble.predict(tallies)]
+            fused = ensemble.fuse(tallies, settings)
+            return _outcomes([Scored(**asdict(one)) for one in fused], Links(), settings)
 
         return outcomes
 
@@ -81,8 +83,7 @@ def evaluate_fusion(
         bundle = Training(training, features, settings).fit()
         chosen.append(bundle.ensemble.method)
         scored = bundle.score(tallies, features, settings)
-        beliefs = (Belief(one, [], bundle.links, settings) for one in scored)
-        return [Outcome(belief.accepted, belief.confidence) for belief in beliefs]
+        return _outcomes(scored, bundle.links, settings)
 
     methods = {"best_single": _best_single, **{name: vote(name) for name in VOTES}, "auto": as_run}
     outcomes = {
@@ -90,6 +91,11 @@ def evaluate_fusion(
         for name in progress(methods, "Comparing methods")
     }
     return Fusion(key, folds, outcomes, chosen)
+
+
+def _outcomes(scored: Sequence[Scored], links: Links, settings: Settings) -> list[Outcome]:
+    beliefs = (Belief(one, [], links, settings) for one in scored)
+    return [Outcome(belief.accepted, belief.confidence) for belief in beliefs]
 
 
 def cross_validate(method: Method, examples: Sequence[Example], folds: int) -> Outcome:

@@ -41,7 +41,7 @@ def evaluate_routing(
     """`None` without an encoder, or without two agents or systems that answered in both folds."""
     if not features.trainable():
         return None
-    labelled = sorted((e for e in examples if e.complete), key=lambda e: e.tally.doc_id)
+    labelled = sorted((e.gold_only() for e in examples if e.complete), key=lambda e: e.tally.doc_id)
     folds = np.repeat(np.arange(len(labelled)) % 2, [len(e.truth) for e in labelled])
     for answers_of in (_agents_answers, _systems_answers):
         agents, right = answers_of(labelled)

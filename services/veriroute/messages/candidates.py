@@ -4,7 +4,8 @@ from typing import ClassVar
 
 from veriroute.messages.base import DocumentMessage, Message, Part
 from veriroute.messages.evidence import Evidence
-from veriroute.messages.profile import Profile
+from veriroute.messages.identity import normal_form
+from veriroute.messages.profile import Profile, SystemProfile, ValueType
 from veriroute.messages.rates import Rates
 from veriroute.messages.values import CollectedVerdict, Extraction, JsonKind, JsonPath
 
@@ -39,10 +40,11 @@ class Snapshot(DocumentMessage, kw_only=True):
 class Candidate(Part, kw_only=True):
     """A distinct value of a document's attribute, with the systems that voted for it.
 
-    `before` and `after` are the characters around it, for the ensemble to learn from. `value` and
-    `kind` are its commonest spelling, and `spellings` has the others. Candidates of an attribute
-    mean the same if they have the same `key`. `item` is the id of the list element that it is a
-    cell of, and `path` its place in the fused document. Rivals for one place share a `field`.
+    `value` and `kind` are its commonest spelling, `spellings` has the others, and `printed` is the
+    text's own. `before` and `after` are the characters around it. `item` is the id of the list
+    element that it is a cell of, and `path` its place in the fused document. Rivals for one place
+    share a `field`. `nulls` are the systems that said that the place has no value, and `scores`
+    rank the voters' own scores from 0 to 1. One that is `barred` is not among the allowed values.
     """
 
     id: str
@@ -55,22 +57,40 @@ class Candidate(Part, kw_only=True):
     before: str = ""
     after: str = ""
     key: str = ""
+    type: ValueType = "text"
     normalized: str | None = None
     spellings: list[str] = []
+    printed: str | None = None
     kind: JsonKind = "string"
     subject: str | None = None
     item: str | None = None
     path: JsonPath = ()
     field: int | None = None
+    nulls: list[str] = []
+    scores: dict[str, float] = {}
+    barred: bool = False
+
+    @property
+    def match_key(self) -> str:
+        """Equal for an attribute's values that mean the same. `key` is stored only if it must."""
+        return self.key or normal_form(self.value)
+
+
+class Item(Part, kw_only=True):
+    """An element of a list of objects, the systems that list it, and its place when fused."""
+
+    systems: list[str]
+    path: JsonPath
 
 
 class Tally(Part, kw_only=True):
     """A document's candidates and votes.
 
-    `voters` are the systems that reported, with or without extractions. On a labelled document
-    `gold` lists the ids of the true candidates, and `unfound` the gold that no system found.
-    A candidate without systems was proposed by an agent. `blanks` are the paths at which systems
-    said that there is no value, and none gave one.
+    `voters` are the systems that saw it, with or without extractions. On a labelled document
+    `gold` lists the ids of the true candidates, and `unfound` the gold that no system found. The
+    rest is false, unless the gold is `partial` or the attribute `unlabelled`. A candidate without
+    systems was proposed by an agent. `blanks` are the paths at which systems said that there is no
+    value, and none gave one. `systems` and `ignored_by` are from the profile.
     """
 
     doc_id: str
@@ -86,13 +106,31 @@ class Tally(Part, kw_only=True):
     collected: list[Evidence] = []
     spellings: dict[str, str] = {}
     blanks: list[JsonPath] = []
+    items: dict[str, Item] = {}
+    systems: dict[str, SystemProfile] = {}
+    ignored_by: dict[str, list[str]] = {}
+    partial: bool = False
+    unlabelled: list[str] = []
 
     def as_written(self, attribute: str) -> str:
         return self.spellings.get(attribute, attribute)
 
+    def gold_truth(self) -> list[bool | None]:
+        """What the gold says of each candidate."""
+        if self.gold is None:
+            return [None] * len(self.candidates)
+        true, unlabelled = set(self.gold), set(self.unlabelled)
+        return [
+            c.id in true or (None if self.partial or c.attribute in unlabelled else False)
+            for c in self.candidates
+        ]
+
 
 class Fused(DocumentMessage, kw_only=True):
-    """A tally with each candidate's probability of being true, from the votes."""
+    """A tally with each candidate's probability of being true, from the votes.
+
+    The model is `trained` once it has had enough labels to know where it is in doubt.
+    """
 
     TOPIC: ClassVar[str] = "candidates"
     tally: Tally
@@ -101,6 +139,7 @@ class Fused(DocumentMessage, kw_only=True):
     calibrated: bool
     model: int
     deleted: bool = False
+    trained: bool = False
 
 
 class Scored(Fused, kw_only=True):
@@ -134,7 +173,10 @@ class Doubt(Part, kw_only=True):
 
 
 class Doubts(DocumentMessage, kw_only=True):
-    """A document's entry in the backlog. It replaces the entry before it."""
+    """A document's entry in the backlog. It replaces the entry before it.
+
+    `moved` has the new ids of candidates that had others.
+    """
 
     TOPIC: ClassVar[str] = "doubts"
     revision: str
@@ -145,6 +187,7 @@ class Doubts(DocumentMessage, kw_only=True):
     calibrated: bool = True
     on_probation: list[str] = []
     doubts: list[Doubt] = []
+    moved: dict[str, str] = {}
     deleted: bool = False
 
 

@@ -21,12 +21,15 @@ def attribute_name(attribute: str) -> str:
 
 
 def candidate_id(
-    doc_id: str, attribute: str, value: str, start: int | None, end: int | None
+    doc_id: str, attribute: str, value: str, start: int | None, end: int | None, *owners: str
 ) -> str:
-    """The value is part of a span's id, so a verdict never passes to other words after an edit."""
+    """The value is part of a span's id, so a verdict never passes to other words after an edit.
+
+    `owners` are its subject's key and its item's id, if it has either.
+    """
     if start is None:
-        return digest(doc_id, attribute_name(attribute), normal_form(value))
-    return digest(doc_id, attribute_name(attribute), value, start, end)
+        return digest(doc_id, attribute_name(attribute), normal_form(value), *owners)
+    return digest(doc_id, attribute_name(attribute), value, start, end, *owners)
 
 
 def revision_of(doc_id: str, text: str) -> str:

@@ -2,32 +2,58 @@
 
 from typing import Literal
 
+from msgspec import Struct
+
 from veriroute.messages.base import Part
 
 ValueType = Literal["text", "code", "number", "money", "quantity", "date", "time", "boolean"]
 
 
+class Convention(Struct, kw_only=True, frozen=True, omit_defaults=True):
+    """What settles `1.234` and `03/04/2026`. `None` leaves it open."""
+
+    decimal: str | None = None
+    day_first: bool | None = None
+
+
 class AttributeProfile(Part, kw_only=True):
     """How an attribute's values are read.
 
-    `decimal` and `day_first` settle `1.234` and `03/04/2026`, and `unit` is the one currency or
-    unit that its values name. The systems in `ignored_by` never extract it. `labelled` is false if
-    the gold never mentions it.
+    `conventions` has the usual one under "", and those of the systems that differ. The systems in
+    `ignored_by` never extract it. `labelled` is false if the gold never mentions it.
     """
 
     type: ValueType = "text"
     single_valued: bool = False
-    decimal: str | None = None
-    day_first: bool | None = None
-    unit: str | None = None
-    ignored_by: tuple[str, ...] = ()
+    conventions: dict[str, Convention] = {}
+    several_currencies: bool = False
+    ignored_by: list[str] = []
     labelled: bool = True
+
+    def convention(self, system: str) -> Convention:
+        return self.conventions.get(system) or self.conventions.get("") or Convention()
 
 
 class SystemProfile(Part, kw_only=True):
-    """A system as its agreement with the others shows it."""
+    """A system as its agreement with the others shows it.
+
+    `recall` is its share of the values that others agree on, and `filling` the same for fields and
+    items. `weight` is its say in a field's value, where 1 is usual. `coverage` is the share of
+    documents that it has seen, and `reach` its coverage of those without gold over that of those
+    with. `scores` are quantiles of its own scores.
+    """
+
+    recall: float = 0.8
+    filling: float = 0.9
+    weight: float = 1.0
+    coverage: float = 1.0
+    reach: float = 1.0
+    scores: list[float] = []
 
 
 class Profile(Part, kw_only=True):
+    """`renamed` gives the usual name of an attribute that some write in another letter case."""
+
+    renamed: dict[str, str] = {}
     attributes: dict[str, AttributeProfile] = {}
     systems: dict[str, SystemProfile] = {}

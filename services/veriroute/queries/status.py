@@ -7,9 +7,11 @@ from msgspec import Struct
 from veriroute.assigner.capacity import Capacity
 from veriroute.assigner.tables import LEDGER, WAITING_SINCE, Ledger
 from veriroute.core.belief.estimate import Estimate
+from veriroute.core.fusion.calibration import USUALLY_ENOUGH
 from veriroute.core.training.card import Card
-from veriroute.ingest.tables import PROGRESS
+from veriroute.ingest.tables import PROFILE, PROGRESS, StoredProfile
 from veriroute.messages.candidates import Doubts, Fused, Labels, Scored, Snapshot
+from veriroute.messages.profile import Profile
 from veriroute.messages.records import RECORDS
 from veriroute.messages.tasks import Verdict
 from veriroute.resolver.tables import current_estimate, current_totals
@@ -53,11 +55,15 @@ class SystemStatus(Struct, kw_only=True):
 
 
 class ModelStatus(Struct, kw_only=True):
-    """`version` 0 is the untrained vote. `promoted` and `refused` count the challengers."""
+    """`version` 0 is untrained. `promoted` and `refused` count the challengers.
+
+    `labels_missing` is about how many more candidates in gold or audits it takes to be calibrated.
+    """
 
     version: int
     method: str
     calibrated: bool
+    labels_missing: int
     trained_at: float | None
     f1: float | None
     promoted: int
@@ -87,6 +93,7 @@ class Status(Struct, kw_only=True):
     estimate: Estimate
     agents: dict[str, AgentStatus]
     systems: dict[str, SystemStatus]
+    profile: Profile
 
 
 def dead_letter_count(view: View, settings: Settings) -> int:
@@ -122,6 +129,7 @@ def read_status(home: Home) -> Status:
             version=version,
             method=card.method,
             calibrated=card.calibrated,
+            labels_missing=0 if card.calibrated else card.labels_missing or USUALLY_ENOUGH,
             trained_at=card.trained_at or None,
             f1=card.f1,
             promoted=journal.promoted,
@@ -132,6 +140,7 @@ def read_status(home: Home) -> Status:
         estimate=current_estimate(view),
         agents={name: _agent(name, capacity, card, journal) for name in settings.agents},
         systems=_systems(card, journal),
+        profile=(view.get(PROFILE, "all") or StoredProfile()).profile,
     )
 
 

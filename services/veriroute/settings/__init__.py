@@ -2,9 +2,10 @@
 
 import difflib
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, ValidationError
+from pydantic import AfterValidator, Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 from pydantic_settings import (
     BaseSettings,
@@ -20,6 +21,7 @@ from veriroute.settings.base import Section
 from veriroute.settings.ensemble import EnsembleSettings
 from veriroute.settings.gateway import GatewaySettings
 from veriroute.settings.ingest import IngestSettings
+from veriroute.settings.json_schema import attributes_in
 from veriroute.settings.kafka import KafkaSettings, RedisSettings
 from veriroute.settings.scorer import ScorerSettings
 from veriroute.settings.systems import SystemSettings
@@ -27,6 +29,9 @@ from veriroute.settings.verification import AgentSettings, AssignerSettings, Tra
 
 AgentName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")]  # names a topic
 AttributeName = Annotated[str, AfterValidator(attribute_name)]
+
+
+_UNSET_ATTRIBUTE = AttributeSettings()
 
 
 class MetricsSettings(Section):
@@ -53,6 +58,11 @@ class Settings(BaseSettings):
     """Seeds training and the draw of audits."""
     max_poison: int = Field(100, ge=1)
     """A service stops once this many messages in a row have become dead letters."""
+    json_schema: Path | dict[str, Any] | None = Field(None, exclude=True)
+    """The JSON Schema that your LLMs were given. It fills in what `[attributes]` leaves unset."""
+
+    former_agents: list[str] = []
+    """Trusted agents that are no longer under `[agents]`. The home fills this in."""
 
     ingest: IngestSettings = IngestSettings()
     ensemble: EnsembleSettings = EnsembleSettings()
@@ -67,9 +77,24 @@ class Settings(BaseSettings):
     systems: dict[str, SystemSettings] = {}
     attributes: dict[AttributeName, AttributeSettings] = {}
 
+    @model_validator(mode="before")
+    @classmethod
+    def _with_json_schema(cls, values: dict[str, Any]) -> dict[str, Any]:
+        own = values.get("attributes", {})
+        if values.get("json_schema") is None or not isinstance(own, dict):
+            return values
+        merged = attributes_in(values["json_schema"])
+        for name, keys in own.items():
+            merged[name] = merged.get(name, {}) | keys if isinstance(keys, dict) else keys
+        return values | {"attributes": merged}
+
+    def attribute(self, name: str) -> AttributeSettings:
+        return self.attributes.get(name, _UNSET_ATTRIBUTE)
+
     @property
     def trusted(self) -> frozenset[str]:
-        return frozenset(name for name, agent in self.agents.items() if agent.trusted)
+        present = (name for name, agent in self.agents.items() if agent.trusted)
+        return frozenset(present).union(self.former_agents)
 
     @classmethod
     def settings_customise_sources(
@@ -100,7 +125,8 @@ def settings_from(values: Mapping[str, Any], source: str) -> Settings:
 def _describe(problem: ErrorDetails) -> str:
     path = [str(part) for part in problem["loc"]]
     if problem["type"] != "extra_forbidden":
-        return f"{'.'.join(path)}: {problem['msg'].removeprefix('Value error, ')}"
+        cause = problem["msg"].removeprefix("Value error, ")
+        return f"{'.'.join(path)}: {cause}" if path else cause
     sections = Settings.model_json_schema()["$defs"].values()
     keys = {*Settings.model_fields, *(key for s in sections for key in s.get("properties", ()))}
     close = difflib.get_close_matches(path[-1], keys - {path[-1]}, n=1)

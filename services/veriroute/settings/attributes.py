@@ -1,8 +1,29 @@
+from functools import cached_property
+
+from veriroute.messages.identity import normal_form
+from veriroute.messages.profile import ValueType
 from veriroute.settings.base import Section
 
 
 class AttributeSettings(Section):
     description: str = ""
     """What the attribute means. Reviewers and LLM agents see it with every task."""
-    single_valued: bool = False
-    """A document has at most one true value, however often it is mentioned."""
+    type: ValueType | None = None
+    """How its values are read. Unset, it is inferred."""
+    single_valued: bool | None = None
+    """A document, item or subject has at most one true value. Unset, it is inferred."""
+    labelled: bool | None = None
+    """Whether gold covers it, so that what gold leaves out is false. Unset, it is inferred."""
+    aliases: dict[str, list[str]] = {}
+    """Other spellings of a value, as in `{ Germany = ["DE", "Deutschland"] }`."""
+    allowed: list[str] | None = None
+    """The only values that votes can get accepted."""
+
+    def standard(self, value: str) -> str | None:
+        """The allowed or aliased value that this one is a spelling of."""
+        return self._standards.get(normal_form(value)) if self._standards else None
+
+    @cached_property
+    def _standards(self) -> dict[str, str]:
+        spellings = {**{value: list[str]() for value in self.allowed or ()}, **self.aliases}
+        return {normal_form(one): name for name, rest in spellings.items() for one in (name, *rest)}

@@ -6,9 +6,11 @@ import msgspec
 
 from veriroute.core.training.bundle import Bundle
 from veriroute.core.training.card import Card
-from veriroute.core.training.comparison import compare
+from veriroute.core.training.comparison import compare_fairly
 from veriroute.core.training.fit import Training
 from veriroute.storage.models import Models
+
+_NOTICEABLE = 0.001
 
 
 @dataclass(frozen=True)
@@ -22,17 +24,22 @@ def challenge(training: Training, models: Models, *, force: bool = False) -> Con
     """Fit and store a challenger. If it loses, the agents' rates still move on without it."""
     live = models.live()
     incumbent, challenger = Bundle.from_files(models.open(live)), training.fit()
-    given = (training.examples, training.features, training.settings)
     if force:
         return _enter(challenger, models, True, note="promoted by hand")
-    if not live and any(example.complete for example in training.examples):
+    # It starts from the untrained model, and moves only as far as held-out labels carry.
+    if not live:
         return _enter(challenger, models, True, note="the first model")
-    if live and incumbent.card.settings != challenger.card.settings:
-        return _enter(challenger, models, True, note="the settings changed")
-    priors = incumbent.honest_priors(*given)
-    result = compare(training.examples, priors, challenger.honest_priors(*given))
-    note = f"{'no worse' if result.no_worse else 'worse'} than model {live}"
-    outcome = _enter(challenger, models, result.no_worse, note=note, rival=live, comparison=result)
+    given = (training.examples, training.features, training.settings)
+    result, (before, after) = compare_fairly([incumbent, challenger], *given)
+    wins = result.no_worse
+    note = f"{'no worse' if wins else 'worse'} than model {live}"
+    if not result.labels:
+        note = f"model {live} was trained on other votes"
+    if incumbent.card.settings != challenger.card.settings:
+        wins, note = True, "the settings changed"
+        if before is not None and after is not None and before - after > _NOTICEABLE:
+            note += f", which costs {100 * (before - after):.1f} F1 against model {live}"
+    outcome = _enter(challenger, models, wins, note=note, rival=live, comparison=result)
     if not outcome.promoted:
         refresh_rates(training, models)
     return outcome

@@ -69,8 +69,7 @@ def compare_models(
     """Score two versions on today's labels, each held out from that model's training."""
     from veriroute.core.examples import Example
     from veriroute.core.training.bundle import Bundle
-    from veriroute.core.training.comparison import compare
-    from veriroute.core.training.fit import gold_f1
+    from veriroute.core.training.comparison import compare_fairly
     from veriroute.scorer.features import FeatureCache
     from veriroute.trainer.tables import LABELS
 
@@ -82,21 +81,15 @@ def compare_models(
             if labels.tally
         ]
         bundles = [Bundle.from_files(opened.models.open(version)) for version in (first, second)]
-        priors = [bundle.honest_priors(examples, features, settings) for bundle in bundles]
-    result = compare(examples, *priors)
+        result, f1 = compare_fairly(bundles, examples, features, settings)
     if not result.labels:
-        raise VerirouteError("the trainer holds no labels yet; `veriroute run` first")
+        raise VerirouteError("the trainer holds no labels that neither model was trained on")
+    rows = zip((first, second), bundles, (result.incumbent, result.challenger), f1, strict=True)
     print_table(
         ["version", "method", "Brier score", "F1 on gold"],
         (
-            [version, card.method, f"{brier:.4f}", percent(gold_f1(examples, own, card.threshold))]
-            for version, card, own, brier in zip(
-                (first, second),
-                (bundle.card for bundle in bundles),
-                priors,
-                (result.incumbent, result.challenger),
-                strict=True,
-            )
+            [version, one.card.method, f"{brier:.4f}", percent(own)]
+            for version, one, brier, own in rows
         ),
     )
     print_line(

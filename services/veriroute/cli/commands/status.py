@@ -4,9 +4,9 @@ import typer
 
 from veriroute.cli.options import DEFAULT_HOME, AsJson, ConfigFile, HomeFolder, existing_home
 from veriroute.cli.output import percent, print_json, print_line, print_table
+from veriroute.core.profile.summary import conclusions, readings
 
 if TYPE_CHECKING:
-    from veriroute.core.belief.estimate import Interval
     from veriroute.queries.status import Status
 
 app = typer.Typer()
@@ -27,6 +27,9 @@ def status(
     for name, value in _lines(current).items():
         if value:
             print_line(f"{name:<13}{value}")
+    for name, lines in (("attributes", readings), ("note", conclusions)):
+        for number, line in enumerate(lines(current.profile)):
+            print_line(f"{'' if number else name:<13}{line}")
     if current.agents:
         print_table(
             [
@@ -64,6 +67,8 @@ def status(
 
 
 def _lines(status: "Status") -> dict[str, str]:
+    from veriroute.cli.intervals import estimate_lines
+
     model, estimate = status.model, status.estimate
     changed = [
         name
@@ -71,30 +76,22 @@ def _lines(status: "Status") -> dict[str, str]:
         for name, one in group.items()
         if one.changed_at
     ]
-    audits = estimate.accepted_audits + estimate.rejected_audits
     return {
         "documents": f"{status.resolved:,} of {status.documents:,} resolved, "
         f"{status.labelled:,} labelled",
         "facts": f"{status.accepted:,} accepted; {status.candidates:,} candidates, "
         f"{status.verdicts:,} verdicts, {status.disputed:,} disputed",
-        "precision": _interval(estimate.precision, estimate.accepted_audits),
-        "recall": f"among candidates: {_interval(estimate.recall, audits)}",
+        **estimate_lines(estimate, any(agent.trusted for agent in status.agents.values())),
         "model": f"{model.version} ({model.method})"
-        + ("" if model.calibrated else "; confidences are not calibrated")
         + ("; a newer one is damaged" if model.damaged else "")
         + (f"; the last training failed with {model.failure}" if model.failure else ""),
+        "confidences": ""
+        if model.calibrated
+        else f"are not calibrated. That takes about {model.labels_missing:,} more candidates in "
+        "gold or audits, from ten documents or more",
         "changed": ", ".join(changed),
         "backlog": f"{status.backlog:,} candidates worth a task" if status.agents else "",
         "budget": "" if status.budget is None else f"{status.spent:g} of {status.budget:g} spent",
         "lag": ", ".join(f"{name} {lag:,}" for name, lag in status.lag.items() if lag),
         "dead letters": f"{status.dead_letters:,}",
     }
-
-
-def _interval(interval: "Interval | None", audits: int) -> str:
-    if interval is None:
-        return f"too few audits to tell ({audits})"
-    return (
-        f"{percent(interval.value)}% (95% interval {percent(interval.low)} to "
-        f"{percent(interval.high)}, from {audits} audits)"
-    )

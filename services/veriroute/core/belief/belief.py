@@ -10,6 +10,7 @@ from scipy.special import expit
 from veriroute.core.arrays import Floats
 from veriroute.core.belief.facts import facts_of
 from veriroute.core.belief.links import Links, Pairs, signals, told
+from veriroute.core.belief.rivals import Rivals
 from veriroute.core.belief.trust import is_trusted, settled_truth
 from veriroute.core.examples import by_candidate
 from veriroute.core.logistic import LEAST_PROBABILITY, log_odds, uncertain
@@ -17,7 +18,6 @@ from veriroute.core.reliability.weighing import weight_of_answers
 from veriroute.messages.candidates import Scored
 from veriroute.messages.evidence import Evidence
 from veriroute.messages.facts import Basis, Fact
-from veriroute.messages.identity import normal_form
 from veriroute.settings import Settings
 
 
@@ -25,7 +25,8 @@ class Belief:
     """What is believed of each of a document's candidates.
 
     `own` reflects a candidate's prior and its own verdicts; `confidence` adds what the verdicts on
-    related candidates say. Gold, an override or the trusted majority makes a candidate `settled`.
+    related candidates say, and its `rivals`. Gold, an override or the trusted majority makes a
+    candidate `settled`.
     """
 
     def __init__(
@@ -40,13 +41,19 @@ class Belief:
         self.own = self.prior.copy()
         self.settled = np.zeros(len(self.prior), dtype=bool)
         self.basis: list[Basis] = ["votes"] * len(self.prior)
+        self.rivals = Rivals(scored.tally) if Rivals.any_in(scored.tally) else None
         if self.verdicts or scored.tally.gold is not None:
             self._weigh_verdicts()
+            if self.rivals:
+                self._keep_one_confirmed(self.rivals)
         self.confidence = self._with_links()
+        barred = np.array([candidate.barred for candidate in self.candidates], dtype=bool)
+        self.confidence[barred & ~self.settled] = LEAST_PROBABILITY
         self.accepted = np.where(
             self.settled, self.confidence == 1, self.confidence >= scored.threshold
         )
-        self._keep_single_values()
+        if self.rivals:
+            self._compete(self.rivals)
 
     def facts(self) -> list[Fact]:
         outcomes = self.confidence.round(6).tolist(), self.accepted.tolist(), self.basis
@@ -57,14 +64,14 @@ class Belief:
         return Pairs.of(self.candidates)
 
     def _weigh_verdicts(self) -> None:
-        gold, trusted = self.scored.tally.gold, self.settings.trusted
-        true_ids = set(gold or ())
-        for index, candidate in enumerate(self.candidates):
+        trusted = self.settings.trusted
+        for index, gold in enumerate(self.scored.tally.gold_truth()):
+            candidate = self.candidates[index]
             verdicts = self.verdicts.get(candidate.id, [])
             if verdicts and (ruling := settled_truth(verdicts, ())) is not None:
                 self._settle(index, ruling, "override")
             elif gold is not None:
-                self._settle(index, candidate.id in true_ids, "gold")
+                self._settle(index, gold, "gold")
             elif not verdicts:
                 continue
             elif (truth := settled_truth(verdicts, trusted)) is not None:
@@ -91,27 +98,28 @@ class Belief:
         unmoved = self.settled | (shift == 0)
         return np.where(unmoved, self.own, uncertain(expit(log_odds(self.own) + shift)))
 
-    def _keep_single_values(self) -> None:
-        """Values of a single-valued attribute share one probability, and the best alone stands."""
-        single = {name for name, entry in self.settings.attributes.items() if entry.single_valued}
-        if not single:
-            return
-        values: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
-        for index, candidate in enumerate(self.candidates):
-            if candidate.attribute in single:
-                values[candidate.attribute][normal_form(candidate.value)].append(index)
-        for mentions in (list(rivals.values()) for rivals in values.values()):
-            chances = np.array([self.confidence[indices].max() for indices in mentions])
-            confirmed = any((self.settled[i] & self.accepted[i]).any() for i in mentions)
-            best, total = chances.argmax(), max(chances.sum(), 1.0)
-            for position, indices in enumerate(mentions):
-                unsettled = [index for index in indices if not self.settled[index]]
-                if position != best:
-                    self.accepted[unsettled] = False
-                if not confirmed:
-                    self.confidence[unsettled] /= total
-                elif position != best:
-                    self.confidence[unsettled] = LEAST_PROBABILITY
-            self.accepted[mentions[best]] &= (
-                self.settled | (self.confidence >= self.scored.threshold)
-            )[mentions[best]]
+    def _compete(self, rivals: Rivals) -> None:
+        joint = rivals.joint(self.prior, self.confidence)
+        target = self.settings.ensemble
+        lenient = target.min_precision is None and target.beta >= 1
+        accepted = rivals.accepted(joint, self.own < self.prior, self.scored.threshold, lenient)
+        free = rivals.bound & ~self.settled
+        self.confidence = np.where(free, uncertain(joint.confidence), self.confidence)
+        self.accepted = np.where(free, accepted, self.accepted)
+
+    def _keep_one_confirmed(self, rivals: Rivals) -> None:
+        """Where a field has several, the latest ruling stands, or else they are in dispute."""
+        confirmed = defaultdict(list)
+        for index in np.flatnonzero(self.settled & (self.own == 1)).tolist():
+            confirmed[rivals.field[index]].append(index)
+        for indices in (own for own in confirmed.values() if len(set(rivals.value[own])) > 1):
+            ruled = [index for index in indices if self.basis[index] == "override"]
+            last = max(ruled, key=self._ruled_at, default=None)
+            for index in indices:
+                if last is not None and rivals.value[index] != rivals.value[last]:
+                    self._settle(index, False, "override")
+                elif last is None and self.basis[index] == "trusted":
+                    self.settled[index], self.basis[index] = False, "disputed"
+
+    def _ruled_at(self, index: int) -> float:
+        return max(item.at for item in self.verdicts[self.candidates[index].id] if item.override)

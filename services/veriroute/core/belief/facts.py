@@ -35,7 +35,8 @@ def facts_of(
                 for v in verdicts.get(candidate.id, ())
             ],
             basis=basis,
-            calibrated=scored.calibrated or basis in ("gold", "trusted", "override"),
+            calibrated=basis in ("gold", "trusted", "override")
+            or (scored.calibrated and candidate.attribute not in tally.unlabelled),
             in_text=candidate.in_text,
             category=tally.category,
             model=scored.model,

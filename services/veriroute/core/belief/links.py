@@ -18,7 +18,6 @@ from veriroute.core.arrays import Floats
 from veriroute.core.candidates.overlaps import overlaps
 from veriroute.core.model_files import Files, parse_file
 from veriroute.messages.candidates import Candidate
-from veriroute.messages.identity import normal_form
 
 _FILE = "links.json"
 _NEIGHBOURS = 8  # on each side, per kind of relation, which keeps the work linear
@@ -48,7 +47,7 @@ class Pairs:
         related = dict.fromkeys(
             _near([(c.attribute, *c.systems) for c in candidates]), Relation.SAME_VOTERS
         )
-        for i, j in _near([normal_form(c.value) for c in candidates]):
+        for i, j in _near([(c.subject, c.match_key) for c in candidates]):
             same = candidates[i].attribute == candidates[j].attribute
             related[i, j] = Relation.SAME_VALUE if same else Relation.SAME_VALUE_ACROSS
         related.update(_overlaps(candidates))

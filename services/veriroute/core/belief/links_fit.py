@@ -7,6 +7,7 @@ import numpy as np
 from veriroute.core.arrays import Floats
 from veriroute.core.belief.links import SIGNALS, Links, Pairs, Relation, signals, told
 from veriroute.core.examples import Example
+from veriroute.core.fusion.selection import selection_shift
 from veriroute.core.logistic import fit_logistic, log_odds
 
 _REPEATS = 8
@@ -22,7 +23,7 @@ def fit_links(examples: Sequence[Example], priors: Sequence[Floats], seed: int) 
     """
     random = np.random.default_rng(seed)
     from_gold = any(example.complete for example in examples)
-    rows, offsets, truths, seen = [], [], [], 0
+    rows, offsets, truths, origins, seen = [], [], [], [], 0
     for index in random.permutation(len(examples)):
         example, prior = examples[index], priors[index]
         if example.complete != from_gold or example.known.sum() < 2:
@@ -37,12 +38,15 @@ def fit_links(examples: Sequence[Example], priors: Sequence[Floats], seed: int) 
             rows.append(features[useful])
             offsets.append(log_odds(prior[useful]))
             truths.append(example.truth[useful])
+            origins.append(example.origin[useful])
         if (seen := seen + len(prior)) > _MOST_CANDIDATES:
             break
     if not sum(map(len, rows)):
         return Links()
     spread = np.full(len(Relation) * SIGNALS, _SPREAD)
-    weights = fit_logistic(np.vstack(rows), np.concatenate(truths), spread, np.concatenate(offsets))
+    offset, truth = np.concatenate(offsets), np.concatenate(truths)
+    offset += selection_shift(offset, truth, np.concatenate(origins))
+    weights = fit_logistic(np.vstack(rows), truth, spread, offset)
     by_relation = weights.reshape(len(Relation), SIGNALS)
     return Links(weights=by_relation.round(4).tolist(), steer=from_gold)
 

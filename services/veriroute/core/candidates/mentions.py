@@ -5,6 +5,7 @@ Fusion, the encoder, reviewers and exports all ask here, so they see the same me
 
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 
 import numpy as np
 from ahocorasick import Automaton
@@ -21,16 +22,12 @@ _SHORT = 64
 def find_mentions(values: Iterable[str], text: str) -> dict[str, Offsets]:
     """Each value's first mention as a whole word, else anywhere, else in another spelling.
 
-    Spellings may differ in width, case and white space. One pass serves any number of values.
+    Spellings may differ in width, case, white space and punctuation. One pass serves all values.
     """
     values = set(values)
     found = _exact(values, text)
     if missing := values.difference(found):
-        # Decomposed, so that each character folds by itself and offsets can be traced back.
-        table = {
-            ord(character): "".join(unicodedata.normalize("NFKD", character).casefold().split())
-            for character in set(text).union(*missing)
-        }
+        table = {ord(character): _fold(character) for character in set(text).union(*missing)}
         folded = {value: value.translate(table) for value in missing}
         if respelled := _exact(set(folded.values()), text.translate(table), words=False):
             ends = np.cumsum([len(table[ord(character)]) for character in text])
@@ -53,16 +50,23 @@ def nearest_mention(value: str, text: str, near: int) -> int | None:
 
 def add_context(candidates: Sequence[Candidate], text: str) -> None:
     """Give each the few characters around it, or flag it if the text does not have it."""
-    mentions = find_mentions((c.value for c in candidates if c.start is None), text)
+    mentions = find_mentions((c.printed or c.value for c in candidates if c.start is None), text)
     for candidate in candidates:
         start, end = candidate.start, candidate.end
         if start is None or end is None:
-            if candidate.value not in mentions:
+            if (mention := mentions.get(candidate.printed or candidate.value)) is None:
                 candidate.in_text = False
                 continue
-            start, end = mentions[candidate.value]
+            start, end = mention
         candidate.before = text[max(start - CONTEXT, 0) : start]
         candidate.after = text[end : end + CONTEXT]
+
+
+@lru_cache(maxsize=1 << 14)
+def _fold(character: str) -> str:
+    """Decomposed, so that each character folds by itself and offsets can be traced back."""
+    parts = unicodedata.normalize("NFKD", character).casefold()
+    return "".join(p for p in parts if not (p.isspace() or unicodedata.category(p)[0] == "P"))
 
 
 def _exact(values: set[str], text: str, words: bool = True) -> dict[str, Offsets]:

@@ -1,144 +1,173 @@
 """From a snapshot's reports, gold and verdicts to its candidates."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator
+from itertools import count
+from statistics import fmean
 
+from msgspec.structs import replace
+
+from veriroute.core.candidates.evidence import evidence_of, place_verdicts
+from veriroute.core.candidates.items import Alignment
 from veriroute.core.candidates.mentions import add_context
+from veriroute.core.candidates.merging import Candidates, Placed, Slot
+from veriroute.core.profile.attributes import infer_attributes
+from veriroute.core.profile.coverage import voters_of
+from veriroute.core.profile.names import GOLD, authored, names_in, usual_names, with_names
+from veriroute.core.profile.scores import rank_of
+from veriroute.core.values.keys import Keys
+from veriroute.core.values.printed import Printed
 from veriroute.messages.candidates import Candidate, Snapshot, Tally
-from veriroute.messages.evidence import Evidence
-from veriroute.messages.identity import attribute_name, candidate_id, normal_form
-from veriroute.messages.values import CollectedVerdict, Extraction
+from veriroute.messages.profile import AttributeProfile, Profile, SystemProfile
+from veriroute.messages.values import Extraction, JsonPath
 from veriroute.settings import Settings
-
-Form = tuple[str, str]
-Span = tuple[str, int, int | None]
 
 
 def tally_of(snapshot: Snapshot, text: str, settings: Settings) -> Tally:
-    """The candidates are in the order of the text, then those without a span."""
-    spans = settings.ensemble.match == "span"
-    found, unfound = _Candidates(snapshot.doc_id, spans), _Candidates(snapshot.doc_id, spans)
-    found.add_votes(snapshot.reports)
-    verdicts = _latest(snapshot.collected)
-    found.add_unmatched(
-        item
-        for item in verdicts
-        if item.verdict and (item.correction or item.agent in settings.trusted)
-    )
-    gold = None
-    if snapshot.gold is not None:
-        gold = sorted({match.id for value in snapshot.gold for match in found.matching(value)})
-        unfound.add_unmatched(value for value in snapshot.gold if not found.matching(value))
-    candidates, missed = found.in_order(), unfound.in_order()
-    add_context([*candidates, *missed], text)
-    return Tally(
-        doc_id=snapshot.doc_id,
-        revision=snapshot.revision,
-        category=snapshot.category,
-        title=snapshot.title,
-        length=len(text),
-        received_at=snapshot.received_at,
-        voters=sorted(snapshot.reports),
-        candidates=candidates,
-        gold=gold,
-        unfound=missed,
-        collected=_evidence(verdicts, found),
-        spellings=snapshot.spellings,
-    )
+    """An attribute that the snapshot's profile lacks is judged by this document alone."""
+    profile = snapshot.profile or Profile()
+    snapshot = with_names(snapshot, profile.renamed)
+    attributes = profile.attributes
+    if not names_in(snapshot).issubset(attributes):
+        snapshot = with_names(
+            snapshot, usual_names([snapshot], {*attributes, *settings.attributes})
+        )
+        attributes = infer_attributes([snapshot], settings, but=attributes) | attributes
+    return _Tallying(snapshot, text, attributes, profile.systems, settings).tally()
 
 
-class _Candidates:
-    """Candidates by span and by normal form. A form has spanned ones or one without, never both."""
-
-    def __init__(self, doc_id: str, spans: bool) -> None:
-        self._doc_id, self._spans = doc_id, spans
-        self._by_span: dict[Span, Candidate] = {}
-        self._by_form: dict[Form, list[Candidate]] = {}
-
-    def matching(self, extraction: Extraction) -> Sequence[Candidate]:
-        """Spans are compared where both sides have one, and normal forms otherwise."""
-        span = self._span_of(extraction)
-        if span in self._by_span:
-            return [self._by_span[span]]
-        alike = self._by_form.get(_form_of(extraction), [])
-        return [] if span and alike and alike[0].start is not None else alike
-
-    def add_votes(self, reports: Mapping[str, list[Extraction]]) -> None:
-        by_value: dict[Form, list[tuple[str, Extraction]]] = defaultdict(list)
-        for system in sorted(reports):
-            for extraction in reports[system]:
-                if span := self._span_of(extraction):
-                    (self._by_span.get(span) or self._add(extraction)).systems.append(system)
-                else:
-                    by_value[_form_of(extraction)].append((system, extraction))
-        for form, votes in by_value.items():
-            if form not in self._by_form:
-                self._add(_usual_spelling([extraction for _, extraction in votes]))
-            systems = {system for system, _ in votes}
-            for candidate in self._by_form[form]:
-                candidate.systems.extend(systems)
-        for candidate in self._all():
-            candidate.systems = sorted(set(candidate.systems))
-
-    def add_unmatched(self, extractions: Iterable[Extraction]) -> None:
-        """Make a candidate without systems of each value that matches none."""
-        for extraction in sorted(extractions, key=lambda item: (item.start is None, item.value)):
-            if not self.matching(extraction):
-                self._add(extraction)
-
-    def in_order(self) -> list[Candidate]:
-        return sorted(
-            self._all(), key=lambda c: (c.start is None, c.start, c.end, c.attribute, c.value)
+class _Tallying:
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        text: str,
+        attributes: dict[str, AttributeProfile],
+        systems: dict[str, SystemProfile],
+        settings: Settings,
+    ) -> None:
+        self._snapshot, self._text, self._settings = snapshot, text, settings
+        self._systems = systems
+        votes: dict[str, list[tuple[str, Extraction]]] = {name: [] for name in names_in(snapshot)}
+        for system, values in snapshot.reports.items():
+            for value in values:
+                votes[value.attribute].append((system, value))
+        self._keys = {
+            name: Keys(
+                own, attributes.get(name, AttributeProfile()), settings.attribute(name), text
+            )
+            for name, own in votes.items()
+        }
+        self._nulls: dict[Slot, dict[str, JsonPath]] = defaultdict(dict)
+        self._alignment = Alignment(
+            {author: [v for v in values if v.path] for author, values in authored(snapshot)},
+            GOLD,
+            lambda v: None if (keys := self._keys[v.attribute]).says_none(v) else keys.key(v),
+            lambda name: self._keys[name].profile.type in ("text", "code"),
         )
 
-    def _all(self) -> Iterable[Candidate]:
-        return (candidate for alike in self._by_form.values() for candidate in alike)
+    def tally(self) -> Tally:
+        snapshot, trusted = self._snapshot, self._settings.trusted
+        spans = self._settings.ensemble.match == "span"
+        found, unfound = (Candidates(snapshot.doc_id, self._keys, spans) for _ in range(2))
+        found.add_votes(
+            (s, one) for s, own in snapshot.reports.items() for one in self._place(s, own)
+        )
+        judgements = place_verdicts(snapshot.collected, found)
+        affirmed = [(v, one) for v, one in judgements if v.verdict]
+        found.add_unmatched(one for v, one in affirmed if v.correction or v.agent in trusted)
+        gold = list(self._place(GOLD, snapshot.gold or []))
+        unfound.add_unmatched(one for one in gold if not found.matching(one))
+        self._mark_fields(found, [*gold, *(one for v, one in affirmed if v.agent in trusted)])
+        candidates, missed = found.all(), unfound.all()
+        self._describe(found, candidates)
+        add_context([*candidates, *missed], self._text)
+        true = sorted({match.id for one in gold for match in found.matching(one)})
+        profiles = {name: keys.profile for name, keys in sorted(self._keys.items())}
+        voters = voters_of(snapshot, candidates, self._systems)
+        return Tally(
+            doc_id=snapshot.doc_id,
+            revision=snapshot.revision,
+            category=snapshot.category,
+            title=snapshot.title,
+            length=len(self._text),
+            received_at=snapshot.received_at,
+            voters=voters,
+            candidates=candidates,
+            gold=None if snapshot.gold is None else true,
+            unfound=missed,
+            collected=evidence_of(judgements, found),
+            spellings=snapshot.spellings,
+            blanks=self._blanks(found),
+            items=self._alignment.items,
+            systems={s: replace(self._systems[s], scores=[]) for s in voters if s in self._systems},
+            ignored_by={name: own.ignored_by for name, own in profiles.items() if own.ignored_by},
+            partial=snapshot.partial_gold,
+            unlabelled=[name for name, own in profiles.items() if not own.labelled],
+        )
 
-    def _span_of(self, extraction: Extraction) -> Span | None:
-        if extraction.start is None or not self._spans:
-            return None
-        return attribute_name(extraction.attribute), extraction.start, extraction.end
-
-    def _add(self, extraction: Extraction) -> Candidate:
-        form, span, value = _form_of(extraction), self._span_of(extraction), extraction.value
-        attribute, start, end = span or (form[0], None, None)
-        key = candidate_id(self._doc_id, attribute, value, start, end)
-        candidate = Candidate(id=key, attribute=attribute, value=value, start=start, end=end)
-        self._by_form.setdefault(form, []).append(candidate)
-        if span:
-            self._by_span[span] = candidate
-        return candidate
-
-
-def _form_of(extraction: Extraction) -> Form:
-    return attribute_name(extraction.attribute), normal_form(extraction.value)
-
-
-def _usual_spelling(extractions: list[Extraction]) -> Extraction:
-    counts = Counter(extraction.value for extraction in extractions)
-    return min(extractions, key=lambda item: (-counts[item.value], item.start is None, item.value))
-
-
-def _latest(verdicts: Sequence[CollectedVerdict]) -> list[CollectedVerdict]:
-    """Each agent's and person's last word on each mention, oldest first."""
-    latest: dict[object, CollectedVerdict] = {}
-    for item in reversed(verdicts):
-        latest.setdefault((item.agent, item.person, _form_of(item), item.start, item.end), item)
-    return list(reversed(latest.values()))
-
-
-def _evidence(verdicts: Sequence[CollectedVerdict], found: _Candidates) -> list[Evidence]:
-    standing: dict[tuple[str, str, str | None], CollectedVerdict] = {}
-    for item in verdicts:
-        for candidate in found.matching(item):
-            key = candidate.id, item.agent, item.person
-            earlier = standing.get(key)
-            # A value is true if any of its mentions is, so a verdict on another mention of it
-            # does not revise a "yes".
-            if earlier and earlier.verdict and None not in (earlier.start, item.start):
+    def _place(self, author: str, values: Iterable[Extraction]) -> Iterator[Placed]:
+        """The real values. Votes for none are noted apart."""
+        for value in values:
+            place = self._alignment.place_of(author, value) if value.path else (None, ())
+            if place is None:
                 continue
-            standing[key] = item
-    return [
-        Evidence(candidate=key, agent=agent, verdict=item.verdict, score=item.score, person=person)
-        for (key, agent, person), item in standing.items()
-    ]
+            placed = Placed.of(value, *place)
+            if not self._keys[value.attribute].says_none(value):
+                yield placed
+            elif author != GOLD:
+                self._nulls[placed.slot][author] = placed.path or (value.attribute,)
+
+    def _mark_fields(self, found: Candidates, true: Iterable[Placed]) -> None:
+        """What was only inferred to be single gives way where the document clearly has several."""
+        known: dict[Slot, set[str]] = defaultdict(set)
+        for placed in true:
+            known[placed.slot].add(found.key_of(placed))
+        fields = count()
+        for slot in sorted(found.slots, key=lambda slot: (*slot[:2], slot.item or "")):
+            meanings = found.slots[slot].values()
+            if not self._keys[slot.attribute].profile.single_valued:
+                continue
+            if len(meanings) > 1 and not self._settings.attribute(slot.attribute).single_valued:
+                given = Counter(
+                    s for alike in meanings for s in {s for c in alike for s in c.systems}
+                )
+                if len(known[slot]) > 1 or 2 * sum(n > 1 for n in given.values()) > len(given):
+                    continue
+            field = next(fields)
+            for candidate in (candidate for alike in meanings for candidate in alike):
+                candidate.field = field
+
+    def _describe(self, found: Candidates, candidates: list[Candidate]) -> None:
+        """Add what the votes say beyond the value, and how the text prints it."""
+        printed = Printed(self._text)
+        for candidate in candidates:
+            votes = found.votes[candidate.id]
+            for system, (value, _, _) in votes:
+                if value.score is not None:
+                    rank = rank_of(value.score, self._systems.get(system))
+                    candidate.scores[system] = max(rank, candidate.scores.get(system, 0))
+            if votes and votes[0][1].slot in self._nulls:
+                candidate.nulls = sorted(self._nulls[votes[0][1].slot].keys() - candidate.systems)
+            if votes and candidate.start is None:
+                meaning = self._keys[candidate.attribute].meaning(votes[0][1].value)
+                own = printed.spelling_of(meaning, candidate.type)
+                candidate.printed = None if own in (None, candidate.value.lstrip("-")) else own
+        for meanings in found.slots.values():
+            _number_list([c for alike in meanings.values() for c in alike], found)
+
+    def _blanks(self, found: Candidates) -> list[JsonPath]:
+        empty = (paths for slot, paths in self._nulls.items() if slot not in found.slots)
+        return sorted({min(paths.values(), key=str) for paths in empty}, key=str)
+
+
+def _number_list(candidates: list[Candidate], found: Candidates) -> None:
+    """Where any system gave a slot's values as a list, they take places in the usual order."""
+    lists = {
+        c.id: [p.path for _, p in found.votes[c.id] if p.path and isinstance(p.path[-1], int)]
+        for c in candidates
+    }
+    if paths := [path for own in lists.values() for path in own]:
+        start = min((path[:-1] for path in paths), key=str)
+        order = {key: fmean([int(path[-1]) for path in own] or [0]) for key, own in lists.items()}
+        for place, candidate in enumerate(sorted(candidates, key=lambda c: (order[c.id], c.id))):
+            candidate.path = (*start, place)

@@ -3,10 +3,15 @@
 import msgspec
 import numpy as np
 
-from veriroute.core.arrays import Floats
+from veriroute.core.arrays import Floats, Ints
+from veriroute.core.fusion.selection import OWN_INTERCEPTS, sought
 from veriroute.core.logistic import chance_of, fit_logistic
 
 _MIN_SLOPE = 0.05
+_SPREADS = np.array([0.45, 0.45, 0.9])  # of the slopes, as shares, and of the intercept
+_MOST_ERROR = 0.05
+_FEWEST_DOCUMENTS = 10
+USUALLY_ENOUGH = 500
 
 
 class Calibration(msgspec.Struct, frozen=True):
@@ -26,16 +31,35 @@ class Calibration(msgspec.Struct, frozen=True):
         return chance_of(self.log_odds(scores))
 
 
-def fit_calibration(
-    scores: Floats, truth: Floats, prior: Calibration, give: float, shift: float
-) -> Calibration:
-    """The labels are expected to move `prior`'s slopes by a share `give`, and it all by `shift`."""
+def fit_calibration(scores: Floats, truth: Floats, origin: Ints, prior: Calibration) -> Calibration:
+    """Any label can show how steep the curve is. Only those drawn at random can shift it."""
     low, high = prior.below * np.minimum(scores, 0), prior.above * np.maximum(scores, 0)
-    spread = np.array([give, give, shift])
-    design = np.column_stack([low, high, np.ones(len(scores))])
-    below, above, moved = fit_logistic(design, truth, spread, prior.log_odds(scores)).tolist()
+    design = np.column_stack([low, high, np.ones(len(scores)), sought(origin)])
+    spread = np.r_[_SPREADS, OWN_INTERCEPTS]
+    below, above, moved = fit_logistic(design, truth, spread, prior.log_odds(scores))[:3].tolist()
     return Calibration(
         below=prior.below * max(1 + below, _MIN_SLOPE),
         above=prior.above * max(1 + above, _MIN_SLOPE),
         intercept=prior.intercept + moved,
     )
+
+
+def labels_missing(chances: Floats, truth: Floats, weights: Floats, document: Ints) -> int:
+    """About how many more random labels it takes to show that held-out `chances` are calibrated.
+
+    They are, once the error that the labels show, plus a margin for their noise, is at most .05.
+    A document's candidates err together, so the noise is taken over documents.
+    """
+    used = weights > 0
+    chances, truth, weights = chances[used], truth[used], weights[used] / max(weights.sum(), 1e-9)
+    count, documents = len(truth), len(np.unique(document[used]))
+    if documents < _FEWEST_DOCUMENTS:
+        return max(
+            USUALLY_ENOUGH - count, count * (_FEWEST_DOCUMENTS - documents) // max(documents, 1)
+        )
+    residuals = weights * (truth - chances)
+    error = np.abs(np.bincount((np.minimum(chances, 0.999) * 10).astype(int), residuals)).sum()
+    by_document = (np.bincount(document[used], residuals) ** 2).sum()
+    noise = np.sqrt(max(by_document, weights**2 @ np.maximum(chances * (1 - chances), 0.05)))
+    excess = max((error + noise) / _MOST_ERROR, 3 * noise / _MOST_ERROR)
+    return 0 if excess <= 1 else int(count * (excess**2 - 1)) + 1

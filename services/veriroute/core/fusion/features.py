@@ -36,8 +36,8 @@ def features_of(table: CandidateTable, positions: Positions, votes: SystemVotes)
             _votes(votes, attribute, category),
             _other_votes(positions, votes, attribute),
             [(attribute, 0.7), (joined(category, attribute), 0.35)],
-            _spelling(table, positions, attribute),
-            _context(table, attribute),
+            _spelling(positions, attribute),
+            _context(table, attribute) + _beyond_votes(table, positions, attribute),
         ],
     )
 
@@ -108,9 +108,9 @@ def _one_of_many(votes: SystemVotes) -> float:
     return min(1.0, 6 / len(votes.systems))
 
 
-def _spelling(table: CandidateTable, positions: Positions, attribute: Hashes) -> list[Block]:
-    head = code_points([c.value for c in table.candidates], _SPELLING)
-    tail = code_points([c.value[: -_SPELLING - 1 : -1] for c in table.candidates], _SPELLING)
+def _spelling(positions: Positions, attribute: Hashes) -> list[Block]:
+    head = code_points(positions.spelled, _SPELLING)
+    tail = code_points([value[: -_SPELLING - 1 : -1] for value in positions.spelled], _SPELLING)
     size = (2 * np.log2(positions.length[:, None]) + 1).astype(np.uint64)
     return [
         *_twice(attribute, hashed(positions.forms), 0.8),
@@ -132,6 +132,30 @@ def _context(table: CandidateTable, attribute: Hashes) -> list[Block]:
         blocks += _twice(attribute, prefixes(side, [1, 2, 3, 4, 6]), 0.17)
         blocks += _twice(attribute, prefixes(shapes(side), [1, 2, 3]), 0.17)
     return blocks
+
+
+def _beyond_votes(table: CandidateTable, positions: Positions, attribute: Hashes) -> list[Block]:
+    """The text's support, nulls, the subject, and the systems' own scores.
+
+    They come last, and most tables have none, so other blocks keep their places and their speed.
+    """
+    scored = (table.scores != 0.5).any()
+    if not scored and (positions.start >= 0).all():
+        return []
+    systems, heard = hashed(table.systems).T, np.maximum(table.reported.sum(axis=1), 1)[:, None]
+    absent = np.array([[not c.in_text] for c in table.candidates], dtype=float)
+    subject, owned = (
+        hashed(positions.subjects),
+        np.array(list(map(bool, positions.subjects)))[:, None],
+    )
+    return [
+        *_twice(attribute, ALWAYS, absent),
+        *_twice(attribute, ALWAYS, table.nulls.sum(axis=1)[:, None] / heard),
+        *_twice(attribute, subject, 0.5 * owned),
+        *_twice(attribute, joined(subject, hashed(positions.forms)), 0.8 * owned),
+        (ALWAYS, (table.scores - 0.5).sum(axis=1)[:, None]),
+        (systems, table.scores - 0.5),
+    ]
 
 
 def _twice(attribute: Hashes, hashes: Hashes, strength: Floats | float) -> list[Block]:

@@ -1,19 +1,20 @@
-"""Fitting: cross-validate the methods, keep one, calibrate it and place its threshold."""
+"""Fitting: cross-validate a method, calibrate it and place its threshold."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 
 import numpy as np
 
 from veriroute.core.arrays import Floats
-from veriroute.core.examples import Example, folds_of
-from veriroute.core.fusion.calibration import Calibration, fit_calibration
-from veriroute.core.fusion.model import PROPOSED, Ensemble
-from veriroute.core.fusion.selection import choose_method
+from veriroute.core.candidates.voters import with_systems
+from veriroute.core.examples import Example, folds_of, sample_weights
+from veriroute.core.fusion.agreement import agreement
+from veriroute.core.fusion.blend import fit_blend
+from veriroute.core.fusion.calibration import Calibration, fit_calibration, labels_missing
+from veriroute.core.fusion.labelled import Labelled
+from veriroute.core.fusion.model import PROPOSED, Ensemble, within_fields
 from veriroute.core.fusion.stacking import fit_stacker
-from veriroute.core.fusion.table import Labelled
 from veriroute.core.fusion.vote import Vote
 from veriroute.core.fusion.weighting import VOTES, fit_vote
 from veriroute.core.threshold import choose_threshold
@@ -24,7 +25,6 @@ from veriroute.settings import Settings
 # Both grow with the systems too, so with more than usual the sample is smaller in proportion.
 MAX_CANDIDATES = 60_000
 _USUAL_SYSTEMS = 12
-_FEW_LABELS = 10
 
 
 @dataclass(frozen=True)
@@ -33,19 +33,22 @@ class EnsembleFit:
 
     ensemble: Ensemble
     held_out: list[Floats]
+    labels_missing: int = 0
 
 
 def fit_ensemble(
     examples: Sequence[Example], settings: Settings, method: str | None = None
 ) -> EnsembleFit:
-    """`method` overrides the setting. With no label at all, the result is the untrained vote."""
+    """`method` overrides the setting. With no label at all, the result is the untrained model."""
     chosen, folds = _sample(examples), folds_of(examples)
-    fitting = _Fitting([examples[i] for i in chosen], [folds[i] for i in chosen], settings)
-    fit = fitting.best(method or settings.ensemble.method)
+    fitting = _Fitting(
+        [_as_served(examples[i]) for i in chosen], [folds[i] for i in chosen], settings
+    )
+    fit = fitting.fit(method or settings.ensemble.method)
     held_out = dict(zip(chosen, fit.held_out, strict=True))
     others = [index for index in range(len(examples)) if index not in held_out]
     held_out |= zip(others, fit.ensemble.predict([examples[i].tally for i in others]), strict=True)
-    return EnsembleFit(fit.ensemble, [held_out[index] for index in range(len(examples))])
+    return replace(fit, held_out=[held_out[index] for index in range(len(examples))])
 
 
 def _sample(examples: Sequence[Example]) -> list[int]:
@@ -65,49 +68,59 @@ def _sample(examples: Sequence[Example]) -> list[int]:
     return sorted(chosen, key=lambda i: examples[i].tally.doc_id)
 
 
+def _as_served(example: Example) -> Example:
+    """A system that mostly ran on labelled documents is left out of as many of them."""
+    tally = example.tally
+    absent = {s for s, own in tally.systems.items() if unit_interval(s, tally.doc_id) >= own.reach}
+    if not absent:
+        return example
+    return replace(example, tally=with_systems(tally, lambda s: None if s in absent else s))
+
+
 class _Fitting:
     def __init__(self, examples: Sequence[Example], folds: list[int], settings: Settings) -> None:
         self._examples, self._settings = examples, settings
         self._labelled = Labelled.of(examples)
         self._splits = self._labelled.splits(folds)
-        self._vote = cache(self._cross_validated_vote)
 
-    def best(self, method: str) -> EnsembleFit:
-        labelled = self._labelled
+    def fit(self, method: str) -> EnsembleFit:
+        labelled, table, settings = self._labelled, self._labelled.table, self._settings
         if not labelled.known.any():
-            return EnsembleFit(Ensemble(), Ensemble().predict(labelled.table.tallies))
-        if method != "auto":
-            return self._fit(method)
-        if not labelled.in_gold.any():
-            return self._fit("stack")
-        fits = {name: self._fit(name) for name in (*VOTES, "stack")}
-        held_out = {name: labelled.table.rows_of(fit.held_out) for name, fit in fits.items()}
-        return fits[choose_method(held_out, labelled)]
-
-    def _fit(self, method: str) -> EnsembleFit:
-        labelled, table, stacker = self._labelled, self._labelled.table, None
-        vote, scores = self._vote("ga" if method == "stack" else method)
-        prior, give, shift = Calibration(), 0.5, 1.0
-        if method == "stack":
-            stacker, scores = fit_stacker(labelled, self._splits, scores, self._settings.seed)
-            prior, give = Calibration(below=1.0, above=1.0), 0.4
-            # With no gold, verdicts have placed the boundary, and a few audits would only shake it.
-            shift = 0.8 if labelled.in_gold.any() else 0.25
-        # Labels that were sought where the model was in doubt make it look vaguer than it is.
-        fair = labelled.in_gold | (labelled.audited & labelled.known)
-        rows = fair if fair.sum() >= _FEW_LABELS else labelled.known
-        calibration = fit_calibration(scores[rows], labelled.truth[rows], prior, give, shift)
-        chances = calibration(scores)
-        if stacker is None and labelled.in_gold.any():
-            threshold = float(calibration(np.zeros(1))[0])  # the vote's own decision
-        else:
+            return EnsembleFit(Ensemble(), Ensemble().predict(table.tallies))
+        vote, scores = self._vote(method if method in VOTES else "ga")
+        stacker, blend, prior = None, None, Calibration()
+        if method not in VOTES:
+            agreed, margins = agreement(table), scores
+            stacker, stacked = fit_stacker(labelled, self._splits, margins, agreed, settings.seed)
+            blend = fit_blend(labelled, agreed, stacked, margins, whole_way=method == "stack")
+            scores, prior = blend(agreed, stacked, margins), Calibration(below=1.0, above=1.0)
+        known = labelled.known
+        calibration = fit_calibration(
+            scores[known], labelled.truth[known], labelled.origin[known], prior
+        )
+        chances = within_fields(table, calibration(scores))
+        # A score of 0 is the vote's own decision, and for a blend the untrained one.
+        threshold = float(calibration(np.zeros(1))[0])
+        if blend or settings.ensemble.min_precision is not None:
             threshold = choose_threshold(
-                table.per_tally(chances, 0), self._examples, self._settings
+                table.per_tally(chances, 0), self._examples, settings, threshold
             )
-        ensemble = Ensemble(method, vote, calibration, threshold, True, stacker)
-        return EnsembleFit(ensemble, table.per_tally(chances, PROPOSED * threshold))
+        weights = table.rows_of(sample_weights(self._examples))
+        missing = labels_missing(chances, labelled.truth, weights, table.document)
+        ensemble = Ensemble(
+            method=method,
+            vote=vote,
+            calibration=calibration,
+            threshold=threshold,
+            calibrated=not missing,
+            stacker=stacker,
+            blend=blend,
+            trained=bool(known.sum() >= settings.trainer.min_labels / 2),
+        )
+        return EnsembleFit(ensemble, table.per_tally(chances, PROPOSED * threshold), missing)
 
-    def _cross_validated_vote(self, method: str) -> tuple[Vote, Floats]:
+    def _vote(self, method: str) -> tuple[Vote, Floats]:
+        """The vote, and its out-of-fold margins."""
         table = self._labelled.table
         margins = np.zeros(len(table))
         for training, rows in self._splits:

@@ -1,21 +1,26 @@
 """A fitted ensemble: from tallies to probabilities, and to and from a model bundle."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from typing import Literal
 
 import msgspec
 import numpy as np
 
-from veriroute.core.arrays import Floats
+from veriroute.core.arrays import Floats, group_max, group_sum
+from veriroute.core.fusion.agreement import agreement
+from veriroute.core.fusion.blend import Blend
 from veriroute.core.fusion.calibration import Calibration
 from veriroute.core.fusion.stacker import Stacker, Stages
 from veriroute.core.fusion.system_changes import SystemChanges
 from veriroute.core.fusion.table import CandidateTable
 from veriroute.core.fusion.vote import Vote
+from veriroute.core.logistic import log_odds
 from veriroute.core.model_files import DamagedModelError, Files, parse_file
+from veriroute.core.threshold import OUT_OF_REACH
 from veriroute.messages.candidates import Fused, Tally
+from veriroute.settings import Settings
 
+UNTRAINED = "agreement"
 ENSEMBLE_FILE = "ensemble.json"
 TREES_FILE = "ensemble-trees.onnx"
 
@@ -25,37 +30,48 @@ PROPOSED = 0.8
 _CHUNK = 2000
 
 
-class _Stored(msgspec.Struct):
-    format: Literal[1]
+class _Stored(msgspec.Struct, kw_only=True):
+    format: Literal[1, 2]
+    stages: Stages | None = None
     method: str
     vote: Vote
     calibration: Calibration
     threshold: float
     calibrated: bool
-    stages: Stages | None = None
+    trained: bool = True
+    blend: Blend | None = None
 
 
-@dataclass(frozen=True)
-class Ensemble:
-    """With no arguments, the untrained vote. A candidate is accepted from `threshold` up."""
+_SHARED = _Stored.__struct_fields__[2:]
 
-    method: str = "simple"
-    vote: Vote = field(default_factory=Vote)
-    calibration: Calibration = field(default_factory=Calibration)
+
+class Ensemble(msgspec.Struct, frozen=True, kw_only=True):
+    """With no arguments, the model that needs no labels. It accepts from `threshold` up.
+
+    Format 1 has no `blend`: its scores are the stacker's, or else the vote's.
+    """
+
+    method: str = UNTRAINED
+    vote: Vote = msgspec.field(default_factory=Vote)
+    calibration: Calibration = Calibration(below=1.0, above=1.0)
     threshold: float = 0.5
     calibrated: bool = False
+    trained: bool = False
+    blend: Blend | None = None
     stacker: Stacker | None = None
-    system_changes: SystemChanges = field(default_factory=SystemChanges)
+    system_changes: SystemChanges = msgspec.field(default_factory=SystemChanges)
 
-    def fuse(self, tallies: Sequence[Tally], version: int = 0) -> list[Fused]:
+    def fuse(self, tallies: Sequence[Tally], settings: Settings, version: int = 0) -> list[Fused]:
         """The tallies with their priors, stamped with this model's `version`."""
+        unproven = self.method == UNTRAINED and settings.ensemble.min_precision is not None
         return [
             Fused(
                 doc_id=tally.doc_id,
                 tally=tally,
                 priors=priors.tolist(),
-                threshold=self.threshold,
+                threshold=OUT_OF_REACH if unproven else self.threshold,
                 calibrated=self.calibrated,
+                trained=self.trained,
                 model=version,
             )
             for tally, priors in zip(tallies, self.predict(tallies), strict=True)
@@ -65,11 +81,19 @@ class Ensemble:
         """Each candidate's probability of being true. It depends on its own tally alone."""
         priors = []
         for table in map(CandidateTable, _chunks(list(map(self.system_changes.apply, tallies)))):
-            scores = self.vote.margins(table)
-            if self.stacker and len(table):
-                scores = self.stacker.log_odds(table, scores)
-            priors += table.per_tally(self.calibration(scores), PROPOSED * self.threshold)
+            chances = within_fields(table, self.calibration(self._scores(table)))
+            priors += table.per_tally(chances, PROPOSED * self.threshold)
         return priors
+
+    def _scores(self, table: CandidateTable) -> Floats:
+        if self.method == UNTRAINED:
+            return log_odds(agreement(table))
+        margins = self.vote.margins(table)
+        if not (self.stacker and len(table)):
+            return margins
+        agreed = agreement(table)
+        stacked = self.stacker.log_odds(table, margins, agreed)
+        return self.blend(agreed, stacked, margins) if self.blend else stacked
 
     def weights(self, category: str) -> dict[str, float]:
         """Each known system's weight in the vote, which under `stack` is one input of many.
@@ -79,10 +103,8 @@ class Ensemble:
         return dict(self.vote.rule(category).weights)
 
     def to_files(self) -> dict[str, bytes]:
-        stages = self.stacker.stages if self.stacker else None
-        stored = _Stored(
-            1, self.method, self.vote, self.calibration, self.threshold, self.calibrated, stages
-        )
+        own = {name: getattr(self, name) for name in _SHARED}
+        stored = _Stored(format=2, stages=self.stacker.stages if self.stacker else None, **own)
         trees = {TREES_FILE: self.stacker.trees} if self.stacker else {}
         return {
             ENSEMBLE_FILE: msgspec.json.encode(stored),
@@ -97,16 +119,19 @@ class Ensemble:
             return cls()
         if stored.stages and TREES_FILE not in files:
             raise DamagedModelError(f"{TREES_FILE} is missing; fit the model again")
-        stacker = Stacker(stored.stages, files[TREES_FILE]) if stored.stages else None
         return cls(
-            stored.method,
-            stored.vote,
-            stored.calibration,
-            stored.threshold,
-            stored.calibrated,
-            stacker,
-            SystemChanges.from_files(files),
+            stacker=Stacker(stored.stages, files[TREES_FILE]) if stored.stages else None,
+            system_changes=SystemChanges.from_files(files),
+            **{name: getattr(stored, name) for name in _SHARED},
         )
+
+
+def within_fields(table: CandidateTable, chances: Floats) -> Floats:
+    """The values of a field never add up to more than certainty."""
+    if (table.field < 0).all():
+        return chances
+    of_value = group_max(table.value, chances) / np.bincount(table.value)[table.value]
+    return chances / np.maximum(group_sum(table.rivalry, of_value), 1)
 
 
 def _chunks(tallies: Sequence[Tally]) -> Iterator[Sequence[Tally]]:

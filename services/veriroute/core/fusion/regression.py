@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from veriroute.core.arrays import Flags, Floats
+from veriroute.core.arrays import Flags, Floats, Ints
 from veriroute.core.fusion.linear import SparseFeatures, SparseWeights, slots_of
 from veriroute.core.logistic import fit_logistic
 
@@ -28,9 +28,10 @@ class SparseRegression:
             shape=(len(present), len(self._keys)),
         )
 
-    def fit(self, truth: Floats, offset: Floats) -> SparseWeights:
+    def fit(self, truth: Floats, offset: Floats, field: Ints | None = None) -> SparseWeights:
         """Rows whose `truth` is NaN are left out."""
         rows = ~np.isnan(truth)
         design, spread = self._design[rows[self._known]], np.ones(len(self._keys))
-        weights = fit_logistic(design, truth[rows], spread, offset[rows], tolerance=1e-5)
+        rivals = None if field is None else field[rows]
+        weights = fit_logistic(design, truth[rows], spread, offset[rows], 1e-5, rivals)
         return SparseWeights(self._keys, weights.astype(np.float32))

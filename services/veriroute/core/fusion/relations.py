@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from veriroute.core.arrays import Flags, Floats, Ints, best_other, group_sum
+from veriroute.core.arrays import Flags, Floats, Ints, best_other, crossed, group_sum, numbered
 from veriroute.core.fusion.positions import Positions
 from veriroute.core.fusion.table import CandidateTable
+from veriroute.core.logistic import log_odds
 from veriroute.messages.identity import normal_form
 
 _FAR = 10_000
@@ -21,6 +22,25 @@ def relations_of(
             *_neighbours(positions, positions.attribute, chance),
             *_neighbours(positions, positions.document, chance),
             *_place(table, positions, chance),
+        ]
+    )
+
+
+def places_of(
+    table: CandidateTable, positions: Positions, chance: Floats, agreed: Floats
+) -> Floats:
+    """More columns: the row's field, item and subject, and its voters' own scores."""
+    item = crossed(table.document, numbered(c.item for c in table.candidates))
+    subject = crossed(table.document, numbered(positions.subjects))
+    owned = np.array(list(map(bool, positions.subjects)))
+    return np.column_stack(
+        [
+            log_odds(agreed),
+            best_other(table.rivalry, chance) * (table.field >= 0),
+            best_other(item, chance) * table.holders.any(axis=1),
+            best_other(subject, chance) * owned,
+            best_other(positions.form, chance) * owned,
+            (table.scores - 0.5).sum(axis=1),
         ]
     )
 

@@ -1,39 +1,29 @@
-"""`auto`: which method to keep, judged by out-of-fold probabilities on gold."""
+"""Keeps labels that were not drawn at random from setting a base rate.
 
-from collections.abc import Mapping
+A list of known-good values says nothing of how many candidates are good. Such labels get an
+intercept of their own, which takes up their base rate and is left out when the model is used.
+"""
 
 import numpy as np
 
-from veriroute.core.arrays import Floats
-from veriroute.core.fusion.table import Labelled
+from veriroute.core.arrays import Floats, Ints
+from veriroute.core.examples import COLLECTED, ROUTED
+from veriroute.core.logistic import fit_logistic
 
-# With this many trusted verdicts the stacker has learned what no vote can.
-MANY_VERDICTS = 40
+OWN_INTERCEPTS = np.array([10.0, 10.0])  # their spreads: any base rate is believable
 
 
-def choose_method(held_out: Mapping[str, Floats], labelled: Labelled) -> str:
-    """`held_out` lists the methods from the simplest. Each must clearly beat the one kept so far.
+def sought(origin: Ints) -> Floats:
+    """A column for each such intercept."""
+    return np.column_stack([origin == ROUTED, origin == COLLECTED]).astype(float)
 
-    Clearly means a lower log loss by more than a standard error, taken over documents. Log loss
-    tells methods apart on far less gold than F does, and the assigner lives on the probabilities.
-    Verdicts cannot compare methods, but where there are many the burden of proof is the votes'.
-    """
-    table = labelled.table
-    rows = labelled.in_gold
-    documents = np.unique(table.document[rows])
-    methods = list(held_out)
-    if np.count_nonzero(labelled.known & ~rows) >= MANY_VERDICTS:
-        methods.reverse()
 
-    def losses(method: str) -> Floats:
-        chance = np.where(labelled.truth == 1, held_out[method], 1 - held_out[method])[rows]
-        return np.bincount(table.document[rows], -np.log(chance))[documents].astype(float)
-
-    kept = methods[0]
-    if len(documents) < 2:
-        return kept
-    for challenger in methods[1:]:
-        gains = losses(kept) - losses(challenger)
-        if gains.mean() > gains.std(ddof=1) / np.sqrt(len(gains)) + 1e-9:
-            kept = challenger
-    return kept
+def selection_shift(scores: Floats, truth: Floats, origin: Ints) -> Floats:
+    """What to add to each row's log-odds in training, so that only its rank is left to learn."""
+    columns, known = sought(origin), ~np.isnan(truth)
+    if not columns[known].any():
+        return np.zeros(len(scores))
+    # A common intercept too, since the labels that were drawn may move the base rate for all.
+    design = np.column_stack([columns, np.ones(len(scores))])[known]
+    weights = fit_logistic(design, truth[known], np.r_[OWN_INTERCEPTS, 1], scores[known])
+    return columns @ weights[:-1]

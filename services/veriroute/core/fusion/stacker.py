@@ -3,50 +3,65 @@
 A linear model first judges each candidate alone, from sparse features. A second stage sees that
 judgement of it and of the document's other candidates, and corrects it by the mean of another
 linear model and of boosted trees. Each stage adds to the log-odds of the one before, beginning with
-the untrained vote, so with few labels the stacker stays close to that vote.
+the model that needs no labels, so with few labels the stacker stays close to that model.
 """
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import msgspec
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
-from veriroute.core.arrays import Floats
+from veriroute.core.arrays import Floats, group_sum
 from veriroute.core.fusion.calibration import Calibration
 from veriroute.core.fusion.features import ALWAYS, features_of
 from veriroute.core.fusion.hashing import hashed, joined
 from veriroute.core.fusion.linear import SparseFeatures, SparseWeights, contributions
 from veriroute.core.fusion.positions import Positions
-from veriroute.core.fusion.relations import relations_of
+from veriroute.core.fusion.relations import places_of, relations_of
 from veriroute.core.fusion.system_votes import SystemVotes
 from veriroute.core.fusion.table import CandidateTable
 from veriroute.core.fusion.vote import UNTRAINED_THRESHOLD
-from veriroute.core.logistic import chance_of
+from veriroute.core.logistic import chance_of, competing, uncertain
 
 DenseFeatures = NDArray[np.float32]
 
 
 class StackerInputs:
-    """What each stage sees of a table, in training and in serving alike."""
+    """What each stage sees of a table, in training and in serving alike.
 
-    def __init__(self, table: CandidateTable, systems: list[str]) -> None:
-        self._table, self._positions, self._votes = (
-            table,
-            Positions(table),
-            SystemVotes.of(table, systems),
-        )
+    `untrained` is where the first stage starts: each row's log-odds against "none", which the rows
+    of one `field` compete on. Without `agreed`, the probabilities of the model that needs no
+    labels, the inputs are those of format 1, which started from the plain vote.
+    """
+
+    def __init__(self, table: CandidateTable, systems: list[str], agreed: Floats | None) -> None:
+        self._table, self._agreed = table, agreed
+        self._positions = Positions(table, by_meaning=agreed is not None)
+        self._votes = SystemVotes.of(table, systems)
         self.sparse = features_of(table, self._positions, self._votes)
-        self.untrained = Calibration().log_odds(self._votes.share - UNTRAINED_THRESHOLD) - 0.5
+        self.field = np.arange(len(table))
+        if agreed is None:
+            self.untrained = Calibration().log_odds(self._votes.share - UNTRAINED_THRESHOLD) - 0.5
+            return
+        spanned = group_sum(table.rivalry, (self._positions.start >= 0).astype(float)) > 0
+        self.field = np.where(spanned, 2 * len(table) + self.field, table.rivalry)
+        none = 1 - group_sum(self.field, agreed)
+        self.untrained = np.log(uncertain(agreed) / uncertain(none)) - 0.5 * ~table.in_place
 
     def dense(self, first: Floats, margins: Floats) -> tuple[Floats, DenseFeatures]:
         """The log-odds after the first stage, given by group, and the second's input."""
-        so_far, votes = self.untrained + first.sum(axis=1), self._votes
-        relations = relations_of(self._table, self._positions, chance_of(so_far), votes.share)
-        columns = np.column_stack([so_far, first, margins, votes.share, relations, votes.votes])
-        return so_far, columns.astype(np.float32)
+        table, votes = self._table, self._votes
+        so_far = competing(self.untrained + first.sum(axis=1), self.field)
+        chance = chance_of(so_far)
+        columns = [so_far, first, margins, votes.share]
+        columns.append(relations_of(table, self._positions, chance, votes.share))
+        if self._agreed is not None:
+            columns.append(places_of(table, self._positions, chance, self._agreed))
+        return so_far, np.column_stack([*columns, votes.votes]).astype(np.float32)
 
     def as_sparse(self, features: DenseFeatures, centre: Floats, spread: Floats) -> SparseFeatures:
         """The features but the votes, which the first stage has weighed, in standard units."""
@@ -85,6 +100,7 @@ class Stages(msgspec.Struct, frozen=True):
     centre: list[float]
     spread: list[float]
     head_start: float
+    format: Literal[1, 2] = 1
 
 
 @dataclass(frozen=True)
@@ -94,10 +110,12 @@ class Stacker:
     stages: Stages
     trees: bytes
 
-    def log_odds(self, table: CandidateTable, margins: Floats) -> Floats:
-        """`margins` are those of the GA-weighted vote."""
+    def log_odds(self, table: CandidateTable, margins: Floats, agreed: Floats) -> Floats:
+        """`margins` are those of the GA-weighted vote, and `agreed` from `agreement`."""
         first, second, session = self._loaded
-        inputs = StackerInputs(table, self.stages.systems)
+        inputs = StackerInputs(
+            table, self.stages.systems, agreed if self.stages.format > 1 else None
+        )
         so_far, features = inputs.dense(contributions(first, inputs.sparse), margins)
         standard = inputs.as_sparse(
             features, np.array(self.stages.centre), np.array(self.stages.spread)

@@ -4,8 +4,8 @@ from bisect import bisect_right
 from typing import Literal, Self
 
 import msgspec
-from msgspec.structs import replace
 
+from veriroute.core.candidates.voters import with_systems
 from veriroute.core.model_files import Files, parse_file
 from veriroute.messages.candidates import Tally
 
@@ -26,12 +26,7 @@ class SystemChanges(msgspec.Struct, frozen=True):
         """The tally as the ensemble should see it."""
         if not self.changes:
             return tally
-
-        def renamed(systems: list[str]) -> list[str]:
-            return [self.name(system, tally.received_at) for system in systems]
-
-        candidates = [replace(c, systems=renamed(c.systems)) for c in tally.candidates]
-        return replace(tally, voters=renamed(tally.voters), candidates=candidates)
+        return with_systems(tally, lambda system: self.name(system, tally.received_at))
 
     def to_files(self) -> dict[str, bytes]:
         return {_FILE: msgspec.json.encode(self)}

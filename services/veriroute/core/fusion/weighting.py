@@ -6,7 +6,7 @@ import numpy as np
 
 from veriroute.core.arrays import Flags, Floats
 from veriroute.core.fusion.genetic import evolve
-from veriroute.core.fusion.table import Labelled
+from veriroute.core.fusion.labelled import Labelled
 from veriroute.core.fusion.vote import UNTRAINED_THRESHOLD, Rule, Vote, shares
 from veriroute.core.threshold import best_cut, merit
 from veriroute.settings import Settings

@@ -1,5 +1,7 @@
 """A document's entry in the assigner's backlog: who could be asked what, and its worth."""
 
+from collections import defaultdict
+
 import numpy as np
 from msgspec.structs import replace
 
@@ -10,13 +12,14 @@ from veriroute.messages.candidates import Doubt, Doubts
 from veriroute.messages.identity import unit_interval
 
 _NEGLIGIBLE = 1e-4
+_MOST_CELLS, _CELL_WIDTH = 20, 200
 
 
 def doubts_of(belief: Belief) -> Doubts:
     scored, tally, agents = belief.scored, belief.scored.tally, belief.settings.agents
     worth = {name: weights.round(5).tolist() for name, weights in agent_weights(belief).items()}
     once = belief.settings.assigner.objective == "affinity"
-    doubts = []
+    doubts, cells = [], _likeliest_cells(belief)
     for index, candidate in enumerate(belief.candidates):
         verdicts = [v for v in belief.verdicts.get(candidate.id, ()) if not v.override]
         heard, known = sorted({item.agent for item in verdicts}), bool(belief.settled[index])
@@ -31,19 +34,25 @@ def doubts_of(belief: Belief) -> Doubts:
             and agent.handles(tally.category, candidate.attribute)
         }
         if weights:
+            written = tally.as_written(candidate.attribute)
             doubt = Doubt(
                 candidate=replace(
                     candidate,
-                    attribute=tally.as_written(candidate.attribute),
+                    attribute=written,
                     systems=[],
                     before="",
                     after="",
+                    nulls=[],
+                    scores={},
                 ),
                 confidence=round(float(belief.confidence[index]), 5),
                 accepted=bool(belief.accepted[index]),
                 weights=weights,
                 heard=heard,
                 known=known,
+                cells={k: v for k, v in cells[candidate.item].items() if k != written}
+                if candidate.item
+                else {},
             )
             doubts.append(doubt)
     return Doubts(
@@ -59,6 +68,16 @@ def doubts_of(belief: Belief) -> Doubts:
         ],
         doubts=doubts,
     )
+
+
+def _likeliest_cells(belief: Belief) -> dict[str, dict[str, str]]:
+    """By item and attribute. They go by the priors, so that they give no verdict or gold away."""
+    cells: dict[str, dict[str, str]] = defaultdict(dict)
+    for index in np.argsort(belief.prior, kind="stable"):
+        candidate = belief.candidates[index]
+        if candidate.item and len(own := cells[candidate.item]) < _MOST_CELLS:
+            own[belief.scored.tally.as_written(candidate.attribute)] = candidate.value[:_CELL_WIDTH]
+    return cells
 
 
 def agent_weights(belief: Belief) -> dict[str, Floats]:
@@ -83,9 +102,11 @@ def _weights(belief: Belief, agent: str) -> Floats:
         if (rates := scored.rates.get(agent)) is None:  # scored before the agent was added
             return nothing
         return expected_gains(belief, np.array(rates.true_yes), np.array(rates.false_yes))
-    if not scored.calibrated and settings.trainer.retrain:
-        return _varied_sample(belief)
-    return expected_gains(belief, 1.0, 0.0)
+    gains = expected_gains(belief, 1.0, 0.0)
+    if scored.trained or scored.calibrated or not settings.trainer.retrain:
+        return gains
+    # The votes alone show which fields and items are in doubt, but not which spans.
+    return np.where(belief.rivals.bound if belief.rivals else False, gains, _varied_sample(belief))
 
 
 def _varied_sample(belief: Belief) -> Floats:

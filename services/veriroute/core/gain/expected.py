@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from veriroute.core.arrays import Floats
+from veriroute.core.arrays import Floats, group_max
 from veriroute.core.belief.belief import Belief
 from veriroute.core.belief.links import signals, told
+from veriroute.core.belief.rivals import Rivals
 from veriroute.core.logistic import log_odds
 
 # Linked candidates asked in one window would each be credited with settling the other.
@@ -27,12 +28,36 @@ def expected_gains(belief: Belief, true_yes: Floats | float, false_yes: Floats |
     linked = bool(belief.links.weights) and belief.links.steer
     for if_true, if_false in ((true_yes, false_yes), (1 - true_yes, 1 - false_yes)):
         chance = confidence * if_true + (1 - confidence) * if_false
-        worth = _flip_worth(belief, everyone, _updated(confidence, if_true, if_false))
+        answered = _updated(confidence, if_true, if_false)
+        if belief.rivals:
+            worth = _choice_worth(belief, belief.rivals, answered)
+        else:
+            worth = _flip_worth(belief, everyone, answered)
         if linked:
             worth += _linked_worth(belief, _updated(belief.own, if_true, if_false))
         gains += chance * worth
     gains[belief.settled] = 0
+    if belief.rivals:
+        ranks = gains + 1e-9 * confidence
+        gains[ranks < group_max(belief.rivals.field, ranks)] *= _RUNNER_UP
     return _stagger(belief, gains) if linked else gains
+
+
+def _threshold(belief: Belief) -> float:
+    """One that was set out of reach, for want of labels, would make every answer worthless."""
+    least = belief.settings.ensemble.min_precision
+    return belief.scored.threshold if least is None else min(belief.scored.threshold, least, 0.95)
+
+
+def _choice_worth(belief: Belief, rivals: Rivals, answered: Floats) -> Floats:
+    """A field takes the candidate, its strongest rival or nothing, and a "no" helps the rival."""
+    before, threshold = belief.confidence, _threshold(belief)
+    rival = rivals.strongest_rival(before)
+    options = np.stack([before, rival, np.full(len(before), threshold)])
+    rival_after = rival * (1 - answered) / np.maximum(1 - before, 1e-12)
+    after = np.stack([answered, np.minimum(rival_after, 1), options[2]])
+    worth: Floats = after.max(axis=0) - after[options.argmax(axis=0), np.arange(len(before))]
+    return worth
 
 
 def _updated(prior: Floats, if_true: Floats | float, if_false: Floats | float) -> Floats:
@@ -40,8 +65,8 @@ def _updated(prior: Floats, if_true: Floats | float, if_false: Floats | float) -
 
 
 def _flip_worth(belief: Belief, indices: NDArray[np.intp], confidence: Floats) -> Floats:
-    past = confidence - belief.scored.threshold
-    was_above = belief.confidence[indices] >= belief.scored.threshold
+    threshold = _threshold(belief)
+    past, was_above = confidence - threshold, belief.confidence[indices] >= threshold
     return np.maximum(np.where(was_above, -past, past), 0) * ~belief.settled[indices]
 
 

@@ -1,26 +1,119 @@
 """Infers a profile, and hands each document its part."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+from msgspec.structs import replace
+
+from veriroute.core.candidates.tally import tally_of
+from veriroute.core.fusion.agreement import agreement
+from veriroute.core.fusion.table import CandidateTable
+from veriroute.core.profile.attributes import infer_attributes
+from veriroute.core.profile.coverage import agreed_on, chance_seen, coverage_of
+from veriroute.core.profile.names import names_in, usual_names, with_names
 from veriroute.core.profile.sample import sample_of, sample_order
-from veriroute.messages.candidates import Snapshot
-from veriroute.messages.profile import AttributeProfile, Profile
-from veriroute.messages.values import Extraction
+from veriroute.core.profile.scores import quantiles_of, rank_of
+from veriroute.core.profile.systems import fillings, recalls, weights
+from veriroute.messages.candidates import Snapshot, Tally
+from veriroute.messages.profile import Profile, SystemProfile
 from veriroute.settings import Settings
+
+_STEP = 0.05  # numbers are rounded to it, so that most edits leave the profile as it was
+_FEWEST_DOCUMENTS = 5
 
 
 def infer_profile(
     sample: Sequence[Snapshot], labelled: Sequence[Snapshot], settings: Settings
 ) -> Profile:
     """From a sample of all documents, and one of those with gold."""
-    in_gold = {value.attribute for snapshot in labelled for value in snapshot.gold or ()}
-    names = {name for snapshot in (*sample, *labelled) for name in attributes_of(snapshot)}
-    return Profile(
-        attributes={
-            name: AttributeProfile(labelled=not labelled or name in in_gold)
-            for name in sorted(names)
-        }
+    documents = {snapshot.doc_id: snapshot for snapshot in (*sample, *labelled)}
+    renamed = usual_names(documents.values(), settings.attributes)
+    documents = {doc_id: with_names(snapshot, renamed) for doc_id, snapshot in documents.items()}
+    profile = Profile(renamed=renamed, attributes=infer_attributes(documents.values(), settings))
+    sample = [documents[snapshot.doc_id] for snapshot in sample]
+    _note_who_ignores(profile, sample)
+    # A system's silence is what is to be explained, so it is no vote here.
+    tallies = {
+        doc_id: tally_of(_as_spoken(snapshot, profile), "", settings)
+        for doc_id, snapshot in documents.items()
+    }
+    profile.systems = _systems(sample, [tallies[snapshot.doc_id] for snapshot in sample])
+    _note_unlabelled(
+        profile, [(documents[s.doc_id], tallies[s.doc_id]) for s in labelled], settings
     )
+    return profile
+
+
+def _as_spoken(snapshot: Snapshot, profile: Profile) -> Snapshot:
+    reports = {s: own for s, own in snapshot.reports.items() if s not in snapshot.silent}
+    return replace(snapshot, reports=reports, silent=[], gold=None, collected=[], profile=profile)
+
+
+def _note_who_ignores(profile: Profile, sample: Sequence[Snapshot]) -> None:
+    """Never to name what others find in most documents is not to say that it is absent."""
+    named, found, seen = set(), Counter[str](), Counter[str]()
+    for snapshot in sample:
+        pairs = {(system, v.attribute) for system, own in snapshot.reports.items() for v in own}
+        named |= pairs
+        found.update(
+            {v.attribute for own in snapshot.reports.values() for v in own if v.kind != "null"}
+        )
+        seen.update(snapshot.reports.keys())
+    for name, count in found.items():
+        if count >= max(_FEWEST_DOCUMENTS, len(sample) / 2):
+            profile.attributes[name].ignored_by = [
+                system
+                for system in sorted(seen)
+                if (system, name) not in named and seen[system] >= _FEWEST_DOCUMENTS
+            ]
+
+
+def _note_unlabelled(
+    profile: Profile, labelled: Sequence[tuple[Snapshot, Tally]], settings: Settings
+) -> None:
+    """An attribute that the gold never names, though the systems agree on values of it there."""
+    in_gold = {value.attribute for snapshot, _ in labelled for value in snapshot.gold or ()}
+    table = CandidateTable([tally for _, tally in labelled])
+    for row in np.flatnonzero(agreement(table) >= 0.5):
+        if (name := table.candidates[row].attribute) not in in_gold and not settings.attribute(
+            name
+        ).labelled:
+            profile.attributes[name].labelled = False
+
+
+def _systems(sample: Sequence[Snapshot], tallies: Sequence[Tally]) -> dict[str, SystemProfile]:
+    table = CandidateTable(tallies)
+    if not len(table):
+        return {}
+    agreed = np.array([agreed_on(t.candidates, len(t.voters)) for t in tallies], dtype=float)
+    has_gold = np.array([snapshot.gold is not None for snapshot in sample])
+    profiles = {}
+    for name, *traits in zip(
+        table.systems, recalls(table), fillings(table), weights(table), strict=True
+    ):
+        recall, filling, weight = map(_rounded, traits)
+        asked = np.array([name in snapshot.reports for snapshot in sample])
+        silent = np.array([name in snapshot.silent for snapshot in sample])
+        coverage = coverage_of(silent[asked], recall, agreed[asked])
+        seen = asked & (~silent | (chance_seen(coverage, recall, agreed) >= 0.5))
+        reach = 1.0
+        if min(has_gold.sum(), (~has_gold).sum()) >= _FEWEST_DOCUMENTS:
+            reach = seen[~has_gold].mean() / max(seen[has_gold].mean(), 1e-9)
+        scores = [v.score for s in sample for v in s.reports.get(name, ()) if v.score is not None]
+        profiles[name] = SystemProfile(
+            recall=recall,
+            filling=filling,
+            weight=weight,
+            coverage=max(_rounded(coverage), _STEP / 2),
+            reach=1.0 if reach > 0.8 else _rounded(reach),
+            scores=quantiles_of(scores),
+        )
+    return profiles
+
+
+def _rounded(number: float) -> float:
+    return round(round(number / _STEP) * _STEP, 2)
 
 
 def profile_of(snapshots: Iterable[Snapshot], settings: Settings) -> Profile:
@@ -32,22 +125,27 @@ def profile_of(snapshots: Iterable[Snapshot], settings: Settings) -> Profile:
 
 def steadied(old: Profile, new: Profile) -> Profile:
     """The new profile, with the old numbers wherever they have hardly moved."""
-    return new
+    systems = {
+        name: old.systems[name] if name in old.systems and _is_near(old.systems[name], own) else own
+        for name, own in new.systems.items()
+    }
+    return replace(new, systems=systems)
+
+
+def _is_near(old: SystemProfile, new: SystemProfile) -> bool:
+    traits = ("recall", "filling", "weight", "coverage", "reach")
+    moves = [abs(getattr(old, trait) - getattr(new, trait)) for trait in traits]
+    moves += [abs(rank_of(score, old) - rank_of(score, new)) for score in new.scores]
+    return all(move < 2.5 * _STEP for move in moves)
 
 
 def part_for(snapshot: Snapshot, profile: Profile) -> Profile:
     """What concerns one document, so that a change elsewhere does not send it again."""
-    names = sorted(attributes_of(snapshot).intersection(profile.attributes))
+    written = names_in(snapshot)
+    renamed = {name: usual for name, usual in profile.renamed.items() if name in written}
+    names = sorted(written.union(renamed.values()).intersection(profile.attributes))
     return Profile(
+        renamed=renamed,
         attributes={name: profile.attributes[name] for name in names},
         systems={name: own for name, own in profile.systems.items() if name in snapshot.reports},
     )
-
-
-def attributes_of(snapshot: Snapshot) -> set[str]:
-    rows: tuple[Sequence[Extraction], ...] = (
-        *snapshot.reports.values(),
-        snapshot.gold or [],
-        snapshot.collected,
-    )
-    return {value.attribute for values in rows for value in values}

@@ -27,7 +27,7 @@ PARTS = len(_PART_WEIGHTS)
 
 def span_of(candidate: Candidate) -> Span:
     if candidate.start is None or candidate.end is None:
-        return candidate.value
+        return candidate.printed or candidate.value
     return candidate.start, candidate.end
 
 

@@ -10,13 +10,13 @@ from scipy import sparse, stats
 from scipy.special import expit
 
 from veriroute.core.arrays import Floats
-from veriroute.core.examples import Example
+from veriroute.core.examples import Example, sample_weights
+from veriroute.core.fusion.selection import selection_shift
 from veriroute.core.logistic import fit_logistic, log_loss
 from veriroute.core.text.pooling import Singles, Span, SpanFeatures, span_of
 from veriroute.core.text.refiner import FEATURES, Refiner, features_of, kinds_of
 from veriroute.core.text.typer import Typer
 
-_ENOUGH_GOLD = 50  # true values, below which audits join in a comparison
 _FEWEST_VALUES = 3  # of an attribute, for the typer to learn it
 _LEAST_GAIN = 0.02  # as a share of the log loss
 _CONFIDENCE = 0.95
@@ -40,19 +40,6 @@ class Trial:
     refiners: dict[int, Refiner]
     gain: float
     earned: bool
-
-
-def standing_of(examples: Sequence[Example]) -> list[Floats]:
-    """How much each candidate counts in a comparison: gold, and where that is thin, audits too."""
-    gold = sum(example.truth.sum() for example in examples if example.complete)
-    standings = []
-    for example in examples:
-        standing = np.full(len(example.truth), float(example.complete))
-        if not example.complete and gold < _ENOUGH_GOLD:
-            drawn = {e.candidate: 1 / e.audit.probability for e in example.evidence if e.audit}
-            standing[:] = [drawn.get(candidate.id, 0) for candidate in example.tally.candidates]
-        standings.append(standing * example.known)
-    return standings
 
 
 def try_text(encoded: Sequence[Encoded], encoder: str, seed: int) -> Trial | None:
@@ -136,19 +123,24 @@ class _Table:
     def __init__(
         self, encoded: Sequence[Encoded], attributes: Sequence[str], maps: dict[int, Singles]
     ) -> None:
-        standings, parts = standing_of([item.example for item in encoded]), []
+        standings, parts = sample_weights([item.example for item in encoded]), []
         for document, (item, standing) in enumerate(zip(encoded, standings, strict=True)):
             tally, truth = item.example.tally, item.example.truth
             kinds = kinds_of(tally.candidates, attributes)
             features = features_of(tally, item.rows, item.priors, kinds, maps[item.fold])
             place = np.tile([document, item.fold], (len(kinds), 1))
             used = item.example.known & (kinds >= 0)
-            parts.append([part[used] for part in (features, kinds, truth, standing, place)])
-        features, kinds, self._truth, self.standing, place = map(
+            parts.append(
+                [
+                    part[used]
+                    for part in (features, kinds, truth, standing, place, item.example.origin)
+                ]
+            )
+        features, kinds, self._truth, self.standing, place, origin = map(
             np.concatenate, zip(*parts, strict=True)
         )
         self._documents, self.folds = place.T
-        self._offset = features[:, 0]
+        self._offset = features[:, 0] + selection_shift(features[:, 0], self._truth, origin)
         membership = sparse.eye_array(len(attributes), format="csr")[kinds]
         self._inputs = sparse.hstack([sparse.csr_array(features), membership], format="csr")
         self._basis = self._news()

@@ -23,10 +23,14 @@ _HELD_OUT = "held-out.json"
 
 
 class HeldOut(msgspec.Struct):
-    """The out-of-fold priors of the training documents, by `votes_digest`."""
+    """The out-of-fold priors of the training documents, by `votes_digest`.
+
+    `documents` are digests of their ids. Where that is unknown, any document may be among them.
+    """
 
     format: Literal[1] = 1
     priors: dict[str, list[float]] = {}
+    documents: set[str] | None = None
 
 
 def votes_digest(tally: Tally) -> str:
@@ -43,7 +47,7 @@ class Bundle:
 
     def to_files(self) -> dict[str, bytes]:
         files = {CARD_FILE: msgspec.json.encode(self.card)}
-        files[_HELD_OUT] = msgspec.json.encode(self.held_out)
+        files[_HELD_OUT] = msgspec.json.encode(self.held_out, order="deterministic")
         for part in (self.ensemble, self.scorer, self.links):
             files |= part.to_files()
         return files
@@ -62,12 +66,19 @@ class Bundle:
         self, tallies: Sequence[Tally], features: FeatureSource, settings: Settings
     ) -> list[Scored]:
         """What the ensemble and scorer services would send for these tallies."""
-        return self.scorer.score(self.ensemble.fuse(tallies), features, settings)
+        return self.scorer.score(self.ensemble.fuse(tallies, settings), features, settings)
+
+    def is_fair_on(self, example: Example) -> bool:
+        """False if it was trained on the document, and the votes have changed since."""
+        held_out, tally = self.held_out, example.tally
+        if not held_out.priors or votes_digest(tally) in held_out.priors:
+            return True
+        return held_out.documents is not None and digest(tally.doc_id) not in held_out.documents
 
     def honest_priors(
         self, examples: Sequence[Example], features: FeatureSource, settings: Settings
     ) -> list[Floats]:
-        """Priors that never saw their document's labels: out of fold if it was trained on."""
+        """Out of fold for the training documents, so honest wherever the model `is_fair_on`."""
         keys = [votes_digest(example.tally) for example in examples]
         priors = self.held_out.priors
         unseen = {k: e.tally for k, e in zip(keys, examples, strict=True) if k not in priors}

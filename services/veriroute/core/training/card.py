@@ -34,13 +34,17 @@ class Comparison(Struct, kw_only=True):
 
 
 class Card(Struct, kw_only=True):
-    """`f1` is on held-out gold. `data` and `settings` are digests of what went into the fit."""
+    """`f1` is on held-out gold. `data` and `settings` are digests of what went into the fit.
+
+    `labels_missing` is about how many more random labels it would take to be `calibrated`.
+    """
 
     format: Literal[1] = 1
     trained_at: float = 0.0
-    method: str = "vote"
+    method: str = "agreement"
     threshold: float = 0.5
     calibrated: bool = False
+    labels_missing: int = 0
     documents: int = 0
     labels: int = 0
     f1: float | None = None

@@ -5,10 +5,27 @@ from collections.abc import Sequence
 import numpy as np
 
 from veriroute.core.arrays import Floats
-from veriroute.core.examples import Example
+from veriroute.core.examples import Example, sample_weights
+from veriroute.core.text.source import FeatureSource
+from veriroute.core.training.bundle import Bundle
 from veriroute.core.training.card import Comparison
+from veriroute.core.training.fit import gold_f1
+from veriroute.settings import Settings
 
 _ENOUGH_RANDOM_LABELS = 50
+
+
+def compare_fairly(
+    bundles: Sequence[Bundle],
+    examples: Sequence[Example],
+    features: FeatureSource,
+    settings: Settings,
+) -> tuple[Comparison, list[float | None]]:
+    """Two models on the labels that neither trained on, and each one's F1 on such gold."""
+    fair = [e for e in examples if all(bundle.is_fair_on(e) for bundle in bundles)]
+    priors = [bundle.honest_priors(fair, features, settings) for bundle in bundles]
+    f1 = [gold_f1(fair, own, b.card.threshold) for own, b in zip(priors, bundles, strict=True)]
+    return compare(fair, *priors), f1
 
 
 def compare(
@@ -36,17 +53,7 @@ def compare(
 
 def _weights(examples: Sequence[Example]) -> list[Floats]:
     """Gold, and audits by 1/probability. Only while those are too few, every known label."""
-    audits = []
-    for example in examples:
-        drawn = {v.candidate: v.audit.probability for v in example.evidence if v.audit}
-        chances = np.array([drawn.get(c.id, np.inf) for c in example.tally.candidates])
-        audits.append(example.known / np.maximum(chances, 1e-9))
-    count, mass = sum(np.count_nonzero(a) for a in audits), sum(a.sum() for a in audits)
-    gold = sum(len(example.truth) for example in examples if example.complete)
-    if gold + count < _ENOUGH_RANDOM_LABELS:
+    weights = sample_weights(examples)
+    if sum(map(np.count_nonzero, weights)) < _ENOUGH_RANDOM_LABELS:
         return [example.known.astype(float) for example in examples]
-    # An audit weighs as much as a gold label on average, as it is as much evidence.
-    return [
-        np.ones(len(own)) if example.complete else own * count / max(mass, 1e-9)
-        for example, own in zip(examples, audits, strict=True)
-    ]
+    return weights

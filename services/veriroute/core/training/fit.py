@@ -26,7 +26,7 @@ def settings_digest(settings: Settings) -> str:
     """Differs when the settings ask for another kind of model."""
     routed = sorted(settings.agents) if settings.assigner.objective == "affinity" else None
     scorer = settings.scorer.model_dump_json(exclude={"threads", "cache"})
-    return digest(settings.ensemble.model_dump_json(), scorer, routed)
+    return digest(settings.ensemble.model_dump_json(), scorer, routed, *sorted(settings.trusted))
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Training:
             replace(example, tally=self.system_changes.apply(example.tally)) for example in examples
         ]
         fused = fit_ensemble(renamed, settings)
-        ensemble = replace(fused.ensemble, system_changes=self.system_changes)
+        ensemble = msgspec.structs.replace(fused.ensemble, system_changes=self.system_changes)
         scored = fit_scorer(examples, fused.held_out, ensemble.threshold, self.features, settings)
         priors = scored.held_out
         held_out = {
@@ -72,6 +72,7 @@ class Training:
             method=ensemble.method,
             threshold=scored.threshold,
             calibrated=ensemble.calibrated,
+            labels_missing=fused.labels_missing,
             documents=len(examples),
             labels=sum(int(example.known.sum()) for example in examples),
             f1=gold_f1(examples, priors, scored.threshold),
@@ -79,7 +80,13 @@ class Training:
             settings=settings_digest(settings),
         )
         links = fit_links(examples, priors, settings.seed)
-        bundle = Bundle(ensemble, scored.scorer, links, HeldOut(priors=held_out), card)
+        bundle = Bundle(
+            ensemble,
+            scored.scorer,
+            links,
+            HeldOut(priors=held_out, documents={digest(e.tally.doc_id) for e in examples}),
+            card,
+        )
         return self.with_fresh_rates(bundle, priors)
 
     def with_fresh_rates(self, bundle: Bundle, priors: Sequence[Floats]) -> Bundle:
@@ -131,6 +138,7 @@ def gold_f1(
     hits = total = 0.0
     for example, own in zip(examples, priors, strict=True):
         if example.complete:
-            hits += example.truth[own >= threshold].sum()
-            total += (own >= threshold).sum() + example.truth.sum() + len(example.tally.unfound)
+            accepted, truth = own[example.in_gold] >= threshold, example.truth[example.in_gold]
+            hits += truth[accepted].sum()
+            total += accepted.sum() + truth.sum() + len(example.tally.unfound)
     return float(2 * hits / total) if total else None

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from veriroute.core.arrays import Floats
-from veriroute.core.examples import Example, folds_of
+from veriroute.core.examples import Example, folds_of, sample_weights
 from veriroute.core.reliability.affinity import Affinity, NetworkLayout, comparable, who_was_right
 from veriroute.core.reliability.rates import fit_rates
 from veriroute.core.text.pooling import SpanFeatures
-from veriroute.core.text.refinement import Encoded, standing_of, try_text
+from veriroute.core.text.refinement import Encoded, try_text
 from veriroute.core.text.refiner import keep_proposed_in_place
 from veriroute.core.text.source import FeatureSource
 from veriroute.core.threshold import choose_threshold
@@ -45,7 +45,7 @@ def fit_scorer(
     fit = ScorerFit(Scorer(), priors, threshold)
     if (
         features.trainable()
-        and sum(map(np.count_nonzero, standing_of(examples))) >= _FEWEST_COMPARED
+        and sum(map(np.count_nonzero, sample_weights(examples))) >= _FEWEST_COMPARED
     ):
         fit = _refined(fit, examples, features, settings)
     scorer = fit.scorer.with_rates(fit_rates(examples, fit.held_out, settings))
@@ -75,7 +75,9 @@ def _refined(
     for index, rows in _encode(examples, range(len(examples)), features, version):
         refiner = trial.refiners.get(folds[index], trial.refiner)
         held_out[index] = refiner.refine(examples[index].tally, rows, priors[index])
-    trial.refiner.threshold = threshold = choose_threshold(held_out, examples, settings)
+    trial.refiner.threshold = threshold = choose_threshold(
+        held_out, examples, settings, plain.threshold
+    )
     held_out = [
         keep_proposed_in_place(example.tally, own, plain.threshold, threshold)
         for example, own in zip(examples, held_out, strict=True)

@@ -1,0 +1,68 @@
+"""Collected verdicts, as evidence on a document's candidates."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from veriroute.core.candidates.merging import Candidates, Placed
+from veriroute.messages.candidates import Candidate
+from veriroute.messages.evidence import Evidence
+from veriroute.messages.values import UNSTATED, CollectedVerdict
+
+Judgement = tuple[CollectedVerdict, Placed]
+
+
+def place_verdicts(verdicts: Sequence[CollectedVerdict], found: Candidates) -> list[Judgement]:
+    """Each agent's and person's last word on each mention, oldest first, with its slot."""
+    if not verdicts:
+        return []
+    by_id = {candidate.id: candidate for candidate in found.all()}
+    items: dict[tuple[str, str], set[str | None]] = {}
+    for slot, meanings in found.slots.items():
+        for key in meanings:
+            items.setdefault((slot.attribute, key), set()).add(slot.item)
+    latest: dict[object, Judgement] = {}
+    for verdict in reversed(verdicts):
+        for placed in _places(verdict, by_id.get(verdict.candidate or ""), items, found):
+            about = placed.slot, found.key_of(placed), placed.value.start, placed.value.end
+            latest.setdefault((verdict.agent, verdict.person, about), (verdict, placed))
+    return list(reversed(latest.values()))
+
+
+def _places(
+    verdict: CollectedVerdict,
+    named: Candidate | None,
+    items: dict[tuple[str, str], set[str | None]],
+    found: Candidates,
+) -> Iterator[Placed]:
+    """None if it is about a cell, and there is no telling in which item."""
+    if named and not verdict.correction:
+        same = replace(verdict, attribute=named.attribute, value=named.value, kind=named.kind)
+        same = replace(same, start=named.start, end=named.end, subject=named.subject)
+        yield Placed.of(same, named.item, named.path)
+    elif named and named.attribute == verdict.attribute:
+        yield Placed.of(replace(verdict, subject=named.subject), named.item, named.path)
+    elif verdict.attribute != UNSTATED:
+        placed = Placed.of(verdict, None, ())
+        holders = items.get((verdict.attribute, found.key_of(placed)))
+        if holders and len(holders) == 1:
+            yield Placed.of(verdict, next(iter(holders)), ())
+        elif not any(slot.item for slot in found.slots if slot.attribute == verdict.attribute):
+            yield placed
+
+
+def evidence_of(judgements: Sequence[Judgement], found: Candidates) -> list[Evidence]:
+    standing: dict[tuple[str, str, str | None], CollectedVerdict] = {}
+    for item, placed in judgements:
+        for candidate in found.matching(placed):
+            key = candidate.id, item.agent, item.person
+            earlier = standing.get(key)
+            # A value is true if any of its mentions is, so a verdict on another mention of it
+            # does not revise a "yes".
+            if earlier and earlier.verdict and None not in (earlier.start, item.start):
+                continue
+            standing[key] = item
+    return [
+        Evidence(candidate=key, agent=agent, verdict=item.verdict, score=item.score, person=person)
+        for (key, agent, person), item in standing.items()
+    ]

@@ -1,0 +1,82 @@
+"""Pairs the elements of two lists by their content."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from rapidfuzz.distance import Indel
+from rapidfuzz.process import cdist
+
+from veriroute.core.arrays import numbered
+
+# An item's cells: each attribute with the keys of its values, in order.
+Content = tuple[tuple[str, str], ...]
+
+_ALIKE = 0.4
+_NEARLY_EQUAL = 0.6
+
+
+def match_contents(
+    new: Sequence[Content], known: Sequence[Content], is_text: Callable[[str], bool]
+) -> list[int | None]:
+    """For each new element, the index of a known one. No index is used twice.
+
+    Equal elements pair off at once, which leaves few for the assignment solver.
+    """
+    free: dict[Content, list[int]] = defaultdict(list)
+    for index in reversed(range(len(known))):
+        free[known[index]].append(index)
+    matches = [free[content].pop() if free[content] else None for content in new]
+    rows = [index for index, match in enumerate(matches) if match is None]
+    columns = sorted(index for indices in free.values() for index in indices)
+    if rows and columns:
+        from scipy.optimize import linear_sum_assignment  # serving starts faster without it
+
+        sides = [new[row] for row in rows], [known[column] for column in columns]
+        surplus = np.maximum(_likeness(*sides, _weights(new, known), is_text) - _ALIKE, 0)
+        for row, column in zip(*linear_sum_assignment(surplus, maximize=True), strict=True):
+            if surplus[row, column]:
+                matches[rows[row]] = columns[column]
+    return matches
+
+
+def _weights(*lists: Sequence[Content]) -> dict[str, float]:
+    """A cell tells items apart as far as its values differ: a currency hardly does."""
+    pairs, equal = Counter[str](), Counter[str]()
+    for contents in lists:
+        cells = Counter(cell for content in contents for cell in content)
+        for name, count in Counter(name for name, _ in cells.elements()).items():
+            pairs[name] += count * (count - 1)
+        for (name, _), count in cells.items():
+            equal[name] += count * (count - 1)
+    return {name: 1.1 - equal[name] / (pairs[name] + 1) for name in sorted(pairs)}
+
+
+def _likeness(
+    new: Sequence[Content],
+    known: Sequence[Content],
+    weights: dict[str, float],
+    is_text: Callable[[str], bool],
+) -> NDArray[np.float32]:
+    """The weighted share of equal cells. A cell that one side lacks counts half against."""
+    shared = np.zeros((len(new), len(known)), dtype=np.float32)
+    sides = [list(map(dict, side)) for side in (new, known)]
+    for name, weight in weights.items():
+        rows, columns = ([at for at, cells in enumerate(side) if name in cells] for side in sides)
+        left, right = [sides[0][at][name] for at in rows], [sides[1][at][name] for at in columns]
+        if is_text(name):
+            alike: NDArray[Any] = cdist(
+                left, right, scorer=Indel.normalized_similarity, score_cutoff=_NEARLY_EQUAL
+            )
+            alike **= 2
+        else:
+            numbers = numbered([*left, *right])
+            alike = (numbers[: len(left), None] == numbers[len(left) :]).astype(np.float32)
+        shared[np.ix_(rows, columns)] += weight * alike
+    sizes = [
+        np.array([sum(weights[n] for n in cells) for cells in side], np.float32) for side in sides
+    ]
+    likeness: NDArray[np.float32] = 2 * shared / np.add.outer(*sizes)
+    return likeness

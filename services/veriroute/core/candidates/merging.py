@@ -1,0 +1,134 @@
+"""Merges a document's extractions into candidates, by span and by meaning."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from veriroute.core.values.keys import Keys, subject_key
+from veriroute.core.values.text import words
+from veriroute.messages.candidates import Candidate
+from veriroute.messages.identity import candidate_id, normal_form
+from veriroute.messages.values import Extraction, JsonPath
+
+
+class Slot(NamedTuple):
+    """What a value fills: an attribute of the document, of a subject or of an item."""
+
+    attribute: str
+    subject: str
+    item: str | None
+
+
+class Placed(NamedTuple):
+    """A value with its slot, and its path in the fused document."""
+
+    value: Extraction
+    slot: Slot
+    path: JsonPath
+
+    @classmethod
+    def of(cls, value: Extraction, item: str | None, path: JsonPath) -> "Placed":
+        return cls(value, Slot(value.attribute, subject_key(value), item), path)
+
+
+class Candidates:
+    """By slot and key. A meaning has candidates with spans or one without, never both."""
+
+    def __init__(self, doc_id: str, keys: dict[str, Keys], spans: bool) -> None:
+        self.slots: dict[Slot, dict[str, list[Candidate]]] = defaultdict(dict)
+        self.votes: dict[str, list[tuple[str, Placed]]] = defaultdict(list)
+        self._doc_id, self._keys, self._spans = doc_id, keys, spans
+        self._by_span: dict[tuple[Slot, int | None, int | None], Candidate] = {}
+
+    def key_of(self, placed: Placed) -> str:
+        return self._keys[placed.slot.attribute].key(placed.value)
+
+    def matching(self, placed: Placed) -> Sequence[Candidate]:
+        """Spans are compared where both sides have one, and meanings otherwise."""
+        spanned = self._has_span(placed)
+        if spanned and (exact := self._by_span.get(_span_of(placed))):
+            return [exact]
+        alike = self.slots.get(placed.slot, {}).get(self.key_of(placed), [])
+        return [] if spanned and alike and alike[0].start is not None else alike
+
+    def add_votes(self, votes: Iterable[tuple[str, Placed]]) -> None:
+        by_meaning: dict[tuple[Slot, str], list[tuple[str, Placed]]] = defaultdict(list)
+        for vote in votes:
+            placed = vote[1]
+            if self._has_span(placed):
+                candidate = self._by_span.get(_span_of(placed)) or self._add(placed)
+                self.votes[candidate.id].append(vote)
+            else:
+                by_meaning[placed.slot, self.key_of(placed)].append(vote)
+        for (slot, key), own in by_meaning.items():
+            if key not in self.slots[slot]:
+                self._add(_usual_spelling([placed for _, placed in own]))
+            for candidate in self.slots[slot][key]:
+                self.votes[candidate.id] += own
+        for candidate in self.all():
+            own = self.votes[candidate.id]
+            candidate.systems = sorted({system for system, _ in own})
+            candidate.spellings = sorted({one.value.value for _, one in own} - {candidate.value})
+
+    def add_unmatched(self, values: Iterable[Placed]) -> None:
+        """Make a candidate without systems of each value that matches none."""
+        for placed in sorted(values, key=lambda one: (one.value.start is None, one.value.value)):
+            if not self.matching(placed):
+                self._add(placed)
+
+    def all(self) -> list[Candidate]:
+        """In the order of the text, then those without a span in one that no spelling changes."""
+        ranked = [
+            ((c.start is None, c.start, c.end, slot[:2], slot.item or "", key), c)
+            for slot, meanings in self.slots.items()
+            for key, alike in meanings.items()
+            for c in alike
+        ]
+        return [candidate for _, candidate in sorted(ranked, key=lambda pair: pair[0])]
+
+    def _has_span(self, placed: Placed) -> bool:
+        return self._spans and placed.value.start is not None
+
+    def _add(self, placed: Placed) -> Candidate:
+        value, slot, path = placed
+        keys, spanned = self._keys[slot.attribute], self._has_span(placed)
+        key, normalized, kind = keys.key(value), keys.normalized(value), keys.profile.type
+        start, end = (value.start, value.end) if spanned else (None, None)
+        # Text is named by its words, so that a plain value's id does not depend on any type.
+        name = value.value if spanned else words(normalized) if kind == "text" else key
+        owners = (slot.subject, slot.item or "") if slot.subject or slot.item else ()
+        candidate = Candidate(
+            id=candidate_id(self._doc_id, slot.attribute, name, start, end, *owners),
+            attribute=slot.attribute,
+            value=value.value,
+            start=start,
+            end=end,
+            key="" if key == normal_form(value.value) else key,
+            type=kind,
+            normalized=None if normalized == value.value else normalized,
+            kind=value.kind,
+            subject=value.subject,
+            item=slot.item,
+            path=path,
+            barred=not keys.is_allowed(value),
+        )
+        self.slots[slot].setdefault(key, []).append(candidate)
+        if spanned:
+            self._by_span[_span_of(placed)] = candidate
+        return candidate
+
+
+def _span_of(placed: Placed) -> tuple[Slot, int | None, int | None]:
+    return placed.slot, placed.value.start, placed.value.end
+
+
+def _usual_spelling(alike: list[Placed]) -> Placed:
+    """The commonest. Of equals, one that is the text's own, then the simplest."""
+    counts = Counter((one.value.value, one.value.subject) for one in alike)
+
+    def rank(placed: Placed) -> tuple[object, ...]:
+        value = placed.value
+        uses = counts[value.value, value.subject]
+        return -uses, value.start is None, len(value.value), value.value, value.subject, value.kind
+
+    return min(alike, key=rank)

@@ -1,0 +1,51 @@
+"""A profile in words, for `check`, `run` and `status`."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from veriroute.messages.profile import AttributeProfile, Profile
+
+_MOST_NAMED = 12
+_PARTIAL = 0.9
+
+
+def readings(profile: Profile) -> Iterator[str]:
+    """A line for each way in which attributes are read."""
+    alike = defaultdict(list)
+    for name, own in profile.attributes.items():
+        alike[_reading(own)].append(name)
+    for reading, names in sorted(alike.items()):
+        yield f"{reading}: {_some(names)}"
+
+
+def conclusions(profile: Profile) -> Iterator[str]:
+    """What was concluded from silence, which the user may know better."""
+    if unlabelled := [name for name, own in profile.attributes.items() if not own.labelled]:
+        yield (
+            f"The gold never labels {_some(unlabelled)}, so the votes decide there. If such values "
+            "are false, set `labelled = true` under [attributes.NAME]."
+        )
+    shares = {name: own.coverage for name, own in profile.systems.items()}
+    if partial := [f"{name} ({share:.0%})" for name, share in shares.items() if share < _PARTIAL]:
+        yield (
+            f"Some systems seem to have seen only part of the documents: {_some(partial)}. Their "
+            "silence on the rest is no vote. An empty report says that a system found nothing."
+        )
+    if renamed := [f"{name} as {usual}" for name, usual in profile.renamed.items()]:
+        yield f"Names that differ only in letter case are one attribute: {_some(renamed)}."
+
+
+def _reading(own: AttributeProfile) -> str:
+    usual = own.convention("")
+    remarks = [
+        own.type,
+        "one value" if own.single_valued else "any number of values",
+        {",": "decimal comma"}.get(usual.decimal or ""),
+        {True: "day first", False: "month first", None: None}[usual.day_first],
+    ]
+    return ", ".join(filter(None, remarks))
+
+
+def _some(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED:,} more" if names[_MOST_NAMED:] else ""
+    return ", ".join(names[:_MOST_NAMED]) + more

@@ -1,0 +1,75 @@
+"""Each system's habits, from how far it agrees with the others."""
+
+import numpy as np
+
+from veriroute.core.arrays import Flags, Floats, best_other, group_sum
+from veriroute.core.fusion.agreement import agreement
+from veriroute.core.fusion.table import CandidateTable
+from veriroute.messages.profile import SystemProfile
+
+_ASSUMED = 10  # observations' worth of the usual habits, so that a few documents change little
+_ROUNDS = 4
+_LEAST_WEIGHT = 0.1
+
+
+def recalls(table: CandidateTable) -> Floats:
+    """Of what two others, and half of them, have found. One that floods gets less credit."""
+    rows = ~table.in_place
+    votes, reported = table.votes[rows], table.reported[rows]
+    recall = _share_found(votes, reported, SystemProfile().recall)
+    confirmed = (votes & (votes.sum(axis=1, keepdims=True) > 1)).sum(axis=0)
+    precision = (confirmed + _ASSUMED / 2) / (votes.sum(axis=0) + _ASSUMED)
+    credited: Floats = recall * np.minimum(2 * precision / np.median(precision), 1)
+    return np.maximum(credited, _LEAST_WEIGHT / 2)
+
+
+def fillings(table: CandidateTable) -> Floats:
+    """The same for fields and items, whatever the value."""
+    rows = table.in_place
+    answered = (table.any_in_field(table.votes) | table.nulls)[rows]
+    return _share_found(answered, (table.reported & ~table.ignoring)[rows], SystemProfile().filling)
+
+
+def _share_found(votes: Flags, reported: Flags, usual: float) -> Floats:
+    others, voters = votes.sum(axis=1)[:, None] - votes, reported.sum(axis=1)[:, None] - 1
+    agreed = reported & (others >= np.maximum(2, voters / 2))
+    share: Floats = ((agreed & votes).sum(axis=0) + _ASSUMED * usual) / (
+        agreed.sum(axis=0) + _ASSUMED
+    )
+    return share
+
+
+def weights(table: CandidateTable) -> Floats:
+    """By turns: the likeliest values under the weights, and the weights from each one's errors."""
+    weight, rows = np.ones(len(table.systems)), table.in_place
+    if not rows.any() or len(weight) < 3:
+        return weight
+    votes = table.votes[rows]
+    for _ in range(_ROUNDS):
+        chance = agreement(table, weight)
+        wrong = (chance < best_other(table.rivalry, chance)) | (
+            group_sum(table.rivalry, chance) < 0.5
+        )
+        errors, answers = (votes & wrong[rows, None]).sum(axis=0), votes.sum(axis=0)
+        usual = (errors.sum() + 1) / (answers.sum() + 2)
+        rate = (errors + 3) / (answers + 3 / usual)
+        weight = np.maximum(np.log((1 - rate) / rate) + np.log(2), _LEAST_WEIGHT)
+        weight = weight / _copies(table, rows)
+        weight = np.maximum(weight / weight.mean(), _LEAST_WEIGHT)
+    return weight
+
+
+def _copies(table: CandidateTable, rows: Flags) -> Floats:
+    """How many times over each system's answers are heard, from 1 up.
+
+    Honest systems agree on the truth. Only copies keep agreeing where no other does.
+    """
+    votes = table.votes[rows].astype(float)
+    reported = table.reported[rows].astype(float)
+    minority = votes[2 * votes.sum(axis=1) <= reported.sum(axis=1)]
+    shared = minority.T @ minority
+    own = np.diag(shared)
+    likeness = shared / (np.add.outer(own, own) - shared + _ASSUMED)
+    np.fill_diagonal(likeness, 0)
+    copies: Floats = (1 + (likeness**2).sum(axis=1)) ** 0.8
+    return copies

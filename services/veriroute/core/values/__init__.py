@@ -1,0 +1,1 @@
+"""What a value means, whichever way it is spelled."""

@@ -1,0 +1,19 @@
+"""A value as it is compared."""
+
+from typing import NamedTuple
+
+
+class Meaning(NamedTuple):
+    """`parts` go from the essence to the details, as in ("5", "$", "USD").
+
+    A value with fewer parts leaves the rest open. `size` is equal for equal quantities in other
+    units, and `normalized` is the value in its standard spelling.
+    """
+
+    parts: tuple[str, ...]
+    normalized: str
+    size: str | None = None
+
+    def narrows(self, other: "Meaning") -> bool:
+        """Whether it says all that the other does."""
+        return self.parts[: len(other.parts)] == other.parts

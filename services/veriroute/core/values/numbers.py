@@ -1,0 +1,28 @@
+"""Numerals in any locale's grouping."""
+
+import re
+from decimal import Context, Decimal
+
+NUMERAL = r"(?:\d{1,3}(?:[ '’\u00a0\u202f]\d{3}(?!\d))+|\d+)(?:[.,]\d+)*|[.,]\d+"
+
+# Thousands, or the lakhs of India, between marks of one kind.
+_GROUPED = re.compile(r"\d*|[^\D0]\d{0,2}(\D)(?:\d{3}\1)*\d{3}|[^\D0]\d?(?:,\d\d)+,\d{3}")
+_FLOAT_DIGITS = Context(prec=15)
+
+
+def readings_of(numeral: str) -> dict[str, Decimal]:
+    """The number by each decimal mark that it may be written with. `1.234` has two."""
+    found = {}
+    for mark in ".,":
+        whole, _, fraction = numeral.partition(mark)
+        if _GROUPED.fullmatch(whole) and (fraction.isdecimal() or not fraction):
+            found[mark] = Decimal(re.sub(r"\D", "", whole) + "." + (fraction or "0"))
+    return found
+
+
+def plain(number: Decimal) -> str:
+    """Without grouping or needless zeros, and without the noise of 0.30000000000000004."""
+    if number != number.to_integral_value() and number.adjusted() < 12:
+        number = _FLOAT_DIGITS.plus(number)
+    digits = f"{number:f}" if number else "0"
+    return digits.rstrip("0").rstrip(".") if "." in digits else digits

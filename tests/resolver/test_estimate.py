@@ -53,6 +53,11 @@ def test_the_audits_and_not_the_confidences_decide_the_estimate():
     assert (precision.low, precision.high) == pytest.approx(exact, abs=0.015)
 
 
+def test_perfection_is_not_ruled_out_until_an_audit_finds_an_error():
+    clean, one = (estimate(unsure([0.8] * 5000), audits(20 - n, n, 0.8)) for n in (0, 1))
+    assert one.precision.high < clean.precision.high == 1
+
+
 def test_settled_facts_narrow_the_interval():
     alone, half = (estimate(unsure([0.9] * 500, n), audits(40, 10, 0.9)) for n in (0, 500))
     assert width(half.precision) == pytest.approx(width(alone.precision) / 2)

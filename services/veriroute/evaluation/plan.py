@@ -71,6 +71,19 @@ def cheapest(curves: Sequence[Curve], targets: dict[str, float]) -> Point | None
     return min(enough, key=lambda point: point.cost, default=None)
 
 
+def dearest_task(settings: Settings) -> float:
+    """The scale of budgets worth showing, an assumed expert's cost included."""
+    costs = [agent.cost for agent in _with_an_expert(settings).values()]
+    return max(costs) or 1.0
+
+
+def _with_an_expert(settings: Settings) -> dict[str, AgentSettings]:
+    agents = dict(settings.agents)
+    if not any(agent.trusted for agent in agents.values()):
+        agents["assumed-expert" if "expert" in agents else "expert"] = AgentSettings(trusted=True)
+    return agents
+
+
 def plan_curves(
     examples: Sequence[Example], features: FeatureCache, settings: Settings
 ) -> list[Curve]:
@@ -81,9 +94,7 @@ def plan_curves(
     examples = [example for example in examples if example.complete]
     if len(examples) < 2 or not any(example.truth.any() for example in examples):
         raise VerirouteError("a plan needs two labelled documents, and gold that a system found")
-    agents = dict(settings.agents)
-    if not settings.trusted:
-        agents["assumed-expert" if "expert" in agents else "expert"] = AgentSettings(trusted=True)
+    agents = _with_an_expert(settings)
     assigner = settings.assigner.model_copy(update={"objective": "gain"})
     settings = settings.model_copy(update={"agents": agents, "assigner": assigner})
     bundle = Training(examples, features, settings).fit()

@@ -2,6 +2,8 @@
 
 import base64
 import io
+import math
+import textwrap
 from collections.abc import Mapping, Sequence
 
 import matplotlib
@@ -13,6 +15,7 @@ from veriroute.evaluation.plan import Curve
 from veriroute.evaluation.scores import CalibrationCurve
 
 _ACCENT, _MUTED = "#0b6bcb", "#8a94a0"
+_PANELS_ACROSS = 3
 
 
 def methods_plot(f1: Mapping[str, float], intervals: Mapping[str, tuple[float, float]]) -> str:
@@ -47,21 +50,44 @@ def alpha_plot(accuracy: Mapping[float, float], random: float) -> str:
     return _data_url(axes)
 
 
-def budget_plot(curves: Sequence[Curve]) -> str:
-    axes = _axes("Cost per 100 candidates", "F1 (%)")
-    for curve in curves:
-        costs, f1 = np.array([(point.cost, point.f1) for point in curve.points]).T
-        axes.plot(100 * costs, 100 * f1, label=" + ".join(curve.agents))
-    axes.legend(frameon=False)
-    return _data_url(axes)
+def budget_plot(curves: Sequence[Curve], costs: Sequence[float]) -> str:
+    """A panel for each mix, since curves may coincide, on a scale with room for cheap ones."""
+    columns = min(len(curves), _PANELS_ACROSS)
+    rows = math.ceil(len(curves) / columns)
+    figure = Figure(figsize=(9, 0.4 + 2.6 * rows), layout="constrained")
+    panels = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
+    lines = [100 * np.array([(p.cost, p.f1) for p in curve.points]).T for curve in curves]
+    ends = [spent[-1] for spent, _ in lines if spent[-1]]
+    right = 1.3 * max([100 * costs[-1], *ends])
+    linear = 10 ** math.floor(math.log10(min([right / 30, *(end / 3 for end in ends)])))
+    for axes, curve, (spent, f1) in zip(panels, curves, lines, strict=False):
+        for other in lines:
+            axes.plot(*other, color=_MUTED, linewidth=0.8, alpha=0.6)
+        axes.plot(spent, f1, "o-", color=_ACCENT, linewidth=2, markevery=[-1])
+        axes.plot([spent[-1], right], [f1[-1]] * 2, ":", color=_ACCENT)
+        axes.set_xscale("symlog", linthresh=linear, linscale=0.5)
+        axes.set_xlim(-linear / 3, right)
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.set_title(textwrap.fill(" + ".join(curve.agents), 32), size=10, parse_math=False)
+        _quieten(axes)
+    for unused in panels[len(curves) :]:
+        unused.remove()
+    figure.supxlabel("Cost per 100 candidates", size=10)
+    figure.supylabel("F1 (%)", size=10)
+    return _data_url(panels[0])
 
 
 def _axes(x_label: str, y_label: str, height: float = 3.6) -> Axes:
     axes = Figure(figsize=(6.4, height), layout="constrained").subplots()
-    axes.set(xlabel=x_label, ylabel=y_label, axisbelow=True)
+    axes.set(xlabel=x_label, ylabel=y_label)
+    _quieten(axes)
+    return axes
+
+
+def _quieten(axes: Axes) -> None:
+    axes.set_axisbelow(True)
     axes.grid(color="#e8ebef")
     axes.spines[["top", "right"]].set_visible(False)
-    return axes
 
 
 def _data_url(axes: Axes) -> str:

@@ -6,7 +6,7 @@ import jinja2
 
 from veriroute.evaluation import analysis, plots
 from veriroute.evaluation.fusion import Fusion
-from veriroute.evaluation.plan import Curve
+from veriroute.evaluation.plan import Curve, dearest_task
 from veriroute.evaluation.routing import Routing
 from veriroute.evaluation.scores import RESAMPLES, CalibrationCurve, interval
 from veriroute.settings import Settings
@@ -24,7 +24,7 @@ def render_report(
     reliability = {
         m: CalibrationCurve.of(outcomes[m].confidence, key.truth) for m in ("ga", "auto")
     }
-    dearest = max(agent.cost for agent in settings.agents.values()) if settings.trusted else 1.0
+    costs = [share * dearest_task(settings) for share in _SHARES_VERIFIED]
     return _template().render(
         name=name,
         fusion=fusion,
@@ -42,12 +42,12 @@ def render_report(
         reliability=reliability,
         routing=routing,
         curves=curves,
-        costs=[share * dearest for share in _SHARES_VERIFIED],
+        costs=costs,
         plots={
             "methods": plots.methods_plot({m: score.f1 for m, score in methods.items()}, intervals),
             "calibration": plots.calibration_plot(reliability),
             "alpha": routing and plots.alpha_plot(routing.by_alpha, routing.random),
-            "budget": curves and plots.budget_plot(curves),
+            "budget": curves and plots.budget_plot(curves, costs),
         },
     )
 

@@ -9,11 +9,12 @@ from typing import Annotated
 import typer
 
 from veriroute.cli.commands.init import make_folder
+from veriroute.cli.intervals import estimate_lines
 from veriroute.cli.options import settings_for
 from veriroute.cli.output import percent, print_line, print_table
 from veriroute.errors import VerirouteError
 from veriroute.messages.facts import Fact
-from veriroute.resolver.tables import CASES
+from veriroute.resolver.tables import CASES, current_estimate
 from veriroute.runtime.home import Home
 from veriroute.sample.lakes import TRUTH_FILE
 from veriroute.settings import Settings
@@ -52,7 +53,9 @@ def demo(
         with (data / TRUTH_FILE).open(encoding="utf-8") as lines:
             rows = map(json.loads, lines)
             truth = {(r["doc_id"], r["attribute"], r["start"], r["end"]) for r in rows}
-    _report(stages, truth)
+        _report(stages, truth)
+        with Home(home, settings) as opened:
+            _report_estimate(opened, truth)
     if keep:
         print_line(f"Next: veriroute status --home {home}")
 
@@ -92,6 +95,21 @@ def _report(stages: dict[str, list[Fact]], truth: Set[_Value]) -> None:
     print_table(["", "precision", "recall", "F1", "verdicts"], rows)
 
 
+def _report_estimate(home: Home, truth: Set[_Value]) -> None:
+    facts = [fact for _, case in home.view.scan(CASES) for fact in case.facts()]
+    found = {_value(fact) for fact in facts if fact.systems} & truth
+    precision = _scores([fact for fact in facts if fact.accepted], truth)[0]
+    recall = _scores([fact for fact in facts if fact.accepted], found)[1]
+    print_line("What `veriroute status` estimates for all documents, without knowing the truth:")
+    lines = estimate_lines(current_estimate(home.view))
+    for name, actual in (("precision", precision), ("recall", recall)):
+        print_line(f"{name:<11}{lines[name]}; in truth {percent(actual)}%")
+
+
+def _value(fact: Fact) -> _Value:
+    return fact.doc_id, fact.attribute, fact.start, fact.end
+
+
 def _scores(facts: list[Fact], truth: Set[_Value]) -> tuple[float, float, float]:
-    hits = sum((fact.doc_id, fact.attribute, fact.start, fact.end) in truth for fact in facts)
+    hits = sum(_value(fact) in truth for fact in facts)
     return hits / len(facts), hits / len(truth), 2 * hits / (len(facts) + len(truth))

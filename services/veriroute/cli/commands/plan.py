@@ -45,7 +45,7 @@ def plan(
     """Predict from your gold what each budget buys, and the cheapest agents for a target."""
     from msgspec.structs import replace
 
-    from veriroute.evaluation.plan import cheapest, plan_curves
+    from veriroute.evaluation.plan import cheapest, dearest_task, plan_curves
     from veriroute.scorer.features import FeatureCache
     from veriroute.trainer.folder import labelled_examples
 
@@ -61,7 +61,7 @@ def plan(
         tasks = {agent: round(share * size) for agent, share in point.tasks.items() if share}
         return replace(point, tasks=tasks, cost=round(point.cost * size, 6))
 
-    dearest = max(agent.cost for agent in settings.agents.values()) if settings.trusted else 1.0
+    dearest = dearest_task(settings)
     budgets = sorted(budget or (round(share * size) * dearest for share in _SHARES))
     best = [
         scaled(max((curve.at(total / size) for curve in curves), key=lambda point: point.f1))

@@ -64,6 +64,10 @@ class AuditResult(Part, kw_only=True):
     truth: bool
     at: float
 
+    @property
+    def is_error(self) -> bool:
+        return self.truth != self.audit.accepted
+
 
 class Interval(Struct):
     value: float
@@ -133,9 +137,11 @@ def estimate(
     for_width = 0
     if totals.accepted and (wanted_width or not for_precision):
         false, missed, weights = _wrong_decisions(totals, audits)
-        precision = _interval(1 - false / totals.accepted, weights)
+        erred = {result.audit.accepted for result in audits if result.is_error}
+        precision = _interval(1 - false / totals.accepted, weights, True in erred)
         if found := totals.accepted - totals.unfound:
-            recall = _interval((found - false) / np.maximum(found - false + missed, 1), weights)
+            recalls = (found - false) / np.maximum(found - false + missed, 1)
+            recall = _interval(recalls, weights, False in erred)
         if wanted_width:
             shrink = (precision.high - precision.low) / wanted_width
             for_width = max(_more_audits(accepted, totals.unsure_accepted, shrink), for_precision)
@@ -164,7 +170,7 @@ def _wrong_decisions(totals: Totals, audits: Sequence[AuditResult]) -> tuple[Int
         for level, result in zip(levels, audits, strict=True)
     ]
     audited = Counter(groups)
-    wrong = Counter(g for g, r in zip(groups, audits, strict=True) if r.truth != r.audit.accepted)
+    wrong = Counter(group for group, result in zip(groups, audits, strict=True) if result.is_error)
     unsure = _unsure_by_level(totals)
     keys = sorted({*audited, *unsure})
     if not keys:
@@ -192,9 +198,11 @@ def _unsure_by_level(totals: Totals) -> Counter[tuple[int, bool, bool]]:
     return counts
 
 
-def _interval(draws: Floats, weights: Floats) -> Interval:
+def _interval(draws: Floats, weights: Floats, error_seen: bool) -> Interval:
+    """Perfection is ruled out by an error that was seen, and never by the model alone."""
     shares = np.quantile(draws, [0.5, 0.025, 0.975], weights=weights, method="inverted_cdf")
-    return Interval(*shares.tolist())
+    value, low, high = shares.tolist()
+    return Interval(value, low, high if error_seen else 1.0)
 
 
 def _more_audits(done: int, unsure: int, shrink: float) -> int:

@@ -18,6 +18,7 @@ from tests.support.folds import Fold, key, read_rows, replayed
 DATA = Path(__file__).parents[2] / "shared" / "data"
 LAKE = "shinra2022-lake"
 SETS = (LAKE, "wnut17", "hipe2020-fr")
+TYPED_SETS = ("sroie", "docubench", "webnlg")
 NO_TEXT = '[scorer]\nencoder = "none"\n'
 
 
@@ -29,10 +30,10 @@ def veriroute(*arguments):
     return done.stdout
 
 
-def pipeline(source, settings, folds=(0, 1)):
+def pipeline(source, settings, folds=(0, 1), told=True):
     """`settings` gives a fold's veriroute.toml."""
     scores, tasks = [], Counter()
-    for fold in (Fold(source, labelled) for labelled in folds):
+    for fold in (Fold(source, labelled, told) for labelled in folds):
         with tempfile.TemporaryDirectory() as scratch:
             data, home = fold.write(Path(scratch, "data"), settings(fold)), Path(scratch, "home")
             veriroute("run", data, "--until-idle", "--home", home)
@@ -89,6 +90,7 @@ def rows(text):
         settings = f'{NO_TEXT}[ensemble]\nmethod = "{method}"\n'
         yield f"{name} vote", SETS, run(lambda _, settings=settings: settings)
     yield "Default without text", SETS, run(lambda _: NO_TEXT)
+    yield "Coordinates left to the votes", [LAKE], run(lambda _: NO_TEXT, told=False)
     yield "Default", SETS, run(lambda _: text)
     yield "Expert on a tenth, without text", SETS, run(lambda fold: NO_TEXT + expert(fold))
     yield "Expert on a tenth", SETS, run(lambda fold: text + expert(fold))
@@ -101,7 +103,7 @@ def rows(text):
     )
     for agent, name in {"crowd": "Crowd", "coin": "Coin flips", "yes": "Always yes"}.items():
         yield f"{name}, no limit", [LAKE], run(lambda _, agent=agent: text + replayed(agent))
-    yield "No gold, no agents", [LAKE], run(lambda _: text, folds=[None])
+    yield "No gold, no agents", SETS, run(lambda _: text, folds=[None])
     yield "No gold, expert on a tenth", [LAKE], run(lambda f: text + expert(f), folds=[None])
 
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from tests.ensemble.worlds import SETTINGS, SYSTEMS, document, world
+from tests.support.folds import never_labelled
 from veriroute.core.candidates.tally import tally_of
 from veriroute.core.examples import Example
 from veriroute.errors import VerirouteError
@@ -150,7 +151,9 @@ def test_calibration_error_weighs_each_bin_by_its_size():
 def test_real_data_gives_the_reference_figures(
     evaluate, shared_data, blobs, name, best_single, simple, weighted, ga, stack
 ):
-    fusion = evaluate(labelled_examples(shared_data / name, SETTINGS, Texts(blobs)), SETTINGS)
+    told = {attribute: {"labelled": True} for attribute in never_labelled(shared_data / name)}
+    settings = Settings(scorer={"encoder": "none"}, attributes=told)
+    fusion = evaluate(labelled_examples(shared_data / name, settings, Texts(blobs)), settings)
     f1 = {method: 100 * score.f1 for method, score in fusion.methods.items()}
     papers = [f1["best_single"], f1["simple"], f1["weighted"]]
     assert papers == pytest.approx([best_single, simple, weighted], abs=0.3)

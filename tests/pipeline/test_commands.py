@@ -110,14 +110,17 @@ def test_a_bad_row_is_reported_once_and_the_rest_go_on(tmp_path):
     assert (project.status()["resolved"], project.status()["dead_letters"]) == (50, 1)
 
 
-def test_without_gold_it_says_so_until_a_trusted_agent_has_taught_it(tmp_path):
+def test_without_gold_a_trusted_agent_teaches_a_model_that_claims_no_calibration_yet(tmp_path):
     project = Project(tmp_path, labelled=0)
     project.run()
     assert {fact["calibrated"] for fact in project.facts()} == {False}
     assert "not calibrated" in project("status")
     project.configure(replayed("expert", trusted=True, capacity=120))
     project.run()
-    assert {fact["calibrated"] for fact in project.facts()} == {True}
+    facts = project.facts()
+    assert all(fact["model"] > 0 for fact in facts)
+    assert {(f["basis"], f["calibrated"]) for f in facts} == {("trusted", True), ("votes", False)}
+    assert "more candidates in gold or audits" in project("status")
 
 
 def test_the_papers_objective_asks_about_each_candidate_once(tmp_path):

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
+from tests.support.measures import key
+
 
 def read_rows(path):
     with open(path, encoding="utf-8") as lines:
@@ -19,8 +21,12 @@ def write_rows(path, rows):
     Path(path).write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
 
 
-def key(row):
-    return row["doc_id"], row["attribute"], row["start"], row["end"]
+def never_labelled(source):
+    """The lakes' gold lacks the coordinates, which the published measure counts as false.
+
+    The measure is kept, and the product is told so, as a user with such gold would tell it.
+    """
+    return ["座標・経度", "座標・緯度"] if source.name == "shinra2022-lake" else []
 
 
 @dataclass
@@ -29,6 +35,7 @@ class Fold:
 
     source: Path
     labelled: int | None
+    told: bool = True
 
     @cached_property
     def hidden(self):
@@ -42,9 +49,13 @@ class Fold:
     @cached_property
     def candidates(self):
         rows = read_rows(self.source / "extractions.jsonl")
-        fields = ("doc_id", "attribute", "value", "start", "end")
+        fields = ("doc_id", "subject", "attribute", "value", "start", "end")
         return list(
-            {key(r): {name: r[name] for name in fields} for r in rows if "value" in r}.values()
+            {
+                key(r): {name: r[name] for name in fields if name in r}
+                for r in rows
+                if "value" in r
+            }.values()
         )
 
     @property
@@ -72,17 +83,21 @@ class Fold:
         if (self.source / "verdicts.jsonl").exists():
             rows = read_rows(self.source / "verdicts.jsonl")
             write_rows(folder / "crowd.jsonl", (row for row in rows if row["agent"] == "crowd"))
-        (folder / "veriroute.toml").write_text(settings)
+        for name in never_labelled(self.source) if self.told else ():
+            settings += f'\n[attributes."{name}"]\nlabelled = true\n'
+        (folder / "veriroute.toml").write_text(settings, encoding="utf-8")
         return folder
 
     def score(self, facts):
         """`facts` are the rows of `export --all`."""
         facts = [fact for fact in facts if fact["doc_id"] in self.hidden]
+        hits = [key(fact) for fact in facts if fact["accepted"] and key(fact) in self.truth]
         return Score(
             [fact["confidence"] for fact in facts],
             [fact["accepted"] for fact in facts],
             [key(fact) in self.truth for fact in facts],
             sum(value[0] in self.hidden for value in self.truth),
+            len(hits) - len(set(hits)),
         )
 
 
@@ -92,6 +107,7 @@ class Score:
     accepted: list
     true: list
     gold: int
+    repeats: int = 0  # second accepted spellings of true values, which are no hits
 
     def __add__(self, other):
         return Score(
@@ -103,7 +119,7 @@ class Score:
 
     @property
     def hits(self):
-        return int(np.logical_and(self.accepted, self.true).sum())
+        return int(np.logical_and(self.accepted, self.true).sum()) - self.repeats
 
     @property
     def f1(self):

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import count
 from statistics import fmean
 
 from msgspec.structs import replace
@@ -77,7 +76,9 @@ class _Tallying:
         found.add_unmatched(one for v, one in affirmed if v.correction or v.agent in trusted)
         gold = list(self._place(GOLD, snapshot.gold or []))
         unfound.add_unmatched(one for one in gold if not found.matching(one))
-        self._mark_fields(found, [*gold, *(one for v, one in affirmed if v.agent in trusted)])
+        self._mark_fields(
+            [found, unfound], [*gold, *(one for v, one in affirmed if v.agent in trusted)]
+        )
         candidates, missed = found.all(), unfound.all()
         self._describe(found, candidates)
         add_context([*candidates, *missed], self._text)
@@ -117,23 +118,24 @@ class _Tallying:
             elif author != GOLD:
                 self._nulls[placed.slot][author] = placed.path or (value.attribute,)
 
-    def _mark_fields(self, found: Candidates, true: Iterable[Placed]) -> None:
+    def _mark_fields(self, groups: list[Candidates], true: Iterable[Placed]) -> None:
         """What was only inferred to be single gives way where the document clearly has several."""
         known: dict[Slot, set[str]] = defaultdict(set)
         for placed in true:
-            known[placed.slot].add(found.key_of(placed))
-        fields = count()
-        for slot in sorted(found.slots, key=lambda slot: (*slot[:2], slot.item or "")):
-            meanings = found.slots[slot].values()
-            if not self._keys[slot.attribute].profile.single_valued:
-                continue
+            known[placed.slot].add(groups[0].key_of(placed))
+        slots: dict[Slot, list[list[Candidate]]] = defaultdict(list)
+        for group in groups:
+            for slot, own in group.slots.items():
+                if self._keys[slot.attribute].profile.single_valued:
+                    slots[slot] += own.values()
+        for field, slot in enumerate(sorted(slots, key=lambda slot: (*slot[:2], slot.item or ""))):
+            meanings = slots[slot]
             if len(meanings) > 1 and not self._settings.attribute(slot.attribute).single_valued:
                 given = Counter(
                     s for alike in meanings for s in {s for c in alike for s in c.systems}
                 )
                 if len(known[slot]) > 1 or 2 * sum(n > 1 for n in given.values()) > len(given):
                     continue
-            field = next(fields)
             for candidate in (candidate for alike in meanings for candidate in alike):
                 candidate.field = field
 

@@ -1,0 +1,175 @@
+"""A shared set with some of its labels, fused in memory as `veriroute.fuse` does it."""
+
+import random
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+
+from tests.support.folds import Fold, never_labelled, read_rows
+from tests.support.measures import cell_accuracy, key
+from veriroute.api.batch import Batch
+from veriroute.core.profile.inference import part_for, profile_of
+from veriroute.inputs.folder import Folder, read_folder
+from veriroute.messages.evidence import Evidence
+from veriroute.queries.export.places import nested_row
+from veriroute.queries.export.selection import DocumentFacts, Selection
+from veriroute.settings import Settings
+
+
+@dataclass
+class Trial:
+    """`limit` keeps only the first documents, for a quick test."""
+
+    source: Path
+    limit: int | None = None
+    seed: int = 0
+
+    @cached_property
+    def settings(self):
+        return Settings(
+            seed=self.seed,
+            scorer={"encoder": "none"},
+            agents={"expert": {"trusted": True}},
+            attributes={name: {"labelled": True} for name in never_labelled(self.source)},
+        )
+
+    @cached_property
+    def folder(self):
+        folder = read_folder(self.source, self.settings)
+        folder.snapshots = folder.snapshots[: self.limit]
+        return folder
+
+    @property
+    def ids(self):
+        return [snapshot.doc_id for snapshot in self.folder.snapshots]
+
+    @property
+    def systems(self):
+        return sorted({system for snapshot in self.folder.snapshots for system in snapshot.reports})
+
+    def batch(self, labelled=(), edit=lambda snapshot: snapshot):
+        """With the gold of the `labelled` documents alone, and no verdicts."""
+        labelled = set(labelled)
+        snapshots = [
+            edit(replace(one, gold=one.gold if one.doc_id in labelled else None, collected=[]))
+            for one in self.folder.snapshots
+        ]
+        profile = profile_of(snapshots, self.settings)
+        snapshots = [replace(one, profile=part_for(one, profile)) for one in snapshots]
+        return Batch(Folder(snapshots, self.folder.texts), self.settings)
+
+    def run(self, labelled=(), edit=lambda snapshot: snapshot):
+        """The facts of the other documents."""
+        return self.facts(self.batch(labelled, edit))
+
+    def facts(self, batch):
+        batch.fit()
+        beliefs = (one for one in batch.beliefs(self.settings) if one.scored.tally.gold is None)
+        return [DocumentFacts(one.scored.tally, one.facts(), str) for one in beliefs]
+
+    @cached_property
+    def unlabelled(self):
+        batch = self.batch()
+        return batch.tallies, self.facts(batch)
+
+    def with_verdicts(self, facts):
+        """The facts, once a trusted agent's true verdicts on these have been collected."""
+        said = {}
+        for fact in facts:
+            verdict = Evidence(candidate=fact.id, agent="expert", verdict=self.is_true(fact))
+            said.setdefault(fact.doc_id, []).append(verdict)
+        batch = Batch(self.folder, self.settings)
+        batch.tallies = [replace(t, collected=said.get(t.doc_id, [])) for t in self.unlabelled[0]]
+        return self.facts(batch)
+
+    def halves(self, edit=lambda snapshot: snapshot):
+        """Each document's facts with the other half labelled."""
+        return [one for half in (0, 1) for one in self.run(self.ids[half::2], edit)]
+
+    def is_true(self, fact):
+        if self._outputs:
+            return fact.id in self._true_cells
+        return key(msgspec.structs.asdict(fact)) in self._truth
+
+    def score(self, documents):
+        """F1, or for nested objects the mean share of right cells."""
+        if self._outputs:
+            rows = (msgspec.json.encode(nested_row(one, Selection())) for one in documents)
+            rows = map(msgspec.json.decode, rows)
+            return 100 * np.mean(
+                [cell_accuracy(r["output"], self._outputs[r["doc_id"]]) for r in rows]
+            )
+        ids = {one.tally.doc_id for one in documents}
+        accepted = [
+            key(msgspec.structs.asdict(f)) for d in documents for f in d.facts if f.accepted
+        ]
+        gold = sum(value[0] in ids for value in self._truth)
+        return 200 * len(self._truth.intersection(accepted)) / (len(accepted) + gold)
+
+    def calibration_error(self, documents):
+        """Of the facts that say that the model's confidence is calibrated, or `None` if none does."""
+        facts = [f for d in documents for f in d.facts if f.calibrated and f.basis == "votes"]
+        if not facts:
+            return None
+        confidence = np.array([fact.confidence for fact in facts])
+        errors = confidence - [self.is_true(fact) for fact in facts]
+        return np.abs(np.bincount(np.minimum(confidence * 10, 9).astype(int), errors)).sum() / len(
+            facts
+        )
+
+    @cached_property
+    def _truth(self):
+        return Fold(self.source, None).truth
+
+    @cached_property
+    def _outputs(self):
+        rows = read_rows(self.source / "gold.jsonl")
+        return {row["doc_id"]: row["output"] for row in rows if "output" in row}
+
+    @cached_property
+    def _true_cells(self):
+        return {one for tally in self.batch(self.ids).tallies for one in tally.gold}
+
+
+def only(systems):
+    """An edit that keeps these systems: a collection, or a function of the document's id."""
+
+    def edit(snapshot):
+        kept = systems(snapshot.doc_id) if callable(systems) else systems
+        reports = {name: own for name, own in snapshot.reports.items() if name in kept}
+        return replace(snapshot, reports=reports, silent=[s for s in snapshot.silent if s in kept])
+
+    return edit
+
+
+def unseen_by(systems):
+    """An edit that takes away these systems' rows, as if they had not run on the document."""
+
+    def edit(snapshot):
+        gone = set(systems(snapshot.doc_id))
+        reports = {name: [] if name in gone else own for name, own in snapshot.reports.items()}
+        return replace(snapshot, reports=reports, silent=sorted(gone.union(snapshot.silent)))
+
+    return edit
+
+
+def harm(trial, kind, count, seed):
+    """What some labels change against none, on the same documents, and the calibration error."""
+    draw, before = random.Random(seed), trial.unlabelled[1]
+    if kind == "gold":
+        labelled = draw.sample(trial.ids, count)
+        after = trial.run(labelled)
+        before = [one for one in before if one.tally.doc_id not in labelled]
+    else:
+        facts = [fact for one in before for fact in one.facts]
+        draw.shuffle(facts)
+        if kind == "doubtful":
+            facts.sort(key=lambda fact: round(abs(fact.confidence - 0.5), 2))
+        elif kind != "random":
+            facts = [fact for fact in facts if trial.is_true(fact) == (kind == "yes")]
+        after = trial.with_verdicts(facts[:count])
+    return trial.score(after) - trial.score(before), trial.calibration_error(after)

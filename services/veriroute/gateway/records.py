@@ -176,7 +176,6 @@ def _checked(posted: PostedReport | PostedGold, text: Text | None, place: str) -
                 line=None,
                 score=posted.own_score if one.own_score is None else one.own_score,
                 subject=one.subject or posted.subject,
-                may_be_blank=one.start is None,
             )
             checked_attribute(value.attribute)
             (text.check if text else check_value)(value.value, value.start, value.end)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from veriroute.inputs.chunks import Chunk
 from veriroute.inputs.layout import Source
+from veriroute.inputs.shapes.shape import Shape
 from veriroute.inputs.snapshots import SnapshotBuilder
 from veriroute.messages.candidates import Snapshot
 from veriroute.messages.records import Deletion, Document, Gold, Report
@@ -43,6 +44,9 @@ class FileCount:
     rows: int = 0
     refused: int = 0
     first_refusal: str = ""
+    skipped: int = 0
+    failed: int = 0
+    shapes: dict[str, list[Shape]] = field(default_factory=dict)
 
 
 class FolderCounts:
@@ -54,6 +58,7 @@ class FolderCounts:
         self.files: dict[str, FileCount] = defaultdict(FileCount)
         self.categories: dict[str, str] = {}
         self.has_labels = False
+        self.partial = 0
         self.coverage: dict[str, set[str]] = defaultdict(set)
         self.agents: set[str] = set()
         self.revised: Counter[str] = Counter()
@@ -64,6 +69,9 @@ class FolderCounts:
         file = self.files[source.name]
         file.rows += chunk.rows
         file.refused += len(chunk.problems)
+        file.skipped += chunk.skipped
+        file.failed += chunk.failed.total()
+        file.shapes = chunk.shapes
         for problem in chunk.problems[:1]:
             file.first_refusal = file.first_refusal or f"line {problem.line}: {problem.cause}"
         for record in chunk.records:
@@ -112,6 +120,7 @@ class FolderCounts:
     def count_release(self, release: SnapshotBuilder, snapshot: Snapshot) -> None:
         labelled = snapshot.gold is not None
         self.has_labels |= labelled
+        self.partial += snapshot.partial_gold
         self.agents.update([verdict.agent for verdict in snapshot.collected])
         self.verdicts.values += len(snapshot.collected)
         for system, stated in (*snapshot.reports.items(), ("", snapshot.gold or [])):

@@ -5,13 +5,22 @@ import re
 import unicodedata
 from typing import Any
 
-from veriroute.inputs.formats.rows import Numeral, Row
+from veriroute.inputs.formats.headers import bare
+from veriroute.inputs.formats.json_text import Numeral, Row
+from veriroute.inputs.formats.lines import Unreadable
 from veriroute.messages import limits
-from veriroute.messages.values import CollectedVerdict, Extraction, JsonKind
+from veriroute.messages.records import Deletion, Document
+from veriroute.messages.values import UNSTATED, CollectedVerdict, Extraction, JsonKind
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _WHOLE = re.compile(r"\s*([0-9]{1,10})(?:[.,]0{1,2})?\s*")
+_ROUNDED = re.compile(r"[0-9](?:[.,][0-9]+)?[eE]\+[0-9]+|[0-9]{16,}\.0")
+_FACT_ID = re.compile(r"[0-9a-f]{20}")
+_ABSENT = frozenset({"", "NA", "N/A", "NaN", "nan", "<NA>", "#N/A", "None", "NULL", "null"})
+NO_OFFSET = _ABSENT | {"-1", "-1.0"}
+_GRADES = {"low": 0.0, "medium": 0.5, "high": 1.0}
 _TRUTH = {"true": True, "yes": True, "y": True, "1": True, "1.0": True}
+_TRUTH |= {"accept": True, "reject": False}
 _TRUTH |= {"false": False, "no": False, "n": False, "0": False, "0.0": False}
 
 
@@ -60,6 +69,11 @@ def _as_key(field: str, value: Any, limit: int) -> str:
 
 
 def as_id(value: Any) -> str:
+    if type(value) is str and _ROUNDED.fullmatch(value):
+        raise BadRowError(
+            f"the id {value[:30]} was rounded, as a spreadsheet or a float does to a long number; "
+            "export the ids again, with their column as text"
+        )
     return _as_key("doc_id", value, limits.MAX_ID_CHARACTERS)
 
 
@@ -68,8 +82,14 @@ def as_name(field: str, value: Any) -> str:
     return unicodedata.normalize("NFC", _as_key(field, value, limits.MAX_NAME_CHARACTERS))
 
 
+def is_offset(value: Any) -> bool:
+    return type(value) is int or (
+        isinstance(value, str) and bool(value in NO_OFFSET or _WHOLE.fullmatch(value))
+    )
+
+
 def as_offset(field: str, value: Any) -> int | None:
-    if value is None:
+    if value is None or (isinstance(value, str | int) and str(value).strip() in NO_OFFSET):
         return None
     if isinstance(value, str) and (whole := _WHOLE.fullmatch(value)):
         value = int(whole[1])
@@ -82,13 +102,13 @@ def as_truth(field: str, value: Any) -> bool | None:
     if value is None or isinstance(value, bool):
         return value
     word = str(value).strip().casefold()
-    if word not in _TRUTH and word not in ("", "null", "none", "abstain"):
+    if word not in _TRUTH and word not in ("", "null", "none", "abstain", "ignore", "na"):
         raise BadRowError(f"`{field}` must be true, false or null, not {quoted(value)}")
     return _TRUTH.get(word)
 
 
 def as_score(value: Any) -> float | None:
-    if value is None:
+    if value is None or str(value) in _ABSENT:
         return None
     try:
         # Below 1, a comma can only be a decimal comma.
@@ -100,17 +120,27 @@ def as_score(value: Any) -> float | None:
     return score
 
 
-def own_score(value: Any) -> float | None:
-    """A system's score, on any scale."""
-    if value is None:
-        return None
+def _as_number(value: Any) -> float:
+    if type(value) is bool or not isinstance(value, str | int | float):
+        return math.nan
+    word = str(value).strip().casefold().replace(",", ".")
     try:
-        score = float(as_text("score", value).replace(",", "."))
+        return float(word[:-1]) / 100 if word.endswith("%") else float(word)
     except ValueError:
-        score = math.nan
-    if not math.isfinite(score):
-        raise BadRowError(f"`score` must be a finite number, not {quoted(value)}")
-    return score
+        return _GRADES.get(word, math.nan)
+
+
+def is_score(value: Any) -> bool:
+    return math.isfinite(_as_number(value))
+
+
+def own_score(value: Any) -> float | None:
+    """A system's score, on any scale, or as low, medium or high."""
+    if value is None or math.isfinite(score := _as_number(value)):
+        return None if value is None else score
+    if str(value) in _ABSENT:
+        return None
+    raise BadRowError(f"`score` must be a finite number, not {quoted(value)}")
 
 
 def as_subject(value: Any) -> str | None:
@@ -118,16 +148,16 @@ def as_subject(value: Any) -> str | None:
     return check_length("subject", subject, limits.MAX_VALUE_CHARACTERS) or None
 
 
-def _spelled(value: Any, may_be_blank: bool) -> tuple[str, JsonKind]:
-    if type(value) is str and value.strip():
-        return value, "string"
+def _spelled(value: Any, is_span: bool) -> tuple[str, JsonKind]:
+    if isinstance(value, Unreadable):
+        raise BadRowError(value.cause)
+    if is_span:
+        return as_text("value", value) or UNSTATED, "string"
+    if value is None or type(value) is str:
+        return (value, "string") if value and not value.isspace() else ("null", "null")
     if isinstance(value, bool):
         return str(value).lower(), "boolean"
-    if value is not None and type(value) is not str:
-        return as_text("value", value), "number"
-    if not may_be_blank:
-        raise BadRowError(f"`value` is {'missing' if value is None else 'empty'}")
-    return "null", "null"
+    return as_text("value", value), "number"
 
 
 def extraction_of(
@@ -137,9 +167,8 @@ def extraction_of(
     end: Any = None,
     *,
     line: int | None,
-    score: float | None = None,
+    score: Any = None,
     subject: Any = None,
-    may_be_blank: bool = False,
 ) -> Extraction:
     """Offsets are compared with the text later, when the document is there."""
     attribute = check_length(
@@ -147,27 +176,64 @@ def extraction_of(
     )
     if not attribute:
         raise BadRowError("`attribute` is empty")
-    value, kind = _spelled(value, may_be_blank)
+    start = as_offset("start", start)
+    value, kind = _spelled(value, start is not None)
     return Extraction(
         attribute=attribute,
         value=check_length("value", value, limits.MAX_VALUE_CHARACTERS),
-        start=as_offset("start", start),
+        start=start,
         end=as_offset("end", end),
         line=line,
         subject=as_subject(subject),
-        score=score,
+        score=own_score(score),
         kind=kind,
     )
 
 
-def verdict_of(row: Row, line: int, agent: str | None) -> CollectedVerdict:
-    """`agent` stands in if the row names none."""
-    if "verdict" not in row:
-        raise BadRowError("`verdict` is missing; write true, false, or null to abstain")
-    about = extraction_of(
-        row.get("attribute"), row.get("value"), row.get("start"), row.get("end"), line=line
+def _field(row: Row, *names: str) -> Any:
+    """The first of these that the row has, in any case and spacing."""
+    if (found := row.get(names[0])) is None:
+        spelled = {bare(key): cell for key, cell in row.items() if cell is not None}
+        return next((spelled[bare(name)] for name in names if bare(name) in spelled), None)
+    return found
+
+
+def document_of(row: Row) -> Document | Deletion:
+    doc_id = as_id(_field(row, "doc_id", "document_id", "custom_id", "id", "file", "filename"))
+    if as_truth("deleted", row.get("deleted")):
+        return Deletion(doc_id=doc_id)
+    text = row["text"] if "text" in row else _field(row, "text", "content", "body", "page_content")
+    text, category, title = (
+        "" if cell is None else as_text(name, cell)
+        for name, cell in (
+            ("text", text),
+            ("category", row.get("category")),
+            ("title", row.get("title")),
+        )
     )
-    return CollectedVerdict(
+    return Document(doc_id=doc_id, text=text, category=category.strip(), title=title)
+
+
+def verdict_of(row: Row, line: int, agent: str | None) -> tuple[str, CollectedVerdict]:
+    """With its document's id. `agent` stands in if the row names none.
+
+    In an export, `accepted` is the verdict unless a column `verdict` has been added.
+    """
+    if row.keys().isdisjoint(("verdict", "accepted")):
+        raise BadRowError("`verdict` is missing; write true, false, or null to abstain")
+    candidate = found[0] if (found := _FACT_ID.fullmatch(str(row.get("id")))) else None
+    doc_id, start = _field(row, "doc_id", "document_id"), as_offset("start", row.get("start"))
+    if candidate and doc_id is None:
+        raise BadRowError("`doc_id` is missing; keep that column of the export beside `id`")
+    if candidate and None in (row.get("attribute"), row.get("value")):
+        about = Extraction(attribute=UNSTATED, value=UNSTATED)
+    else:
+        value = UNSTATED if row.get("value") is None and start is not None else row.get("value")
+        about = extraction_of(row.get("attribute"), value, start, row.get("end"), line=line)
+    if about.kind == "null":
+        raise BadRowError("`value` is missing")
+    agent = agent or ("export" if candidate else None)
+    return as_id(doc_id), CollectedVerdict(
         attribute=about.attribute,
         value=about.value,
         start=about.start,
@@ -175,9 +241,9 @@ def verdict_of(row: Row, line: int, agent: str | None) -> CollectedVerdict:
         line=line,
         kind=about.kind,
         subject=as_subject(row.get("subject")),
-        candidate=None if row.get("id") is None else as_name("id", row["id"]),
+        candidate=candidate,
         agent=as_name("agent", agent if row.get("agent") is None else row["agent"]),
-        verdict=as_truth("verdict", row["verdict"]),
+        verdict=as_truth("verdict", row.get("verdict", row.get("accepted"))),
         score=as_score(row.get("score")),
         person=None if row.get("person") in (None, "") else as_name("person", row["person"]),
         correction=bool(as_truth("correction", row.get("correction"))),

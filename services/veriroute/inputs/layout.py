@@ -6,11 +6,20 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from veriroute.errors import VerirouteError
+from veriroute.inputs.formats.json_text import Row
 from veriroute.inputs.formats.lines import Unreadable, plain_name, printable
-from veriroute.inputs.formats.rows import JSON_SUFFIXES, TABLE_SUFFIXES, Row
+from veriroute.inputs.formats.rows import JSON_SUFFIXES, TABLE_SUFFIXES, WHOLE_SUFFIXES
 
 Kind = Literal["documents", "extractions", "gold", "verdicts"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
+
+
+@dataclass(frozen=True, eq=False)
+class HeldRows:
+    """Numbered rows in memory, which stand in for a file."""
+
+    rows: Sequence[tuple[int, Row | Unreadable]]
+    is_table: bool
 
 
 @dataclass(frozen=True)
@@ -21,9 +30,13 @@ class Source:
     name: str
     kind: Kind
     author: str | None = None
-    brings_documents: bool = False
-    held: Sequence[tuple[int, Row | Unreadable]] | None = field(default=None, compare=False)
-    """Numbered rows in memory, which stand in for the file."""
+    held: HeldRows | None = None
+    documents: tuple["Source", ...] = field(default=(), repr=False)
+    """The documents' files beside it."""
+
+    @property
+    def brings_documents(self) -> bool:
+        return not self.documents
 
 
 def sources_in(folder: Path) -> list[Source]:
@@ -46,9 +59,12 @@ def sources_in(folder: Path) -> list[Source]:
 
 def arranged(sources: Sequence[Source]) -> list[Source]:
     """In the order of reading. Without a list of documents, rows bring their own."""
-    alone = not any(source.kind == "documents" for source in sources)
+    documents = tuple(source for source in sources if source.kind == "documents")
     ordered = sorted(sources, key=lambda source: KINDS.index(source.kind))
-    return [replace(source, brings_documents=alone) for source in ordered]
+    return [
+        *documents,
+        *(replace(source, documents=documents) for source in ordered[len(documents) :]),
+    ]
 
 
 def _files_under(folder: Path) -> list[Path]:
@@ -60,7 +76,10 @@ def _files_under(folder: Path) -> list[Path]:
 def _is_data_file(path: Path) -> bool:
     """Hidden files, and the lock files of office programs, are not."""
     return (
-        plain_name(path).suffix.lower() in JSON_SUFFIXES + TABLE_SUFFIXES
+        (
+            plain_name(path).suffix.lower() in JSON_SUFFIXES + TABLE_SUFFIXES
+            or path.suffix.lower() in WHOLE_SUFFIXES
+        )
         and not path.name.startswith((".", "~$"))
         and path.is_file()
     )

@@ -6,26 +6,36 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from veriroute.inputs.fields import BadRowError, extraction_of, own_score, quoted
+from veriroute.inputs.fields import BadRowError, extraction_of, is_score, quoted
+from veriroute.inputs.formats.json_text import parse_object
 from veriroute.inputs.formats.lines import Unreadable
-from veriroute.inputs.formats.rows import parse_object
 from veriroute.messages.limits import MAX_CANDIDATES, MAX_LIST_ITEMS, MAX_OBJECT_DEPTH
 from veriroute.messages.records import Gold, Record, Report
 from veriroute.messages.values import Extraction, JsonPath
 
-_SCORED = ({"value", "confidence"}, {"value", "score"})
+_SCORES = ("confidence", "score")
+# What a service may tell of a scored value, besides.
+_OF_A_VALUE = {
+    "value",
+    *_SCORES,
+    "page",
+    "source",
+    "evidence",
+    "quote",
+    "reason",
+    "reasoning",
+    "bbox",
+}
 
 
 def flatten(
-    output: dict[str, Any], line: int | None, score: float | None = None, subject: Any = None
+    output: dict[str, Any], line: int | None, score: Any = None, subject: Any = None
 ) -> list[Extraction]:
-    """`score` is that of the values which have none of their own."""
+    """`score` is that of the values which have none of their own, or mirrors `output`."""
     found: list[Extraction] = []
     for path, value, own in _leaves(output, (), score) if output else ():
         attribute = ".".join([step for step in path if isinstance(step, str)])
-        extraction = extraction_of(
-            attribute, value, line=line, score=own, subject=subject, may_be_blank=True
-        )
+        extraction = extraction_of(attribute, value, line=line, score=own, subject=subject)
         extraction.path = path if len(path) > 1 else ()
         found.append(extraction)
         check_count(len(found))
@@ -50,29 +60,42 @@ def unfolded(record: Record) -> Record:
     return replace(record, extractions=[*record.extractions, *values])
 
 
-def _leaves(
-    given: Any, path: JsonPath, score: float | None
-) -> Iterator[tuple[JsonPath, Any, float | None]]:
+def _leaves(given: Any, path: JsonPath, score: Any) -> Iterator[tuple[JsonPath, Any, Any]]:
     if len(path) > MAX_OBJECT_DEPTH:
         raise BadRowError(
             f"{quoted(path[0])} is deeper than the limit of {MAX_OBJECT_DEPTH} levels"
         )
-    if isinstance(given, dict) and path and given.keys() in _SCORED:
-        own = own_score(given.get("confidence", given.get("score")))
-        yield from _leaves(given["value"], path, score if own is None else own)
-    elif isinstance(given, dict) and given:
-        for name, inner in given.items():
-            yield from _leaves(inner, (*path, name), score)
-    elif isinstance(given, list):
+    if isinstance(given, list):
         if len(given) > MAX_LIST_ITEMS:
             raise BadRowError(
                 f"{quoted(path[-1])} has {len(given):,} items; the limit is {MAX_LIST_ITEMS:,}"
             )
-        items = [item for item in given if not _is_blank(item)] or [None]
-        for index, item in enumerate(items):
-            yield from _leaves(item, (*path, index), score)
+        items = [(n, item) for n, item in enumerate(given) if not _is_blank(item)] or [(0, None)]
+        for index, (given_index, item) in enumerate(items):
+            yield from _leaves(item, (*path, index), _mirrored(score, given_index))
+    elif not (isinstance(given, dict) and given):
+        yield (
+            path,
+            None if given == {} else given,
+            None if isinstance(score, dict | list) else score,
+        )
+    elif path and "value" in given and given.keys() <= _OF_A_VALUE and given.keys() & _SCORES:
+        own = next((given[key] for key in _SCORES if is_score(given.get(key))), score)
+        yield from _leaves(given["value"], path, own)
     else:
-        yield path, None if given == {} else given, score
+        if len(given) > 1 and is_score(given.get("confidence")):
+            given = given.copy()
+            score = given.pop("confidence")
+        for name, inner in given.items():
+            yield from _leaves(inner, (*path, name), _mirrored(score, name))
+
+
+def _mirrored(score: Any, step: str | int) -> Any:
+    if isinstance(score, dict):
+        return score.get(step)
+    if isinstance(score, list):
+        return score[step] if isinstance(step, int) and step < len(score) else None
+    return score
 
 
 def _is_blank(value: Any) -> bool:

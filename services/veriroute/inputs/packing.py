@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from veriroute.messages.values import Extraction, JsonKind, JsonPath
+from veriroute.messages.values import Extraction, Hint, JsonKind, JsonPath
 
 
 class PackedRow(msgspec.Struct, array_like=True, omit_defaults=True):
@@ -19,6 +19,7 @@ class PackedRow(msgspec.Struct, array_like=True, omit_defaults=True):
     score: float | None = None
     kind: JsonKind = "string"
     path: JsonPath = ()
+    hints: tuple[Hint, ...] = ()
 
 
 def pack_rows(rows: Sequence[Extraction]) -> bytes:

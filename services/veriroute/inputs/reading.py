@@ -1,20 +1,62 @@
 """What the folder reader must know to tell whether it can go on where it left a file."""
 
+import os
+from contextlib import suppress
 from pathlib import Path
 
+from veriroute.inputs.formats.json_text import is_whole_json
 from veriroute.inputs.formats.lines import is_gzipped
+from veriroute.inputs.formats.rows import JSON_SUFFIXES, WHOLE_SUFFIXES
 from veriroute.inputs.layout import Source
+from veriroute.inputs.shaped_file import ShapedFile
 from veriroute.messages.identity import digest
 from veriroute.settings import Settings
+
+_MAX_REMEMBERED = 100_000
+_remembered: dict[Path, tuple[object, str]] = {}
 
 
 def is_read_whole(path: Path) -> bool:
     """Such a file cannot be read in part, or continued after it has grown."""
-    return is_gzipped(path)
+    if path.suffix.lower() not in JSON_SUFFIXES:
+        return is_gzipped(path) or path.suffix.lower() in WHOLE_SUFFIXES
+    with path.open("rb") as file:
+        # Brackets are the same bytes in every encoding, once marks and UTF-16's zeros are out.
+        return is_whole_json(file.read(4096).replace(b"\0", b"").decode("ascii", "ignore"))
 
 
 def reading_digest(source: Source, settings: Settings) -> str:
     """When this changes, the same bytes may give other records."""
-    systems = settings.systems if source.kind == "extractions" else {}
-    spanless = sorted(name for name, system in systems.items() if system.ignore_offsets)
-    return digest(settings.ingest.encoding, spanless, source.brings_documents)
+    shapes = {"extractions": settings.systems, "gold": {"": settings.ingest.gold}}.get(
+        source.kind, {}
+    )
+    own = {
+        name: shape.model_dump(exclude_defaults=True, exclude={"group", "attributes"})
+        for name, shape in shapes.items()
+    }
+    given = digest(
+        settings.ingest.encoding,
+        source.brings_documents,
+        sorted((n, o) for n, o in own.items() if o),
+    )
+    paths = [
+        source.path,
+        source.path.with_suffix(".txt"),
+        *(other.path for other in source.documents),
+    ]
+    state = given, sorted(settings.attributes), [_signature(path) for path in paths]
+    if _remembered.get(source.path, (None,))[0] != state:
+        if len(_remembered) >= _MAX_REMEMBERED:
+            _remembered.clear()
+        shaped = ShapedFile(source, settings, {})
+        # brat's text is in a file of its own.
+        text = [row.get("text") for row in shaped.preparer.head if source.path.suffix == ".ann"]
+        _remembered[source.path] = state, digest(given, shaped.digest(), text)
+    return _remembered[source.path][1]
+
+
+def _signature(path: Path) -> tuple[int, ...]:
+    with suppress(FileNotFoundError):
+        status = os.stat(path)
+        return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+    return ()

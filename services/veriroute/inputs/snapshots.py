@@ -7,13 +7,23 @@ import msgspec
 
 from veriroute.inputs.document import FileRows, StoredDocument, in_force
 from veriroute.inputs.fields import BadRowError, quoted
-from veriroute.inputs.packing import PackedRow, unpack_rows
-from veriroute.inputs.validation import UNREADABLE_GOLD, BadOffsetsError, Text, checked_attribute
+from veriroute.inputs.gold import agreed
+from veriroute.inputs.packing import PackedRow
+from veriroute.inputs.spans import SpanText
+from veriroute.inputs.stored_rows import (
+    Filed,
+    number_items,
+    only_failed,
+    rename,
+    rows_of,
+    stands_in,
+)
+from veriroute.inputs.validation import BadOffsetsError, checked_attribute
 from veriroute.messages.candidates import Snapshot
 from veriroute.messages.identity import attribute_name, digest
 from veriroute.messages.limits import MAX_CANDIDATES, MAX_SNAPSHOT_BYTES
 from veriroute.messages.records import DeadLetter
-from veriroute.messages.values import CollectedVerdict, Extraction, JsonKind, JsonPath
+from veriroute.messages.values import UNSTATED, CollectedVerdict, Extraction, JsonKind, JsonPath
 from veriroute.settings import Settings
 
 # Start, end, attribute, value, subject, kind and path. An end of -1 stands for no offsets.
@@ -42,6 +52,7 @@ class SnapshotBuilder:
         self.bad_rows: dict[str, list[DeadLetter]] = defaultdict(list)
         self._doc_id, self._entry, self._settings = doc_id, entry, settings
         self._attributes: set[str] = set()
+        self._hinted: set[str] = set()
 
     def refuse_orphans(self) -> None:
         """For an entry without a document."""
@@ -49,11 +60,11 @@ class SnapshotBuilder:
         cause = f"there is no document {quoted(self._doc_id)}; the row is kept in case it arrives"
         for owner, shares in (*entry.reports.items(), ("", entry.gold)):
             for share in in_force(shares):
-                rows = list(_rows(share))
-                if not rows:
+                rows = rows_of(share)
+                if all(row.attribute == UNSTATED and row.hints for row in rows):
                     self._refuse(share, share.line, cause, owner, [])
                 for row in rows:
-                    if row.attribute != UNREADABLE_GOLD.attribute:
+                    if row.attribute != UNSTATED:
                         self._refuse(share, row.line, cause, owner, _words(row))
         for share, verdict in self._verdicts():
             self._refuse(share, verdict.line, cause, _subject(verdict))
@@ -62,11 +73,22 @@ class SnapshotBuilder:
 
     def snapshot(self, text: str, silent: Iterable[str], model: int = 0) -> Snapshot:
         """`silent` are the systems whose silence means that they found nothing."""
-        entry, checker = self._entry, Text(text)
+        entry, checker = self._entry, SpanText(text)
+        rows = {
+            system: self._rows(shares, checker, system)
+            for system, shares in entry.reports.items()
+            if not self._too_large(shares, f"the report of {system}")
+        }
+        gold, is_complete = self._gold(checker)
         reports: dict[str, _Scores] = {s: {} for s in silent if s not in entry.reports}
-        for system, shares in entry.reports.items():
-            if not self._too_large(shares, f"the report of {system}"):
-                reports[system] = self._values(shares, checker, system)[0]
+        for system, own in rows.items():
+            if system in self._hinted:
+                own = self._borne_out(
+                    own, text, [gold or [], *([row for _, row in r] for r in rows.values())]
+                )
+                if not own and only_failed(in_force(entry.reports[system])):
+                    continue
+            reports[system] = self._scores([row for _, row in own])
         snapshot = Snapshot(
             doc_id=self._doc_id,
             revision=entry.revision or "",
@@ -74,7 +96,8 @@ class SnapshotBuilder:
             title=entry.title,
             received_at=entry.received_at,
             reports={system: _extractions(reports[system]) for system in sorted(reports)},
-            gold=self._gold(checker),
+            gold=None if gold is None else _extractions(self._scores(gold)),
+            partial_gold=gold is not None and not is_complete,
             collected=self._collected(checker),
             silent=sorted(set(reports).difference(entry.reports)),
             model=model,
@@ -85,32 +108,76 @@ class SnapshotBuilder:
         self._fit(snapshot, reports)
         return snapshot
 
-    def _values(self, shares: list[FileRows], text: Text, system: str) -> tuple[_Scores, bool]:
-        """The valid values of a report, or of gold if `system` is "", and whether all were."""
-        own = self._settings.systems.get(system)
-        spanless = own is not None and own.ignore_offsets
-        values: _Scores = {}
-        complete = True
-        for share, row in _with_items_apart(in_force(shares)):
-            if spanless:
-                row.start = row.end = None
+    def _rows(self, shares: list[FileRows], text: SpanText, system: str) -> list[Filed]:
+        """The valid rows of a report, or of gold if `system` is "", which keeps its marks."""
+        filed = [(share, row) for share in in_force(shares) for row in rows_of(share)]
+        given = self._settings.systems.get(system) if system else self._settings.ingest.gold
+        names = {old.casefold(): new for old, new in given.attributes.items()} if given else {}
+        spanless = getattr(given, "ignore_offsets", False)
+        valid, is_nested = [], False
+        unit, miscount = None, None
+        try:
+            unit = text.unit_of([row for _, row in filed])
+        except BadOffsetsError as error:
+            miscount = error
+        for share, row in filed:
             try:
-                text.check(row.value, row.start, row.end)
-                name = checked_attribute(row.attribute)
+                if row.attribute != UNSTATED:
+                    if names:
+                        rename(row, names)
+                    if spanless and row.value != UNSTATED:
+                        row.start = row.end = None
+                    if miscount and row.value == UNSTATED:
+                        raise BadRowError(*miscount.args)
+                    if not (row.attribute and text.place(row, unit)):
+                        continue
+                    if spanless:
+                        row.start = row.end = None
+                    checked_attribute(row.attribute)
             except BadRowError as error:
-                complete = False
-                if system or row.attribute != UNREADABLE_GOLD.attribute:
-                    cause = self._with_advice(error, system)
-                    letter = self._refuse(share, row.line, cause, system, *_words(row))
-                    self.bad_rows[system].append(letter)
-            else:
-                self._attributes.add(row.attribute)
-                span = row.start or 0, row.end or -1
-                value = *span, name, row.value, row.subject or "", row.kind, row.path
-                best = values.get(value)
-                if best is None or (row.score is not None and row.score > best):
-                    values[value] = row.score
-        return values, complete
+                cause = self._with_advice(error, system)
+                letter = self._refuse(share, row.line, cause, system, *_words(row))
+                self.bad_rows[system].append(letter)
+                continue
+            if row.hints or row.attribute == UNSTATED:
+                self._hinted.add(system)
+            is_nested = is_nested or bool(row.path)
+            valid.append((share, row))
+        if is_nested:
+            number_items(valid)
+        return _joined(valid, text) if system in self._hinted else valid
+
+    def _borne_out(self, own: list[Filed], text: str, others: list[list[PackedRow]]) -> list[Filed]:
+        """Without the marks, and without metadata: what neither the text nor anyone else has."""
+        own = [(share, row) for share, row in own if row.attribute != UNSTATED]
+        if not any("doubtful" in row.hints for _, row in own):
+            return own
+        known = {row.attribute for rows in others for row in rows if "doubtful" not in row.hints}
+        return [
+            (share, row)
+            for share, row in own
+            if row.attribute in known or (row.kind != "null" and stands_in(row.value, text))
+        ]
+
+    def _scores(self, rows: list[PackedRow]) -> _Scores:
+        """Of equal rows, the highest score counts."""
+        values: _Scores = {}
+        for row in rows:
+            self._attributes.add(row.attribute)
+            name = checked_attribute(row.attribute)
+            value = (
+                row.start or 0,
+                row.end or -1,
+                name,
+                row.value,
+                row.subject or "",
+                row.kind,
+                row.path,
+            )
+            best = values.get(value)
+            if best is None or (row.score is not None and row.score > best):
+                values[value] = row.score
+        return values
 
     def _with_advice(self, error: BadRowError, system: str) -> str:
         cause = f"document {quoted(self._doc_id)}: {error}"
@@ -121,32 +188,44 @@ class SnapshotBuilder:
             return f"{cause}. To match by value alone, set `ignore_offsets = true` under {table}"
         return cause
 
-    def _gold(self, text: Text) -> list[Extraction] | None:
-        """Gold says that all else is false, so with one row missing it cannot be used."""
+    def _gold(self, text: SpanText) -> tuple[list[PackedRow] | None, bool]:
+        """The true values, and whether all others are false. With a bad row, nothing is known."""
         shares = self._entry.gold
         if not shares or self._too_large(shares, "the gold"):
-            return None
-        values, complete = self._values(shares, text, "")
-        return _extractions(values) if complete else None
+            return None, False
+        filed = self._rows(shares, text, "")
+        rows, is_complete = [row for _, row in filed], True
+        if self.bad_rows.get("") or any(r.attribute == UNSTATED and not r.hints for r in rows):
+            return None, False
+        if "" in self._hinted:
+            doubted = [(s, row) for s, row in filed if "doubtful" in row.hints]
+            dropped = {id(row) for _, row in doubted if not stands_in(row.value, text.whole)}
+            rows, is_complete = agreed(
+                [(s.file, row) for s, row in filed if id(row) not in dropped]
+            )
+            is_complete |= len(dropped) == len(filed)
+        is_complete &= not self._settings.ingest.partial_gold
+        return rows if rows or is_complete else None, is_complete
 
     def _verdicts(self) -> Iterator[tuple[FileRows, CollectedVerdict]]:
         for share in self._entry.collected:
             for pack in share.packs:
                 yield from ((share, verdict) for verdict in _unpack_verdicts(pack))
 
-    def _collected(self, text: Text) -> list[CollectedVerdict]:
+    def _collected(self, text: SpanText) -> list[CollectedVerdict]:
         """A person's or an agent's later verdict on a value revises the earlier one."""
         self._too_large(self._entry.collected, "a further verdict")
         latest = {}
         for share, verdict in self._verdicts():
             try:
-                text.check(verdict.value, verdict.start, verdict.end)
-                verdict.attribute = checked_attribute(verdict.attribute)
+                if verdict.attribute != UNSTATED:
+                    text.place(verdict, text.unit_of([verdict]))
+                    verdict.attribute = checked_attribute(verdict.attribute)
             except BadRowError as error:
                 cause = f"document {quoted(self._doc_id)}: {error}"
                 self._refuse(share, verdict.line, cause, _subject(verdict))
             else:
-                verdict.line = None
+                verdict.line, verdict.hints = None, ()
                 latest[_subject(verdict)] = verdict
         return [latest[subject] for subject in sorted(latest)]
 
@@ -161,7 +240,7 @@ class SnapshotBuilder:
         size = _size(gold) + len(gold) * heading
         if len(gold) > MAX_CANDIDATES or size > MAX_SNAPSHOT_BYTES // 2:
             self._refuse_large(entry.gold, "the gold")
-            snapshot.gold, gold, size = None, [], 0
+            snapshot.gold, snapshot.partial_gold, gold, size = None, False, [], 0
         if size + _size(snapshot.collected) > MAX_SNAPSHOT_BYTES:
             self._refuse_large(entry.collected, "the set of verdicts")
             snapshot.collected = []
@@ -201,40 +280,15 @@ def _size(value: object) -> int:
     return len(msgspec.json.encode(value))
 
 
-def _rows(share: FileRows) -> Iterator[PackedRow]:
-    for pack in share.packs:
-        yield from unpack_rows(pack)
-
-
 def _words(row: PackedRow) -> list[object]:
     return [row.attribute, row.value, row.start, row.end, *([row.subject] if row.subject else [])]
 
 
-def _with_items_apart(shares: list[FileRows]) -> Iterator[tuple[FileRows, PackedRow]]:
-    """Each object counts its items from 0, so those of several, as of a page each, are renumbered.
-
-    An object that only repeats another adds no items.
-    """
-    objects: dict[object, list[tuple[FileRows, PackedRow]]] = defaultdict(list)
-    for share in shares:
-        for row in _rows(share):
-            if row.path and int in map(type, row.path):
-                objects[share.file, row.line and (row.line, row.subject)].append((share, row))
-            else:
-                yield share, row
-    alike = defaultdict(list)
-    for cells in objects.values():
-        alike[repr([(row.subject, row.path, row.value) for _, row in cells])] += cells
-    lengths: dict[object, int] = {}
-    for content in sorted(alike):
-        before = lengths.copy()
-        for share, row in alike[content]:
-            at, index = next((n, step) for n, step in enumerate(row.path) if isinstance(step, int))
-            place = row.subject, row.path[:at]
-            index += before.get(place, 0)
-            lengths[place] = max(lengths.get(place, 0), index + 1)
-            row.path = (*row.path[:at], index, *row.path[at + 1 :])
-            yield share, row
+def _joined(filed: list[Filed], text: SpanText) -> list[Filed]:
+    if not any("continues" in row.hints for _, row in filed):
+        return filed
+    shares = {id(row): share for share, row in filed}
+    return [(shares[id(row)], row) for row in text.joined([row for _, row in filed])]
 
 
 def _extractions(values: _Scores) -> list[Extraction]:

@@ -51,6 +51,9 @@ def _mostly_refused(counted: FolderCounts) -> Iterator[tuple[str, bool]]:
         (f"{name} does not match the documents' text", part, part.values)
         for name, part in _contributions(counted)
     ]
+    for name, file in counted.files.items():
+        if file.skipped:
+            yield f"{name}: {file.skipped:,} rows are of no known shape, and are not read", True
     for finding, part, valid in counts:
         if part.refused > valid:
             fatal = part.refused >= max(_MANY_REFUSED, 9 * valid)
@@ -65,7 +68,7 @@ def _against_gold(counted: FolderCounts) -> Iterator[str]:
     found = set[str]().union(*(system.attributes for system in systems.values()))
     if not any(system.labelled for system in systems.values()):
         yield f"{gold.place} does not match the runs: no system has a row on a labelled document"
-    elif found and found.isdisjoint(gold.attributes):
+    elif found and _folded(found).isdisjoint(_folded(gold.attributes)):
         yield f"{gold.place} does not match the runs: {_attributes(gold.attributes, found)}"
     else:
         for name, system in systems.items():
@@ -79,7 +82,12 @@ def warnings_in(counted: FolderCounts) -> Iterator[str]:
     gold, systems = counted.gold, counted.systems
     yield from (finding for finding, fatal in _mostly_refused(counted) if not fatal)
     if gold.documents and not counted.has_labels:
-        yield f"{gold.place} labels no document, since each has a refused row"
+        yield f"{gold.place} labels no document: its rows are refused, rejected or disputed"
+    for name, file in counted.files.items():
+        if file.failed:
+            yield f"{name}: {file.failed:,} calls failed; their reports count as missing"
+    if counted.partial:
+        yield f"the gold of {counted.partial:,} documents is partial: what it leaves out is not false"
     for name, count in counted.revised.items():
         if count:
             yield f"{name}: {count:,} rows repeat a doc_id, and the last row of each counts"
@@ -97,15 +105,15 @@ def warnings_in(counted: FolderCounts) -> Iterator[str]:
         elif 0 < system.values_on_labelled < _ENOUGH and _has_other_attributes(system, gold):
             yield f"{_run(name, system)} shares no attribute with the gold"
     found = set[str]().union(*(system.attributes for system in systems.values()))
-    yield from _near_misses("attributes", found | gold.attributes)
-    if unfound := gold.attributes - found:
+    yield from _near_misses("attributes", _folded(found | gold.attributes))
+    if unfound := _folded(gold.attributes) - _folded(found):
         yield f"no system has the gold's attributes {_some(unfound)}"
     typical = median([s.values_on_labelled for s in systems.values() if s.labelled] or [0])
-    if typical >= _SPARSE_EVIDENCE and gold.values < _SPARSE_SHARE * typical:
+    if typical >= _SPARSE_EVIDENCE and gold.values < _SPARSE_SHARE * typical and not counted.partial:
         yield (
             f"{gold.place} is so sparse that it is probably partial: it has {gold.values:,} values "
             f"where a typical system has {typical:,.0f}. Whatever gold leaves out counts as false; "
-            "put partial knowledge in a trusted agent's verdicts"
+            "if it is partial, set `partial_gold = true` under [ingest]"
         )
 
 
@@ -123,7 +131,11 @@ def _contributions(counted: FolderCounts) -> Iterator[tuple[str, AuthorCounts]]:
 
 
 def _has_other_attributes(system: AuthorCounts, gold: AuthorCounts) -> bool:
-    return bool(gold.attributes) and system.attributes.isdisjoint(gold.attributes)
+    return bool(gold.attributes) and _folded(system.attributes).isdisjoint(_folded(gold.attributes))
+
+
+def _folded(names: Iterable[str]) -> set[str]:
+    return {name.casefold() for name in names}
 
 
 def _run(name: str, system: AuthorCounts) -> str:
@@ -139,7 +151,8 @@ def _ids(part: AuthorCounts, counted: FolderCounts) -> str:
 
 
 def _attributes(own: set[str], others: set[str]) -> str:
-    return f"it has the attributes {_some(own)}, and none of {_some(others)}"
+    return (f"it has the attributes {_some(own)}, and none of {_some(others)}; "
+        "`attributes` in the settings renames them")
 
 
 def _some(names: Iterable[str]) -> str:

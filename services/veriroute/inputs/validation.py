@@ -8,10 +8,15 @@ from veriroute.inputs.fields import BadRowError, check_length, check_name, quote
 from veriroute.messages import limits
 from veriroute.messages.identity import attribute_name
 from veriroute.messages.records import Collected, Document, Record, Report
-from veriroute.messages.values import Extraction
+from veriroute.messages.values import UNSTATED, Extraction, Hint
 
 # Stands for a gold row that the reader refused, so that the rest is not taken to be complete.
-UNREADABLE_GOLD = Extraction(attribute="\0", value="\0")
+UNREADABLE_GOLD = Extraction(attribute=UNSTATED, value=UNSTATED)
+
+
+def mark(*hints: Hint) -> Extraction:
+    """Stands among a row's values for what is said of the row itself."""
+    return Extraction(attribute=UNSTATED, value=UNSTATED, hints=hints)
 
 
 def check_record(record: Record) -> None:
@@ -60,6 +65,10 @@ class Text:
 
     def __init__(self, text: str) -> None:
         self._text = text
+
+    @property
+    def whole(self) -> str:
+        return self._text
 
     def check(self, value: str, start: int | None, end: int | None) -> None:
         check_value(value, start, end)

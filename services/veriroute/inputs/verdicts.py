@@ -1,15 +1,15 @@
 """A replay agent's file."""
 
 from collections.abc import Iterator
-from contextlib import closing
 from pathlib import Path
 
 from veriroute.errors import VerirouteError
-from veriroute.inputs.fields import BadRowError, as_id, verdict_of
+from veriroute.inputs.fields import BadRowError, verdict_of
 from veriroute.inputs.formats.lines import Unreadable, plain_name
-from veriroute.inputs.formats.rows import Rows
+from veriroute.inputs.layout import Source
+from veriroute.inputs.preparing import RowPreparer
 from veriroute.inputs.validation import check_value, checked_attribute
-from veriroute.messages.values import CollectedVerdict
+from veriroute.messages.values import UNSTATED, CollectedVerdict
 from veriroute.settings import Settings
 
 
@@ -17,19 +17,19 @@ def read_verdicts(
     path: Path, settings: Settings, agent: str | None = None
 ) -> Iterator[tuple[str, CollectedVerdict]]:
     """Each verdict with its document's id. `agent`, or else the file's name, is the default."""
+    source = Source(path, str(path), "verdicts", agent or plain_name(path).stem)
     try:
-        rows = Rows(path, settings.ingest.encoding)
+        preparer = RowPreparer(source, settings)
     except OSError as error:
         raise VerirouteError(f"{path}: {error.strerror}") from error
-    agent = agent or plain_name(path).stem
-    with closing(rows):
-        for line, row in rows:
-            try:
-                if isinstance(row, Unreadable):
-                    raise BadRowError(row.cause)
-                doc_id, verdict = as_id(row.get("doc_id")), verdict_of(row, line, agent)
-                check_value(verdict.value, verdict.start, verdict.end)
+    for line, row in preparer.rows(source, settings):
+        try:
+            if isinstance(row, Unreadable):
+                raise BadRowError(row.cause)
+            doc_id, verdict = verdict_of(row, line, source.author)
+            check_value(verdict.value, verdict.start, verdict.end)
+            if verdict.attribute != UNSTATED:
                 verdict.attribute = checked_attribute(verdict.attribute)
-            except BadRowError as error:
-                raise VerirouteError(f"{path}, line {line}: {error}") from None
-            yield doc_id, verdict
+        except BadRowError as error:
+            raise VerirouteError(f"{path}, line {line}: {error}") from None
+        yield doc_id, verdict

@@ -24,3 +24,8 @@ MAX_MESSAGE_BYTES = 48_000_000
 # An extracted object. Each of its values also counts as a candidate.
 MAX_OBJECT_DEPTH = 20
 MAX_LIST_ITEMS = 10_000
+
+# A file that is read whole: a JSON array or document, Parquet, a workbook, or brat.
+MAX_WHOLE_BYTES = 256 << 20  # on disk, and for all but Parquet once unpacked too
+MAX_WHOLE_CELLS = 20_000_000
+MAX_UNPACKED_BYTES = 1 << 30  # with each repeat of a shared string counted

@@ -6,6 +6,13 @@ from veriroute.messages.base import Name, Offset, Part, Probability
 
 JsonKind = Literal["string", "number", "boolean", "null"]
 JsonPath = tuple[str | int, ...]
+Hint = Literal[
+    "code-points", "utf-16", "utf-8", "lf", "graphemes", "unit is set",  # what offsets count
+    "continues",  # a piece of the span before it
+    "doubtful",  # perhaps metadata
+    "rejected", "unsure",  # by an annotator
+    "failed", "annotation", "partial", "lost",  # of a whole row, in a value that is UNSTATED
+]  # fmt: skip
 
 UNSTATED = "\0"
 """In place of an attribute or a value that the row does not give."""
@@ -17,7 +24,7 @@ class Extraction(Part, kw_only=True):
     `subject` is what the value belongs to, where that is not the document. `score` is the system's
     own, on any scale. `kind` is the value's JSON type, and "null" says that there is no value.
     `path` leads to a value inside a list or a nested object, as in ["items", 0, "qty"], and
-    `attribute` is then its names joined by dots.
+    `attribute` is then its names joined by dots. `line` and `hints` are from the reader to ingest.
     """
 
     attribute: Name
@@ -29,6 +36,7 @@ class Extraction(Part, kw_only=True):
     score: float | None = None
     kind: JsonKind = "string"
     path: JsonPath = ()
+    hints: tuple[Hint, ...] = ()
 
 
 class CollectedVerdict(Extraction, kw_only=True):

@@ -1,4 +1,5 @@
 from veriroute.settings.base import Duration, Section
+from veriroute.settings.systems import ShapeSettings
 
 
 class IngestSettings(Section):
@@ -6,3 +7,7 @@ class IngestSettings(Section):
     """How long a document waits for missing systems before it is fused without them."""
     encoding: str = "utf-8-sig"
     """The files' encoding, such as `cp1252`. UTF-8 may have a byte-order mark."""
+    partial_gold: bool = False
+    """Gold confirms its values and says nothing of the rest, so what it leaves out is not false."""
+    gold: ShapeSettings = ShapeSettings()
+    """How to read gold that is not recognised, with the keys of `[systems.NAME]`."""

@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from veriroute.inputs.formats.headers import column_name
+from veriroute.inputs.formats.json_text import NumberedRows, Numeral
 from veriroute.inputs.formats.lines import Unreadable
-from veriroute.inputs.formats.rows import Numeral, Row
 from veriroute.messages.limits import MAX_NESTING
 
 
-def native_rows(rows: Iterable[Any]) -> Iterator[tuple[int, Row | Unreadable]]:
+def native_rows(rows: Iterable[Any]) -> NumberedRows:
     """Rows are numbered from 1."""
     for number, given in enumerate(_records(rows) if isinstance(rows, pd.DataFrame) else rows, 1):
         try:
@@ -30,20 +31,10 @@ def native_rows(rows: Iterable[Any]) -> Iterator[tuple[int, Row | Unreadable]]:
 def _records(frame: pd.DataFrame) -> Iterator[dict[Any, Any]]:
     named = [name for name in frame.index.names if name is not None and name not in frame.columns]
     frame = frame.reset_index(named) if named else frame
-    columns = [_cells(column) for _, column in frame.items()]
-    names = frame.columns.tolist()
+    # As Python's floats, 32-bit ones would gain digits.
+    columns = [c.to_numpy() if c.dtype == np.float32 else c.tolist() for _, c in frame.items()]
+    names = [column_name(str(name)) for name in frame.columns]
     return (dict(zip(names, cells, strict=True)) for cells in zip(*columns, strict=True))
-
-
-def _cells(column: "pd.Series[Any]") -> list[Any]:
-    if column.dtype.kind == "f":
-        # One missing cell turns a column of whole numbers into floats.
-        known = column.dropna()
-        if column.hasnans and (known.abs() < 1e15).all() and (known % 1 == 0).all():
-            column = column.astype("Int64")
-        elif column.dtype == np.float32:
-            return list(column.to_numpy())
-    return column.tolist()
 
 
 def as_json(value: Any, depth: int = 0) -> Any:
@@ -60,16 +51,16 @@ def as_json(value: Any, depth: int = 0) -> Any:
         return [as_json(inner, depth + 1) for inner in value]
     if isinstance(value, set | frozenset):
         return as_json(sorted(value, key=str), depth)
-    return _scalar(value)
+    return _scalar(value, depth)
 
 
-def _scalar(value: Any) -> Any:
+def _scalar(value: Any, depth: int) -> Any:
     if value is pd.NA or value is pd.NaT:
         return None
     if isinstance(value, float | np.floating | Decimal):
         return Numeral(value) if math.isfinite(value) else None
     if isinstance(value, np.datetime64):
-        return _scalar(pd.Timestamp(value))
+        return _scalar(pd.Timestamp(value), depth)
     if isinstance(value, np.generic):
         return as_json(value.item())
     if isinstance(value, dt.datetime) and value.tzinfo is None and value.time() == dt.time():
@@ -80,4 +71,7 @@ def _scalar(value: Any) -> Any:
         return as_json(value.value)
     if isinstance(value, str | dt.timedelta | pd.Period):
         return str(value)
+    for export in ("model_dump", "to_dict"):  # as the results of SDKs and Presidio have
+        if callable(method := getattr(value, export, None)):
+            return as_json(method(), depth + 1)
     raise ValueError(f"a {type(value).__name__} is not a JSON value")

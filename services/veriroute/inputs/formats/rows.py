@@ -1,78 +1,99 @@
-"""JSON Lines, CSV and TSV as one stream of rows, which can stop and resume."""
+"""Any file as one stream of rows, which can stop and resume."""
 
 import csv
-import re
-from collections.abc import Iterator
-from contextlib import suppress
-from itertools import zip_longest
+from collections.abc import Collection
+from itertools import islice, zip_longest
 from pathlib import Path
-from typing import Any
 
-import msgspec
-
-from veriroute.inputs.formats.lines import TOO_LONG, BrokenFileError, Lines, Unreadable, plain_name
+from veriroute.inputs.formats.brat import brat_rows
+from veriroute.inputs.formats.headers import (
+    MAX_TITLE_LINES,
+    NO_HEADER,
+    check_header,
+    column_name,
+    is_header,
+)
+from veriroute.inputs.formats.json_text import (
+    NumberedRows,
+    Row,
+    is_whole_json,
+    parse_object,
+    whole_json_rows,
+)
+from veriroute.inputs.formats.lines import (
+    TOO_LONG,
+    BrokenFileError,
+    Lines,
+    Unreadable,
+    plain_name,
+    read_text,
+)
+from veriroute.inputs.shapes.shape import Shape
 from veriroute.messages.base import Part
-from veriroute.messages.limits import MAX_CONTAINERS, MAX_LINE_BYTES, MAX_NESTING
+from veriroute.messages.limits import MAX_LINE_BYTES, MAX_WHOLE_BYTES
 
-Row = dict[str, Any]
+__all__ = ["Position", "Row", "Rows", "parse_object"]
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 TABLE_SUFFIXES = (".csv", ".tsv")
-FIELDS = frozenset({
-    "doc_id", "text", "category", "title", "deleted", "system", "finished", "attribute", "value",
-    "start", "end", "agent", "verdict", "score", "person", "correction", "subject", "confidence",
-})  # fmt: skip
-
-_MAX_TITLE_LINES = 20
-_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?')
-_NOT_FINITE = re.compile(f"({_STRING.pattern})|NaN|-?Infinity")
+WHOLE_SUFFIXES = (".parquet", ".xlsx", ".ann")
 
 csv.field_size_limit(MAX_LINE_BYTES)
 
 
-class Numeral(str):
-    """A JSON number with a fraction or an exponent, as it was written: 1.10 is not 1.1."""
-
-
-_decode = msgspec.json.Decoder(float_hook=Numeral).decode
-
-
 class Position(Part):
-    """Where a file was left, with a table's header."""
+    """Where a file was left, with a table's header and the shapes of each system's rows.
+
+    `lost_gold` says that a row was refused without a readable id.
+    """
 
     bookmark: str = "0"
     line: int = 0
     columns: list[str] = []
     delimiter: str = ","
     padded: bool = False
+    shapes: dict[str, list[Shape]] = {}
+    lost_gold: bool = False
 
 
 class Rows:
     """Yields each row with the number of its first line. Blank rows are passed over.
 
-    `broken` is set if the file ended within a row, or could not be read to its end.
+    A file that `is_whole` has no lines, so its rows are numbered. `broken` is set if the file ended
+    within a row, or could not be read to its end. `own_ids` are columns that mark a header.
     """
 
     def __init__(
         self, path: Path, encoding: str, size: int | None = None, start: Position | None = None
     ) -> None:
         start = start or Position()
+        self._path, self._encoding = path, encoding
+        self._suffix = plain_name(path).suffix.lower()
         self.lines = Lines(path, encoding, size)
-        self.lines.seek(start.bookmark, start.line)
+        self.is_table = self._suffix in (*TABLE_SUFFIXES, ".parquet", ".xlsx")
+        self.is_whole = self._suffix in WHOLE_SUFFIXES or (
+            not self.is_table and is_whole_json(self.lines.peek())
+        )
+        self.lines.seek("0" if self.is_whole else start.bookmark, start.line)
         self.broken = False
+        self.shapes = {system: list(shapes) for system, shapes in start.shapes.items()}
+        self.lost_gold = start.lost_gold
+        self.own_ids: Collection[str] = ()
         self._columns, self._delimiter, self._padded = start.columns, start.delimiter, start.padded
-        self._is_table = plain_name(path).suffix.lower() in TABLE_SUFFIXES
+        self._unread: NumberedRows | None = None
         self._first_line = ""
         self._flaw: Unreadable | None = None
         self._first_character = 0
 
     def position(self) -> Position:
         return Position(
-            bookmark=self.lines.tell(),
+            bookmark="0" if self.is_whole else self.lines.tell(),
             line=self.lines.number,
             columns=self._columns,
             delimiter=self._delimiter,
             padded=self._padded,
+            shapes={system: list(shapes) for system, shapes in self.shapes.items()},
+            lost_gold=self.lost_gold,
         )
 
     def id_cell(self, line: str) -> str | None:
@@ -83,14 +104,43 @@ class Rows:
     def close(self) -> None:
         self.lines.close()
 
-    def __iter__(self) -> Iterator[tuple[int, Row | Unreadable]]:
+    def __iter__(self) -> NumberedRows:
         try:
-            yield from self._table_rows() if self._is_table else self._json_rows()
+            if self.is_whole:
+                yield from self._whole_rows()
+            else:
+                yield from self._table_rows() if self.is_table else self._json_rows()
         except BrokenFileError as error:
             self.broken = True
             yield max(self.lines.number, 1), Unreadable(str(error))
 
-    def _json_rows(self) -> Iterator[tuple[int, Row | Unreadable]]:
+    def _whole_rows(self) -> NumberedRows:
+        if self._unread is None:
+            self._unread = islice(self._unpacked(), self.lines.number, None)
+        for numbered in self._unread:
+            self.lines.number += 1
+            self.lines.characters += len(str(numbered[1]))
+            yield numbered
+
+    def _unpacked(self) -> NumberedRows:
+        if self._path.stat().st_size > MAX_WHOLE_BYTES:
+            raise BrokenFileError(
+                f"the file is larger than the limit of {MAX_WHOLE_BYTES:,} bytes for one that is "
+                "read whole; split it, or write JSON Lines"
+            )
+        if self._suffix == ".parquet":
+            from veriroute.inputs.formats.parquet import parquet_rows
+
+            return parquet_rows(self._path)
+        if self._suffix == ".xlsx":
+            from veriroute.inputs.formats.workbooks import workbook_rows
+
+            return workbook_rows(self._path, self.own_ids)
+        if self._suffix == ".ann":
+            return brat_rows(self._path, self._encoding)
+        return whole_json_rows(read_text(self._path, self._encoding, MAX_WHOLE_BYTES))
+
+    def _json_rows(self) -> NumberedRows:
         lines = self.lines
         while line := lines.read():
             if isinstance(line, Unreadable):
@@ -98,7 +148,7 @@ class Rows:
             elif not line.isspace():
                 yield lines.number, parse_object(line)
 
-    def _table_rows(self) -> Iterator[tuple[int, Row | Unreadable]]:
+    def _table_rows(self) -> NumberedRows:
         if not (self._columns or self._find_header()):
             return
         lines = iter(self._table_line, "")
@@ -138,29 +188,29 @@ class Rows:
         return line
 
     def _find_header(self) -> bool:
-        """The header is the first line with a `doc_id` cell, which also tells the delimiter."""
+        """The header is the first line that names an id, which also tells the delimiter."""
         titles = 0
-        while titles < _MAX_TITLE_LINES and (line := self.lines.read()):
+        while titles < MAX_TITLE_LINES and (line := self.lines.read()):
             text = line.beginning if isinstance(line, Unreadable) else line
             titles += bool(text.strip())
             splits = [(_header(text[:65536], mark), mark) for mark in ",;\t|"]
-            if found := [split for split in splits if "doc_id" in split[0]]:
+            if found := [split for split in splits if is_header(split[0], self.own_ids)]:
                 if isinstance(line, Unreadable):
                     raise BrokenFileError(line.cause)
                 self._columns, self._delimiter = max(found, key=lambda split: len(split[0]))
                 # Spaces belong to a value, unless the header has one after every delimiter.
                 self._padded = text.count(self._delimiter) == text.count(f"{self._delimiter} ")
-                names = [name for name in self._columns if name]
-                if len(set(names)) < len(names):
-                    raise BrokenFileError("the header names a column twice")
+                check_header(self._columns)
                 return True
         if titles:
-            raise BrokenFileError("the table has no header row with a `doc_id` column")
+            raise BrokenFileError(NO_HEADER)
         return False
 
     def _repeats_header(self, cells: list[str]) -> bool:
+        if "doc_id" not in self._columns:
+            return list(map(column_name, cells)) == self._columns
         index = self._columns.index("doc_id")
-        return index < len(cells) and _column(cells[index]) == "doc_id"
+        return index < len(cells) and column_name(cells[index]) == "doc_id"
 
     def _named(self, cells: list[str]) -> Row | Unreadable:
         if any(map(str.strip, cells[len(self._columns) :])):
@@ -174,46 +224,4 @@ class Rows:
 
 def _header(line: str, delimiter: str) -> list[str]:
     cells = csv.reader([line], delimiter=delimiter, skipinitialspace=True)
-    return [_column(cell) for cell in next(cells, [])]
-
-
-def _column(cell: str) -> str:
-    """A known field under any case and spacing. Other columns may be attributes, and stay."""
-    name = cell.strip().casefold().replace(" ", "_").replace("-", "_")
-    name = "doc_id" if name == "docid" else name
-    return name if name in FIELDS else cell.strip()
-
-
-def parse_json(text: str) -> Any:
-    """Any JSON value within the limits on nesting, or `Unreadable`. Python's `NaN` is null."""
-    if len(text) > MAX_NESTING and (cause := _too_nested(text)):
-        return Unreadable(cause, text[:4096])
-    try:
-        return _decode(text)
-    except msgspec.DecodeError as error:
-        cause = f"not valid JSON ({str(error).removeprefix('JSON is malformed: ')})"
-    with suppress(msgspec.DecodeError):
-        if "NaN" in text or "Infinity" in text:
-            return _decode(_NOT_FINITE.sub(lambda found: found[1] or "null", text))
-    return Unreadable(f"{cause}; write one whole object on each line", text[:4096])
-
-
-def parse_object(line: str) -> Row | Unreadable:
-    row = parse_json(line)
-    if isinstance(row, dict | Unreadable):
-        return row
-    return Unreadable("the line is not a JSON object; write one {...} on each line", line[:4096])
-
-
-def _too_nested(line: str) -> str | None:
-    if line.count("[") + line.count("{") <= MAX_NESTING:
-        return None
-    structure = _STRING.sub("", line)
-    if structure.count("[") + structure.count("{") > MAX_CONTAINERS:
-        return f"the line nests more than the limit of {MAX_CONTAINERS:,} arrays and objects"
-    depth = 0
-    for bracket in re.finditer(r"[][{}]", structure):
-        depth += 1 if bracket[0] in "[{" else -1
-        if depth > MAX_NESTING:
-            return f"the line's nesting is deeper than the limit of {MAX_NESTING} levels"
-    return None
+    return [column_name(cell) for cell in next(cells, [])]

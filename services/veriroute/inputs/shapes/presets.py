@@ -1,0 +1,75 @@
+"""The built-in shapes, and the search for their fields in a file's rows."""
+
+import tomllib
+from collections.abc import Callable, Iterable, Sequence
+from importlib.resources import files
+from typing import Any
+
+from veriroute.inputs.formats.headers import bare
+from veriroute.inputs.shapes.shape import getter, is_blank
+
+Preset = dict[str, Any]
+
+_PRESETS = tomllib.loads(files(__package__).joinpath("presets.toml").read_text("utf-8"))
+ANYWHERE: dict[str, list[str]] = _PRESETS["anywhere"]
+ANSWERS: dict[str, Preset] = _PRESETS["answers"]
+VALUES: dict[str, Preset] = _PRESETS["values"]
+METADATA: dict[str, Any] = _PRESETS["metadata"]
+
+ELEMENT_PARTS = (
+    "system",
+    "subject",
+    "attribute",
+    "value",
+    "start",
+    "end",
+    "length",
+    "score",
+    "accepted",
+)
+DEFAULTS = {"start": ["start"], "end": ["end"], "value": ["text", "value"]} | ANYWHERE
+
+
+def head_of(expression: str) -> str:
+    """The key at which an expression begins."""
+    return expression.strip().partition(".")[0].partition("[")[0].strip('"')
+
+
+def bare_names(*lists: Iterable[str]) -> frozenset[str]:
+    return frozenset(bare(head_of(name)) for names in lists for name in names)
+
+
+class FieldFinder:
+    """Looks for fields in some rows, or in some elements of their lists."""
+
+    def __init__(self, rows: Sequence[Any]) -> None:
+        self.rows = rows
+        self.keys = list({key: None for row in rows if isinstance(row, dict) for key in row})
+        self._spelled = {bare(key): key for key in reversed(self.keys)}
+        self._has_lists = any(isinstance(row, list) for row in rows)
+
+    def values(self, expression: str | None) -> list[Any]:
+        """Those that are not blank."""
+        return [value for value in map(getter(expression), self.rows) if not is_blank(value)]
+
+    def spelled(self, expression: str) -> str:
+        """As the rows spell it."""
+        return (
+            expression
+            if expression in self.keys
+            else self._spelled.get(bare(expression), expression)
+        )
+
+    def first(
+        self, expressions: Iterable[str], suits: Callable[[Any], bool] = lambda _: True
+    ) -> str | None:
+        """The first that finds something, and mostly what `suits`."""
+        for expression in map(self.spelled, expressions):
+            head = head_of(expression)
+            if head.isidentifier() and bare(head) not in self._spelled:
+                continue
+            if head or self._has_lists or not expression.startswith("["):
+                found = self.values(expression)
+                if found and 2 * sum(map(suits, found)) >= len(found):
+                    return expression
+        return None

@@ -1,0 +1,102 @@
+"""Where a row keeps each part of what it says."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from operator import methodcaller
+from typing import Any
+
+import jmespath
+from jmespath.exceptions import JMESPathError
+from msgspec import Struct
+
+from veriroute.messages.values import Hint
+
+GROUP = "_group"
+
+Getter = Callable[[Any], Any]
+
+
+class Shape(Struct, kw_only=True, omit_defaults=True, frozen=True):
+    """The parts are JMESPath expressions, as under `[systems.NAME]`.
+
+    Those up to `output` are looked up in the row. `rows` lead from there, or from the answer under
+    `output`, to lists, and the parts after `rows` are looked up in their elements. Without `rows`
+    the row itself is the element. Without an `attribute`, each key of the object is one.
+    """
+
+    name: str
+    id: str | None = None
+    text: str | None = None
+    error: str | None = None
+    annotator: str | None = None
+    output: str | None = None
+    rows: tuple[str, ...] = ()
+    system: str | None = None
+    subject: str | None = None
+    attribute: str | None = None
+    value: str | None = None
+    start: str | None = None
+    end: str | None = None
+    length: str | None = None
+    score: str | None = None
+    accepted: str | None = None
+    unit: Hint | None = None
+    tags: bool = False
+    """Attributes begin with B- or I-."""
+    ignored: tuple[str, ...] = ()
+    doubtful: tuple[str, ...] = ()
+    """Keys that are attributes only where the text or another system bears them out."""
+    problem: str = ""
+    """Why the rows cannot be read."""
+
+    @property
+    def joins_by_text(self) -> bool:
+        """A tool's own `id` may be only a row's number."""
+        return self.id != "doc_id"
+
+
+@lru_cache(maxsize=4096)
+def getter(expression: str | None, *, of_dict: bool = False) -> Getter:
+    """It gives `None` where it finds nothing. A column's name need not be quoted.
+
+    `of_dict` promises a dict, which makes the commonest case a plain look-up.
+    """
+    if expression is None:
+        return methodcaller("get", None) if of_dict else lambda _: None
+    if of_dict and expression.isidentifier():
+        return methodcaller("get", expression)
+    try:
+        search = None if expression.isidentifier() else jmespath.compile(expression).search
+    except JMESPathError:
+        search = None
+
+    def get(given: Any) -> Any:
+        if isinstance(given, dict) and expression in given:
+            return given[expression]
+        try:
+            return search(given) if search else None
+        except (JMESPathError, TypeError):
+            return None
+
+    return get
+
+
+def is_blank(value: Any) -> bool:
+    if isinstance(value, str):
+        return not value.strip()
+    if isinstance(value, dict):
+        return all(map(is_blank, value.values()))
+    return value is None or value == []
+
+
+def elements(found: Any) -> list[Any]:
+    """What `rows` found, as one list. Each element of an object of lists learns its `GROUP`."""
+    if not isinstance(found, dict):
+        return found if isinstance(found, list) else [] if is_blank(found) else [found]
+    if not all(isinstance(group, list | None) for group in found.values()):
+        return [found]
+    return [
+        {**element, GROUP: name} if isinstance(element, dict) else element
+        for name, group in found.items()
+        for element in group or ()
+    ]

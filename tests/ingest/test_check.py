@@ -92,11 +92,11 @@ def test_check_counts_and_lists_every_problem(sound):
 
 
 def test_check_flags_sparse_gold_near_miss_names_and_unread_files(sound):
-    rows = run_of("a", words=("Ada", "Bob", "Oslo")) + run_of("a", "0", attribute="Name")
+    rows = run_of("a", words=("Ada", "Bob", "Oslo")) + run_of("a", "0", attribute="Name.")
     fill(sound, extractions=rows, extractions_2=[])
     output = check(sound).stdout
     assert "probably partial" in output
-    assert "'Name' and 'name' count as two attributes" in output
+    assert "'name' and 'name.' count as two attributes" in output
     assert "extractions_2.jsonl is not read" in output
 
 

@@ -11,7 +11,7 @@ from veriroute.gateway.access import Producer
 from veriroute.gateway.routes import Body, Queued, Routes
 from veriroute.ingest.tables import DOCUMENTS, current_revision
 from veriroute.inputs.fields import BadRowError, as_id, as_name, extraction_of
-from veriroute.inputs.formats.rows import parse_json
+from veriroute.inputs.formats.json_text import parse_json
 from veriroute.inputs.objects import flatten_json
 from veriroute.inputs.validation import (
     Text,

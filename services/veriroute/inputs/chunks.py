@@ -225,7 +225,9 @@ class Chunk:
             cause += ". Its document counts as unlabelled until the row is corrected"
         elif self._source.kind == "gold":
             self._lose_gold(line)
-            cause += ". It may be any document's, so the file's gold is partial until it is corrected"
+            cause += (
+                ". It may be any document's, so the file's gold is partial until it is corrected"
+            )
         elif doc_id and system:
             with suppress(BadRowError):
                 self._add(doc_id, system, [mark("failed")], line)

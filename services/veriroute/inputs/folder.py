@@ -75,7 +75,9 @@ class Folder:
         for warning in self.warnings:
             log.warning(warning)
         if self.mismatches and self.has_gold:
-            raise VerirouteError("\n".join([*self.mismatches, "`veriroute check` lists each row."]))
+            raise VerirouteError(
+                "\n".join([*self.mismatches, "`veriroute check` gives each cause."])
+            )
 
 
 def read_folder(folder: Path, settings: Settings, *, labelled_only: bool = False) -> Folder:

@@ -7,9 +7,11 @@ from pathlib import Path
 from msgspec import Struct
 
 from veriroute.errors import VerirouteError
+from veriroute.inputs.descriptions import FileReading, readings_of
 from veriroute.inputs.folder import FolderScan
 from veriroute.inputs.formats.lines import is_gzipped, printable
 from veriroute.inputs.layout import KINDS, Source
+from veriroute.inputs.problems import CommonCause, grouped
 from veriroute.inputs.soundness import mismatches_in, warnings_in
 from veriroute.inputs.verdicts import read_verdicts
 from veriroute.settings import Settings
@@ -43,7 +45,9 @@ class Inspection(Struct):
     gold: int
     verdicts: int
     systems: dict[str, SystemCoverage]
+    files: list[FileReading]
     problems: list[RowProblem]
+    causes: list[CommonCause]
     mismatches: list[str]
     warnings: list[str]
 
@@ -73,6 +77,12 @@ def inspect_folder(folder: Path, settings: Settings) -> Inspection:
             )
             for name, system in sorted(counted.systems.items())
         },
+        files=[
+            described
+            for source in reading.sources
+            for described in readings_of(source, counted.files[source.name], settings)
+        ],
+        causes=grouped(reading.problems),
         problems=[
             RowProblem(letter.source, letter.line, letter.cause) for letter in reading.problems
         ],
@@ -97,12 +107,14 @@ def _unread(folder: Path, sources: list[Source], settings: Settings) -> Iterator
     """Files that look like input, but are not."""
     read = {source.path.resolve() for source in sources}
     read |= {agent.file.resolve() for agent in settings.agents.values() if agent.file}
+    read |= {path.with_suffix(".txt") for path in read if path.suffix == ".ann"}
     stems = tuple(kind.removesuffix("s") for kind in KINDS)
     for entry in sorted(folder.iterdir()):
         if entry.name.lower().startswith(stems):
             for path in sorted(entry.rglob("[!.]*")) if entry.is_dir() else [entry]:
-                if path.is_file() and path.resolve() not in read:
+                if path.is_file() and path.resolve() not in read and path.suffix != ".conf":
                     yield (
                         f"{printable(str(path.relative_to(folder)))} is not read; input is "
-                        f"{', '.join(KINDS)}, each a .jsonl, .csv or .tsv file or a folder of them"
+                        f"{', '.join(KINDS)}, each a .jsonl, .json, .csv, .tsv, .parquet or "
+                        ".xlsx file, or a folder of them"
                     )

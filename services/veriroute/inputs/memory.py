@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -14,8 +14,8 @@ from veriroute.inputs.layout import HeldRows, Kind, Source, arranged, sources_in
 from veriroute.inputs.preparing import HEAD_ROWS
 from veriroute.settings import Settings
 
-OneInput = pd.DataFrame | Iterable[Mapping[str, Any]] | str | os.PathLike[str]
-Given = OneInput | Mapping[str, OneInput]
+OneInput: TypeAlias = pd.DataFrame | Iterable[Mapping[str, Any]] | str | os.PathLike[str]
+Given: TypeAlias = OneInput | Mapping[str, OneInput]
 
 
 def read_memory(

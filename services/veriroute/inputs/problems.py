@@ -20,8 +20,8 @@ class CommonCause(Struct):
     lines: list[int] = []
 
     def __str__(self) -> str:
-        first, *others = self.lines or [None]
-        place = self.file if first is None else f"{self.file}, line {first}"
+        place = f"{self.file}, line {self.lines[0]}" if self.lines else self.file
+        others = self.lines[1:]
         if self.count == 1:
             return f"{place}: {self.cause}"
         lines = ", ".join(map(str, others)) + ", …" * (self.count > len(self.lines))

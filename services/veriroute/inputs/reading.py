@@ -11,6 +11,7 @@ from veriroute.inputs.layout import Source
 from veriroute.inputs.shaped_file import ShapedFile
 from veriroute.messages.identity import digest
 from veriroute.settings import Settings
+from veriroute.settings.systems import ShapeSettings
 
 _MAX_REMEMBERED = 100_000
 _remembered: dict[Path, tuple[object, str]] = {}
@@ -27,9 +28,8 @@ def is_read_whole(path: Path) -> bool:
 
 def reading_digest(source: Source, settings: Settings) -> str:
     """When this changes, the same bytes may give other records."""
-    shapes = {"extractions": settings.systems, "gold": {"": settings.ingest.gold}}.get(
-        source.kind, {}
-    )
+    shapes: dict[str, ShapeSettings] = {"": settings.ingest.gold} if source.kind == "gold" else {}
+    shapes |= settings.systems if source.kind == "extractions" else {}
     own = {
         name: shape.model_dump(exclude_defaults=True, exclude={"group", "attributes"})
         for name, shape in shapes.items()

@@ -87,7 +87,7 @@ def warnings_in(counted: FolderCounts) -> Iterator[str]:
         if file.failed:
             yield f"{name}: {file.failed:,} calls failed; their reports count as missing"
     if counted.partial:
-        yield f"the gold of {counted.partial:,} documents is partial: what it leaves out is not false"
+        yield f"the gold of {counted.partial:,} documents is partial, and makes nothing false"
     for name, count in counted.revised.items():
         if count:
             yield f"{name}: {count:,} rows repeat a doc_id, and the last row of each counts"
@@ -109,7 +109,11 @@ def warnings_in(counted: FolderCounts) -> Iterator[str]:
     if unfound := _folded(gold.attributes) - _folded(found):
         yield f"no system has the gold's attributes {_some(unfound)}"
     typical = median([s.values_on_labelled for s in systems.values() if s.labelled] or [0])
-    if typical >= _SPARSE_EVIDENCE and gold.values < _SPARSE_SHARE * typical and not counted.partial:
+    if (
+        typical >= _SPARSE_EVIDENCE
+        and gold.values < _SPARSE_SHARE * typical
+        and not counted.partial
+    ):
         yield (
             f"{gold.place} is so sparse that it is probably partial: it has {gold.values:,} values "
             f"where a typical system has {typical:,.0f}. Whatever gold leaves out counts as false; "
@@ -151,8 +155,10 @@ def _ids(part: AuthorCounts, counted: FolderCounts) -> str:
 
 
 def _attributes(own: set[str], others: set[str]) -> str:
-    return (f"it has the attributes {_some(own)}, and none of {_some(others)}; "
-        "`attributes` in the settings renames them")
+    return (
+        f"it has the attributes {_some(own)}, and none of {_some(others)}; "
+        "`attributes` in the settings renames them"
+    )
 
 
 def _some(names: Iterable[str]) -> str:

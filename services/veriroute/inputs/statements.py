@@ -85,6 +85,8 @@ def _is_binary(row: Row) -> bool:
 
 def _gold_mark(reader: ShapeReader, row: Row, line: int, author: str | None) -> list[Extraction]:
     """Says that the row is one annotator's reading of the text, or a judgement of some values."""
+    if row.get("partial") is True:
+        return [mark("partial", "lost")]
     is_judged = reader.is_flat and any(row.get(key) is not None for key in ("verdict", "answer"))
     annotator = reader.annotator(row)
     if annotator is None and reader.shape.name.startswith("doccano"):

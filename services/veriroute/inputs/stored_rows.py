@@ -49,7 +49,7 @@ def number_items(filed: list[Filed]) -> None:
     for share, row in filed:
         if int in map(type, row.path):
             objects[share.file, row.line].append(row)
-    alike = defaultdict(list)
+    alike: dict[str, list[PackedRow]] = defaultdict(list)
     for cells in objects.values():
         alike[repr([(row.subject, row.path, row.value) for row in cells])] += cells
     numbers: dict[object, dict[tuple[str, int], int]] = defaultdict(dict)

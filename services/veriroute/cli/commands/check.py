@@ -8,6 +8,7 @@ from veriroute.cli.options import AsJson, ConfigFile, DataFolder, Encoding, sett
 from veriroute.cli.output import percent, print_json, print_line, print_table
 
 if TYPE_CHECKING:
+    from veriroute.inputs.descriptions import FileReading
     from veriroute.inputs.inspection import Inspection
 
 app = typer.Typer()
@@ -17,7 +18,7 @@ app = typer.Typer()
 def check(
     data: DataFolder, config: ConfigFile = None, encoding: Encoding = None, as_json: AsJson = False
 ) -> None:
-    """Count what a data folder holds, and list every problem. Exits with 3 if there is one."""
+    """Show how a data folder is read, and what is wrong with it. Exits with 3 on a problem."""
     from veriroute.inputs.inspection import inspect_folder
 
     inspection = inspect_folder(data, settings_for(data, config, encoding))
@@ -29,6 +30,27 @@ def check(
         raise typer.Exit(3)
 
 
+def _show_files(files: "list[FileReading]") -> None:
+    """Files that are read alike, as those of one document each, are told once."""
+    alike: dict[str, list[FileReading]] = {}
+    for file in files:
+        alike.setdefault(repr((file.systems, file.shape, file.fields, file.ignored)), []).append(
+            file
+        )
+    for first, *others in alike.values():
+        more = f" and {len(others):,} more files" if others else ""
+        systems = f" ({', '.join(first.systems[:8])}{', …' * (len(first.systems) > 8)})"
+        print_line(f"{first.file}{more}{systems * bool(first.systems)}: {first.shape}")
+        for name, told in (
+            ("fields", ", ".join(f"{part} = {place[:70]}" for part, place in first.fields.items())),
+            ("ignored", ", ".join(first.ignored[:30])),
+            ("metadata, unless the text has it", ", ".join(first.doubtful)),
+            ("first row", first.first_row),
+        ):
+            if told:
+                print_line(f"  {name}: {told}")
+
+
 def _show(found: "Inspection") -> None:
     print(
         f"documents: {found.documents:,}, labelled: {found.labelled:,}, "
@@ -36,6 +58,7 @@ def _show(found: "Inspection") -> None:
         f"extractions: {found.extractions:,}, gold values: {found.gold:,}, "
         f"collected verdicts: {found.verdicts:,}"
     )
+    _show_files(found.files)
     if found.systems:
         print_table(
             ("system", "extractions", "documents", "coverage %", "labelled", "attributes"),
@@ -44,9 +67,8 @@ def _show(found: "Inspection") -> None:
                 for name, s in found.systems.items()
             ),
         )
-    for problem in found.problems:
-        place = problem.file if problem.line is None else f"{problem.file}, line {problem.line}"
-        print_line(f"{place}: {problem.cause}")
+    for cause in found.causes:
+        print_line(str(cause))
     for warning in found.warnings:
         print_line(f"warning: {warning}")
     for mismatch in found.mismatches:

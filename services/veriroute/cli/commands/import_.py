@@ -30,15 +30,18 @@ def conll(
     runs: Runs,
     gold: Annotated[Path, typer.Option(help="The tokens with their true tags.")],
     out: Out,
+    tag_column: Annotated[
+        int | None, typer.Option(min=1, help="The gold's column of tags, counted from 1.")
+    ] = None,
     encoding: Encoding = None,
     replace: Replace = False,
 ) -> None:
-    """Import BIO or BIOES files, aligned with the gold by token position."""
+    """Import files of tagged tokens, aligned with the gold by token position."""
     from veriroute.inputs.importers.conll import import_conll
     from veriroute.inputs.importers.draft import drafting
 
     with drafting(out, _tell, replace) as draft:
-        import_conll(gold, runs, draft, encoding or _UTF_8)
+        import_conll(gold, runs, draft, encoding or _UTF_8, tag_column)
     _conclude(draft, out)
 
 

@@ -26,7 +26,7 @@ def whole_columns(rows: Sequence[Row]) -> frozenset[str]:
     names = {name for row in rows for name in row}
     whole = set()
     for name in names:
-        cells = [cell for row in rows if not _is_missing(cell := row.get(name))]
+        cells: list[Any] = [cell for row in rows if not _is_missing(cell := row.get(name))]
         if cells and all(isinstance(cell, str) and _WHOLE.fullmatch(cell) for cell in cells):
             is_id = name in ("id", "ID") or name.lower().endswith("_id")
             if len(cells) < len(rows) or is_id or all(map(_YEAR.fullmatch, cells)):
@@ -36,6 +36,12 @@ def whole_columns(rows: Sequence[Row]) -> frozenset[str]:
 
 def restored(row: Row, whole: Collection[str], is_escaped: bool, nests: bool) -> Row:
     """`is_escaped` is for veriroute's own CSV. With `nests`, lists and objects come back."""
+    if not is_escaped and _are_plain(tuple(row)):
+        for name, cell in row.items():
+            if isinstance(cell, str) and (cell[:1] in "[{" or cell in _NOT_A_NUMBER or name in whole):
+                break
+        else:
+            return row
     result: Row = {}
     for name, cell in row.items():
         path = _path_of(name)
@@ -54,6 +60,11 @@ def restored(row: Row, whole: Collection[str], is_escaped: bool, nests: bool) ->
         elif path and (cell is not None or name not in result):
             result[name] = cell
     return result
+
+
+@lru_cache(maxsize=64)
+def _are_plain(columns: tuple[str, ...]) -> bool:
+    return all(_path_of(column) == (column,) for column in columns)
 
 
 def _is_missing(cell: Any) -> bool:

@@ -72,7 +72,7 @@ def whole_json_rows(text: str) -> NumberedRows:
     rows: list[msgspec.Raw] = []
     try:
         for value in _decode_values(_finite(text)):
-            rows += _decode_array(value) if memoryview(value)[:1] == b"[" else [value]
+            rows += _decode_array(value) if memoryview(value)[0] == ord("[") else [value]
     except msgspec.DecodeError as error:
         raise BrokenFileError(f"the file is {_not_json(error)}") from None
     except RecursionError:

@@ -15,12 +15,16 @@ from veriroute.inputs.formats.json_text import NumberedRows, Numeral
 from veriroute.inputs.formats.lines import Unreadable
 from veriroute.messages.limits import MAX_NESTING
 
+_AS_THEY_ARE = {int, bool, type(None)}
+
 
 def native_rows(rows: Iterable[Any]) -> NumberedRows:
     """Rows are numbered from 1."""
-    for number, given in enumerate(_records(rows) if isinstance(rows, pd.DataFrame) else rows, 1):
+    if isinstance(rows, pd.DataFrame):
+        rows = _records(rows)
+    for number, given in enumerate(rows, 1):
         try:
-            row = as_json(given)
+            row = given if type(given) is dict and _is_plain(given) else as_json(given)
         except ValueError as error:
             row = Unreadable(str(error))
         if not isinstance(row, dict | Unreadable):
@@ -28,13 +32,31 @@ def native_rows(rows: Iterable[Any]) -> NumberedRows:
         yield number, row
 
 
-def _records(frame: pd.DataFrame) -> Iterator[dict[Any, Any]]:
+def _is_plain(row: dict[Any, Any]) -> bool:
+    for key, cell in row.items():
+        kind = type(cell)
+        if not (kind in _AS_THEY_ARE or (kind is str and cell.isascii())) or not (type(key) is str and key.isascii()):
+            return False
+    return True
+
+
+def _records(frame: pd.DataFrame) -> Iterator[dict[str, Any]]:
     named = [name for name in frame.index.names if name is not None and name not in frame.columns]
     frame = frame.reset_index(named) if named else frame
-    # As Python's floats, 32-bit ones would gain digits.
-    columns = [c.to_numpy() if c.dtype == np.float32 else c.tolist() for _, c in frame.items()]
     names = [column_name(str(name)) for name in frame.columns]
+    columns = [_cells(column) for _, column in frame.items()]
     return (dict(zip(names, cells, strict=True)) for cells in zip(*columns, strict=True))
+
+
+def _cells(column: "pd.Series[Any]") -> Iterable[Any]:
+    if column.dtype == np.float32:  # as Python's floats, they would gain digits
+        return list(column.to_numpy())
+    # One gap turns a column of whole numbers into floats.
+    if column.dtype.kind == "f" and column.hasnans:
+        known = column.dropna()
+        if ((known % 1 == 0) & (known.abs() < 1e15)).all():
+            column = column.astype("Int64")
+    return list(column.to_numpy(object, na_value=None))
 
 
 def as_json(value: Any, depth: int = 0) -> Any:
@@ -46,7 +68,12 @@ def as_json(value: Any, depth: int = 0) -> Any:
     if depth > MAX_NESTING:
         raise ValueError(f"the row's nesting is deeper than the limit of {MAX_NESTING} levels")
     if isinstance(value, Mapping):
-        return {as_json(str(key)): as_json(inner, depth + 1) for key, inner in value.items()}
+        return {
+            key if type(key) is str and key.isascii() else as_json(str(key)): (
+                inner if type(inner) in _AS_THEY_ARE else as_json(inner, depth + 1)
+            )
+            for key, inner in value.items()
+        }
     if isinstance(value, list | tuple | np.ndarray | pd.Series):
         return [as_json(inner, depth + 1) for inner in value]
     if isinstance(value, set | frozenset):

@@ -116,7 +116,7 @@ def _grid_size(sheet: bytes) -> int:
     for cell in _CELL.finditer(sheet):
         columns.add(cell[1])
         height = max(height, int(cell[2]))
-    width = 1 + max(xl_cell_to_rowcol(f"{name.decode().upper()}1")[1] for name in columns)
+    width: int = 1 + max(xl_cell_to_rowcol(f"{name.decode().upper()}1")[1] for name in columns)
     if _UNPLACED_CELL.search(sheet):  # such a cell follows the one before it
         rows = re.split(rb"</(?:\w+:)?row>", sheet)
         width += max(len(_UNPLACED_CELL.findall(row)) for row in rows)

@@ -1,31 +1,16 @@
-"""Imports CoNLL files: a token on each line with its tag last, and a blank line per sentence."""
+"""Imports CoNLL files: a token on each line with its tags, and a blank line per sentence."""
 
-import re
-import sys
-from collections.abc import Iterator, Sequence
-from contextlib import closing
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 from pathlib import Path
-from typing import NamedTuple
 
 from veriroute.errors import VerirouteError
-from veriroute.inputs.formats.lines import BrokenFileError, Lines, Unreadable
+from veriroute.inputs.importers.conll_columns import ConllFile, TaggedWord
 from veriroute.inputs.importers.draft import Draft, name_systems
 
-_TAG = re.compile(r"[Oo]|[BIMESLUbimeslu][-_].+")
-_GAP = re.compile(r"[ \t]+")
-_MAX_TITLE_LINES = 5
-
-
-class TaggedWord(NamedTuple):
-    """`word` is `None` in a file of tags alone."""
-
-    word: str | None
-    tag: str
-    line: int
-    opens_sentence: bool
-    opens_document: bool
+# What labelling tools write for a span that was given no label.
+_NO_LABEL = ("", "null", "none", "undefined", "nan")
 
 
 @dataclass
@@ -37,57 +22,48 @@ class _Document:
         return "".join(f"{chr(10) if t.opens_sentence else ' '}{t.word}" for t in self.tokens)[1:]
 
 
-def import_conll(gold: Path, runs: Sequence[Path], draft: Draft, encoding: str) -> None:
-    """The gold gives the text. A document is a sentence, unless `-DOCSTART-` lines say more."""
-    systems = name_systems(runs)
-    reference = list(read_tokens(gold, encoding, draft))
+def import_conll(
+    gold: Path, runs: Sequence[Path], draft: Draft, encoding: str, tag_column: int | None = None
+) -> None:
+    """The gold gives the text. A document is a sentence, unless `-DOCSTART-` lines say more.
+
+    `tag_column` counts from 1. A run with as many columns as the gold is read as the gold is.
+    """
+    systems, file = name_systems(runs), ConllFile(gold, encoding, draft.tell)
+    if tag_column and tag_column > file.width:
+        raise VerirouteError(f"{gold} has only {file.width} columns")
+    columns = [tag_column - 1 - file.width] if tag_column else file.tag_columns(may_nest=True)
+    written = list(file.words(columns))
+    reference = _without_blanks(written, written)
     if not reference or any(token.word is None for token in reference):
         line = next((token.line for token in reference if token.word is None), 1)
         raise VerirouteError(f"{gold}, line {line}: expected a token and its tag")
     documents = _documents(reference)
     for document in documents:
         draft.document(document.doc_id, document.text())
-    _write(None, [token.tag for token in reference], documents, draft)
-    for system, run in systems.items():
-        tokens = list(read_tokens(run, encoding, draft))
-        _check_alignment(run, tokens, gold, reference, draft)
-        _write(system, [token.tag for token in tokens], documents, draft)
+    _write(None, reference, documents, draft)
+    for system, path in systems.items():
+        run = ConllFile(path, encoding, draft.tell)
+        tokens = list(
+            run.words(columns if run.width == file.width else run.tag_columns(may_nest=False))
+        )
+        tokens = _without_blanks(tokens, written if len(tokens) == len(written) else tokens)
+        _check_alignment(path, tokens, gold, reference, draft)
+        _write(system, tokens, documents, draft)
 
 
-def read_tokens(path: Path, encoding: str, draft: Draft) -> Iterator[TaggedWord]:
-    opens_sentence, opens_document, started = True, False, False
-    with closing(Lines(path, encoding)) as lines:
-        try:
-            while line := lines.read():
-                if isinstance(line, Unreadable):
-                    raise BrokenFileError(line.cause)
-                cells = _cells(line)
-                if not cells or cells[0] == "-DOCSTART-":
-                    opens_sentence, opens_document = True, opens_document or bool(cells)
-                elif _TAG.fullmatch(cells[-1]):
-                    word = cells[0] if len(cells) > 1 else None
-                    tag = sys.intern(cells[-1])
-                    yield TaggedWord(word, tag, lines.number, opens_sentence, opens_document)
-                    opens_sentence, opens_document, started = False, False, True
-                elif opens_sentence and line.startswith("#"):
-                    continue
-                elif not started and lines.number <= _MAX_TITLE_LINES:
-                    draft.tell(f"{path}, line {lines.number}: no tag, so it is taken for a title")
-                else:
-                    raise BrokenFileError(
-                        f"{cells[-1][:40]!r} is not a BIO or BIOES tag, such as O or B-person; "
-                        "put the tag last, after a tab or a space"
-                    )
-        except BrokenFileError as error:
-            raise VerirouteError(f"{path}, line {lines.number}: {error}") from None
-
-
-def _cells(line: str) -> list[str]:
-    """With tabs between the columns, a token may hold a space."""
-    line = line.strip(" \t\r\n")
-    if "\t" in line and (cells := [cell.strip(" ") for cell in line.split("\t")]):
-        return cells if _TAG.fullmatch(cells[-1]) else _GAP.split(line)
-    return _GAP.split(line) if line else []
+def _without_blanks(tokens: list[TaggedWord], spelled: list[TaggedWord]) -> list[TaggedWord]:
+    """A token that is only white space is left out, as some systems leave it out."""
+    kept, opens_sentence, opens_document = [], False, False
+    for token, other in zip(tokens, spelled, strict=True):
+        opens_sentence |= token.opens_sentence
+        opens_document |= token.opens_document
+        if other.word is None or other.word.strip():
+            kept.append(
+                token._replace(opens_sentence=opens_sentence, opens_document=opens_document)
+            )
+            opens_sentence = opens_document = False
+    return kept
 
 
 def spans_of(tags: Sequence[str], opens_sentence: Sequence[bool]) -> list[tuple[str, int, int]]:
@@ -114,15 +90,25 @@ def _documents(tokens: list[TaggedWord]) -> list[_Document]:
     return documents
 
 
-def _write(system: str | None, tags: list[str], documents: list[_Document], draft: Draft) -> None:
+def _write(
+    system: str | None, tagged: list[TaggedWord], documents: list[_Document], draft: Draft
+) -> None:
     taken = 0
     for document in documents:
         tokens = document.tokens
-        spans = spans_of(tags[taken : taken + len(tokens)], [t.opens_sentence for t in tokens])
+        columns = zip(*(token.tags for token in tagged[taken : taken + len(tokens)]), strict=True)
         taken += len(tokens)
-        if not spans:
+        found = [
+            span for tags in columns for span in spans_of(tags, [t.opens_sentence for t in tokens])
+        ]
+        spans = [span for span in found if span[0].casefold() not in _NO_LABEL]
+        if system is None and spans != found:
+            draft.tell(
+                f"document {document.doc_id} has a span without a label, so its gold is partial"
+            )
+            draft.partial(document.doc_id)
+        elif not spans:
             draft.nothing(system, document.doc_id)
-            continue
         text = document.text()
         starts = list(accumulate((len(token.word or "") + 1 for token in tokens), initial=0))
         for label, first, last in spans:

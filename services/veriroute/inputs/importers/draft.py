@@ -70,6 +70,10 @@ class Draft:
         self.values[system] += 0
         self._row(_file_of(system), {"system": system, "doc_id": doc_id})
 
+    def partial(self, doc_id: str) -> None:
+        """The document's gold says nothing of what it leaves out."""
+        self._row("gold", {"doc_id": doc_id, "partial": True})
+
     def refuse(self, place: str, cause: str) -> None:
         self.refused += 1
         self.tell(f"{place}: {cause}")

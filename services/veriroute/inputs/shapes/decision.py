@@ -74,6 +74,9 @@ def says_something(row: Row) -> bool:
 
 
 def is_decision(key: str, value: Any) -> bool:
+    """What an annotator says of the row as a whole."""
+    if key == "partial":
+        return value is True
     return key == "answer" and value in ("accept", "reject", "ignore")
 
 

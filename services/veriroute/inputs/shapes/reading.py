@@ -99,16 +99,15 @@ class ShapeReader:
     def values(self, row: Row, line: int) -> list[Extraction]:
         if self.is_flat:
             return self._of_element(row, line, row)
-        body = self._answer(row) if self.shape.output else row
         if self._lists:
-            listed = self._elements(body)
+            listed = self.elements_in(row)
             return [value for element in listed for value in self._of_element(element, line, row)]
         score, subject = self._score(row), self._parts[5](row)
         if self.is_bare:
             body = {k: v for k, v in row.items() if k not in self._not_values and k[:1] != "_"}
             if not body.get(self.shape.error or ""):
                 body.pop(self.shape.error or "", None)
-        elif isinstance(body, list):
+        elif isinstance(body := self._answer(row), list):
             if not all(isinstance(item, dict) for item in body):
                 raise BadRowError(f"the answer is a list, and names no attribute: {quoted(body)}")
             body = {"items": body} if body else {}
@@ -124,7 +123,7 @@ class ShapeReader:
         for groups in (get(row) for get in self._lists):
             if isinstance(groups, dict):
                 found.update({as_name("system", name): [] for name in groups})
-        for element in self._elements(row):
+        for element in self.elements_in(row):
             name = getter(self.shape.system)(element)
             values = self._of_element(element, line, row)
             found[None if name is None else as_name("system", name)] += values
@@ -140,7 +139,8 @@ class ShapeReader:
             raise BadRowError(f"the answer must be a JSON object, not {quoted(answer)}")
         return answer or {}
 
-    def _elements(self, body: Any) -> list[Any]:
+    def elements_in(self, row: Row) -> list[Any]:
+        body = self._answer(row) if self.shape.output else row
         found = [get(body) for get in self._lists]
         if self.shape.output and all(held is None for held in found):
             found = [body]  # this answer left out the key around its list, or put one there

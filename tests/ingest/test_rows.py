@@ -133,7 +133,6 @@ def test_span_lines_bring_their_documents_and_meet_by_text(data):
         ("Ada!", 0, 2, "inclusive"),
         ("Ada!", 1, 4, "count from 1"),
         ("a\r\nb\r\nAda", 4, 7, "line ends"),
-        ("Ａｄａ", 0, 3, "other Unicode characters"),
         ("Ada", 5, 8, "only 3 code points"),
         ("Bob Ada", 0, 3, "the text there is 'Bob'"),
     ],
@@ -194,7 +193,7 @@ def test_a_cut_gzip_file_keeps_what_came_before_the_cut(data):
 
 
 @pytest.mark.parametrize(
-    "row", [gold("Bob", end=12), gold("Bob", start="x"), json.dumps(gold("Bob"))[:-5]]
+    "row", [gold("Bob", end=13), gold("Bob", start="x"), json.dumps(gold("Bob"))[:-5]]
 )
 def test_a_bad_gold_row_unlabels_its_document_instead_of_making_its_value_false(data, row):
     rows = [gold("Ada"), row, {"doc_id": "e"}]

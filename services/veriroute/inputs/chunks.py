@@ -7,7 +7,15 @@ from contextlib import closing, suppress
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from veriroute.inputs.fields import BadRowError, as_id, as_name, as_truth, document_of, verdict_of
+from veriroute.inputs.fields import (
+    BadRowError,
+    as_id,
+    as_name,
+    as_truth,
+    document_of,
+    judged_document,
+    verdict_of,
+)
 from veriroute.inputs.formats.json_text import Row
 from veriroute.inputs.formats.lines import Unreadable
 from veriroute.inputs.formats.rows import Rows
@@ -178,8 +186,7 @@ class Chunk:
             self._brought[doc_id] = text
 
     def _verdict(self, row: Row, line: int) -> None:
-        doc_id, verdict = verdict_of(row, line, self._source.author)
-        self._add(doc_id, "", [verdict], line)
+        self._add(judged_document(row), "", [verdict_of(row, line, self._source.author)], line)
 
     def _add(self, doc_id: str, system: str, values: list[Any], line: int) -> None:
         if system and system not in self.systems:

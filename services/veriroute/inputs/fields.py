@@ -214,17 +214,22 @@ def document_of(row: Row) -> Document | Deletion:
     return Document(doc_id=doc_id, text=text, category=category.strip(), title=title)
 
 
-def verdict_of(row: Row, line: int, agent: str | None) -> tuple[str, CollectedVerdict]:
-    """With its document's id. `agent` stands in if the row names none.
+def judged_document(row: Row) -> str:
+    doc_id = _field(row, "doc_id", "document_id")
+    if doc_id is None and "id" in row:
+        raise BadRowError("`doc_id` is missing; keep that column of the export beside `id`")
+    return as_id(doc_id)
+
+
+def verdict_of(row: Row, line: int, agent: str | None) -> CollectedVerdict:
+    """`agent` stands in if the row names none.
 
     In an export, `accepted` is the verdict unless a column `verdict` has been added.
     """
     if row.keys().isdisjoint(("verdict", "accepted")):
         raise BadRowError("`verdict` is missing; write true, false, or null to abstain")
     candidate = found[0] if (found := _FACT_ID.fullmatch(str(row.get("id")))) else None
-    doc_id, start = _field(row, "doc_id", "document_id"), as_offset("start", row.get("start"))
-    if candidate and doc_id is None:
-        raise BadRowError("`doc_id` is missing; keep that column of the export beside `id`")
+    start = as_offset("start", row.get("start"))
     if candidate and None in (row.get("attribute"), row.get("value")):
         about = Extraction(attribute=UNSTATED, value=UNSTATED)
     else:
@@ -233,7 +238,7 @@ def verdict_of(row: Row, line: int, agent: str | None) -> tuple[str, CollectedVe
     if about.kind == "null":
         raise BadRowError("`value` is missing")
     agent = agent or ("export" if candidate else None)
-    return as_id(doc_id), CollectedVerdict(
+    return CollectedVerdict(
         attribute=about.attribute,
         value=about.value,
         start=about.start,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from veriroute.errors import VerirouteError
-from veriroute.inputs.fields import BadRowError, verdict_of
+from veriroute.inputs.fields import BadRowError, judged_document, verdict_of
 from veriroute.inputs.formats.lines import Unreadable, plain_name
 from veriroute.inputs.layout import Source
 from veriroute.inputs.preparing import RowPreparer
@@ -26,7 +26,7 @@ def read_verdicts(
         try:
             if isinstance(row, Unreadable):
                 raise BadRowError(row.cause)
-            doc_id, verdict = verdict_of(row, line, source.author)
+            doc_id, verdict = judged_document(row), verdict_of(row, line, source.author)
             check_value(verdict.value, verdict.start, verdict.end)
             if verdict.attribute != UNSTATED:
                 verdict.attribute = checked_attribute(verdict.attribute)

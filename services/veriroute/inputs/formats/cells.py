@@ -38,7 +38,9 @@ def restored(row: Row, whole: Collection[str], is_escaped: bool, nests: bool) ->
     """`is_escaped` is for veriroute's own CSV. With `nests`, lists and objects come back."""
     if not is_escaped and _are_plain(tuple(row)):
         for name, cell in row.items():
-            if isinstance(cell, str) and (cell[:1] in "[{" or cell in _NOT_A_NUMBER or name in whole):
+            if isinstance(cell, str) and (
+                cell[:1] in "[{" or cell in _NOT_A_NUMBER or name in whole
+            ):
                 break
         else:
             return row

@@ -35,7 +35,9 @@ def native_rows(rows: Iterable[Any]) -> NumberedRows:
 def _is_plain(row: dict[Any, Any]) -> bool:
     for key, cell in row.items():
         kind = type(cell)
-        if not (kind in _AS_THEY_ARE or (kind is str and cell.isascii())) or not (type(key) is str and key.isascii()):
+        if not (kind in _AS_THEY_ARE or (kind is str and cell.isascii())) or not (
+            type(key) is str and key.isascii()
+        ):
             return False
     return True
 

@@ -12,8 +12,9 @@ import msgspec
 from msgspec import Struct
 
 from veriroute.errors import VerirouteError
-from veriroute.inputs.formats.json_text import JSON_SUFFIXES, Numeral, Row, Rows, parse_object
+from veriroute.inputs.formats.json_text import Numeral, Row, parse_object
 from veriroute.inputs.formats.lines import BrokenFileError, Unreadable, plain_name, read_text
+from veriroute.inputs.formats.rows import JSON_SUFFIXES, Rows
 from veriroute.inputs.importers.draft import Draft, name_systems
 from veriroute.inputs.importers.shinra_pages import LineOffset, Page
 from veriroute.messages.base import Name

@@ -30,8 +30,8 @@ _LISTS = bare_names(ANYWHERE["rows"])
 _IDS = bare_names(ANYWHERE["id"][:3])
 # In a table that holds several systems, each one's rows have the others' columns, empty.
 _OF_SHAPES = _LISTS | bare_names(
-    *(preset.get(part, []) for preset in VALUES.values() for part in ELEMENT_PARTS),
-    ["output", "score", "confidence", "subject", "spans"],
+    ["attribute", "value", "start", "end", "output", "score", "confidence", "subject", "relation"],
+    ["predicate", "object", "entity_group", "word"],
 )
 _ANSWER_KEYS = bare_names(
     ["response", "result", "answer", "completion", "content", "prediction", "parsed", "json"],

@@ -6,6 +6,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from veriroute.core.profile.inference import profile_of
+from veriroute.core.profile.sample import sample_of, sample_order
+from veriroute.core.profile.summary import conclusions, readings
 from veriroute.errors import VerirouteError
 from veriroute.inputs.descriptions import FileReading, readings_of
 from veriroute.inputs.folder import FolderScan
@@ -13,12 +16,15 @@ from veriroute.inputs.formats.lines import is_gzipped, printable
 from veriroute.inputs.layout import KINDS, Source
 from veriroute.inputs.problems import CommonCause, grouped
 from veriroute.inputs.soundness import mismatches_in, warnings_in
+from veriroute.inputs.verdict_checks import unknown_agents, verdict_warnings
 from veriroute.inputs.verdicts import read_verdicts
+from veriroute.messages.candidates import Snapshot
 from veriroute.settings import Settings
 
 _PILE_BYTES = 32 << 20
 _MAX_PILES = 200  # each is an open file
 _GZIP_RATIO = 8
+_THINNED_EVERY = 200  # documents
 
 
 class RowProblem(Struct):
@@ -46,6 +52,8 @@ class Inspection(Struct):
     verdicts: int
     systems: dict[str, SystemCoverage]
     files: list[FileReading]
+    attributes: list[str]
+    conclusions: list[str]
     problems: list[RowProblem]
     causes: list[CommonCause]
     mismatches: list[str]
@@ -58,7 +66,13 @@ def inspect_folder(folder: Path, settings: Settings) -> Inspection:
     paths = [source.path for source in reading.sources]
     size = sum(path.stat().st_size * (_GZIP_RATIO if is_gzipped(path) else 1) for path in paths)
     documents = reading.documents(piles=min(size // _PILE_BYTES + 1, _MAX_PILES))
-    labelled = sum(snapshot.gold is not None for snapshot, _ in documents)
+    labelled, sample = 0, []
+    for number, (snapshot, _) in enumerate(documents, 1):
+        labelled += snapshot.gold is not None
+        sample.append(snapshot)
+        if number % _THINNED_EVERY == 0:
+            sample = _thinned(sample)
+    profile = profile_of(sample, settings)
     counted = reading.counted
     return Inspection(
         documents=len(counted.categories),
@@ -82,13 +96,26 @@ def inspect_folder(folder: Path, settings: Settings) -> Inspection:
             for source in reading.sources
             for described in readings_of(source, counted.files[source.name], settings)
         ],
+        attributes=list(readings(profile)),
+        conclusions=[*conclusions(profile), *unknown_agents(counted.agents, settings)],
         causes=grouped(reading.problems),
         problems=[
             RowProblem(letter.source, letter.line, letter.cause) for letter in reading.problems
         ],
         mismatches=[*mismatches_in(counted), *_replay_faults(settings, reading)],
-        warnings=[*warnings_in(counted), *_unread(folder, reading.sources, settings)],
+        warnings=[
+            *warnings_in(counted),
+            *verdict_warnings(reading.sources, profile, settings),
+            *_unread(folder, reading.sources, settings),
+        ],
     )
+
+
+def _thinned(snapshots: list[Snapshot]) -> list[Snapshot]:
+    """Those that may yet be in the profile's sample of all documents, or of the labelled ones."""
+    ordered = sorted(snapshots, key=lambda snapshot: sample_order(snapshot.doc_id))
+    labelled = (snapshot for snapshot in ordered if snapshot.gold is not None)
+    return list({one.doc_id: one for one in (*sample_of(ordered), *sample_of(labelled))}.values())
 
 
 def _replay_faults(settings: Settings, reading: FolderScan) -> Iterator[str]:

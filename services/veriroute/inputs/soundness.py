@@ -85,7 +85,7 @@ def warnings_in(counted: FolderCounts) -> Iterator[str]:
         yield f"{gold.place} labels no document: its rows are refused, rejected or disputed"
     for name, file in counted.files.items():
         if file.failed:
-            yield f"{name}: {file.failed:,} calls failed; their reports count as missing"
+            yield f"{name}: calls that failed, and whose reports count as missing: {file.failed:,}"
     if counted.partial:
         yield f"the gold of {counted.partial:,} documents is partial, and makes nothing false"
     for name, count in counted.revised.items():

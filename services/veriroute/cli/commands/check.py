@@ -67,6 +67,8 @@ def _show(found: "Inspection") -> None:
                 for name, s in found.systems.items()
             ),
         )
+    for line in (*found.attributes, *found.conclusions):
+        print_line(line)
     for cause in found.causes:
         print_line(str(cause))
     for warning in found.warnings:

@@ -26,12 +26,14 @@ class Assigner(Service):
         texts: Texts,
         progress: Callable[[View], float] = lambda _: 1.0,
         cbc: Callable[[float], Cbc] = Cbc,
+        missing_audits: Callable[[View], int] = lambda _: 0,
     ) -> None:
         self.topics = [Doubts.TOPIC, *map(Verdict.topic_of, settings.agents)]
         self._settings = settings
         self._texts = texts
         self._progress = progress
         self._cbc = cbc
+        self._missing_audits = missing_audits
 
     def handle(self, messages: Sequence[Message], turn: Turn) -> None:
         turn.state.prefetch(BACKLOG, (m.doc_id for m in messages if isinstance(m, Doubts)))
@@ -66,6 +68,6 @@ class Assigner(Service):
             dispatcher.capacity.progress = self._progress(turn.view)
             ledger.window += 1
             ledger.window_ends = turn.now + length
-            Window(dispatcher, self._texts, self._cbc).close()
+            Window(dispatcher, self._texts, self._cbc).close(self._missing_audits(turn.view))
         if expired or turn.outgoing or (due and not turn.draining):
             dispatcher.save()

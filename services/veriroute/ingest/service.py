@@ -2,33 +2,37 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from itertools import islice, takewhile
 
-import msgspec
-
-from veriroute.core.profile.inference import part_for
-from veriroute.errors import VerirouteError
 from veriroute.ingest.profiling import refresh_profile
+from veriroute.ingest.release import FittedRevision, Releaser
 from veriroute.ingest.shard import Footprint, IngestShard
-from veriroute.ingest.tables import ALL, DELIVERIES, DOCUMENTS, DUE, PROGRESS, RETIRED
+from veriroute.ingest.tables import ALL, DELIVERIES, DOCUMENTS, DUE, KEPT, PROGRESS, RETIRED
 from veriroute.ingest.waiting import is_complete, release_time
-from veriroute.inputs.document import FileRows, StoredDocument
+from veriroute.inputs.document import Contribution, StoredDocument
 from veriroute.inputs.fields import BadRowError, quoted
-from veriroute.inputs.snapshots import SnapshotBuilder
+from veriroute.inputs.objects import unfolded
 from veriroute.inputs.validation import admit_system, check_record
 from veriroute.messages import encode
 from veriroute.messages.base import Message
-from veriroute.messages.candidates import Snapshot
 from veriroute.messages.identity import digest
-from veriroute.messages.limits import MAX_NAME_CHARACTERS, MAX_SNAPSHOT_BYTES, MAX_SYSTEMS
+from veriroute.messages.limits import (
+    MAX_ID_CHARACTERS,
+    MAX_NAME_CHARACTERS,
+    MAX_SNAPSHOT_BYTES,
+    MAX_SYSTEMS,
+)
 from veriroute.messages.records import (
     RECORDS,
     DeadLetter,
+    Deletion,
     Document,
     Finished,
     Origin,
     Record,
     Report,
+    Resend,
 )
 from veriroute.service import Service, Turn
 from veriroute.settings import Settings
@@ -48,9 +52,15 @@ class Ingest(Service):
     topics = (RECORDS,)
     batch_size = 2000
 
-    def __init__(self, settings: Settings, texts: Texts, models: Models) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        texts: Texts,
+        models: Models,
+        fitted: FittedRevision = lambda view, doc_id: None,
+    ) -> None:
         self._settings, self._texts, self._models = settings, texts, models
-        self._configuration = _configuration(settings)
+        self._releaser = Releaser(settings, texts, fitted)
 
     def handle(self, messages: Sequence[Message], turn: Turn) -> None:
         shard = IngestShard(turn)
@@ -61,8 +71,8 @@ class Ingest(Service):
                 self._file(run, shard)
                 run.clear()
                 self._finish(message, shard)
-            elif isinstance(message, Record) and self._admit(message, shard):
-                run[message.doc_id].append(message)
+            elif isinstance(message, Record) and (record := self._admit(message, shard)):
+                run[record.doc_id].append(record)
         self._file(run, shard)
         shard.save()
 
@@ -81,9 +91,10 @@ class Ingest(Service):
                 self._sweep(shard, model)
         shard.save()
 
-    def _admit(self, record: Record, shard: IngestShard) -> bool:
+    def _admit(self, record: Record, shard: IngestShard) -> Record | None:
         turn, origin, systems = shard.turn, record.origin, shard.systems
         try:
+            record = unfolded(record)
             check_record(record)
             if isinstance(record, Report) and record.system not in systems.seen:
                 admit_system(record.system, systems.seen)
@@ -93,30 +104,41 @@ class Ingest(Service):
             source, line = (origin.file, origin.line) if origin else (RECORDS, None)
             cause = f"document {quoted(record.doc_id)}: {error}"
             letter = DeadLetter(service=self.name, source=source, line=line, cause=cause)
+            letter.doc_id = record.doc_id[:MAX_ID_CHARACTERS]
             if origin is None and len(payload := encode(record)) <= MAX_SNAPSHOT_BYTES:
                 letter.payload = payload
             turn.send(letter)
-            return False
-        return origin is None or _is_latest(origin, turn)
+            return None
+        return record if origin is None or _is_latest(origin, turn) else None
 
     def _file(self, run: dict[str, list[Record]], shard: IngestShard) -> None:
-        now = shard.turn.now
         for doc_id, records in run.items():
             entry = shard.turn.state.get(DOCUMENTS, doc_id) or StoredDocument()
-            before, changes = Footprint.of(entry), []
-            for record in records:
-                revision = entry.revision
-                if entry.apply(record, now):
-                    changes.append(record)
-                if isinstance(record, Document) and entry.revision not in (None, revision):
-                    self._texts.write(entry.revision or "", record.text)
-            if not changes:
-                continue
+            before = Footprint.of(entry)
+            changes = [record for record in records if self._apply(record, entry, shard.turn)]
             if any(record.origin for record in changes):
                 shard.progress.pass_open, entry.due = True, 0.0
-            else:
+            elif changes:
                 entry.due = release_time(entry, shard, self._settings)
             shard.store(doc_id, entry, before)
+
+    def _apply(self, record: Record, entry: StoredDocument, turn: Turn) -> bool:
+        if isinstance(record, Resend):
+            entry.sent = ""
+            return True
+        if record.replays and entry.has_newer(record, record.replays):
+            return False
+        stored = entry.texts() if isinstance(record, Document) else set()
+        changed = entry.apply(record, turn.now)
+        if isinstance(record, Document):
+            for revision in entry.texts() - stored:
+                self._texts.write(revision, record.text)
+        if entry.shut and record.origin is None and not isinstance(record, Deletion):
+            files = sorted({version.file for version in entry.versions if not version.kept} - {""})
+            undo = f"remove its deletion from {files[0]}" if files else "undo its deletion"
+            cause = f"document {quoted(record.doc_id)} is deleted, and takes no record; {undo}"
+            turn.send(DeadLetter(service=self.name, source=RECORDS, cause=cause))
+        return changed
 
     def _finish(self, marker: Finished, shard: IngestShard) -> None:
         names = [name for name in marker.systems[:MAX_SYSTEMS] if len(name) <= MAX_NAME_CHARACTERS]
@@ -128,17 +150,24 @@ class Ingest(Service):
         for origin in marker.rewritten:
             if _is_latest(origin, shard.turn):
                 shard.progress.retract_after = ""
+        for origin in marker.kept:
+            shard.turn.state.put(KEPT, origin.file, origin.delivery)
+            shard.progress.retract_after = ""
 
     def _retract(self, shard: IngestShard) -> None:
-        """Drop what a rewritten file no longer mentions."""
+        """Drop what came from a file that has since been rewritten or removed."""
         state = shard.turn.state
 
-        def is_stale(share: FileRows) -> bool:
-            return bool(share.file) and share.delivery < (state.get(DELIVERIES, share.file) or 0)
+        def outlasts(one: Contribution) -> bool:
+            return bool(one.file) and one.delivery == state.get(KEPT, one.file)
+
+        def is_stale(one: Contribution) -> bool:
+            latest = one.file and not one.kept and state.get(DELIVERIES, one.file)
+            return one.delivery < (latest or 0)
 
         def retract(doc_id: str, entry: StoredDocument) -> None:
             before = Footprint.of(entry)
-            if entry.drop(is_stale):
+            if entry.keep(outlasts) | entry.drop(is_stale):
                 entry.due = 0.0
                 shard.store(doc_id, entry, before)
 
@@ -154,14 +183,15 @@ class Ingest(Service):
         entries = (
             (doc_id, turn.state.get(DOCUMENTS, doc_id) or StoredDocument()) for doc_id in due
         )
-        _page(entries, lambda doc_id, entry: self._release(doc_id, entry, shard, model))
+        _page(entries, partial(self._releaser.release, shard=shard, model=model))
         return bool(due)
 
     def _outlook(self, shard: IngestShard) -> str:
         """A digest of the settings, and of the systems whose silence is a vote."""
         systems = shard.systems
         voting = [(c, sorted(s & systems.finished)) for c, s in sorted(shard.coverage.items())]
-        return digest(self._configuration, [v for v in voting if v[1]], sorted(systems.ended))
+        voting = [entry for entry in voting if entry[1]]
+        return digest(self._releaser.configuration, voting, sorted(systems.ended))
 
     def _sweep(self, shard: IngestShard, model: int) -> None:
         """Release again whatever a new model, new settings or news of the systems affects."""
@@ -172,63 +202,21 @@ class Ingest(Service):
 
         def revisit(doc_id: str, entry: StoredDocument) -> None:
             if entry.due is None:
-                affected = bool(entry.revision) and entry.basis != self._basis(entry, shard, model)
+                affected = self._releaser.is_behind(doc_id, entry, shard, model)
             else:
                 affected = bool(systems.ended) and is_complete(entry, shard, self._settings)
             if affected:
-                self._release(doc_id, entry, shard, model)
+                self._releaser.release(doc_id, entry, shard, model)
 
         if progress.sweep_after is not None:
             entries = shard.turn.state.scan(DOCUMENTS, progress.sweep_after)
             progress.sweep_after = _page(entries, revisit)
 
-    def _basis(self, entry: StoredDocument, shard: IngestShard, model: int) -> str:
-        return digest(model, shard.profile.digest, self._configuration, *shard.silent(entry))
-
-    def _release(self, doc_id: str, entry: StoredDocument, shard: IngestShard, model: int) -> None:
-        turn, before = shard.turn, Footprint.of(entry)
-        release = SnapshotBuilder(doc_id, entry, self._settings)
-        if entry.revision is not None:
-            text = self._text(doc_id, entry.revision)
-            snapshot = release.snapshot(text, shard.silent(entry), model)
-            snapshot.profile = part_for(snapshot, shard.profile.profile)
-            sent = digest(self._configuration, msgspec.json.encode(snapshot).decode())
-            if sent != entry.sent:
-                turn.send(snapshot)
-            entry.sent, entry.basis = sent, self._basis(entry, shard, model)
-            entry.extractions = sum(map(len, snapshot.reports.values()))
-        else:
-            if entry.released is not None:
-                turn.send(
-                    Snapshot(doc_id=doc_id, revision=entry.released, model=model, deleted=True)
-                )
-            if entry.deleted:
-                entry.drop(lambda share: bool(share.file))
-            entry.sent, entry.extractions, entry.received_at = "", 0, 0.0
-            release.refuse_orphans()
-        for key, letter in release.refusals.items():
-            if key not in entry.refused:
-                turn.send(letter)
-        for revision in entry.retired - {entry.revision}:
-            turn.state.put(RETIRED, revision, doc_id)
-        entry.refused, entry.retired, entry.outdated = set(release.refusals), set(), set()
-        entry.released, entry.due = entry.revision, None
-        shard.store(doc_id, entry, before)
-
-    def _text(self, doc_id: str, revision: str) -> str:
-        text = self._texts.read(revision)
-        if text is None:
-            raise VerirouteError(
-                f"the stored text of document {quoted(doc_id)} is missing; "
-                f"restore {Texts.folder(revision)} from a backup"
-            )
-        return text
-
     def _remove_retired_text(self, turn: Turn) -> None:
         """First in the tick, so it sees only what has committed. A revision may have come back."""
         for revision, doc_id in list(islice(turn.state.scan(RETIRED), PAGE_DOCUMENTS)):
             entry = turn.state.get(DOCUMENTS, doc_id) or StoredDocument()
-            if revision not in (entry.revision, entry.released):
+            if revision not in entry.texts():
                 self._texts.delete(revision)
             turn.state.put(RETIRED, revision, None)
 
@@ -250,18 +238,3 @@ def _page(entries: Iterable[tuple[str, StoredDocument]], step: _Step) -> str | N
         if count >= PAGE_DOCUMENTS or size >= PAGE_BYTES:
             return doc_id
     return None
-
-
-def _configuration(settings: Settings) -> str:
-    """A digest of the settings that change what later stages make of a snapshot."""
-    chosen = settings.model_dump(
-        mode="json",
-        include={
-            **dict.fromkeys(("ensemble", "systems", "attributes"), True),
-            "scorer": {"encoder"},
-            "agents": {"__all__": {"trusted", "categories", "attributes", "assumed_accuracy"}},
-            "trainer": {"retrain"},
-            "assigner": {"objective"},
-        },
-    )
-    return digest(msgspec.json.encode(chosen, order="sorted"))

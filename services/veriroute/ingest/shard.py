@@ -23,6 +23,8 @@ from veriroute.ingest.tables import (
 from veriroute.inputs.document import StoredDocument
 from veriroute.service import Turn
 
+_BLANK = StoredDocument()
+
 
 class Footprint(NamedTuple):
     """What an entry adds to its shard's counts."""
@@ -78,7 +80,7 @@ class IngestShard:
 
     def store(self, doc_id: str, entry: StoredDocument, before: Footprint) -> None:
         after, progress = Footprint.of(entry), self.progress
-        self.turn.state.put(DOCUMENTS, doc_id, entry)
+        self.turn.state.put(DOCUMENTS, doc_id, None if entry == _BLANK else entry)
         if after.due != before.due:
             self.turn.state.rank(DUE, doc_id, after.due)
         if (after.live, after.labelled) != (before.live, before.labelled):

@@ -15,6 +15,7 @@ class Progress(Part):
 
     `documents` are live, `released` of them have had a snapshot, and `waiting` entries are due for
     one. `extractions` counts the valid ones in the last snapshots, and `edits` every change.
+    `erasures` and `restorations` count the deletions that took effect, and those that were undone.
     """
 
     documents: int = 0
@@ -22,6 +23,8 @@ class Progress(Part):
     extractions: int = 0
     waiting: int = 0
     edits: int = 0
+    erasures: int = 0
+    restorations: int = 0
     pass_open: bool = False
     retract_after: str | None = None
     sweep_after: str | None = None
@@ -58,6 +61,8 @@ DOCUMENTS = Table("ingest", "documents", StoredDocument)
 PROGRESS = Table("ingest", "progress", Progress)
 SYSTEMS = Table("ingest", "systems", Systems)
 DELIVERIES = Table("ingest", "deliveries", int)  # each file's latest
+KEPT = Table("ingest", "kept", int)  # the delivery of a file that is gone, and whose rows stay
+ERASED = Table("ingest", "erased", float)  # a deleted document, and when it was erased
 RETIRED = Table("ingest", "retired", str)  # a revision whose text can go, and its document
 PROFILE = Table("ingest", "profile", StoredProfile)
 DUE = Ranking("ingest", "due")
@@ -66,6 +71,6 @@ LABELLED_SAMPLE = Ranking("ingest", "labelled-sample")
 
 
 def current_revision(view: View, doc_id: str) -> str | None:
-    """`None` if the document has not arrived, or has been deleted."""
+    """`None` if the document has not arrived, has left, or has been deleted."""
     entry = view.get(DOCUMENTS, doc_id)
     return None if entry is None else entry.revision

@@ -7,7 +7,7 @@ from veriroute.settings import Settings
 
 def release_time(entry: StoredDocument, shard: IngestShard, settings: Settings) -> float:
     now, grace = shard.turn.now, settings.ingest.grace
-    if entry.released is not None and entry.revision in (None, entry.released):
+    if entry.erased or (entry.released is not None and entry.revision in (None, entry.released)):
         due = now
     elif is_complete(entry, shard, settings):
         # Where one unannounced system has just turned up, more may be about to.

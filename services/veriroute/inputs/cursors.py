@@ -8,8 +8,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from veriroute.inputs.formats.lines import is_gzipped
 from veriroute.inputs.formats.rows import Position, parse_object
+from veriroute.inputs.reading import is_read_whole
 from veriroute.messages.base import Part
 
 REST_SECONDS = 2.0
@@ -23,14 +23,14 @@ class Cursor(Part):
     """The file is read, or being read, up to `size` bytes, whose CRC-32 is `checksum`.
 
     A file that is `broken` cannot be continued, so any growth has it read again. So does a change
-    to `encoding` or `spanless`, the systems whose offsets are ignored.
+    to `reading`, a digest of all else that its records depend on. A spool's rows are `kept`.
     """
 
     path: bytes
     relative: str
     delivery: int
-    encoding: str
-    spanless: list[str] = []
+    reading: str = ""
+    kept: bool = False
     size: int = 0
     checksum: int = 0
     position: Position | None = None
@@ -50,8 +50,8 @@ class _Sighting:
 class Watch:
     """Looks at one file. It remembers only what spares it reading the file again."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, encoding: str) -> None:
+        self._path, self._encoding = path, encoding
         self._seen = _Sighting((), 0.0)
         self._checked_at = float("-inf")
         self._now = 0.0
@@ -85,13 +85,13 @@ class Watch:
             return False
         if self.size == cursor.size:
             return True
-        if cursor.broken or is_gzipped(self._path):
+        if cursor.broken or is_read_whole(self._path):
             return False
         if self._ends_line(cursor):
             return True
         # A last line was read without its end, so only that end may follow it.
         following = self._bytes(cursor.size, cursor.size + 4)
-        return following.startswith(_line_ends(cursor.encoding))
+        return following.startswith(_line_ends(self._encoding))
 
     def extend(self, cursor: Cursor, to_the_end: bool) -> Cursor:
         """The cursor, set to read all that is ready. A last line may be half written."""
@@ -105,18 +105,18 @@ class Watch:
         return replace(cursor, size=size, checksum=checksum, position=position, done=False)
 
     def _whole_lines(self, cursor: Cursor) -> int:
-        if is_gzipped(self._path):
+        if is_read_whole(self._path):
             return cursor.size
         start = max(cursor.size, self.size - _BLOCK)
-        newline = _line_ends(cursor.encoding)[0]
+        newline = _line_ends(self._encoding)[0]
         head, found, tail = self._bytes(start, self.size).rpartition(newline)
-        if isinstance(parse_object(tail.decode(cursor.encoding, "replace")), dict):
+        if isinstance(parse_object(tail.decode(self._encoding, "replace")), dict):
             return self.size
         return start + len(head) + len(found) if found else cursor.size
 
     def _ends_line(self, cursor: Cursor) -> bool:
         last = self._bytes(max(cursor.size - 4, 0), cursor.size)
-        return not last or last.endswith(_line_ends(cursor.encoding))
+        return not last or last.endswith(_line_ends(self._encoding))
 
     def _bytes(self, start: int, end: int) -> bytes:
         with self._path.open("rb") as file:

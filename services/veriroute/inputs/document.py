@@ -1,9 +1,15 @@
-"""What ingest holds on one document, and how each record changes it."""
+"""What ingest holds on one document, and how each record changes it.
+
+Each file's word on the document is kept apart, and what counts is worked out from all of them.
+So the result does not depend on the order in which files came, and any file can be taken back.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
 
 import msgspec
 
+from veriroute.core.candidates.successors import Trace
 from veriroute.inputs.packing import pack_rows
 from veriroute.messages.base import Part
 from veriroute.messages.identity import revision_of
@@ -17,49 +23,95 @@ from veriroute.messages.records import (
     Origin,
     Record,
     Report,
+    Restoration,
 )
-from veriroute.messages.values import Extraction
+from veriroute.messages.values import CollectedVerdict
 
-# A delivery is `generation * REWRITES + n`: the file appeared in the reader's pass `generation`,
-# and has been rewritten n times.
-REWRITES = 1 << 24
+_POSTED = Origin(file="", delivery=0)
+
+unpack_verdicts = msgspec.msgpack.Decoder(list[CollectedVerdict]).decode
 
 
-class FileRows(Part):
-    """One file's rows of a report, of gold or of verdicts. Without a `file`, whole records'.
+class Contribution(Part):
+    """What one reading of a file says of the document or, without a `file`, what was posted.
 
-    The rows stay packed as they came, so that adding to a document does not decode the rest.
+    One that is `kept` outlasts its file, until a later file speaks in its place. `at` is when it
+    came, or 0 if that is not known.
     """
 
     file: str = ""
     delivery: int = 0
-    line: int | None = None
-    packs: list[bytes] = []
-    too_large: bool = False
+    kept: bool = False
+    at: float = 0.0
+
+    @property
+    def posted(self) -> bool:
+        return not (self.file or self.kept)
 
     @property
     def source(self) -> str:
         return self.file or RECORDS
 
+    def rank(self) -> tuple[object, ...]:
+        """What is kept, then the folder's files in the order of reading, then what was posted."""
+        kind, *rest = self.file.split("/")
+        return self.posted, not self.kept, self.kept and self.delivery, kind.lower(), rest
 
-class StoredDocument(Part):
-    """`revision` is `None` until the document arrives, and once it is deleted."""
+
+class Version(Contribution):
+    """A text or, without a `revision`, a deletion."""
 
     revision: str | None = None
     category: str = ""
     title: str = ""
-    received_at: float = 0.0
+    implied: bool = False
+
+    def replaces(self, other: "Version") -> bool:
+        if other.kept and other.delivery < self.delivery:
+            return other.implied or not self.implied
+        return other.file == self.file
+
+
+class FileRows(Contribution):
+    """Rows of a report, of gold or of verdicts. A `task` keeps its own corrections.
+
+    The rows stay packed as they came, so that adding to a document does not decode the rest.
+    """
+
+    line: int | None = None
+    packs: list[bytes] = []
+    too_large: bool = False
+    task: str | None = None
+
+
+_Kind = TypeVar("_Kind", bound=Contribution)
+
+
+class StoredDocument(Part):
+    """`revision`, `category`, `title` and `deleted` follow from the `versions`."""
+
+    revision: str | None = None
+    category: str = ""
+    title: str = ""
     deleted: bool = False
+    received_at: float = 0.0
+    versions: list[Version] = []
     reports: dict[str, list[FileRows]] = {}
     gold: list[FileRows] = []
     collected: list[FileRows] = []
 
+    erased: bool = False
+    """A deletion has taken its rows, so the files must be read again if it is undone."""
+    mentions: list[Trace] = []
+    """Where the values of collected verdicts stood in earlier texts."""
     due: float | None = None
     """When it is to be released, if it has changed."""
     outdated: set[str] = set()
     """The systems that have not reported since the text changed."""
     retired: set[str] = set()
-    """Earlier revisions, whose text is needed until the next release."""
+    """Revisions whose text can go at the next release."""
+    fitted: set[str] = set()
+    """Revisions whose text `fit` has stored."""
     refused: set[str] = set()
     """Digests of the rows that have already become dead letters."""
     released: str | None = None
@@ -70,33 +122,82 @@ class StoredDocument(Part):
     """A digest of that snapshot."""
     extractions: int = 0
 
+    def __post_init__(self) -> None:
+        if not self.versions and (self.revision or self.deleted):
+            # State format 1 did not say where a document came from.
+            self.versions = [
+                Version(kept=True, revision=self.revision, category=self.category, title=self.title)
+            ]
+            self.erased = self.deleted
+
     def apply(self, record: Record, now: float) -> bool:
         """Whether anything changed. The caller stores the text of a new revision."""
+        origin = record.origin or _POSTED
         match record:
-            case Document():
-                return self._revise(record, now)
-            case Deletion():
-                return self._delete(record)
+            case Document() | Deletion() | Restoration():
+                return self._revise(record, origin, record.replays or now)
+            case _ if self.shut:
+                return False
             case Report():
                 shares = self.reports.setdefault(record.system, [])
                 outdated = record.system in self.outdated
                 self.outdated.discard(record.system)
-                return self._report(shares, record.origin, record.extractions) or outdated
+                pack = pack_rows(record.extractions)
+                return self._report(shares, origin, pack, record.replays or now) or outdated
             case Gold():
-                return self._report(self.gold, record.origin, record.values)
+                pack = pack_rows(record.values)
+                return self._report(self.gold, origin, pack, record.replays or now)
             case Collected():
-                pack = msgspec.msgpack.encode(record.verdicts)
-                return self._extend(self.collected, record.origin, pack)
+                return self._collect(record, origin, record.replays or now)
         raise TypeError(f"ingest cannot take a {type(record).__name__}")
 
-    def drop(self, unwanted: Callable[[FileRows], bool]) -> bool:
-        """Whether there was any such share."""
-        if not any(map(unwanted, self.shares())):
+    @property
+    def shut(self) -> bool:
+        """It takes no text and no rows."""
+        return self.deleted and self.erased
+
+    def has_newer(self, record: Record, time: float) -> bool:
+        """Whether the record would replace something that came at that time or since."""
+        rivals: Sequence[Contribution] = self.versions
+        if isinstance(record, Report):
+            rivals = self.reports.get(record.system, [])
+        elif isinstance(record, Gold | Collected):
+            rivals = self.gold if isinstance(record, Gold) else self.collected
+        elif isinstance(record, Deletion):
+            rivals = list(self.contributions())
+        return self.deleted or any(not 0 < rival.at < time for rival in rivals)
+
+    def drop(self, unwanted: Callable[[Contribution], bool]) -> bool:
+        """Whether there was any such contribution."""
+        if not any(map(unwanted, self.contributions())):
             return False
         for shares in (*self.reports.values(), self.gold, self.collected):
             shares[:] = [share for share in shares if not unwanted(share)]
         self.reports = {system: shares for system, shares in self.reports.items() if shares}
+        self._set_versions([version for version in self.versions if not unwanted(version)])
         return True
+
+    def keep(self, gone: Callable[[Contribution], bool]) -> bool:
+        """Let these outlast their files. Whether there were any."""
+        found = [one for one in self.contributions() if not one.kept and gone(one)]
+        for one in found:
+            one.kept = True
+        return bool(found)
+
+    def erase(self) -> None:
+        """Leave only the deletions themselves."""
+        self.drop(lambda one: not isinstance(one, Version) or one.revision is not None)
+        self.retired |= self.fitted
+        self.erased, self.mentions, self.fitted = True, [], set()
+
+    def texts(self) -> set[str]:
+        """The revisions whose text is needed."""
+        revisions = (self.released, *(version.revision for version in self.versions))
+        return {revision for revision in revisions if revision}
+
+    def contributions(self) -> Iterator[Contribution]:
+        yield from self.versions
+        yield from self.shares()
 
     def shares(self) -> Iterator[FileRows]:
         for shares in (*self.reports.values(), self.gold, self.collected):
@@ -105,57 +206,86 @@ class StoredDocument(Part):
     def size(self) -> int:
         return sum([len(pack) for share in self.shares() for pack in share.packs])
 
-    def _revise(self, document: Document, now: float) -> bool:
-        revised = revision_of(document.doc_id, document.text), document.category, document.title
-        if revised == (self.revision, self.category, self.title):
-            return False
-        if self.revision not in (None, revised[0]):
-            self.retired.add(self.revision or "")
+    def _revise(self, record: Document | Deletion | Restoration, origin: Origin, at: float) -> bool:
+        before = self._state()
+        implied = isinstance(record, Document) and record.implied
+        deletions = [version for version in self.versions if version.revision is None]
+        texts = [version for version in self.versions if version.revision]
+        new = _contribution(Version, origin, at)
+        if isinstance(record, Deletion):
+            deletions = [v for v in deletions if not (v.kept or _same_reading(v, origin))] + [new]
+        elif not implied:
+            # A file undoes only a deletion higher up in itself. Anything else is undone on purpose.
+            deletions = [
+                v for v in deletions if not (_same_reading(v, origin) or (v.kept and new.posted))
+            ]
+        said = implied and any(_same_reading(v, origin) for v in texts)
+        if isinstance(record, Document) and not said and not (deletions and self.erased):
+            new.revision, new.implied = revision_of(record.doc_id, record.text), implied
+            new.category, new.title = record.category, record.title
+            texts = [version for version in texts if not new.replaces(version)] + [new]
+            self.received_at = self.received_at or at
+        self._set_versions(deletions + texts)
+        # A file may go on to undo its deletion, so that one takes effect when the pass ends.
+        if isinstance(record, Deletion) and new.posted:
+            self.erase()
+        return self._state() != before
+
+    def _state(self) -> object:
+        return self.erased, [msgspec.structs.replace(version, at=0.0) for version in self.versions]
+
+    def _set_versions(self, versions: list[Version]) -> None:
+        """Any deletion outranks every text, and any text outranks one that is only implied."""
+        held, self.versions = self.texts(), versions
+        self.retired |= held - {version.revision for version in versions}
+        self.deleted = any(version.revision is None for version in versions)
+        best = Version()
+        if versions and not self.deleted:
+            best = max(versions, key=lambda version: (not version.implied, version.rank()))
+        if self.revision and best.revision not in (None, self.revision):
             self.outdated = set(self.reports)
-        self.revision, self.category, self.title = revised
-        self.received_at = self.received_at or now
-        self.deleted = False
-        return True
+        self.revision, self.category, self.title = best.revision, best.category, best.title
 
-    def _delete(self, deletion: Deletion) -> bool:
-        if self.deleted:
-            return False
-        if self.revision:
-            self.retired.add(self.revision)
-        self.revision, self.category, self.title, self.deleted = None, "", "", True
-        # A file may go on to bring the document back, so files' rows stay until the pass ends.
-        self.drop(lambda share: deletion.origin is None or not share.file)
-        return True
+    def _report(self, shares: list[FileRows], origin: Origin, pack: bytes, at: float) -> bool:
+        """Files add up. A posted report is whole, and hides them."""
+        own = [share for share in shares if share.file == origin.file]
+        if not origin.file:
+            shares[:] = [share for share in shares if share.file or share.packs == [pack]]
+        elif all(share.kept for share in own):
+            shares[:] = [s for s in shares if not (s.kept and s.delivery < origin.delivery)]
+        return self._extend(self._share(shares, origin, at), pack)
 
-    def _report(
-        self, shares: list[FileRows], origin: Origin | None, rows: Sequence[Extraction]
-    ) -> bool:
-        """A whole record hides the files' shares until one of them changes."""
-        pack = pack_rows(rows)
-        files = [share for share in shares if share.file]
-        if origin is None:
-            if any(share.packs == [pack] for share in shares if not share.file):
-                return False
-            shares[:] = files
-            return self._extend(shares, None, pack)
-        generation = origin.delivery // REWRITES
-        if any(share.delivery // REWRITES > generation for share in files):
-            return False
-        if not self._extend(shares, origin, pack):
-            return False
-        shares[:] = [s for s in shares if s.file and s.delivery // REWRITES == generation]
-        return True
+    def _collect(self, record: Collected, origin: Origin, at: float) -> bool:
+        known = record.task and any(share.task == record.task for share in self.collected)
+        verdicts = record.verdicts
+        if record.task and not known and all(verdict.verdict is None for verdict in verdicts):
+            # State format 1 kept corrections apart from their tasks.
+            verdicts = [msgspec.structs.replace(verdict, candidate=None) for verdict in verdicts]
+            share = self._share(self.collected, origin, at)
+        else:
+            share = self._share(self.collected, origin, at, record.task)
+        if share.task and (undone := {v.value for v in verdicts if v.verdict is None}):
+            share.packs = [p for p in share.packs if unpack_verdicts(p)[0].value not in undone]
+            return True
+        return self._extend(share, msgspec.msgpack.encode(verdicts))
 
-    def _extend(self, shares: list[FileRows], origin: Origin | None, pack: bytes) -> bool:
-        origin = origin or Origin(file="", delivery=0)
-        share = next((share for share in shares if share.file == origin.file), None)
-        if share is None or share.delivery < origin.delivery:
-            shares[:] = [other for other in shares if other is not share]
-            share = FileRows(file=origin.file, delivery=origin.delivery, line=origin.line)
-            shares.append(share)
-        elif share.too_large or pack in (share.packs if share.file else share.packs[-1:]):
+    def _share(
+        self, shares: list[FileRows], origin: Origin, at: float, task: str | None = None
+    ) -> FileRows:
+        """The rows of this reading of the file, which take the place of its earlier readings'."""
+        share = next((s for s in shares if _same_reading(s, origin) and s.task == task), None)
+        if share is None:
+            share = _contribution(FileRows, origin, at)
+            share.line, share.task = origin.line, task
+            others = [s for s in shares if s.file != origin.file or s.kept or s.posted]
+            shares[:] = sorted([*others, share], key=lambda s: (s.rank(), s.task is not None))
+        share.at = at
+        return share
+
+    def _extend(self, share: FileRows, pack: bytes) -> bool:
+        if share.too_large or pack in (share.packs if share.file else share.packs[-1:]):
             return False
-        elif pack in share.packs:  # said again after something else, so it is the latest word
+        if pack in share.packs:  # said again after something else, so it is the latest word
             share.packs.remove(pack)
         share.packs.append(pack)
         if self.size() > MAX_SNAPSHOT_BYTES:
@@ -165,4 +295,12 @@ class StoredDocument(Part):
 
 def in_force(shares: list[FileRows]) -> list[FileRows]:
     """The shares that make up a report or gold."""
-    return [share for share in shares if not share.file] or shares
+    return [share for share in shares if share.posted] or shares
+
+
+def _contribution(kind: type[_Kind], origin: Origin, at: float) -> _Kind:
+    return kind(file=origin.file, delivery=origin.delivery, kept=origin.kept, at=at)
+
+
+def _same_reading(one: Contribution, origin: Origin) -> bool:
+    return (one.file, one.delivery) == (origin.file, origin.delivery)

@@ -14,11 +14,13 @@ from veriroute.messages.records import (
     Finished,
     Gold,
     Report,
+    Resend,
+    Restoration,
 )
 from veriroute.messages.tasks import Claim, Extension, Grant, Offer, Release, Verdict
 
 AnyMessage = (
-    Document | Deletion | Report | Gold | Collected | Finished
+    Document | Deletion | Restoration | Report | Gold | Collected | Resend | Finished
     | Snapshot | Fused | Scored | Judged | Doubts | Labels | Retrain | Facts
     | Offer | Claim | Grant | Extension | Release | Verdict
     | DeadLetter

@@ -1,69 +1,102 @@
 """Input: what files, HTTP clients and Kafka producers tell ingest."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from veriroute.messages.base import DocumentMessage, Message, Name, Part
 from veriroute.messages.values import CollectedVerdict, Extraction
 
 RECORDS = "records"
+# The revision in the last snapshot of a document that has left the folder, and may come back.
+ABSENT = "absent"
 
 
 class Origin(Part, kw_only=True):
-    """The file that a record came from. `delivery` rises when a file appears or is rewritten."""
+    """The file that a record came from. `delivery` rises when a file appears or is rewritten.
+
+    The rows of a spool are `kept` when their file goes.
+    """
 
     file: str
     delivery: int
     line: int | None = None
+    kept: bool = False
 
 
 class Record(DocumentMessage, kw_only=True):
-    """Without an `origin` a record is whole. With one, more of it may follow in the same pass."""
+    """Without an `origin` a record is whole. With one, more of it may follow in the same pass.
+
+    One that `replays` a dead letter of that time gives way to whatever has come since.
+    """
 
     TOPIC: ClassVar[str] = RECORDS
     origin: Origin | None = None
+    replays: float | None = None
 
 
 class Document(Record, kw_only=True):
-    """A document. Changed text is a new revision."""
+    """A document. Changed text is a new revision.
 
-    text: str
+    An `implied` one stands in for a document that rows name, and never replaces one.
+    """
+
+    text: str = ""
     category: str = ""
     title: str = ""
+    implied: bool = False
 
 
 class Deletion(Record, kw_only=True):
-    """Forget a document: its text, reports, open tasks and facts."""
+    """Erase a document: its text, reports, verdicts, open tasks and facts."""
+
+
+class Restoration(Record, kw_only=True):
+    """Undo a deletion, so that what the folder holds of the document counts again."""
 
 
 class Report(Record, kw_only=True):
-    """All of one system's extractions for a document. It replaces that system's earlier report."""
+    """All of one system's extractions for a document. It replaces that system's earlier report.
+
+    `output` gives them as an object, or as its JSON text, which keeps the spelling of numbers.
+    """
 
     system: Name
-    extractions: list[Extraction]
+    extractions: list[Extraction] = []
+    output: dict[str, Any] | str | None = None
 
 
 class Gold(Record, kw_only=True):
     """The complete true values of a document."""
 
-    values: list[Extraction]
+    values: list[Extraction] = []
+    output: dict[str, Any] | str | None = None
 
 
 class Collected(Record, kw_only=True):
-    """Verdicts to add to a document. They use no capacity."""
+    """Verdicts to add to a document. They use no capacity.
+
+    A correction names its `task`, so that taking it back leaves other tasks' corrections alone.
+    """
 
     verdicts: list[CollectedVerdict]
+    task: str | None = None
+
+
+class Resend(Record, kw_only=True):
+    """Send the document down the pipeline again, as it is now."""
 
 
 class Finished(Message, kw_only=True):
     """An end marker: from now on these systems' silence on a document means "found nothing".
 
-    The folder reader also ends each pass with one, naming the files that were `rewritten`.
+    The folder reader also ends each pass with one, naming the files that were `rewritten` or
+    removed, whose earlier rows are retracted, and those that are gone but `kept`.
     """
 
     TOPIC: ClassVar[str] = RECORDS
     systems: list[Name]
     ends_pass: bool = False
     rewritten: list[Origin] = []
+    kept: list[Origin] = []
 
 
 class DeadLetter(Message, kw_only=True):

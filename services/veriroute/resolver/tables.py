@@ -39,5 +39,5 @@ def current_totals(view: View) -> Totals:
     return totals
 
 
-def current_estimate(view: View) -> Estimate:
-    return estimate(current_totals(view), [result for _, result in view.scan(AUDITS)])
+def current_estimate(view: View, width: float | None = None) -> Estimate:
+    return estimate(current_totals(view), [result for _, result in view.scan(AUDITS)], width)

@@ -1,5 +1,6 @@
 """The one place where services meet their stores and settings."""
 
+from functools import partial
 from pathlib import Path
 
 from veriroute.agents.replay import ReplayAgent
@@ -12,6 +13,7 @@ from veriroute.runtime.home import Home
 from veriroute.service import Service
 from veriroute.service.state import View
 from veriroute.settings import Settings
+from veriroute.trainer.tables import LABELS
 
 PIPELINE = ("reader", "ingest", "ensemble", "scorer", "resolver", "assigner", "trainer")
 
@@ -30,7 +32,7 @@ def build_service(name: str, home: Home, data: Path | None = None) -> Service:
                 raise VerirouteError("the reader needs a data folder; pass --data")
             return FolderReader(data, settings)
         case "ingest":
-            return Ingest(settings, texts, models)
+            return Ingest(settings, texts, models, _fitted_revision)
         case "ensemble":
             from veriroute.ensemble.service import EnsembleService
 
@@ -47,7 +49,9 @@ def build_service(name: str, home: Home, data: Path | None = None) -> Service:
         case "assigner":
             from veriroute.assigner.service import Assigner
 
-            return Assigner(settings, texts, _share_resolved)
+            return Assigner(
+                settings, texts, _share_resolved, missing_audits=partial(_missing_audits, settings)
+            )
         case "trainer":
             from veriroute.trainer.service import Trainer
 
@@ -79,3 +83,15 @@ def _share_resolved(view: View) -> float:
 
     documents = sum(shard.documents for shard in view.each(PROGRESS, "all"))
     return min(current_totals(view).documents / documents, 1.0) if documents else 1.0
+
+
+def _missing_audits(settings: Settings, view: View) -> int:
+    from veriroute.resolver.tables import current_estimate
+
+    width = settings.assigner.precision_width
+    return current_estimate(view, width).missing_for_width if width else 0
+
+
+def _fitted_revision(view: View, doc_id: str) -> str | None:
+    labels = view.get(LABELS, doc_id)
+    return labels.tally.revision if labels and labels.tally else None

@@ -66,7 +66,10 @@ class Pipeline:
     def run(self, after=0.0, draining=False):
         """The snapshots that are new since the last call."""
         self.reader.tick(after, draining)
-        return self.send(draining=draining)
+        snapshots = self.send(draining=draining)
+        while self.reader.worker.tick(draining=draining):  # a deletion was undone
+            snapshots += self.send(draining=draining)
+        return snapshots
 
     def send(self, *records, after=0.0, draining=False):
         self.ingest.send(*records)

@@ -9,6 +9,7 @@ import shutil
 import pytest
 
 from tests.ingest.folders import append, doc, fill, found, gold, values, write
+from veriroute.errors import VerirouteError
 from veriroute.inputs import chunks
 from veriroute.inputs.cursors import REST_SECONDS
 from veriroute.inputs.folder import read_folder
@@ -38,15 +39,6 @@ def test_an_unchanged_touched_or_copied_folder_sends_nothing(data, pipeline, tmp
     pipeline.restart().reader.tick(draining=True)
     assert pipeline.reader.sent("records") == []
     assert pipeline.run() == pipeline.letters() == []
-
-
-def test_another_folder_with_the_same_file_names_retracts_nothing(data, pipeline, tmp_path):
-    fill(data, documents=[doc("1")], extractions=[found("Ada", doc_id="1")])
-    pipeline.run()
-    rows = [found("Bob", doc_id="2")]
-    pipeline.folder = fill(tmp_path / "next", documents=[doc("2")], extractions=rows)
-    pipeline.restart().run()
-    assert [values(s) for s in pipeline.current()] == [{"a": ["Ada"]}, {"a": ["Bob"]}]
 
 
 def test_appended_lines_extend_a_report(data, pipeline):
@@ -125,22 +117,77 @@ def test_a_rewrite_retracts_what_it_no_longer_mentions(data, pipeline):
     ]
 
 
-def test_a_removed_file_retracts_nothing(data, pipeline):
+def test_a_removed_file_is_retracted_once_it_has_stayed_away(data, pipeline):
     fill(data, documents=[doc()], extractions=[found("Ada")])
     pipeline.run()
+    (data / "extractions.jsonl").rename(data / "saving")
+    assert pipeline.run() == []
+    (data / "saving").rename(data / "extractions.jsonl")
+    assert pipeline.run(after=REST_SECONDS) == []
     (data / "extractions.jsonl").unlink()
-    assert pipeline.run(draining=True) == pipeline.restart().run() == []
+    assert pipeline.run() == []
+    assert values(*pipeline.run(after=REST_SECONDS)) == {}
 
 
-def test_files_seen_together_add_up_and_a_later_file_replaces_them(data, pipeline):
+def test_a_file_renamed_while_running_votes_once_and_its_silence_still_counts(data, pipeline):
+    fill(data, documents=[doc(), doc("e")])
+    write(data / "extractions/a.jsonl", gold("Ada"))
+    pipeline.run()
+    (data / "extractions/a.jsonl").rename(data / "extractions/b.jsonl")
+    assert pipeline.run() == []
+    assert list(map(values, pipeline.run(after=REST_SECONDS))) == [{"b": ["Ada"]}, {"b": []}]
+
+
+def test_files_add_up_whenever_they_come(data, pipeline):
     fill(data, documents=[doc()])
-    write(data / "extractions/1.jsonl", found("Ada"))
-    write(data / "extractions/2.jsonl", found("Bob"), found("Bob", "b"))
-    assert values(*pipeline.run()) == {"a": ["Ada", "Bob"], "b": ["Bob"]}
-    write(data / "extractions/3.jsonl", found("Oslo"))
-    assert values(*pipeline.run()) == {"a": ["Oslo"], "b": ["Bob"]}
-    write(data / "extractions/2.jsonl", found("Bob"), found("Ada", "b"))
-    assert values(*pipeline.run(draining=True)) == {"a": ["Oslo"], "b": ["Ada"]}
+    write(data / "extractions/persons.jsonl", found("Ada"))
+    write(data / "gold/persons.jsonl", gold("Ada"))
+    pipeline.run()
+    write(data / "extractions/places.jsonl", found("Oslo"))
+    write(data / "gold/places.jsonl", gold("Oslo"))
+    pipeline.run()
+    append(data / "extractions/persons.jsonl", found("Bob"))
+    (snapshot,) = pipeline.run()
+    assert values(snapshot) == {"a": ["Ada", "Bob", "Oslo"]}
+    assert [value.value for value in snapshot.gold] == ["Ada", "Oslo"]
+
+
+def test_a_spools_rows_stay_until_a_later_file_replaces_them(data, pipeline):
+    def feed(**files):
+        pipeline.run(draining=True)
+        for path in data.iterdir():
+            path.unlink()
+        assert pipeline.run(draining=True) == []
+        fill(data, **files)
+        pipeline.run(draining=True)
+        return {s.doc_id: values(s) for s in pipeline.current()}
+
+    pipeline.restart(ingest={"spool": True})
+    feed(documents=[doc("1")], extractions=[found("Ada", doc_id="1")])
+    both = feed(documents=[doc("2")], extractions=[found("Bob", doc_id="2")])
+    assert both == {"1": {"a": ["Ada"]}, "2": {"a": ["Bob"]}}
+    assert feed(extractions=[found("Oslo", doc_id="1")]) == both | {"1": {"a": ["Oslo"]}}
+    assert list(feed(documents=[{"doc_id": "1", "deleted": True}])) == ["2"]
+    assert list(feed(documents=[doc("1")])) == ["2"]
+
+
+@pytest.mark.parametrize("fault", ["emptied", "truncated", "unmounted"])
+def test_a_folder_that_is_suddenly_empty_or_unreadable_retracts_nothing(data, pipeline, fault):
+    fill(data, documents=[doc()], extractions=[found("Ada")])
+    pipeline.run()
+    if fault == "truncated":
+        fill(data, documents=[], extractions=[])
+    else:
+        (data / "extractions.jsonl").unlink()
+    if fault == "emptied":
+        (data / "documents.jsonl").unlink()
+    elif fault == "unmounted":
+        (data / "extractions.jsonl").symlink_to(data / "nowhere")
+    with pytest.raises(VerirouteError, match="nothing was retracted"):
+        pipeline.restart().run()
+    assert pipeline.send(draining=True) == []
+    if fault == "emptied":
+        assert pipeline.restart(ingest={"spool": True}).run() == []
 
 
 def test_a_corrected_text_revives_a_refused_row(data, pipeline):

@@ -62,7 +62,8 @@ class Dispatcher:
         """Replace a document's doubts, and withdraw the offers that no longer make sense."""
         entry = self.backlog.entry(latest.doc_id) or BacklogEntry(latest=latest)
         same_text = entry.latest.revision == latest.revision
-        entry.latest = latest
+        entry.latest = replace(latest, moved={})
+        self._move(entry, latest.moved)
         self.backlog.put(latest.doc_id, entry)
         doubts = {doubt.candidate.id: doubt for doubt in latest.doubts}
         for task in self._tasks([asked.task for asked in entry.asked.values() if asked.task]):
@@ -204,6 +205,20 @@ class Dispatcher:
             and (holder_idle or self.capacity.room(other) > 0)
             for other in doubt.weights
         )
+
+    def _move(self, entry: BacklogEntry, moved: dict[str, str]) -> None:
+        """What was asked of a candidate follows it to its new id, so that nobody is paid twice."""
+        leaving = {old: entry.asked.pop(old) for old in moved if old in entry.asked}
+        for old, asked in leaving.items():
+            target = entry.asked.setdefault(moved[old], Asked())
+            target.answered += asked.answered
+            target.abandoned += asked.abandoned
+            for task in self._tasks([asked.task] if asked.task else []):
+                if target.task is None:
+                    target.task, task.candidate = task.id, moved[old]
+                    self.state.put(TASKS, task.id, task)
+                else:  # two questions have become one, and the second runs out under its old id
+                    entry.asked.setdefault(old, Asked()).task = task.id
 
     def _should_move(self, task: Assignment) -> bool:
         """An offer stays, rather than churn, unless it or its place has a better use."""

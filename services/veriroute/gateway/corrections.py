@@ -29,13 +29,17 @@ def record_of(
     """The record that proposes the value or, unless it `stands`, takes that back."""
     case = home.view.get(CASES, task.doc_id)
     candidates = case.scored.tally.candidates if case else []
-    wrong = next((one for one in candidates if one.id == task.candidate), None)
+    fact_id = case.current_id(task.candidate) if case else None
+    wrong = next((one for one in candidates if one.id == fact_id), None)
     text = home.texts.read(case.scored.tally.revision) if case else None
     if wrong is None or text is None:
         raise HTTPException(409, "the task's document has changed, so it takes no correction")
     value, start, end = correction.value, correction.start, correction.end
-    Text(text).check(value, start, end)
-    if start is None and (start := nearest_mention(value, text, wrong.start or 0)) is not None:
+    if stands:
+        Text(text).check(value, start, end)
+    if wrong.start is None and (wrong.item or wrong.path):
+        start = end = None  # it is a rival for the same cell, and no span
+    elif start is None and (start := nearest_mention(value, text, wrong.start or 0)) is not None:
         end = start + len(value)
     by_value = None in (start, wrong.start)
     if normal_form(value) == normal_form(wrong.value) and (
@@ -51,5 +55,7 @@ def record_of(
         verdict=stands or None,
         person=person,
         correction=True,
+        subject=wrong.subject,
+        candidate=wrong.id,
     )
-    return Collected(doc_id=task.doc_id, verdicts=[verdict])
+    return Collected(doc_id=task.doc_id, verdicts=[verdict], task=task.id)

@@ -4,8 +4,9 @@ import time
 from typing import Annotated
 
 from fastapi import HTTPException, Query
-from msgspec import Struct
+from msgspec import Meta, Struct
 
+from veriroute.core.belief.trust import overrules_unseen
 from veriroute.core.candidates.passage import passage_around
 from veriroute.gateway.access import Operator
 from veriroute.gateway.routes import Body, Queued, Routes
@@ -18,24 +19,39 @@ from veriroute.resolver.tables import CASES
 routes = Routes("facts")
 
 MAX_PAGE = 1000
+_MOMENT = 1e-6
 _NO_SUCH_FACT = "that document has no such fact"
 
 
+class Ruling(Struct, kw_only=True):
+    verdict: bool | None
+    person: str | None
+    at: float
+
+
 class FactInContext(Struct, kw_only=True):
-    """`before + marked + after` is the passage that an agent would see."""
+    """`before + marked + after` is the passage that an agent would see.
+
+    `rulings` are all that the fact has had, oldest first.
+    """
 
     explanation: Explanation
     title: str
     before: str
     marked: str
     after: str
+    rulings: list[Ruling]
 
 
 class RulingBody(Body, kw_only=True):
-    """`null` lifts the ruling, and the votes and verdicts decide again."""
+    """`null` lifts the ruling, and the votes and verdicts decide again.
+
+    To change another operator's ruling, say how many of the fact's `rulings` you have `seen`.
+    """
 
     verdict: bool | None
     person: str | None = None
+    seen: Annotated[int, Meta(ge=0)] = 0
 
 
 @routes.add("GET", "/status")
@@ -63,6 +79,7 @@ def explain_fact(caller: Operator, fact_id: str, doc_id: str) -> FactInContext:
     """A fact's passage and votes, why each agent was asked, and how each verdict moved it."""
     home = caller.home
     case = home.view.get(CASES, doc_id)
+    fact_id = case.current_id(fact_id) if case else fact_id
     explanation = explain(home, case, fact_id) if case else None
     if case is None or explanation is None:
         raise HTTPException(404, _NO_SUCH_FACT)
@@ -71,7 +88,14 @@ def explain_fact(caller: Operator, fact_id: str, doc_id: str) -> FactInContext:
     text = home.texts.read(tally.revision) or ""
     before, marked, after, _ = passage_around(candidate, text, home.settings.assigner.context)
     return FactInContext(
-        explanation=explanation, title=tally.title, before=before, marked=marked, after=after
+        explanation=explanation,
+        title=tally.title,
+        before=before,
+        marked=marked,
+        after=after,
+        rulings=[
+            Ruling(verdict=r.verdict, person=r.person, at=r.at) for r in case.rulings(fact_id)
+        ],
     )
 
 
@@ -79,17 +103,28 @@ def explain_fact(caller: Operator, fact_id: str, doc_id: str) -> FactInContext:
 def rule_on_fact(caller: Operator, fact_id: str, doc_id: str, body: RulingBody) -> Queued:
     """Settle a disputed fact or overrule a mistake. A ruling outranks verdicts and gold."""
     case = caller.home.view.get(CASES, doc_id)
+    fact_id = case.current_id(fact_id) if case else fact_id
     if case and any(one.id == fact_id for one in case.scored.tally.unfound):
         raise HTTPException(409, "only the gold has this value; correct the gold instead")
     if not (case and any(one.id == fact_id for one in case.scored.tally.candidates)):
         raise HTTPException(404, _NO_SUCH_FACT)
+    earlier = case.rulings(fact_id)
     ruling = Evidence(
         candidate=fact_id,
         agent="operator",
         verdict=body.verdict,
         person=caller.person(body.person),
-        at=time.time(),
+        # Later than the last, even if another gateway's clock is ahead.
+        at=max([time.time(), *(one.at + _MOMENT for one in earlier)]),
         override=True,
+        token=caller.token.id,
     )
-    caller.publish(Judged(doc_id=doc_id, evidence=ruling))
+    if overrules_unseen(ruling, earlier, body.seen):
+        last = earlier[-1]
+        raise HTTPException(
+            409,
+            f"{last.person or 'another operator'} has {'accepted' if last.verdict else 'rejected'} "
+            f"this fact; to change that, send `seen`: {len(earlier)}",
+        )
+    caller.publish(Judged(doc_id=doc_id, evidence=ruling, seen=body.seen))
     return Queued(1)

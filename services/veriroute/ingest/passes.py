@@ -170,5 +170,7 @@ def _advance(cursor: Cursor, blank: Cursor, watch: Watch, at_once: bool) -> Curs
         # Half of a rewritten file would retract the other half.
         if not (at_once or watch.rested):
             return cursor
-        cursor = replace(blank, done=False)
+        upgrading = not cursor.reading and watch.starts_as(cursor)
+        known_lines = cursor.position.line if upgrading and cursor.position else 0
+        cursor = replace(blank, known_lines=known_lines, done=False)
     return cursor if watch.size == cursor.size else watch.extend(cursor, at_once)

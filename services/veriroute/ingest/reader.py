@@ -66,8 +66,8 @@ class FolderReader(Service):
         erased = self._erased_ids(turn.view)
         # With a document's records together, ingest rewrites its entry once for the chunk.
         for record in sorted(chunk.records, key=lambda record: record.doc_id):
-            if record.origin and cursor.kept:
-                record.origin.kept = True
+            if origin := record.origin:
+                origin.kept, origin.again = cursor.kept, (origin.line or 1) <= cursor.known_lines
             turn.outgoing += _without_content(record) if record.doc_id in erased else [record]
         turn.outgoing += [letter for letter in chunk.problems if letter.doc_id not in erased]
         current.finishing |= chunk.finished | (chunk.systems if name in current.whole else set())
@@ -112,7 +112,7 @@ class FolderReader(Service):
 
 def _without_content(record: Record) -> list[Record]:
     """An erased document's words must not return to a topic each time that its file is read."""
-    if isinstance(record, Document) and not record.implied:
+    if isinstance(record, Document):
         return [Restoration(doc_id=record.doc_id, origin=record.origin)]
     return [record] if isinstance(record, Deletion) else []
 

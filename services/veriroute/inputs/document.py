@@ -59,7 +59,7 @@ class Contribution(Part):
 
 
 class Version(Contribution):
-    """A text or, without a `revision`, a deletion."""
+    """A text or, without a `revision`, a deletion. A row without text only implies one."""
 
     revision: str | None = None
     category: str = ""
@@ -67,6 +67,8 @@ class Version(Contribution):
     implied: bool = False
 
     def replaces(self, other: "Version") -> bool:
+        if not other.at and other.revision == self.revision:
+            return True
         if other.kept and other.delivery < self.delivery:
             return other.implied or not self.implied
         return other.file == self.file
@@ -208,22 +210,21 @@ class StoredDocument(Part):
 
     def _revise(self, record: Document | Deletion | Restoration, origin: Origin, at: float) -> bool:
         before = self._state()
-        implied = isinstance(record, Document) and record.implied
         deletions = [version for version in self.versions if version.revision is None]
         texts = [version for version in self.versions if version.revision]
         new = _contribution(Version, origin, at)
         if isinstance(record, Deletion):
             deletions = [v for v in deletions if not (v.kept or _same_reading(v, origin))] + [new]
-        elif not implied:
+        else:
             # A file undoes only a deletion higher up in itself. Anything else is undone on purpose.
             deletions = [
                 v for v in deletions if not (_same_reading(v, origin) or (v.kept and new.posted))
             ]
-        said = implied and any(_same_reading(v, origin) for v in texts)
-        if isinstance(record, Document) and not said and not (deletions and self.erased):
-            new.revision, new.implied = revision_of(record.doc_id, record.text), implied
+        if isinstance(record, Document) and not (deletions and self.erased):
+            new.revision = revision_of(record.doc_id, record.text)
             new.category, new.title = record.category, record.title
-            texts = [version for version in texts if not new.replaces(version)] + [new]
+            new.implied = not (record.text or new.posted)
+            texts = _with_text(texts, new, origin)
             self.received_at = self.received_at or at
         self._set_versions(deletions + texts)
         # A file may go on to undo its deletion, so that one takes effect when the pass ends.
@@ -296,6 +297,15 @@ class StoredDocument(Part):
 def in_force(shares: list[FileRows]) -> list[FileRows]:
     """The shares that make up a report or gold."""
     return [share for share in shares if share.posted] or shares
+
+
+def _with_text(texts: list[Version], new: Version, origin: Origin) -> list[Version]:
+    if new.implied and any(_same_reading(old, origin) and not old.implied for old in texts):
+        return texts
+    for old in texts:
+        if origin.again and not old.file:
+            old.kept = False  # it had replaced this row, so unless a file has it, it was posted
+    return [old for old in texts if not new.replaces(old)] + [new]
 
 
 def _contribution(kind: type[_Kind], origin: Origin, at: float) -> _Kind:

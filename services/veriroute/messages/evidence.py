@@ -7,7 +7,10 @@ from veriroute.messages.rates import Audit
 
 
 class Evidence(Part, kw_only=True):
-    """A verdict that counts. `task` is `None` if it was collected elsewhere or is an override."""
+    """A verdict that counts. `task` is `None` if it was collected elsewhere or is an override.
+
+    An override has the id of the `token` that sent it, which tells nameless operators apart.
+    """
 
     candidate: str
     agent: str
@@ -19,10 +22,12 @@ class Evidence(Part, kw_only=True):
     reason: str = ""
     audit: Audit | None = None
     override: bool = False
+    token: str | None = None
 
 
 class Judged(DocumentMessage, kw_only=True):
-    """A verdict that the assigner found valid, or an operator's override."""
+    """A verdict that the assigner found valid, or an override given after `seen` others."""
 
     TOPIC: ClassVar[str] = "evidence"
     evidence: Evidence
+    seen: int = 0

@@ -13,13 +13,15 @@ ABSENT = "absent"
 class Origin(Part, kw_only=True):
     """The file that a record came from. `delivery` rises when a file appears or is rewritten.
 
-    The rows of a spool are `kept` when their file goes.
+    The rows of a spool are `kept` when their file goes. A row that is read `again` was last read
+    into state format 1.
     """
 
     file: str
     delivery: int
     line: int | None = None
     kept: bool = False
+    again: bool = False
 
 
 class Record(DocumentMessage, kw_only=True):
@@ -34,15 +36,11 @@ class Record(DocumentMessage, kw_only=True):
 
 
 class Document(Record, kw_only=True):
-    """A document. Changed text is a new revision.
-
-    An `implied` one stands in for a document that rows name, and never replaces one.
-    """
+    """A document. Changed text is a new revision."""
 
     text: str = ""
     category: str = ""
     title: str = ""
-    implied: bool = False
 
 
 class Deletion(Record, kw_only=True):

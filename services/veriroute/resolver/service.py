@@ -1,21 +1,37 @@
 """The resolver service: scored tallies and valid verdicts in; facts, doubts and labels out."""
 
 from collections.abc import Sequence
+from itertools import islice, takewhile
 
 from veriroute.core.belief.belief import Belief
-from veriroute.core.belief.estimate import AuditResult, Totals, totals_of
+from veriroute.core.belief.estimate import Totals, audit_results, totals_of
 from veriroute.core.belief.links import Links
+from veriroute.core.belief.trust import overrules_unseen
 from veriroute.core.gain.doubts import doubts_of
 from veriroute.messages import encode
 from veriroute.messages.base import DocumentMessage, Message
 from veriroute.messages.candidates import Doubts, Labels, Scored
-from veriroute.messages.evidence import Evidence, Judged
+from veriroute.messages.evidence import Judged
 from veriroute.messages.facts import Facts
 from veriroute.messages.identity import digest
-from veriroute.resolver.tables import AUDITS, CASES, DISPUTED, OWNER, TOTALS, Case
+from veriroute.messages.records import ABSENT, DeadLetter
+from veriroute.resolver.case import Case
+from veriroute.resolver.tables import (
+    AUDITS,
+    CASES,
+    DETACHED,
+    DISPUTED,
+    ECHOES,
+    OWNER,
+    SHELVED,
+    TOTALS,
+)
 from veriroute.service import Service, Turn
 from veriroute.settings import Settings
 from veriroute.storage.models import Loaded, Models
+
+_ECHOES_PER_TURN = 500
+_CLOCK_SKEW = 1.1
 
 
 class Resolver(Service):
@@ -29,43 +45,56 @@ class Resolver(Service):
 
     def handle(self, messages: Sequence[Message], turn: Turn) -> None:
         state = turn.state
-        state.prefetch(CASES, (m.doc_id for m in messages if isinstance(m, DocumentMessage)))
-        totals = state.get(TOTALS, "all") or Totals()
+        doc_ids = {m.doc_id for m in messages if isinstance(m, DocumentMessage)}
+        state.prefetch(CASES, doc_ids)
+        state.prefetch(SHELVED, (doc_id for doc_id in doc_ids if not state.get(CASES, doc_id)))
         changed: dict[str, Case] = {}
         for message in messages:
             assert isinstance(message, Scored | Judged)
-            case = state.get(CASES, message.doc_id)
+            doc_id = message.doc_id
+            present = state.get(CASES, doc_id)
+            case = present or state.get(SHELVED, doc_id)
             if isinstance(message, Judged):
-                if case is None:  # the document was deleted meanwhile
-                    continue
-                _record(message.evidence, case, turn)
+                if case and _is_informed(message, case, turn):  # else deleted meanwhile
+                    case.record(message.evidence)
+                    state.put(CASES if present else SHELVED, doc_id, case)
+                    changed |= {doc_id: case} if present else {}
             elif message.deleted:
-                changed.pop(message.doc_id, None)
-                if case:
-                    self._forget(case, totals, turn)
-                continue
+                changed.pop(doc_id, None)
+                self._withdraw(message, case, turn)
             else:
-                case = case or Case(scored=message)
-                case.scored = message
-            state.put(CASES, message.doc_id, case)
-            changed[message.doc_id] = case
+                if case and not present:
+                    state.put(SHELVED, doc_id, None)
+                changed[doc_id] = case = case or Case(scored=message)
+                state.put(CASES, doc_id, case)
+                if moved := case.rescore(message):  # the assigner must hear of every move
+                    self._resolve(changed.pop(doc_id), turn, moved)
         for case in changed.values():
-            self._resolve(case, totals, turn)
-        state.put(TOTALS, "all", totals)
+            self._resolve(case, turn, {})
 
-    def _resolve(self, case: Case, totals: Totals, turn: Turn) -> None:
+    def tick(self, turn: Turn) -> None:
+        """Repeat an erased document's last facts, once `kafka.retention` has passed.
+
+        Kafka compacts only closed segments, and it takes a new record to close one.
+        """
+        due = takewhile(lambda entry: entry[1] <= turn.now, turn.state.ranked(ECHOES))
+        for doc_id, _ in islice(due, _ECHOES_PER_TURN):
+            turn.state.rank(ECHOES, doc_id, None)
+            self._publish(doc_id, turn.state.get(CASES, doc_id), turn)
+
+    def _resolve(self, case: Case, turn: Turn, moved: dict[str, str]) -> None:
         scored, tally = case.scored, case.scored.tally
         belief = Belief(scored, case.judged, self._links[scored.model], self._settings)
         case.confidences = belief.confidence.round(6).tolist()
         case.accepted, case.bases = belief.accepted.tolist(), belief.basis
-        totals.add(case.totals or Totals(), -1)
-        case.totals = totals_of(belief)
-        totals.add(case.totals)
-        turn.state.rank(DISPUTED, tally.doc_id, tally.received_at if case.totals.disputed else None)
-        if self._publish_facts:
-            turn.send(Facts(doc_id=tally.doc_id, revision=tally.revision, facts=case.facts()))
-        if self._settings.agents:
-            turn.send(doubts_of(belief))
+        _count(case, totals_of(belief), case.count_detached(), turn)
+        for task, result in audit_results(belief).items():
+            turn.state.put(AUDITS, task, result)
+        self._publish(tally.doc_id, case, turn)
+        if self._settings.agents or moved:
+            doubts = doubts_of(belief)
+            doubts.moved = moved
+            turn.send(doubts)
         if tally.gold is not None or belief.settled.any():
             labels = Labels(doc_id=tally.doc_id, tally=tally, evidence=case.judged)
             if (sent := digest(encode(labels))) != case.labels_sent:
@@ -75,26 +104,53 @@ class Resolver(Service):
             case.labels_sent = ""
             turn.send(Labels(doc_id=tally.doc_id))
 
-    def _forget(self, case: Case, totals: Totals, turn: Turn) -> None:
-        doc_id, revision = case.scored.doc_id, case.scored.tally.revision
-        totals.add(case.totals or Totals(), -1)
-        turn.state.put(CASES, doc_id, None)
-        turn.state.rank(DISPUTED, doc_id, None)
-        for item in case.judged:
-            if item.audit and item.task:
-                turn.state.put(AUDITS, item.task, None)
-        turn.send(Doubts(doc_id=doc_id, revision=revision, deleted=True))
-        turn.send(Labels(doc_id=doc_id))
+    def _withdraw(self, last: Scored, case: Case | None, turn: Turn) -> None:
+        """The case of a document that has left is shelved, and that of a deleted one erased."""
+        doc_id, erased = last.doc_id, last.tally.revision != ABSENT
+        if erased or (case and case.labels_sent):
+            turn.send(Labels(doc_id=doc_id))
+        if case:
+            _count(case, None, 0, turn)
+            for item in case.judged:
+                if item.audit and item.task:
+                    turn.state.put(AUDITS, item.task, None)
+            case = Case(
+                scored=case.scored, judged=case.judged, lost=case.lost, aliases=case.aliases
+            )
+            case.rescore(last)
+            turn.state.put(CASES, doc_id, None)
+            turn.state.put(SHELVED, doc_id, None if erased else case)
+        turn.send(Doubts(doc_id=doc_id, revision=last.tally.revision, deleted=erased))
+        self._publish(doc_id, None, turn)
+        if erased and self._publish_facts:
+            delay = _CLOCK_SKEW * self._settings.kafka.retention
+            turn.state.rank(ECHOES, doc_id, turn.now + delay)
+
+    def _publish(self, doc_id: str, case: Case | None, turn: Turn) -> None:
         if self._publish_facts:
-            turn.send(Facts(doc_id=doc_id, revision=revision, facts=[]))
+            revision, facts = (case.scored.tally.revision, case.facts()) if case else ("", [])
+            turn.send(Facts(doc_id=doc_id, revision=revision, facts=facts))
 
 
-def _record(evidence: Evidence, case: Case, turn: Turn) -> None:
-    """A task's verdict replaces its earlier one, and so does a candidate's override."""
-    slot = (evidence.candidate, evidence.task)
-    case.judged = [*(v for v in case.judged if (v.candidate, v.task) != slot), evidence]
-    if evidence.audit and evidence.task:
-        result = None
-        if evidence.verdict is not None:
-            result = AuditResult(audit=evidence.audit, truth=evidence.verdict, at=evidence.at)
-        turn.state.put(AUDITS, evidence.task, result)
+def _count(case: Case, own: Totals | None, detached: int, turn: Turn) -> None:
+    """Replace the case's part in its shard's counts."""
+    state, tally = turn.state, case.scored.tally
+    totals = state.get(TOTALS, "all") or Totals()
+    totals.add(case.totals or Totals(), -1)
+    totals.add(own or Totals())
+    state.put(TOTALS, "all", totals)
+    if detached != case.detached:
+        state.put(DETACHED, "all", (state.get(DETACHED, "all") or 0) + detached - case.detached)
+    state.rank(DISPUTED, tally.doc_id, tally.received_at if own and own.disputed else None)
+    case.totals, case.detached = own, detached
+
+
+def _is_informed(judged: Judged, case: Case, turn: Turn) -> bool:
+    """Two operators may rule at the same moment, and the gateway has then let both pass."""
+    ruling = judged.evidence
+    earlier = case.rulings(case.current_id(ruling.candidate)) if ruling.override else []
+    if not overrules_unseen(ruling, earlier, judged.seen):
+        return True
+    cause = f"the ruling on fact {ruling.candidate} does not count: another operator ruled first"
+    turn.send(DeadLetter(service=OWNER, source=Judged.TOPIC, cause=cause, doc_id=judged.doc_id))
+    return False

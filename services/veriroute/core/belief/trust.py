@@ -19,3 +19,13 @@ def settled_truth(evidence: Sequence[Evidence], trusted: Collection[str]) -> boo
         item.verdict for item in evidence if is_trusted(item, trusted) and not item.override
     )
     return None if votes[True] == votes[False] else votes[True] > votes[False]
+
+
+def overrules_unseen(ruling: Evidence, earlier: Sequence[Evidence], seen: int) -> bool:
+    """Whether it would change another operator's ruling, past the first `seen` of the fact's."""
+    if len(earlier) <= seen or earlier[-1].verdict in (None, ruling.verdict):
+        return False
+    last = earlier[-1]
+    if ruling.person or last.person:
+        return ruling.person != last.person
+    return last.token not in (None, ruling.token)

@@ -9,7 +9,6 @@ Where they cannot, it has no successor.
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import product
-from os.path import commonprefix
 
 from veriroute.core.candidates.mentions import CONTEXT
 from veriroute.messages.base import Part
@@ -203,7 +202,8 @@ def _agreement(one: str, other: str) -> float:
     """How far two stretches of text agree, going away from the value."""
     # A short stretch ends with the text, and so agrees only with another that ends there.
     one, other = (_squeezed(side) + "\0" * (len(side) < CONTEXT) for side in (one, other))
-    return len(commonprefix([one, other])) / max(min(len(one), len(other)), 1)
+    same = [mine == theirs for mine, theirs in zip(one, other, strict=False)]
+    return [*same, False].index(False) / max(len(same), 1)
 
 
 def _squeezed(text: str) -> str:

@@ -7,6 +7,7 @@ x-environment: &environment
   VERIROUTE_RUNTIME: kafka
   VERIROUTE_HOME: /var/lib/veriroute
   VERIROUTE_DATA: /data
+  VERIROUTE_INGEST__PROJECT: ${DATA:-sample} # every data folder is /data here
   VERIROUTE_KAFKA__BOOTSTRAP_SERVERS: kafka:19092
   VERIROUTE_REDIS__URL: redis://redis:6379/0
   VERIROUTE_METRICS__HOST: 0.0.0.0
@@ -126,8 +127,9 @@ services:
   redis:
     image: redis:8.10.1
     user: redis
-    command:
-      [redis-server, --appendonly, "yes", --appendfsync, always, --maxmemory-policy, noeviction]
+    # Without snapshots, which would keep a deleted document until the next one.
+    command: >-
+      redis-server --appendonly yes --appendfsync always --save "" --maxmemory-policy noeviction
     volumes: ["redis:/data"]
     healthcheck:
       test: [CMD-SHELL, "redis-cli ping | grep -q PONG"]

@@ -11,8 +11,9 @@ from veriroute.messages import encode
 from veriroute.messages.candidates import Retrain
 from veriroute.messages.records import DeadLetter
 from veriroute.messages.tasks import Verdict
-from veriroute.runtime.dead_letters import read_letters, replay
+from veriroute.runtime.dead_letters import read_letters
 from veriroute.runtime.home import Home
+from veriroute.runtime.replay import replay
 from veriroute.service import Service
 
 ROW = DeadLetter(service="reader", source="gold.jsonl", line=7, cause="bad \x1b[2J value")

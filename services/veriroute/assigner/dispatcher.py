@@ -31,7 +31,7 @@ from veriroute.messages.candidates import Doubt, Doubts
 from veriroute.messages.evidence import Evidence, Judged
 from veriroute.messages.identity import digest, unit_interval
 from veriroute.messages.rates import Audit
-from veriroute.messages.records import DeadLetter
+from veriroute.messages.records import ABSENT, DeadLetter
 from veriroute.messages.tasks import Claim, Extension, Grant, Offer, Release, Verdict
 from veriroute.service import Turn
 from veriroute.service.state import Ranking
@@ -72,7 +72,9 @@ class Dispatcher:
                 self._end(task, "withdrawn")
         if latest.deleted:
             self.backlog.put(latest.doc_id, None)
-        elif latest.model != self.ledger.model or latest.on_probation != self.ledger.on_probation:
+        elif latest.revision != ABSENT and (
+            latest.model != self.ledger.model or latest.on_probation != self.ledger.on_probation
+        ):
             self.ledger.model, self.ledger.on_probation = latest.model, latest.on_probation
             for account in self.ledger.accounts.values():
                 account.probes_for_model = 0
@@ -192,6 +194,7 @@ class Dispatcher:
                 self._end(task, "expired")
             else:
                 self._set_deadline(task, self.settings.assigner.offer_time)
+                self._repeat_offer(task)
         return bool(receipts or tasks)
 
     def others_could_take(self, doubt: Doubt, asked: Asked, holder: str) -> bool:
@@ -219,6 +222,13 @@ class Dispatcher:
                     self.state.put(TASKS, task.id, task)
                 else:  # two questions have become one, and the second runs out under its old id
                     entry.asked.setdefault(old, Asked()).task = task.id
+
+    def _repeat_offer(self, task: Assignment) -> None:
+        """Kafka forgets an offer after `kafka.retention`, and an agent may be away for longer."""
+        age = self.turn.now - (task.repeated_at or task.offered_at)
+        if self.settings.runtime == "kafka" and task.task and age >= self.settings.kafka.retention:
+            task.repeated_at = self.turn.now
+            self.turn.send(Offer(agent=task.agent, task=task.task))
 
     def _should_move(self, task: Assignment) -> bool:
         """An offer stays, rather than churn, unless it or its place has a better use."""

@@ -38,6 +38,7 @@ class Assignment(Part, kw_only=True):
     person: str | None = None
     verdict: Verdict | None = None
     answered_at: float | None = None
+    repeated_at: float | None = None
 
     @property
     def open(self) -> bool:

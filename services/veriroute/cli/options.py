@@ -25,6 +25,9 @@ ConfigFile = Annotated[
 Encoding = Annotated[
     str | None, typer.Option(help="The encoding of the files, such as cp1252 or shift_jis.")
 ]
+Moved = Annotated[
+    bool, typer.Option("--moved", help="DATA is this home's project, however much it has changed.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 

@@ -10,7 +10,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from veriroute.assigner.tables import LEDGER, Ledger
 from veriroute.core.training.fit import Training
 from veriroute.errors import VerirouteError
-from veriroute.ingest.tables import PROGRESS
+from veriroute.ingest.tables import PROGRESS, erased_ids
 from veriroute.inputs.layout import sources_in
 from veriroute.resolver.tables import current_totals
 from veriroute.runtime.embedded import Embedded
@@ -29,7 +29,7 @@ def fit_if_untrained(home: Home, data: Path, *, more_to_come: bool = False) -> N
     if home.models.live() or all(source.kind != "gold" for source in sources_in(data)):
         return
     try:
-        examples = labelled_examples(data, home.settings, home.texts)
+        examples = labelled_examples(data, home.settings, home.texts, erased_ids(home.view))
     except VerirouteError as mismatch:
         if not more_to_come:
             raise

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from veriroute.ingest.passes import CURSORS, PASS, Pass, Planner
-from veriroute.ingest.tables import ALL, ERASED, PROGRESS
+from veriroute.ingest.tables import ALL, PROGRESS, erased_ids
 from veriroute.inputs.chunks import Chunk
 from veriroute.inputs.cursors import Cursor
 from veriroute.inputs.formats.lines import check_encoding
@@ -89,7 +89,7 @@ class FolderReader(Service):
     def _erased_ids(self, view: View) -> set[str]:
         counts = [(shard.erasures, shard.restorations) for shard in view.each(PROGRESS, ALL)]
         if counts != self._erased[0]:
-            self._erased = counts, {doc_id for doc_id, _ in view.scan(ERASED)}
+            self._erased = counts, erased_ids(view)
         return self._erased[1]
 
     def _end(self, current: Pass, turn: Turn) -> None:

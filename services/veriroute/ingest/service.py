@@ -134,8 +134,8 @@ class Ingest(Service):
             for revision in entry.texts() - stored:
                 self._texts.write(revision, record.text)
         if entry.shut and record.origin is None and not isinstance(record, Deletion):
-            files = sorted({version.file for version in entry.versions if not version.kept} - {""})
-            undo = f"remove its deletion from {files[0]}" if files else "undo its deletion"
+            file = entry.deleting_file()
+            undo = f"remove its deletion from {file}" if file else "undo its deletion first"
             cause = f"document {quoted(record.doc_id)} is deleted, and takes no record; {undo}"
             turn.send(DeadLetter(service=self.name, source=RECORDS, cause=cause))
         return changed

@@ -74,3 +74,7 @@ def current_revision(view: View, doc_id: str) -> str | None:
     """`None` if the document has not arrived, has left, or has been deleted."""
     entry = view.get(DOCUMENTS, doc_id)
     return None if entry is None else entry.revision
+
+
+def erased_ids(view: View) -> set[str]:
+    return {doc_id for doc_id, _ in view.scan(ERASED)}

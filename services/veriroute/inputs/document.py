@@ -158,6 +158,11 @@ class StoredDocument(Part):
         """It takes no text and no rows."""
         return self.deleted and self.erased
 
+    def deleting_file(self) -> str | None:
+        """The file, if any, whose row keeps the document deleted."""
+        rows = (v.file for v in self.versions if v.revision is None and v.file and not v.kept)
+        return next(rows, None)
+
     def has_newer(self, record: Record, time: float) -> bool:
         """Whether the record would replace something that came at that time or since."""
         rivals: Sequence[Contribution] = self.versions

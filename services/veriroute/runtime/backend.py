@@ -65,4 +65,7 @@ class Backend(Stores, Protocol):
     def lag(self, owner: str, topics: Sequence[str]) -> int:
         """The messages on these topics that the service has yet to commit."""
 
+    def scrub(self) -> None:
+        """Rewrite the store's files, so that they hold nothing that has been removed from it."""
+
     def close(self) -> None: ...

@@ -11,7 +11,7 @@ from veriroute.messages.candidates import Retrain
 from veriroute.messages.tasks import Grant, Offer
 from veriroute.runtime.home import Home
 from veriroute.runtime.sqlite import SqliteBackend
-from veriroute.runtime.wiring import PIPELINE, build_service, builtin_agents
+from veriroute.runtime.wiring import PIPELINE, UPKEEP, build_service, builtin_agents
 from veriroute.runtime.worker import Clock, Worker
 from veriroute.service import Service
 from veriroute.trainer.tables import JOURNAL
@@ -26,32 +26,42 @@ class _Unread(Service):
     name = "unread"
     batch_size = 2000
 
-    def __init__(self, agents: Iterable[str], services: Sequence[Service]) -> None:
+    def __init__(
+        self, agents: Iterable[str], waiting: Iterable[str], services: Sequence[Service]
+    ) -> None:
         topics = {kind.topic_of(agent) for agent in agents for kind in (Offer, Grant)}
+        # An agent that has been removed may have left some.
+        topics.update(t for t in waiting if t.partition(".")[0] in (Offer.TOPIC, Grant.TOPIC))
         self.topics = sorted(topics.difference(*(service.topics for service in services)))
 
 
 class Embedded:
-    """`extra` services run beside the built-in agents."""
+    """`extra` services run beside the built-in agents. Without `data`, neither reader nor agent."""
 
     def __init__(
-        self, home: Home, data: Path, *, clock: Clock = time.time, extra: Sequence[Service] = ()
+        self,
+        home: Home,
+        data: Path | None,
+        *,
+        clock: Clock = time.time,
+        extra: Sequence[Service] = (),
     ) -> None:
         if not isinstance(home.backend, SqliteBackend):
             raise VerirouteError(
                 '`run` is the embedded runtime; with runtime = "kafka", use `veriroute serve`'
             )
         self._home, self._backend = home, home.backend
-        names = (*PIPELINE, *builtin_agents(home.settings))
+        names = (*PIPELINE, *builtin_agents(home.settings)) if data else PIPELINE[1:]
+        names += UPKEEP
         services = [*(build_service(name, home, data) for name in names), *extra]
-        services.append(_Unread(home.settings.agents, services))
+        services.append(_Unread(home.settings.agents, home.backend.topics(), services))
         self._workers = {
             service.name: Worker(
                 service, home.backend, max_poison=home.settings.max_poison, clock=clock
             )
             for service in services
         }
-        self._agents = [worker for name, worker in self._workers.items() if name not in PIPELINE]
+        self._agents = [w for name, w in self._workers.items() if name not in PIPELINE + UPKEEP]
 
     def run_until_idle(self, on_step: Callable[[], None] = lambda: None) -> None:
         """Finish all the work that needs neither a person nor the clock.
@@ -66,8 +76,15 @@ class Embedded:
             or any(worker.tick() for worker in (ingest, *self._agents))
             or any(worker.tick(draining=True) for worker in (reader, ingest, trainer, assigner))
             or self._request_last_fit()
+            or any(worker.tick(draining=True) for worker in self._named(*UPKEEP))
         ):
             on_step()
+
+    def pass_on_records(self) -> None:
+        """Take the records that wait through the services, without training or assigning."""
+        everyone, ticking = list(self._workers.values()), self._named("ingest", *UPKEEP)
+        while self._consume(everyone) or any(worker.tick(draining=True) for worker in ticking):
+            pass
 
     def _request_last_fit(self) -> bool:
         """No more labels will come to make up the trainer's quota, so use those that there are."""
@@ -89,6 +106,7 @@ class Embedded:
             self._named("reader", "ingest", "ensemble", "scorer"),
             self._named("resolver", "assigner"),
             self._named("trainer"),
+            self._named(*UPKEEP),
             *([agent] for agent in self._agents),
         ]
         failures: list[BaseException] = []

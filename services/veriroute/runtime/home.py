@@ -2,23 +2,29 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from types import TracebackType
-from typing import Self
+from typing import Any, Self
 
 from filelock import FileLock, Timeout
 
 from veriroute.errors import VerirouteError
 from veriroute.runtime.backend import Backend
 from veriroute.runtime.sqlite import SqliteBackend
+from veriroute.runtime.trust import once_trusted, register_trust
 from veriroute.service.state import View
 from veriroute.settings import Settings, settings_from
-from veriroute.storage.blobs import Blobs, Texts
+from veriroute.storage.blobs import BLOB_FORMAT, Blobs, Texts
 from veriroute.storage.models import Models
 
 _SETTINGS = "settings.json"
+_CONTENTS = ("state.sqlite*", "blobs", BLOB_FORMAT)
+
+
+class HomeInUseError(VerirouteError):
+    pass
 
 
 class Home:
@@ -27,10 +33,18 @@ class Home:
     def __init__(self, folder: Path, settings: Settings) -> None:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.folder = folder
-        self.settings = settings
+        _make_private(folder)
         self.blobs = Blobs(settings.blobs or str(folder.absolute() / "blobs"))
         self.texts = Texts(self.blobs)
         self.models = Models(self.blobs)
+        registered = once_trusted(self.blobs)
+        if registered is None and (saved := _saved_values(folder)):
+            registered = {n for n, agent in saved.get("agents", {}).items() if agent.get("trusted")}
+        self.trusted_before = registered or set()
+        former = sorted(self.trusted_before.union(settings.former_agents) - settings.agents.keys())
+        if former != settings.former_agents:
+            settings = settings.model_copy(update={"former_agents": former})
+        self.settings = settings
 
     @cached_property
     def backend(self) -> Backend:
@@ -46,6 +60,7 @@ class Home:
 
     def save_settings(self) -> None:
         """Keep them, without secrets, for the commands that are given no data folder."""
+        register_trust(self.blobs, self.settings.trusted)
         saved = {"format": 1, "settings": self.settings.model_dump(mode="json", exclude_unset=True)}
         Blobs(str(self.folder.absolute())).write(_SETTINGS, json.dumps(saved, indent=2).encode())
 
@@ -56,7 +71,7 @@ class Home:
         try:
             lock.acquire()
         except Timeout:
-            raise VerirouteError(
+            raise HomeInUseError(
                 f"{self.folder} is in use by another `veriroute run` or `fit`; "
                 "stop that one, or pass another --home"
             ) from None
@@ -83,7 +98,18 @@ class Home:
 
 def saved_settings(folder: Path) -> Settings | None:
     """The settings of the last run in this home, under today's environment."""
+    values = _saved_values(folder)
+    return None if values is None else settings_from(values, f"the settings saved in {folder}")
+
+
+def _saved_values(folder: Path) -> dict[str, Any] | None:
     stored = Blobs(str(folder.absolute())).read(_SETTINGS)
-    if stored is None:
-        return None
-    return settings_from(json.loads(stored)["settings"], f"the settings saved in {folder}")
+    return None if stored is None else json.loads(stored)["settings"]
+
+
+def _make_private(folder: Path) -> None:
+    """The folder itself may have other uses, so only what veriroute keeps in it is closed."""
+    for path in (path for pattern in _CONTENTS for path in folder.glob(pattern)):
+        with suppress(FileNotFoundError):  # SQLite's log comes and goes
+            if (mode := path.stat().st_mode) & 0o077:
+                path.chmod(mode & 0o700)

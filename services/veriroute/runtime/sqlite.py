@@ -41,14 +41,17 @@ class SqliteBackend:
         self._path = path
         self._lock = threading.Condition()
         self.writes = 0
+        if not path.exists():
+            path.touch(0o600)  # SQLite gives its log the same mode
         with self._guard():
             self._db = sqlite3.connect(
                 path, timeout=60, isolation_level=None, check_same_thread=False
             )
             self._db.execute("PRAGMA journal_mode = WAL")
             self._db.execute("PRAGMA synchronous = FULL")
+            self._db.execute("PRAGMA secure_delete = ON")
             (found,) = self._db.execute("PRAGMA user_version").fetchone()
-            if found == 0:
+            if found < STATE_FORMAT:
                 self._db.executescript(_SCHEMA)
         if found > STATE_FORMAT:
             self.close()
@@ -170,6 +173,15 @@ class SqliteBackend:
     def lag(self, owner: str, topics: Sequence[str]) -> int:
         count = "SELECT count(*) FROM messages WHERE topic = ?"
         return sum(self.query(count, topic)[0][0] for topic in topics)
+
+    def topics(self) -> list[str]:
+        """Those on which any message waits."""
+        return [topic for (topic,) in self.query("SELECT DISTINCT topic FROM messages")]
+
+    def scrub(self) -> None:
+        """`secure_delete` misses the copies that a row leaves when it moves between pages."""
+        self.query("VACUUM")
+        self.query("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
         with self._lock:

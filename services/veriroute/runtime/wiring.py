@@ -9,13 +9,16 @@ from veriroute.ingest.reader import FolderReader
 from veriroute.ingest.service import Ingest
 from veriroute.ingest.tables import PROGRESS
 from veriroute.inputs.verdicts import read_verdicts
+from veriroute.runtime.dead_letters import LetterKeeper
 from veriroute.runtime.home import Home
+from veriroute.runtime.scrubber import Scrubber
 from veriroute.service import Service
 from veriroute.service.state import View
 from veriroute.settings import Settings
 from veriroute.trainer.tables import LABELS
 
 PIPELINE = ("reader", "ingest", "ensemble", "scorer", "resolver", "assigner", "trainer")
+UPKEEP = ("letters", "scrubber")  # on Kafka, they run beside the assigner
 
 
 def builtin_agents(settings: Settings) -> list[str]:
@@ -56,6 +59,10 @@ def build_service(name: str, home: Home, data: Path | None = None) -> Service:
             from veriroute.trainer.service import Trainer
 
             return Trainer(settings, texts, models)
+        case "letters":
+            return LetterKeeper()
+        case "scrubber":
+            return Scrubber(home.backend)
         case _ if name in builtin_agents(settings):
             return _agent(name.removeprefix("agent."), settings)
     known = ", ".join([*PIPELINE, "gateway", "agents", *builtin_agents(settings)])

@@ -11,6 +11,7 @@ from veriroute.messages import decode
 from veriroute.messages.base import Message, Part
 from veriroute.messages.records import DeadLetter
 from veriroute.runtime.backend import Backend, Checkpoint, Incoming
+from veriroute.runtime.dead_letters import LetterKeeper
 from veriroute.service import Service, Turn
 from veriroute.service.state import State, Table, View
 from veriroute.telemetry import metrics
@@ -100,6 +101,9 @@ class Worker:
         return Turn(State(store), View(self._backend), self._clock(), draining)
 
     def _handle(self, batch: Sequence[Incoming], turn: Turn) -> None:
+        if isinstance(self.service, LetterKeeper):
+            self.service.keep(batch, turn)
+            return
         messages = [_decode(incoming) for incoming in batch]
         try:
             self.service.handle(messages, turn)

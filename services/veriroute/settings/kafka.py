@@ -13,8 +13,8 @@ class KafkaSettings(Section):
     """Starts the name of every topic, consumer group and Redis key."""
     partitions: int = Field(4, ge=1)
     """Shards of the topics keyed by document. Fixed once the topics exist."""
-    retention: Duration = 7 * 86400.0
-    """How long a message is kept once it has been read. Unread input and verdicts never expire."""
+    retention: Duration = 3600.0
+    """How long a message is kept once read. A deleted document leaves Kafka within twice this."""
     session_timeout: Duration = 10.0
     """How long a silent worker keeps its shards. Brokers allow no less than 6s by default."""
     timeout: Duration = 60.0

@@ -3,6 +3,7 @@
 import os
 import uuid
 from contextlib import suppress
+from functools import partial
 
 import fsspec
 import zstandard
@@ -24,6 +25,7 @@ class Blobs:
         """Durable on return. A reader sees the old bytes or the new, never a part."""
         path = f"{self._root}/{name}"
         if isinstance(self._files, LocalFileSystem):
+            os.makedirs(self._root, 0o700, exist_ok=True)
             _replace_file(path, data)
         else:
             self._files.pipe_file(path, data)
@@ -54,7 +56,7 @@ def _replace_file(path: str, data: bytes) -> None:
     os.makedirs(folder, exist_ok=True)
     draft = f"{folder}/.{uuid.uuid4().hex}"
     try:
-        with open(draft, "wb") as file:
+        with open(draft, "wb", opener=partial(os.open, mode=0o600)) as file:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())

@@ -9,7 +9,7 @@ from veriroute.cli.commands.run import REJECTED_RECORDS
 from veriroute.cli.options import DEFAULT_HOME, ConfigFile, HomeFolder, existing_home
 from veriroute.cli.output import print_line, printable
 from veriroute.errors import VerirouteError
-from veriroute.runtime.dead_letters import Letter, read_letters, replay
+from veriroute.runtime.dead_letters import Letter, read_letters
 from veriroute.telemetry.progress import stderr
 
 app = typer.Typer()
@@ -51,6 +51,8 @@ def replay_letters(
     config: ConfigFile = None,
 ) -> None:
     """Publish refused messages again, once their cause is fixed. Exits with 3 if some cannot be."""
+    from veriroute.runtime.replay import replay
+
     wanted = set(ids or ())
     if bool(wanted) == everything:
         raise VerirouteError("name the letters' ids from `dead-letters list`, or pass --all")

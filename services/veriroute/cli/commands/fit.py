@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from veriroute.cli.opening import take_over
 from veriroute.cli.options import (
     DEFAULT_HOME,
     ConfigFile,
@@ -13,6 +14,7 @@ from veriroute.cli.options import (
 )
 from veriroute.cli.output import percent, print_line
 from veriroute.errors import VerirouteError
+from veriroute.ingest.tables import erased_ids
 from veriroute.messages.candidates import Labels
 from veriroute.runtime.home import Home
 
@@ -35,15 +37,15 @@ def fit(
     from veriroute.trainer.contest import challenge
     from veriroute.trainer.folder import labelled_examples
 
-    settings = settings_for(data, config, encoding)
-    with Home(home, settings) as opened, opened.exclusive():
-        examples = labelled_examples(data, settings, opened.texts)
+    with Home(home, settings_for(data, config, encoding)) as opened, opened.exclusive():
+        settings = opened.settings
+        examples = labelled_examples(data, settings, opened.texts, erased_ids(opened.view))
         if not any(example.known.any() for example in examples):
             raise VerirouteError(
                 f"{data} has no labelled document with a candidate. Add gold, or use "
                 "`veriroute run`, which learns from a trusted agent."
             )
-        opened.save_settings()
+        take_over(opened)
         # The trainer keeps this gold, so that refits on another folder's verdicts build on it.
         opened.backend.publish([Labels(doc_id=e.tally.doc_id, tally=e.tally) for e in examples])
         training = Training(examples, FeatureCache(settings, opened.texts), settings, time.time())

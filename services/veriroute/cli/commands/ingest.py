@@ -4,12 +4,14 @@ from typing import Annotated
 import typer
 
 from veriroute.cli.commands.run import REJECTED_RECORDS
+from veriroute.cli.opening import take_over
 from veriroute.cli.options import (
     DEFAULT_HOME,
     ConfigFile,
     DataFolder,
     Encoding,
     HomeFolder,
+    Moved,
     settings_for,
 )
 from veriroute.runtime.backend import FencedError
@@ -30,6 +32,7 @@ def ingest(
     home: HomeFolder = DEFAULT_HOME,
     config: ConfigFile = None,
     encoding: Encoding = None,
+    moved: Moved = False,
 ) -> None:
     """Send what is new in a data folder to the services. Exits with 3 if rows were unreadable.
 
@@ -47,7 +50,7 @@ def ingest(
         def rejected() -> int:
             return sum(row.total for row in opened.view.each(refusals_of("reader"), "all"))
 
-        opened.save_settings()
+        take_over(opened, data, moved=moved)
         earlier, reader = rejected(), Worker(build_service("reader", opened, data), opened.backend)
         with stderr.status("Reading"):
             while not stop.is_set():

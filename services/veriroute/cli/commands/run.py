@@ -1,20 +1,21 @@
-from collections import deque
+from collections import Counter, deque
 from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from veriroute.cli.opening import take_over
 from veriroute.cli.options import (
     DEFAULT_HOME,
     ConfigFile,
     DataFolder,
     Encoding,
     HomeFolder,
+    Moved,
     settings_for,
 )
 from veriroute.cli.output import printable
-from veriroute.messages import decode
-from veriroute.messages.records import DeadLetter
+from veriroute.runtime.dead_letters import read_letters
 from veriroute.runtime.home import Home
 from veriroute.telemetry.progress import stderr
 
@@ -36,6 +37,7 @@ def run(
     home: HomeFolder = DEFAULT_HOME,
     config: ConfigFile = None,
     encoding: Encoding = None,
+    moved: Moved = False,
 ) -> None:
     """Run every service in this process. Run again, it resumes.
 
@@ -47,7 +49,7 @@ def run(
 
     with Home(home, settings_for(data, config, encoding)) as opened, opened.exclusive():
         embedded = Embedded(opened, data)
-        opened.save_settings()
+        take_over(opened, data, moved=moved)
         earlier = dead_letter_count(opened.view, opened.settings)
         fit_if_untrained(opened, data, more_to_come=not until_idle)
         if until_idle:
@@ -91,8 +93,15 @@ def _summarise(home: Home) -> None:
 
 def _show_rejected(home: Home, count: int) -> None:
     stderr.print(f"{count:,} records rejected; `veriroute dead-letters list` shows them all.")
-    last = deque(home.backend.history(DeadLetter.TOPIC), maxlen=min(count, _SHOWN))
-    for letter in (decode(incoming.payload) for incoming in last):
-        assert isinstance(letter, DeadLetter)
+    letters = [letter.content for letter in deque(read_letters(home.backend), maxlen=count)]
+    causes = [letter for letter in letters if not letter.waits]
+    # Rows that wait for a refused document are only its consequences.
+    waiting = Counter(letter.doc_id for letter in letters if letter.waits)
+    causes.sort(key=lambda letter: letter.doc_id not in waiting)
+    refused = {letter.doc_id for letter in causes}
+    causes += {x.doc_id: x for x in letters[::-1] if x.waits and x.doc_id not in refused}.values()
+    for letter in causes[:_SHOWN]:
         line = "" if letter.line is None else f", line {letter.line}"
-        stderr.print(printable(f"  {letter.source}{line}: {letter.cause}"))
+        rows = waiting.pop(letter.doc_id, 0) - letter.waits
+        more = f" ({rows:,} more rows wait for this document)" if rows else ""
+        stderr.print(printable(f"  {letter.source}{line}: {letter.cause}{more}"))

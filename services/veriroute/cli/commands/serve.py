@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from veriroute.cli.opening import take_over
 from veriroute.cli.options import DEFAULT_HOME, ConfigFile, HomeFolder, settings_for
 from veriroute.errors import VerirouteError
 from veriroute.runtime.home import Home
@@ -36,7 +37,7 @@ def serve(
     if settings.runtime != "kafka":
         raise VerirouteError('`serve` needs runtime = "kafka"; embedded, use `veriroute run`')
     with Home(home, settings) as opened:
-        opened.save_settings()
+        take_over(opened, data if service == "reader" else None)
         if service == "gateway":
             _serve_gateway(opened)
         else:
@@ -65,9 +66,10 @@ def _serve_workers(name: str, home: Home, data: Path | None) -> None:
 
     from veriroute.runtime.kafka.serve import serve
     from veriroute.runtime.monitor import monitor
-    from veriroute.runtime.wiring import build_service, builtin_agents
+    from veriroute.runtime.wiring import UPKEEP, build_service, builtin_agents
 
     names = builtin_agents(home.settings) if name == "agents" else [name]
+    names += UPKEEP if name == "assigner" else ()
     services = [build_service(one, home, data) for one in names]
     if name == "assigner":  # there is one of it, so the deployment's gauges appear once
         from veriroute.queries.collector import StatusCollector

@@ -8,7 +8,7 @@ from veriroute.runtime.backend import SHARDED_SERVICES, Checkpoint, Incoming
 from veriroute.runtime.kafka.cluster import Cluster, Partition
 from veriroute.runtime.kafka.database import RESTORE, Database
 from veriroute.runtime.kafka.store import RedisStore, Unsent
-from veriroute.runtime.kafka.topics import topics_of
+from veriroute.runtime.kafka.topics import is_notice, topics_of
 from veriroute.runtime.kafka.wire import encode_message, headers_of
 from veriroute.service.state import Changes
 from veriroute.settings import Settings
@@ -24,6 +24,7 @@ class KafkaBackend:
         self._database = Database(settings, blobs)
         self._stores: dict[tuple[str, int], RedisStore] = {}
         self._declared: set[str] = set()
+        self._configured = False
 
     def declare(self, topics: Iterable[str] = ()) -> None:
         """See that these topics exist, and all that the settings call for."""
@@ -119,6 +120,20 @@ class KafkaBackend:
                     f"Kafka is behind: {place}, which ends at {ends[part]}. "
                     f"Going on would skip new messages. {RESTORE}"
                 )
+
+    def expire(self) -> None:
+        """Apply the retention where no service's reading does: to `facts`, offers and grants."""
+        # Those of an agent that has been removed, too.
+        topics = sorted(self._database.topics().intersection(self.cluster.topics()))
+        notices = [(topic, 0) for topic in topics if is_notice(topic)]
+        if notices:
+            self.cluster.trim(self.cluster.ends(notices))
+        if not self._configured:
+            self.cluster.configure(topics)
+            self._configured = True
+
+    def scrub(self) -> None:
+        self._database.rewrite_log()
 
     def close(self) -> None:
         self.cluster.close()

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
-from kafka.admin import OffsetSpec
+from kafka.admin import ConfigResource, OffsetSpec
 from kafka.errors import KafkaError, TopicAlreadyExistsError, for_code
 
 from veriroute.errors import VerirouteError
@@ -72,11 +72,15 @@ class Cluster:
     def brokers(self) -> int:
         return len(self._ask(KafkaAdminClient.describe_cluster)["brokers"])
 
+    def topics(self) -> set[str]:
+        names, prefix = self._ask(KafkaAdminClient.list_topics), self._settings.prefix
+        return {name.removeprefix(prefix) for name in names if name.startswith(prefix)}
+
     def declare(self, topics: Sequence[str]) -> dict[str, str]:
         """Create the topics that are missing, and return the id that Kafka has for each."""
         names = {self._settings.prefix + topic: topic for topic in topics}
-        if missing := names.keys() - set(self._ask(KafkaAdminClient.list_topics)):
-            self._create({name: names[name] for name in missing})
+        if missing := set(topics) - self.topics():
+            self._create({name: topic for name, topic in names.items() if topic in missing})
         self._ask(lambda admin: admin.wait_for_topics(list(names)))
         described = self._ask(lambda admin: admin.describe_topics(list(names)))
         for found in described:
@@ -104,6 +108,18 @@ class Cluster:
             if result["error_code"] not in (0, TopicAlreadyExistsError.errno):
                 cause = result["error_message"] or for_code(result["error_code"]).__name__
                 raise VerirouteError(f"the topic {result['name']} cannot be created: {cause}")
+
+    def configure(self, topics: Sequence[str]) -> None:
+        """Bring the topics' time limits in line with the retention."""
+        resources = []
+        for topic in topics:
+            config = topic_config(topic, self._settings.retention, self.brokers())
+            limits = {key: value for key, value in config.items() if key.endswith(".ms")}
+            resources.append(ConfigResource("topic", self._settings.prefix + topic, limits))
+        results = self._ask(lambda admin: admin.alter_configs(resources))
+        for name, result in results["topic"].items():
+            if result != "OK":
+                raise VerirouteError(f"the topic {name} cannot be configured: {result}")
 
     def ends(self, partitions: Iterable[Partition]) -> dict[Partition, int]:
         return self._offsets(partitions, OffsetSpec.LATEST)

@@ -7,6 +7,8 @@ from typing import Any, Literal
 
 import msgspec
 import redis
+import structlog
+from msgspec.structs import replace
 from redis.backoff import ConstantBackoff
 from redis.retry import Retry
 
@@ -20,6 +22,8 @@ RESTORE = "Restore Kafka, Redis and the blob store from one backup; see docs/rel
 
 _MARKER = "deployment.json"
 _RETRY_SECONDS = 0.25
+
+log = structlog.get_logger()
 
 
 class Marker(msgspec.Struct):
@@ -39,7 +43,7 @@ class Database:
         self._client = _connect(settings.redis)
         try:
             self._require_durability()
-            self._marker = self._join(blobs, settings.kafka.partitions)
+            self._join(blobs, settings.kafka.partitions)
         except BaseException:
             self.close()
             raise
@@ -69,7 +73,7 @@ class Database:
                 "set `appendonly yes` and `appendfsync always`"
             )
 
-    def _join(self, blobs: Blobs, partitions: int) -> bytes:
+    def _join(self, blobs: Blobs, partitions: int) -> None:
         """Start the deployment or join it. Several processes may do so at once, or die midway."""
         copied_key = f"{self.marker_key}:copied"
         with self.session() as client:
@@ -84,21 +88,25 @@ class Database:
                 client.set(self.marker_key, msgspec.json.encode(fresh), nx=True)
                 copy = bytes(client.get(self.marker_key))
                 blobs.write(_MARKER, copy)
-            self._marker = copy
+            marker = msgspec.json.decode(copy, type=Marker)
+            if marker.state_format > STATE_FORMAT:
+                raise VerirouteError(
+                    f"Redis at {self.url} has state format {marker.state_format}; upgrade veriroute"
+                )
+            self._marker = msgspec.json.encode(replace(marker, state_format=STATE_FORMAT))
+            if client.get(self.marker_key) == copy != self._marker:
+                # Workers of the earlier release stop at their next turn, and none starts again.
+                client.set(self.marker_key, self._marker)
             self.require_marker(client.get(self.marker_key))
+            if copy != self._marker:
+                blobs.write(_MARKER, self._marker)
             if not copied:
                 client.set(copied_key, 1)
-        marker = msgspec.json.decode(copy, type=Marker)
-        if marker.state_format > STATE_FORMAT:
-            raise VerirouteError(
-                f"Redis at {self.url} has state format {marker.state_format}; upgrade veriroute"
-            )
         if marker.partitions != partitions:
             raise VerirouteError(
                 f"kafka.partitions is {partitions}, but the state is split {marker.partitions} "
                 "ways. Restore the setting, or start afresh with a new kafka.prefix and home"
             )
-        return copy
 
     def require_marker(self, stored: bytes | None) -> None:
         if stored != self._marker:
@@ -121,6 +129,19 @@ class Database:
                     f"the topic {self.prefix}{topic} is not the one that the state in Redis was "
                     f"built from: Kafka has lost it. {RESTORE}"
                 )
+
+    def topics(self) -> set[str]:
+        """All that the deployment has ever had."""
+        with self.session() as client:
+            return {topic.decode() for topic in client.hkeys(f"{self.prefix}topics")}
+
+    def rewrite_log(self) -> None:
+        """The append-only file has every value that was ever written, until it is rewritten."""
+        with self.session() as client:
+            try:
+                client.bgrewriteaof()
+            except redis.ResponseError as error:  # hosted services often forbid it
+                log.warning("Redis did not rewrite its append-only file", cause=str(error))
 
     def close(self) -> None:
         self._client.close()

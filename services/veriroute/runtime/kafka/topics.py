@@ -17,6 +17,11 @@ def topics_of(settings: Settings) -> list[str]:
     return [RECORDS, *(kind.TOPIC for kind in shared), *own]
 
 
+def is_notice(topic: str) -> bool:
+    """Offers and grants only tell of tasks, which the assigner's state holds."""
+    return topic.partition(".")[0] in (Offer.TOPIC, Grant.TOPIC)
+
+
 def topic_config(topic: str, retention: float, brokers: int) -> dict[str, str]:
     """Nothing that a service has yet to read expires: its reader trims the topic instead."""
     config = {
@@ -26,9 +31,13 @@ def topic_config(topic: str, retention: float, brokers: int) -> dict[str, str]:
         "max.message.bytes": str(MAX_BATCH_BYTES),
         "message.timestamp.type": "LogAppendTime",
     }
-    if topic.partition(".")[0] in (Offer.TOPIC, Grant.TOPIC):
-        # Notices only: the assigner's state holds the tasks themselves.
-        config["retention.ms"] = str(int(retention * 1000))
+    milliseconds = str(int(retention * 1000))
+    # Brokers compact and remove only closed segments.
+    config["segment.ms"] = milliseconds
+    if topic == Facts.TOPIC:
+        config["max.compaction.lag.ms"] = milliseconds
+    if is_notice(topic):
+        config["retention.ms"] = milliseconds
     if brokers == 1:
         # With no replica, only the disk keeps an acknowledged message through a power cut.
         config["flush.messages"] = "1"

@@ -11,11 +11,13 @@ from veriroute.runtime.kafka.backend import KafkaBackend
 from veriroute.runtime.kafka.cluster import Partition
 from veriroute.runtime.kafka.inbox import Inbox
 from veriroute.runtime.kafka.shard import Shard
+from veriroute.runtime.scrubber import Scrubber
 from veriroute.service import Service
 from veriroute.settings import Settings
 
 _TICK_SECONDS = 0.2
 _TRIM_SECONDS = 600.0
+_FIRST_TRIM_SECONDS = 60.0
 
 log = structlog.get_logger()
 
@@ -45,9 +47,9 @@ class Turns(threading.Thread):
             self.failure = error
 
     def _take_turns(self) -> None:
-        trim_interval = min(_TRIM_SECONDS, self._settings.kafka.retention)
+        trim_interval = min(_TRIM_SECONDS, self._settings.kafka.retention / 4)
         tick_at: dict[int, float] = defaultdict(float)
-        trim_at = time.monotonic() + trim_interval
+        trim_at = time.monotonic() + min(trim_interval, _FIRST_TRIM_SECONDS)
         while not self.stopping:
             due = min((tick_at[n] for n in self.held), default=time.monotonic() + _TICK_SECONDS)
             for number, batch in self.inbox.take(due - time.monotonic()).items():
@@ -72,5 +74,7 @@ class Turns(threading.Thread):
         try:
             if reached := self.reached():
                 self._backend.cluster.trim(reached)
+            if isinstance(self.service, Scrubber):
+                self._backend.expire()
         except VerirouteError as error:
             log.warning("read messages were not deleted", cause=str(error))

@@ -1,0 +1,65 @@
+"""A home belongs to one data folder. It follows that folder when it moves, and refuses another."""
+
+import json
+import os
+from pathlib import Path
+
+from veriroute.errors import VerirouteError
+from veriroute.ingest.passes import CURSORS
+from veriroute.ingest.tables import ALL, DOCUMENTS, PROGRESS
+from veriroute.inputs.chunks import chunks_of
+from veriroute.inputs.cursors import Cursor, Watch
+from veriroute.inputs.formats.lines import printable
+from veriroute.inputs.layout import Source, sources_in
+from veriroute.messages.identity import revision_of
+from veriroute.messages.records import Document
+from veriroute.runtime.home import Home
+
+_PROJECT = "project.json"
+
+
+def bind_project(home: Home, data: Path, *, moved: bool = False) -> None:
+    """Raises unless `data` is this home's folder. `moved` is the user's word that it is."""
+    name = home.settings.ingest.project or printable(str(data.resolve()))
+    stored = home.blobs.read(_PROJECT)
+    if stored and json.loads(stored)["folder"] == name:
+        return
+    cursors = [cursor for _, cursor in home.view.scan(CURSORS)]
+    # State format 1 knew only the paths of the files.
+    known = [json.loads(stored)["folder"]] if stored else sorted(set(map(_folder_of, cursors)))
+    is_new = not cursors and not any(shard.documents for shard in home.view.each(PROGRESS, ALL))
+    in_place = not stored and (not known or printable(str(data.resolve())) in known)
+    if not (moved or is_new or in_place or _resembles(home, sources_in(data), cursors)):
+        raise VerirouteError(
+            f"{home.folder} belongs to the project in {known[0]}, and {name} holds other data. "
+            "Give this project its own --home (under Compose, `docker compose -p NAME up`). "
+            "If it is the same project, pass --moved to `run` or `ingest` once."
+        )
+    home.blobs.write(_PROJECT, json.dumps({"format": 1, "folder": name}).encode())
+
+
+def _folder_of(cursor: Cursor) -> str:
+    return printable(str(Path(os.fsdecode(cursor.path)).parents[cursor.relative.count("/")]))
+
+
+def _resembles(home: Home, sources: list[Source], cursors: list[Cursor]) -> bool:
+    """Whether half of the bytes that were read are still there, or else half of the texts."""
+    paths, intact = {source.name: source.path for source in sources}, 0
+    for cursor in cursors:
+        if cursor.relative in paths:
+            watch = Watch(paths[cursor.relative], home.settings.ingest.encoding)
+            watch.look(0.0)
+            intact += cursor.size * watch.starts_as(cursor)
+    if intact and 2 * intact >= sum(cursor.size for cursor in cursors):
+        return True
+    revisions = {
+        record.doc_id: revision_of(record.doc_id, record.text)
+        for source in sources
+        if source.kind == "documents" or source.brings_documents
+        for chunk in chunks_of(source, home.settings)
+        for record in chunk.records
+        if isinstance(record, Document) and record.text
+    }
+    held = [(key, entry.revision) for key, entry in home.view.scan(DOCUMENTS) if entry.revision]
+    same = sum(revisions.get(doc_id) == revision for doc_id, revision in held)
+    return same > 0 and 2 * same >= min(len(held), len(revisions))

@@ -1,0 +1,66 @@
+"""After a deletion has passed through the services, clears what the store's own files still hold."""
+
+from veriroute.ingest.tables import ALL
+from veriroute.messages.base import Part
+from veriroute.messages.candidates import Doubts, Fused, Labels, Scored, Snapshot
+from veriroute.messages.records import DeadLetter
+from veriroute.runtime.backend import Backend
+from veriroute.runtime.dead_letters import OWNER as LETTERS
+from veriroute.runtime.dead_letters import REVIEW, Review, count_erasures
+from veriroute.service import Service, Turn
+from veriroute.service.state import Table
+
+# In the order in which a deletion passes them, so that it cannot slip by while they are counted.
+_STAGES = {
+    "ensemble": Snapshot.TOPIC,
+    "scorer": Fused.TOPIC,
+    "resolver": Scored.TOPIC,
+    "assigner": Doubts.TOPIC,
+    "trainer": Labels.TOPIC,
+    LETTERS: DeadLetter.TOPIC,
+}
+_PAUSE_SECONDS = 10.0
+_LONGEST_WAIT = 300.0
+
+
+class Scrubs(Part):
+    """The `erasures` that the last scrub covered, its time, and since when more have waited."""
+
+    erasures: int = 0
+    at: float = 0.0
+    waiting_since: float | None = None
+
+
+SCRUBS = Table("scrubber", "scrubs", Scrubs)
+
+
+class Scrubber(Service):
+    """A scrub rewrites the whole store, so one serves all the deletions of a while."""
+
+    name = SCRUBS.owner
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+
+    def tick(self, turn: Turn) -> None:
+        done, erasures = turn.state.get(SCRUBS, ALL) or Scrubs(), count_erasures(turn.view)
+        if erasures == done.erasures or (
+            0 <= turn.now - done.at < _PAUSE_SECONDS and not turn.draining
+        ):
+            return
+        if self._has_passed(erasures, turn):
+            self._backend.scrub()
+            done = Scrubs(erasures=erasures, at=turn.now)
+        elif done.waiting_since is None:
+            done.waiting_since = turn.now
+        elif turn.now >= done.waiting_since + _LONGEST_WAIT:  # a busy stream is never at rest
+            self._backend.scrub()
+            done.at = done.waiting_since = turn.now
+        else:
+            return
+        turn.state.put(SCRUBS, ALL, done)
+
+    def _has_passed(self, erasures: int, turn: Turn) -> bool:
+        return turn.view.get(REVIEW, ALL) == Review(erasures=erasures) and not any(
+            self._backend.lag(service, [topic]) for service, topic in _STAGES.items()
+        )

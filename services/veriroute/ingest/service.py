@@ -162,8 +162,8 @@ class Ingest(Service):
             return bool(one.file) and one.delivery == state.get(KEPT, one.file)
 
         def is_stale(one: Contribution) -> bool:
-            latest = one.file and not one.kept and state.get(DELIVERIES, one.file)
-            return one.delivery < (latest or 0)
+            followed = bool(one.file) and not one.kept
+            return followed and one.delivery < (state.get(DELIVERIES, one.file) or 0)
 
         def retract(doc_id: str, entry: StoredDocument) -> None:
             before = Footprint.of(entry)

@@ -33,7 +33,7 @@ class Letter(NamedTuple):
 
 
 class Review(Part):
-    """The `erasures` that the letters have been checked for, up to the key `after` or to the end."""
+    """The `erasures` that the letters are checked for, up to the key `after` or to the end."""
 
     erasures: int = 0
     after: str | None = None

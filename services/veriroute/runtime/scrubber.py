@@ -1,4 +1,4 @@
-"""After a deletion has passed through the services, clears what the store's own files still hold."""
+"""Once a deletion has passed through the services, clears what the store's files still hold."""
 
 from veriroute.ingest.tables import ALL
 from veriroute.messages.base import Part

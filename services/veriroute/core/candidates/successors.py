@@ -36,7 +36,7 @@ class Trace(Part, kw_only=True):
 
 def traces_of(tally: Tally) -> list[Trace]:
     candidates = [*tally.candidates, *tally.unfound]
-    items = defaultdict(set)
+    items: dict[str, set[str]] = defaultdict(set)
     for one in candidates:
         if one.item:
             items[one.item].update(

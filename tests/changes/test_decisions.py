@@ -60,8 +60,8 @@ def test_verdicts_and_a_ruling_follow_an_added_space(reviewed, in_two_steps):
 
 
 def test_a_verdict_whose_place_is_in_doubt_is_counted_and_asked_again(reviewed):
-    reviewed.write(d=f"{TEXT} Yes, and then Bob left for Bergen.").run()
-    assert [fact["start"] for fact in reviewed.facts() if fact["value"] == "Bob"] == [8, 30, 65]
+    reviewed.write(d=f"{TEXT} So Otto, and then Bob left for Bergen.").run()
+    assert [fact["start"] for fact in reviewed.facts() if fact["value"] == "Bob"] == [8, 30, 69]
     assert [entry for entry in decided(reviewed) if entry[0] == "Bob"] == [("Bob", True, "trusted")]
     assert (detached(reviewed), reviewed.status()["agents"]["expert"]["offered"]) == (1, 2)
     reviewed.write(d=TEXT).run()

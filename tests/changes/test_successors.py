@@ -20,7 +20,7 @@ def value(name, spelling, attribute="total", **more):
     return Candidate(id=name, attribute=attribute, value=spelling, **more)
 
 
-def item(name, **cells):
+def item(name, /, **cells):
     return [value(f"{name}.{key}", cell, key, item=name) for key, cell in cells.items()]
 
 

@@ -125,6 +125,7 @@ class KafkaServer(Process):
             "broker.session.timeout.ms": 6000,
             "broker.heartbeat.interval.ms": 1000,
             "log.cleaner.dedupe.buffer.size": 4 << 20,
+            "log.cleaner.backoff.ms": 1000,
             "log.index.size.max.bytes": 256 << 10,
         }
         self._properties.write_text("".join(f"{k}={v}\n" for k, v in properties.items()))

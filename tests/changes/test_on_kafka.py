@@ -1,0 +1,109 @@
+"""One deployment on real Kafka and Redis: upgraded from release 0.1.0, edited, and erased from."""
+
+import random
+import time
+import uuid
+from pathlib import Path
+
+import pytest
+import redis
+
+from tests.changes.earlier import EarlierHome
+from tests.changes.edits import Edits
+from tests.changes.outcomes import fresh_outcome, outcome_of
+from tests.changes.project import Project, files_holding, holds, mentions, spellings
+from tests.gateway.site import answer, claim
+from tests.ingest.folders import append, doc
+from tests.support.processes import eventually
+from veriroute.messages.records import Deletion, Restoration
+
+MARKER = "Xq7Zebulon9Kw"
+RETENTION = 4.0
+COMMAND = Path(__file__).with_name("every_service.py")
+
+
+@pytest.fixture
+def deployment(tmp_path, release_source, kafka_server, own_redis):
+    project = Project(tmp_path)
+    settings = f"""
+        [kafka]
+        bootstrap_servers = "{kafka_server.address}"
+        prefix = "upgrade-{uuid.uuid4().hex[:8]}."
+        partitions = 2
+        session_timeout = 3
+        [redis]
+        url = "{own_redis.url}"
+    """
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("VERIROUTE_RUNTIME", "kafka")
+        yield EarlierHome(project, release_source, [COMMAND, project.data, project.home], settings)
+
+
+def topics_holding(home):
+    cluster = home.backend.cluster
+    return {
+        topic
+        for topic in cluster.topics()
+        for record in home.backend.history(topic)
+        if any(spelling in record.payload for spelling in spellings(MARKER))
+    }
+
+
+def keys_holding(server):
+    with redis.Redis.from_url(server.url) as client:
+        hashes = [key for key in client.scan_iter() if client.type(key) == b"hash"]
+        return {
+            key for key in hashes if any(holds(row, MARKER.encode()) for row in client.hvals(key))
+        }
+
+
+def test_upgrade_then_edits_then_a_deletion(deployment, own_redis, tmp_path, monkeypatch):
+    project = deployment.project
+    monkeypatch.setenv("VERIROUTE_KAFKA__RETENTION", str(RETENTION))
+    with deployment.running():
+        deployment.check_upgraded()
+        assert "another deployment" not in (
+            told := deployment.old_command("status", check=False).stderr
+        )
+        assert "upgrade veriroute" in told
+        with project.opened() as home:
+            erase(deployment, home, own_redis)
+            edit(project, home, tmp_path, monkeypatch)
+
+
+def erase(deployment, home, redis_server):
+    project, text = deployment.project, f"{MARKER} met Bob in Oslo."
+    append(project.data / "documents.jsonl", doc("secret", text))
+    rows = list(mentions("secret", text, [MARKER, "Bob"]))
+    append(project.data / "extractions/a.jsonl", *rows, rows[0] | {"start": 1})
+    tasks = eventually(lambda: claim(deployment.expert), every=0.3)
+    answer(deployment.expert, tasks[0], True).raise_for_status()
+    eventually(lambda: {"facts", "labels"} <= topics_holding(home), every=0.3)
+    assert keys_holding(redis_server)
+    project("delete", "secret")
+    deleted_at = time.monotonic()
+    eventually(lambda: not topics_holding(home), "every topic to lose it", every=0.5)
+    print(f"left every topic after {time.monotonic() - deleted_at:.1f} s")
+    eventually(lambda: not files_holding(redis_server.data, MARKER), "Redis's log", every=0.5)
+    assert (keys_holding(redis_server), files_holding(project.home, MARKER)) == (set(), [])
+
+
+def edit(project, home, tmp_path, monkeypatch):
+    def post(doc_id, deleted):
+        home.backend.publish([(Deletion if deleted else Restoration)(doc_id=doc_id)])
+
+    for path in project.data.glob("extractions/*"):
+        path.unlink()
+    edits = Edits(project.data, random.Random(0), post)
+    # The end markers of systems that begin while the reader runs.
+    ends = ({"system": system, "finished": True} for system in "abcst")
+    append(project.data / "extractions.jsonl", *ends)
+    for doc_id in ("d", "edited"):  # what the upgrade kept is not in the folder
+        post(doc_id, True)
+    monkeypatch.delenv("VERIROUTE_RUNTIME")
+    embedded = home.settings.model_copy(update={"runtime": "embedded"})
+    for step in range(5):
+        for _ in range(4):
+            edits.step(moves=False)
+        fresh = fresh_outcome(tmp_path / f"fresh{step}", edits, embedded)
+        eventually(lambda fresh=fresh: outcome_of(home) == fresh, "a fresh home's facts", 60, 0.3)

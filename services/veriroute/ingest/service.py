@@ -10,7 +10,7 @@ from veriroute.ingest.release import FittedRevision, Releaser
 from veriroute.ingest.shard import Footprint, IngestShard
 from veriroute.ingest.tables import ALL, DELIVERIES, DOCUMENTS, DUE, KEPT, PROGRESS, RETIRED
 from veriroute.ingest.waiting import is_complete, release_time
-from veriroute.inputs.document import Contribution, StoredDocument
+from veriroute.inputs.document import Statement, StoredDocument
 from veriroute.inputs.fields import BadRowError, quoted
 from veriroute.inputs.objects import unfolded
 from veriroute.inputs.validation import admit_system, check_record
@@ -158,10 +158,10 @@ class Ingest(Service):
         """Drop what came from a file that has since been rewritten or removed."""
         state = shard.turn.state
 
-        def outlasts(one: Contribution) -> bool:
+        def outlasts(one: Statement) -> bool:
             return bool(one.file) and one.delivery == state.get(KEPT, one.file)
 
-        def is_stale(one: Contribution) -> bool:
+        def is_stale(one: Statement) -> bool:
             followed = bool(one.file) and not one.kept
             return followed and one.delivery < (state.get(DELIVERIES, one.file) or 0)
 

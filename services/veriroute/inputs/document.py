@@ -32,7 +32,7 @@ _POSTED = Origin(file="", delivery=0)
 unpack_verdicts = msgspec.msgpack.Decoder(list[CollectedVerdict]).decode
 
 
-class Contribution(Part):
+class Statement(Part):
     """What one reading of a file says of the document or, without a `file`, what was posted.
 
     One that is `kept` outlasts its file, until a later file speaks in its place. `at` is when it
@@ -58,7 +58,7 @@ class Contribution(Part):
         return self.posted, not self.kept, self.kept and self.delivery, kind.lower(), rest
 
 
-class Version(Contribution):
+class Version(Statement):
     """A text or, without a `revision`, a deletion. A row without text only implies one."""
 
     revision: str | None = None
@@ -74,7 +74,7 @@ class Version(Contribution):
         return other.file == self.file
 
 
-class FileRows(Contribution):
+class FileRows(Statement):
     """Rows of a report, of gold or of verdicts. A `task` keeps its own corrections.
 
     The rows stay packed as they came, so that adding to a document does not decode the rest.
@@ -86,7 +86,7 @@ class FileRows(Contribution):
     task: str | None = None
 
 
-_Kind = TypeVar("_Kind", bound=Contribution)
+_Kind = TypeVar("_Kind", bound=Statement)
 
 
 class StoredDocument(Part):
@@ -165,18 +165,18 @@ class StoredDocument(Part):
 
     def has_newer(self, record: Record, time: float) -> bool:
         """Whether the record would replace something that came at that time or since."""
-        rivals: Sequence[Contribution] = self.versions
+        rivals: Sequence[Statement] = self.versions
         if isinstance(record, Report):
             rivals = self.reports.get(record.system, [])
         elif isinstance(record, Gold | Collected):
             rivals = self.gold if isinstance(record, Gold) else self.collected
         elif isinstance(record, Deletion):
-            rivals = list(self.contributions())
+            rivals = list(self.statements())
         return self.deleted or any(not 0 < rival.at < time for rival in rivals)
 
-    def drop(self, unwanted: Callable[[Contribution], bool]) -> bool:
-        """Whether there was any such contribution."""
-        if not any(map(unwanted, self.contributions())):
+    def drop(self, unwanted: Callable[[Statement], bool]) -> bool:
+        """Whether there was any such statement."""
+        if not any(map(unwanted, self.statements())):
             return False
         for shares in (*self.reports.values(), self.gold, self.collected):
             shares[:] = [share for share in shares if not unwanted(share)]
@@ -184,9 +184,9 @@ class StoredDocument(Part):
         self._set_versions([version for version in self.versions if not unwanted(version)])
         return True
 
-    def keep(self, gone: Callable[[Contribution], bool]) -> bool:
+    def keep(self, gone: Callable[[Statement], bool]) -> bool:
         """Let these outlast their files. Whether there were any."""
-        found = [one for one in self.contributions() if not one.kept and gone(one)]
+        found = [one for one in self.statements() if not one.kept and gone(one)]
         for one in found:
             one.kept = True
         return bool(found)
@@ -202,7 +202,7 @@ class StoredDocument(Part):
         revisions = (self.released, *(version.revision for version in self.versions))
         return {revision for revision in revisions if revision}
 
-    def contributions(self) -> Iterator[Contribution]:
+    def statements(self) -> Iterator[Statement]:
         yield from self.versions
         yield from self.shares()
 
@@ -217,7 +217,7 @@ class StoredDocument(Part):
         before = self._state()
         deletions = [version for version in self.versions if version.revision is None]
         texts = [version for version in self.versions if version.revision]
-        new = _contribution(Version, origin, at)
+        new = _statement(Version, origin, at)
         if isinstance(record, Deletion):
             deletions = [v for v in deletions if not (v.kept or _same_reading(v, origin))] + [new]
         else:
@@ -281,7 +281,7 @@ class StoredDocument(Part):
         """The rows of this reading of the file, which take the place of its earlier readings'."""
         share = next((s for s in shares if _same_reading(s, origin) and s.task == task), None)
         if share is None:
-            share = _contribution(FileRows, origin, at)
+            share = _statement(FileRows, origin, at)
             share.line, share.task = origin.line, task
             others = [s for s in shares if s.file != origin.file or s.kept or s.posted]
             shares[:] = sorted([*others, share], key=lambda s: (s.rank(), s.task is not None))
@@ -313,9 +313,9 @@ def _with_text(texts: list[Version], new: Version, origin: Origin) -> list[Versi
     return [old for old in texts if not new.replaces(old)] + [new]
 
 
-def _contribution(kind: type[_Kind], origin: Origin, at: float) -> _Kind:
+def _statement(kind: type[_Kind], origin: Origin, at: float) -> _Kind:
     return kind(file=origin.file, delivery=origin.delivery, kept=origin.kept, at=at)
 
 
-def _same_reading(one: Contribution, origin: Origin) -> bool:
+def _same_reading(one: Statement, origin: Origin) -> bool:
     return (one.file, one.delivery) == (origin.file, origin.delivery)

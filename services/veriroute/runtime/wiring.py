@@ -82,7 +82,8 @@ def _agent(name: str, settings: Settings) -> Service:
             f"{agent.file} has verdicts of {', '.join(sorted(recorded))}, and none of {name}; "
             "name the agent as one of them"
         )
-    return ReplayAgent(name, (row for row in rows if row[1].agent == name or len(recorded) == 1))
+    own = (row for row in rows if row[1].agent == name or len(recorded) == 1)
+    return ReplayAgent(name, own, settings)
 
 
 def _share_resolved(view: View) -> float:

@@ -80,7 +80,9 @@ def _run_live(home: Home, embedded: "Embedded") -> None:
 
 
 def _summarise(home: Home) -> None:
+    from veriroute.core.profile.summary import conclusions
     from veriroute.queries.status import read_status
+    from veriroute.resolver.tables import detached_count
 
     status = read_status(home)
     stderr.print(
@@ -88,7 +90,14 @@ def _summarise(home: Home) -> None:
         f"{status.verdicts:,} verdicts, {status.accepted:,} facts accepted."
     )
     if not status.model.calibrated:
-        stderr.print("Confidences are not calibrated: that needs gold or a trusted agent.")
+        stderr.print(
+            f"Confidences are not calibrated: that takes about {status.model.labels_missing:,} "
+            "more candidates in gold, or audits by a trusted agent."
+        )
+    if detached := detached_count(home.view):
+        stderr.print(f"{detached:,} decisions lost their place in an edit, and are asked again.")
+    for conclusion in conclusions(status.profile):
+        stderr.print(printable(conclusion))
 
 
 def _show_rejected(home: Home, count: int) -> None:

@@ -40,7 +40,7 @@ def traces_of(tally: Tally) -> list[Trace]:
     for one in candidates:
         if one.item:
             items[one.item].update(
-                digest(one.attribute, normal_form(value))[:8]
+                digest(one.attribute.casefold(), normal_form(value))[:8]
                 for value in (one.value, *one.spellings)
             )
     cells = {item: tuple(sorted(content)) for item, content in items.items()}
@@ -48,8 +48,8 @@ def traces_of(tally: Tally) -> list[Trace]:
         Trace(
             id=one.id,
             revision=tally.revision,
-            attribute=one.attribute,
-            subject=one.subject,
+            attribute=one.attribute.casefold(),
+            subject=one.subject and normal_form(one.subject),
             forms=_forms([one.value, *one.spellings], one.key, one.start is not None),
             start=one.start,
             before="" if one.start is None else one.before,

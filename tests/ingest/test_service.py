@@ -55,8 +55,10 @@ def test_the_first_system_to_turn_up_is_not_taken_for_all_of_them(pipeline):
 
 def test_an_end_marker_ends_the_wait(live):
     live.send(Document(doc_id="e", text=TEXT), report("a", doc_id="e"), report("b", doc_id="e"))
-    assert live.send(DOCUMENT, report("a", "Ada")) == []
-    assert values(*live.send(Finished(systems=["b"]))) == {"a": ["Ada"], "b": []}
+    # In so small a corpus each document moves the profile, which sends the other one again.
+    assert "d" not in [s.doc_id for s in live.send(DOCUMENT, report("a", "Ada"))]
+    released = {s.doc_id: values(s) for s in live.send(Finished(systems=["b"]))}
+    assert released["d"] == {"a": ["Ada"], "b": []}
 
 
 def test_a_new_report_replaces_the_old_and_verdicts_add_up(live):

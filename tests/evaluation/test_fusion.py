@@ -1,16 +1,21 @@
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from tests.ensemble.worlds import SETTINGS, SYSTEMS, document, world
+from tests.support.builders import settings_with
 from tests.support.folds import never_labelled
 from veriroute.core.candidates.tally import tally_of
 from veriroute.core.examples import Example
 from veriroute.errors import VerirouteError
-from veriroute.evaluation import analysis
+from veriroute.evaluation import analysis, plots
+from veriroute.evaluation.ablation import contributions
 from veriroute.evaluation.fusion import evaluate_fusion
+from veriroute.evaluation.plan import dearest_task, plan_curves
 from veriroute.evaluation.report import render_report
 from veriroute.evaluation.routing import Routing
 from veriroute.evaluation.scores import AnswerKey, CalibrationCurve, Score, interval
+from veriroute.inputs.folder import Folder
 from veriroute.messages.candidates import Candidate, Tally
 from veriroute.messages.values import CollectedVerdict
 from veriroute.scorer.features import FeatureCache
@@ -113,18 +118,58 @@ def test_the_parts_show_what_was_found_and_then_lost(evaluate):
     assert attributes == [("x", 6, 1), ("y", 2, 0)]
 
 
-def test_clones_contribute_only_as_a_group(evaluate):
+def lost_without_each(systems, blobs, settings):
+    snapshots = [document(number, systems=systems) for number in range(30)]
+    folder = Folder(
+        snapshots=[replace(one, revision=one.doc_id) for one, _ in snapshots],
+        texts={one.doc_id: text for one, text in snapshots},
+    )
+    features = FeatureCache(settings, Texts(blobs))
+    fusion = evaluate_fusion(world(range(30), systems=systems), features, settings, only="auto")
+    return fusion, {one.name: one for one in contributions(folder, fusion, Texts(blobs), settings)}
+
+
+def test_clones_contribute_only_as_a_group(blobs):
     systems = {"best/1": (0.95, 0.02), "best/2": (0.95, 0.02), "loose": SYSTEMS["loose"]}
-    settings = Settings(systems={name: {"group": "twins"} for name in ("best/1", "best/2")})
-    found = analysis.contributions(evaluate(world(range(30), systems=systems)), settings)
-    lost = {contribution.name: contribution.f1 for contribution in found}
-    assert lost.pop("twins") > 0.2
-    assert lost == pytest.approx({"best/1": 0, "best/2": 0, "loose": 0}, abs=0.01)
+    twins = {name: {"group": "twins"} for name in ("best/1", "best/2")}
+    settings = settings_with(systems=twins, ensemble={"method": "ga"})
+    _, lost = lost_without_each(systems, blobs, settings)
+    assert lost.pop("twins").f1_interval[0] > 0.2
+    assert [one.f1 for one in lost.values()] == pytest.approx([0, 0, 0], abs=0.01)
+
+
+def test_a_contribution_is_what_the_method_that_runs_loses(evaluate, blobs):
+    # Its votes mean "false". A vote can only ignore them, and the default learns from them.
+    others, settings = {"fair": (0.7, 0.3), "poor": (0.6, 0.4)}, settings_with()
+    fusion, lost = lost_without_each(others | {"contrary": (0.05, 0.9)}, blobs, settings)
+    without = evaluate(world(range(30), systems=others), settings).methods["auto"]
+    low, high = lost["contrary"].f1_interval
+    assert 0 < low < fusion.methods["auto"].f1 - without.f1 < high
+
+
+def test_without_the_only_system_all_is_lost(blobs):
+    fusion, lost = lost_without_each({"only": (0.9, 0.1)}, blobs, VOTING)
+    assert lost["only"].f1 == pytest.approx(fusion.methods["auto"].f1)
+
+
+@pytest.mark.parametrize("costs", [(1, 0.001), (1, 0), (0, 0)])
+def test_every_mix_of_agents_has_a_visible_curve(costs, blobs, monkeypatch):
+    agents = {"expert": {"trusted": True, "cost": costs[0]}, "crowd": {"cost": costs[1]}}
+    settings = settings_with(agents=agents, ensemble={"method": "simple"})
+    curves = plan_curves(world(range(6)), FeatureCache(settings, Texts(blobs)), settings)
+    monkeypatch.setattr(plots, "_data_url", lambda axes: axes.figure.axes)
+    panels = plots.budget_plot(curves, [0, dearest_task(settings) / 2])
+    assert [panel.get_title() for panel in panels] == ["expert", "crowd", "expert + crowd"]
+    for panel, curve in zip(panels, curves, strict=True):
+        on_panel = panel.transScale + panel.transLimits
+        across, _ = on_panel.transform(panel.lines[-2].get_xydata()).T
+        assert 0.02 < across[0] <= across[-1] < 1
+        assert across[-1] - across[0] > 0.1 or not curve.points[-1].cost
 
 
 def test_the_report_plots_the_routing_against_alpha(evaluate):
     routing = Routing(["a", "b"], random=0.6, affinity=0.7, by_alpha={0.3: 0.7, 1.0: 0.65})
-    page = render_report("toy", evaluate(world(range(4))), routing, [], VOTING)
+    page = render_report("toy", evaluate(world(range(4))), [], routing, [], VOTING)
     assert "Routing accuracy for each α: 0.3, 70.0%; 1.0, 65.0%" in page
 
 

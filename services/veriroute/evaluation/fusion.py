@@ -31,16 +31,23 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Fusion:
-    """`chosen` names the method that `auto` came to in each fold."""
+    """`chosen` names `auto`'s method in each fold. `reads_text` is whether any kept the encoder."""
 
     key: AnswerKey
     folds: int
     outcomes: dict[str, Outcome]
     chosen: list[str]
+    reads_text: bool
 
     @property
     def methods(self) -> dict[str, Score]:
         return {name: self.key.score(one.accepted) for name, one in self.outcomes.items()}
+
+    @property
+    def unlabelled(self) -> list[str]:
+        """The attributes that are left out, since the gold never labels them."""
+        tallies = (example.tally for example in self.key.examples)
+        return sorted({tally.as_written(name) for tally in tallies for name in tally.unlabelled})
 
     @property
     def systems(self) -> dict[str, Score]:
@@ -52,7 +59,11 @@ Method = Callable[[Sequence[Example], Sequence[Tally]], list[Outcome]]
 
 
 def evaluate_fusion(
-    examples: Sequence[Example], features: FeatureCache, settings: Settings, folds: int = 2
+    examples: Sequence[Example],
+    features: FeatureCache,
+    settings: Settings,
+    folds: int = 2,
+    only: str | None = None,
 ) -> Fusion:
     """The documents are sorted by id and dealt to the folds in turn. No verdict is used."""
     labelled = [_without_verdicts(example.gold_only()) for example in examples if example.complete]
@@ -69,7 +80,7 @@ def evaluate_fusion(
         )
     assigner = settings.assigner.model_copy(update={"objective": "gain"})
     settings = settings.model_copy(update={"agents": {}, "assigner": assigner})
-    chosen = []
+    chosen, encoders = [], []
 
     def vote(name: str) -> Method:
         def outcomes(training: Sequence[Example], tallies: Sequence[Tally]) -> list[Outcome]:
@@ -82,15 +93,16 @@ def evaluate_fusion(
     def as_run(training: Sequence[Example], tallies: Sequence[Tally]) -> list[Outcome]:
         bundle = Training(training, features, settings).fit()
         chosen.append(bundle.ensemble.method)
+        encoders.append(bundle.scorer.encoder)
         scored = bundle.score(tallies, features, settings)
         return _outcomes(scored, bundle.links, settings)
 
     methods = {"best_single": _best_single, **{name: vote(name) for name in VOTES}, "auto": as_run}
     outcomes = {
         name: cross_validate(methods[name], labelled, folds)
-        for name in progress(methods, "Comparing methods")
+        for name in ([only] if only else progress(methods, "Comparing methods"))
     }
-    return Fusion(key, folds, outcomes, chosen)
+    return Fusion(key, folds, outcomes, chosen, any(encoders))
 
 
 def _outcomes(scored: Sequence[Scored], links: Links, settings: Settings) -> list[Outcome]:

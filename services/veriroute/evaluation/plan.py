@@ -91,7 +91,7 @@ def plan_curves(
 
     If none is trusted, a trusted "expert" at cost 1 is assumed beside them.
     """
-    examples = [example for example in examples if example.complete]
+    examples = [example.gold_only() for example in examples if example.complete]
     if len(examples) < 2 or not any(example.truth.any() for example in examples):
         raise VerirouteError("a plan needs two labelled documents, and gold that a system found")
     agents = _with_an_expert(settings)

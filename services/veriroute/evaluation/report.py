@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import jinja2
 
 from veriroute.evaluation import analysis, plots
+from veriroute.evaluation.ablation import Contribution
 from veriroute.evaluation.fusion import Fusion
 from veriroute.evaluation.plan import Curve, dearest_task
 from veriroute.evaluation.routing import Routing
@@ -16,7 +17,12 @@ _SHARES_VERIFIED = (0, 0.02, 0.05, 0.1, 0.2, 0.5)
 
 
 def render_report(
-    name: str, fusion: Fusion, routing: Routing | None, curves: Sequence[Curve], settings: Settings
+    name: str,
+    fusion: Fusion,
+    contributions: Sequence[Contribution],
+    routing: Routing | None,
+    curves: Sequence[Curve],
+    settings: Settings,
 ) -> str:
     key, outcomes, methods = fusion.key, fusion.outcomes, fusion.methods
     resampled = {m: key.resampled_f1(one.accepted, settings.seed) for m, one in outcomes.items()}
@@ -38,7 +44,7 @@ def render_report(
         categories=analysis.by_category(fusion),
         attributes=analysis.by_attribute(fusion),
         most_parts=_MOST_PARTS,
-        contributions=analysis.contributions(fusion, settings),
+        contributions=contributions,
         reliability=reliability,
         routing=routing,
         curves=curves,

@@ -62,11 +62,15 @@ def evaluate(
         else:
             _show(fusion, routing)
         if report:
+            from veriroute.evaluation.ablation import contributions
             from veriroute.evaluation.plan import plan_curves
             from veriroute.evaluation.report import render_report
+            from veriroute.inputs.folder import read_folder
 
             curves = plan_curves(examples, features, settings) if fusion.key.truth.any() else []
-            page = render_report(data.resolve().name, fusion, routing, curves, settings)
+            folder = read_folder(data, settings, labelled_only=True)
+            lost = contributions(folder, fusion, texts, settings)
+            page = render_report(data.resolve().name, fusion, lost, routing, curves, settings)
             report.write_text(page, encoding="utf-8")
             stderr.print(f"Wrote {report}")
 
@@ -90,6 +94,8 @@ def _show(fusion: "Fusion", routing: "Routing | None") -> None:
         f"{len(key.examples):,} labelled documents, {key.gold:,} gold values, "
         f"{len(key.candidates):,} candidates"
     )
+    if fusion.unlabelled:
+        print_line(f"Left out, since the gold never labels them: {', '.join(fusion.unlabelled)}")
     systems = sorted(fusion.systems.items(), key=lambda item: -item[1].f1)
     for heading, scores in (("system", systems), ("method", list(fusion.methods.items()))):
         print_table(

@@ -87,14 +87,24 @@ def plan(
 
 
 def _unlabelled_candidates(data: Path, settings: Settings) -> int:
+    from msgspec.structs import replace
+
     from veriroute.core.candidates.tally import tally_of
-    from veriroute.inputs.folder import FolderScan
+    from veriroute.core.profile.inference import part_for
+    from veriroute.inputs.folder import FolderScan, read_folder
     from veriroute.telemetry.progress import progress
 
-    reading = FolderScan(data, settings)
+    reading, profile = (
+        FolderScan(data, settings),
+        read_folder(data, settings, labelled_only=True).profile,
+    )
     piles = 1 + sum(source.path.stat().st_size for source in reading.sources) // _BYTES_PER_PILE
     return sum(
-        len(tally_of(snapshot, text, settings).candidates)
+        len(
+            tally_of(
+                replace(snapshot, profile=part_for(snapshot, profile)), text, settings
+            ).candidates
+        )
         for snapshot, text in progress(reading.documents(piles=piles), "Counting candidates")
         if snapshot.gold is None
     )

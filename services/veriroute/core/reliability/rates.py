@@ -98,7 +98,7 @@ def fit_rates(
                     questions.vote_shares[index],
                     questions.attributes[index],
                     example.truth[index],
-                    example.complete or probed,
+                    example.in_gold[index] or probed,
                     items,
                 )
             )

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from benchmarks.quality import DATA, LAKE, NO_TEXT, veriroute
 from tests.support.builders import settings_with
-from tests.support.folds import Score, read_rows, write_rows
+from tests.support.folds import Score, never_labelled, read_rows, write_rows
 from veriroute.core.belief.belief import Belief
 from veriroute.core.examples import Example
 from veriroute.core.reliability.rates import fit_rates
@@ -53,7 +53,8 @@ class Crowd:
     """A set's crowd verdicts over the untrained fusion, so that only the rates differ."""
 
     def __init__(self, source):
-        self.settings = settings_with(agents={"expert": {"trusted": True}})
+        labelled = {name: {"labelled": True} for name in never_labelled(source)}
+        self.settings = settings_with(agents={"expert": {"trusted": True}}, attributes=labelled)
         self.bundle = Bundle.from_files({})
         with tempfile.TemporaryDirectory() as scratch:
             texts = Texts(Blobs(scratch))

@@ -16,7 +16,7 @@ from scipy.stats import binomtest
 from benchmarks.quality import DATA, LAKE
 from tests.support.bench import Bench, Clock
 from tests.support.builders import settings_with
-from tests.support.folds import Fold
+from tests.support.folds import Fold, never_labelled
 from tests.support.stream import SimulatedAgent, Stream
 from veriroute.assigner.service import Assigner
 from veriroute.core.training.fit import Training
@@ -54,7 +54,8 @@ def simulate(scored, truth, blobs, seed, streaming):
 
 
 def coverage(source, runs, cases):
-    truth, settings = Fold(source, None).truth, settings_with()
+    truth = Fold(source, None).truth
+    settings = settings_with(attributes={n: {"labelled": True} for n in never_labelled(source)})
     with tempfile.TemporaryDirectory() as scratch:
         blobs = Blobs(scratch)
         texts, models = Texts(blobs), Models(blobs)

@@ -9,8 +9,8 @@ from veriroute.settings import Settings
 
 ENCODER = "distilbert/distilroberta-base"
 
-_CITIES = "Paris London Tokyo Berlin Madrid Rome Vienna Dublin Oslo Cairo Boston Sydney".split()  # noqa: SIM905
-_FOODS = "bread cheese rice soup apples butter onions pasta beans honey eggs salad".split()  # noqa: SIM905
+CITIES = "Paris London Tokyo Berlin Madrid Rome Vienna Dublin Oslo Cairo Boston Sydney".split()  # noqa: SIM905
+FOODS = "bread cheese rice soup apples butter onions pasta beans honey eggs salad".split()  # noqa: SIM905
 
 
 def encoder_settings(**sections):
@@ -44,7 +44,7 @@ def cities_and_foods(texts, count, seed=0):
     """Labelled documents with two candidates for `city`: a city, and something to eat."""
     rng, examples = np.random.default_rng(seed), []
     for number in range(count):
-        words = [rng.choice(_CITIES), rng.choice(_FOODS)]
+        words = [rng.choice(CITIES), rng.choice(FOODS)]
         text = "We talked about {} and {}.".format(*rng.permutation(words))
         spans = [(text.index(word), text.index(word) + len(word)) for word in words]
         examples.append(Example.of(tally_on(text, spans, texts, f"{seed}-{number}", gold=[0])))

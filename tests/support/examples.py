@@ -1,0 +1,37 @@
+"""The examples on a page of the manual, with what the page says that they print."""
+
+import re
+import subprocess
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).parents[2]
+
+_BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```\n(?:\n```text\n(.*?)^```\n)?", re.M | re.S)
+_CONFIDENCE = re.compile(r"(?<![\d,])(0\.\d+|1\.0+)\b")
+
+
+class Snippet(NamedTuple):
+    language: str
+    code: str
+    printed: str
+
+    def run(self, folder, environment):
+        program = ["bash", "-e", "-c"] if self.language == "sh" else ["python", "-c"]
+        done = subprocess.run(
+            [*program, self.code], cwd=folder, env=environment, capture_output=True, text=True
+        )
+        assert done.returncode == 0, (self.code, done.stderr)
+        return done
+
+    def check(self, folder, environment):
+        """Confidences and layout may drift from the page. Values and decisions may not."""
+        output = self.run(folder, environment).stdout
+        if self.printed:
+            assert (
+                _CONFIDENCE.sub("p", output).split() == _CONFIDENCE.sub("p", self.printed).split()
+            )
+
+
+def snippets(page):
+    return [Snippet(*found) for found in _BLOCK.findall((ROOT / page).read_text("utf-8"))]

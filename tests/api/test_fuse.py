@@ -179,3 +179,14 @@ def test_an_answer_names_its_row_if_it_cannot_be_used():
         result.answer({known: True, "x": True})
     with pytest.raises(veriroute.VerirouteError, match="row 1: `verdict` must be true"):
         result.answer([{"id": known, "verdict": "maybe"}])
+
+
+def test_a_correction_replaces_its_cell_and_no_other():
+    lamp, chair = {"name": "Lamp", "qty": 2}, {"name": "Chair", "qty": 2}
+    rows = [{"system": s, "doc_id": 1, "output": {"items": [lamp, chair]}} for s in "abc"]
+    result = veriroute.fuse(rows)
+    facts = result.facts
+    own = facts[facts["item"] == facts[facts["value"] == "Chair"]["item"].item()]
+    wrong = own[own["value"] == "2"]
+    items = result.answer({wrong["id"].item(): "3"}).tables()["items"]
+    assert items[["name", "qty"]].astype(str).values.tolist() == [["Lamp", "2"], ["Chair", "3"]]

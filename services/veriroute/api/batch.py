@@ -52,12 +52,12 @@ class Batch:
             for tally in self.tallies
             if tally.gold is not None or tally.collected or tally.doc_id in self.judged
         )
-        return [example for example in examples if example.complete or example.known.any()]
+        return [one for one in examples if one.tally.gold is not None or one.known.any()]
 
     def fit(self, *, gold_only: bool = False) -> None:
         """As `run` does: on the gold first, and then a challenger that has the verdicts too."""
         labelled = self.examples()
-        gold = [example for example in labelled if example.complete]
+        gold = [example for example in labelled if example.tally.gold is not None]
         more = self.settings.trainer.retrain and not gold_only and len(labelled) > len(gold)
         for examples in (gold, labelled if more else []):
             if any(example.known.any() for example in examples):

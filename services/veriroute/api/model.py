@@ -15,6 +15,7 @@ import pandas as pd
 from veriroute.api.batch import Batch
 from veriroute.api.reading import read
 from veriroute.core.profile.inference import part_for
+from veriroute.core.profile.names import usual_names
 from veriroute.core.training.card import Card
 from veriroute.core.training.scorer import Scorer
 from veriroute.errors import VerirouteError
@@ -73,6 +74,7 @@ class Model:
         folder = read(settings, *inputs, strict=strict, covered=header.systems)
         heard = {s for one in folder.snapshots for s in one.reports if s not in one.silent}
         profile = Profile(
+            renamed=usual_names(folder.snapshots, header.profile.attributes),
             attributes=folder.profile.attributes | header.profile.attributes,
             systems=folder.profile.systems | header.profile.systems,
         )

@@ -36,10 +36,6 @@ def with_agent(settings: Settings, agent: str) -> Settings:
 
 def best_questions(batch: Batch, count: int, agent: str) -> pd.DataFrame:
     settings = with_agent(batch.settings, agent)
-    if count < settings.trainer.min_labels:
-        # Too few to teach a model, so they go to the doubts and not to a varied sample.
-        trainer = settings.trainer.model_copy(update={"retrain": False})
-        settings = settings.model_copy(update={"trainer": trainer})
     documents = map(doubts_of, batch.beliefs(settings))
     offers = (offer for document in documents for offer in _offers(document, agent))
     rows = []

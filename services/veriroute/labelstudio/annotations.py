@@ -54,7 +54,7 @@ class _Vote(NamedTuple):
     ground_truth: bool
 
 
-class Export(NamedTuple):
+class ReadAnnotations(NamedTuple):
     """`refusals` name each item that could not be read, and why."""
 
     verdicts: list[Verdict]
@@ -62,7 +62,7 @@ class Export(NamedTuple):
     refusals: list[str]
 
 
-def read_export(file: Path, agent: str) -> Export:
+def read_export(file: Path, agent: str) -> ReadAnnotations:
     """A task that was imported twice has one verdict all the same."""
     votes: dict[str, list[_Vote]] = defaultdict(list)
     refusals = []
@@ -74,7 +74,7 @@ def read_export(file: Path, agent: str) -> Export:
         except (msgspec.ValidationError, ValueError) as error:
             refusals.append(f"item {number}: {error}")
     verdicts = [_verdict(agent, task, own) for task, own in votes.items() if own]
-    return Export(verdicts, len(votes) - len(verdicts), refusals)
+    return ReadAnnotations(verdicts, len(votes) - len(verdicts), refusals)
 
 
 def _items(file: Path) -> list[object]:

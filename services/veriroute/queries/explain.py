@@ -7,6 +7,7 @@ from veriroute.core.belief.belief import Belief
 from veriroute.core.training.bundle import Bundle
 from veriroute.messages.evidence import Evidence
 from veriroute.messages.facts import Fact
+from veriroute.messages.profile import ValueType
 from veriroute.resolver.tables import Case
 from veriroute.runtime.home import Home
 
@@ -36,10 +37,16 @@ class Step(Struct, kw_only=True):
 class Explanation(Struct, kw_only=True):
     """The confidence starts at `prior`, and goes through the `steps`.
 
-    Gold, or the verdicts on `related` candidates, then take it to that of the `fact`.
+    Gold, or the verdicts on `related` candidates, then take it to that of the `fact`. `spellings`
+    are the value's others, `rivals` the other values of its field, and `cells` the likeliest
+    values of the rest of its item.
     """
 
     fact: Fact
+    type: ValueType
+    spellings: list[str]
+    rivals: list[Fact]
+    cells: dict[str, str]
     method: str
     threshold: float
     votes: list[CastVote]
@@ -56,8 +63,25 @@ def explain(home: Home, case: Case, candidate_id: str) -> Explanation | None:
         return None
     bundle = Bundle.from_files(home.models.open_or_last_good(scored.model)[1])
     weights = bundle.ensemble.weights(tally.category)
+    candidates = [*tally.candidates, *tally.unfound]
+    candidate = candidates[index]
+    others = [pair for pair in zip(candidates, facts, strict=True) if pair[0] is not candidate]
+    others.sort(key=lambda pair: pair[1].confidence)
     explanation = Explanation(
         fact=facts[index],
+        type=candidate.type,
+        spellings=candidate.spellings,
+        rivals=[
+            fact
+            for other, fact in reversed(others)
+            if candidate.field is not None and other.field == candidate.field
+        ],
+        cells={
+            fact.attribute: fact.value
+            for other, fact in others
+            if candidate.item and other.item == candidate.item
+            if other.attribute != candidate.attribute
+        },
         method=bundle.card.method,
         threshold=scored.threshold,
         votes=[

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from veriroute.inputs.fields import BadRowError
+from veriroute.messages.candidates import Tally
 from veriroute.messages.facts import Fact
 from veriroute.messages.identity import attribute_name, normal_form
 from veriroute.resolver.tables import CASES, DISPUTED, Case
@@ -40,7 +41,10 @@ class _Place(NamedTuple):
 
 @dataclass(frozen=True)
 class Search:
-    """Each word of `text` must be in a fact's value, attribute or id, or its document's name."""
+    """`text` is the id of a fact or an item, or words that must all be found.
+
+    They are looked for in every spelling of the value, its subject, attribute and document's name.
+    """
 
     show: Show = "accepted"
     text: str = ""
@@ -52,7 +56,7 @@ class Search:
         found: list[Fact] = []
         for case in self._cases(view, after.doc_id):
             facts = case.facts()
-            for fact in sorted(self._matching(facts, case.scored.tally.title), key=_Place.of):
+            for fact in sorted(self._matching(facts, case.scored.tally), key=_Place.of):
                 if _Place.of(fact) > after:
                     if len(found) == limit:
                         return FactPage(found, _encode(_Place.of(found[-1])))
@@ -75,14 +79,17 @@ class Search:
                 yield from view.each(CASES, first)
             yield from (case for _, case in view.scan(CASES, first))
 
-    def _matching(self, facts: list[Fact], title: str) -> Iterator[Fact]:
+    def _matching(self, facts: list[Fact], tally: Tally) -> Iterator[Fact]:
         words = normal_form(self.text).split()
         attribute = self.attribute and attribute_name(self.attribute)
+        spellings = {one.id: one.spellings for one in tally.candidates} if words else {}
         for fact in filter(self._is_shown, facts):
             if attribute and attribute_name(fact.attribute) != attribute:
                 continue
-            if words and words != [fact.id]:
-                spelled = normal_form(f"{fact.value} {fact.attribute} {fact.doc_id} {title}")
+            if words and words not in ([fact.id], [fact.item]):
+                values = fact.value, fact.normalized, *spellings.get(fact.id, ())
+                names = fact.subject or "", fact.attribute, fact.doc_id, tally.title
+                spelled = normal_form(" ".join((*values, *names)))
                 if not all(word in spelled for word in words):
                     continue
             yield fact

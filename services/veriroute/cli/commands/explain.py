@@ -41,12 +41,20 @@ def explain_fact(
 
 def _name(fact: Fact) -> str:
     span = "" if fact.start is None else f" at {fact.start}–{fact.end}"
-    return f'{fact.attribute} = "{fact.value}"{span}'
+    owner = f' of "{fact.subject}"' if fact.subject else ""
+    return f'{fact.attribute}{owner} = "{fact.value}"{span}'
 
 
 def _show(explanation: "Explanation") -> None:
     fact = explanation.fact
     print_line(f"{_name(fact)} in document {fact.doc_id}")
+    if explanation.cells:
+        cells = (f'{name} = "{value}"' for name, value in explanation.cells.items())
+        print_line(f"In the item with {', '.join(cells)}")
+    if explanation.spellings:
+        print_line("Also written " + ", ".join(f'"{one}"' for one in explanation.spellings))
+    if fact.normalized != fact.value:
+        print_line(f'Read as the {explanation.type} "{fact.normalized}"')
     print_line(
         f"{'Accepted' if fact.accepted else 'Rejected'} on {fact.basis}, with confidence "
         f"{fact.confidence:.3f}{'' if fact.calibrated else ' (not calibrated)'}. "
@@ -63,6 +71,9 @@ def _show(explanation: "Explanation") -> None:
             for vote in explanation.votes
         ),
     )
+    for rival in explanation.rivals:
+        voters = ", ".join(rival.systems) or "no system"
+        print_line(f'Rival "{rival.value}", from {voters}, has {rival.confidence:.3f}.')
     if explanation.prior is not None:
         print_line(f"Model {fact.model} ({explanation.method}) gave {explanation.prior:.3f}.")
     for step in explanation.steps:

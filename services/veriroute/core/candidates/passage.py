@@ -43,8 +43,9 @@ def _mention(candidate: Candidate, text: str, owners: Sequence[str]) -> Offsets 
         line_start = text.rfind("\n", low, start) + 1 or low
         line_end = end + len(text[end:high].partition("\n")[0])
         stretches = [(end, line_end), (line_start, line_end), (end, high), *stretches]
+    spellings = [candidate.printed or "", candidate.value, *candidate.spellings]
     for low, high in stretches:
-        if found := _longest_mention([candidate.value, *candidate.spellings], text[low:high]):
+        if found := _longest_mention(spellings, text[low:high]):
             return low + found[0], low + found[1]
     return None
 

@@ -58,7 +58,7 @@ function takeSelection() {
 }
 
 function describe() {
-  const shown = selected || passage.textContent.includes(input.value.trim());
+  const shown = selected || !passage.textContent || passage.textContent.includes(input.value.trim());
   hint.textContent = shown ? "" : "This value is not in the text shown.";
 }
 

@@ -16,6 +16,19 @@ export const count = (number) => number.toLocaleString("en", { maximumFractionDi
 
 export const pause = (seconds) => new Promise((resolve) => setTimeout(resolve, 1000 * seconds));
 
+/** Pairs of a name and a value, as the children of a `dl`. */
+export const namedValues = (pairs) =>
+  pairs.map(([name, value]) =>
+    element("div", {}, element("dt", { dir: "auto" }, name), element("dd", { dir: "auto" }, value)),
+  );
+
+/** An item's cells, without the list's name that they all share with `attribute`. */
+export function itemCells(cells, attribute) {
+  const list = attribute.slice(0, attribute.lastIndexOf(".") + 1);
+  const short = (name) => (name.startsWith(list) ? name.slice(list.length) : name);
+  return namedValues(Object.entries(cells).map(([name, value]) => [short(name), value]));
+}
+
 /** Shows `before + marked + after`, with the marked part in the middle of the box. */
 export function showPassage(box, { before, marked, after }) {
   const mark = marked ? element("mark", {}, marked) : "";

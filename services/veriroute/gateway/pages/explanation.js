@@ -1,7 +1,7 @@
 // Why a fact stands as it does, and the operator's buttons to rule otherwise.
 
 import { call, explained } from "./api.js";
-import { byId, element, notify, pause, showPassage } from "./dom.js";
+import { byId, element, itemCells, namedValues, notify, pause, showPassage } from "./dom.js";
 
 const SAID = { true: "said yes", false: "said no", null: "abstained" };
 const RULED = { true: "accepted it", false: "rejected it", null: "lifted the ruling" };
@@ -21,6 +21,9 @@ let wanted;
 const fixed = (number) => number.toFixed(3);
 const pathOf = ({ id, doc_id }, tail = "") =>
   `facts/${id}${tail}?${new URLSearchParams({ doc_id })}`;
+
+export const nameOf = ({ attribute, subject }) =>
+  subject ? `${attribute} of ${subject}` : attribute;
 
 export function outcomeTag({ accepted, basis }) {
   if (basis === "disputed") return element("span", { className: "tag warn" }, "Disputed");
@@ -51,7 +54,7 @@ function path({ fact, method, prior, steps, related }) {
       reason,
     );
   };
-  const others = related.map((other) => `${other.attribute}: ${other.value}`).join("; ");
+  const others = related.map((other) => `${nameOf(other)}: ${other.value}`).join("; ");
   return element(
     "ol",
     {},
@@ -68,14 +71,33 @@ function vote({ system, voted, weight }) {
   return element("span", { className: voted ? "tag yes" : "tag quiet" }, text);
 }
 
+/** A heading and its content, or nothing if there is none. */
+const section = (title, tag, className, children) =>
+  children.length ? [element("h3", {}, title), element(tag, { className }, ...children)] : [];
+
+function meaning({ fact, type, spellings, cells, rivals }) {
+  const reading = [
+    ...(fact.normalized === fact.value ? [] : [[`Read as ${type}`, fact.normalized]]),
+    ...spellings.map((spelling) => ["Also written", spelling]),
+  ];
+  const rival = ({ value, confidence, systems }) =>
+    line(value, fixed(confidence), systems.join(", "));
+  return [
+    ...(reading.length ? [element("dl", { className: "cells" }, ...namedValues(reading))] : []),
+    ...section("In the item with", "dl", "cells", itemCells(cells, fact.attribute)),
+    ...section("Rivals for this field", "ol", "", rivals.map(rival)),
+  ];
+}
+
 function show({ explanation, title, ...passage }, rule) {
   const { fact, threshold, votes, prior } = explanation;
   const box = element("div", { className: "passage", dir: "auto", tabIndex: 0 });
+  box.hidden = !(passage.marked || passage.after);
   const ruling = fact.basis === "override" ? fact.accepted : null;
   const button = (label, verdict) =>
     element("button", { disabled: verdict === ruling, onclick: () => rule(verdict) }, label);
   panel.replaceChildren(
-    element("p", { className: "quiet" }, `${fact.attribute} in ${title || fact.doc_id}`),
+    element("p", { className: "quiet" }, `${nameOf(fact)} in ${title || fact.doc_id}`),
     element("h2", { dir: "auto" }, fact.value),
     element(
       "p",
@@ -83,9 +105,10 @@ function show({ explanation, title, ...passage }, rule) {
       outcomeTag(fact),
       ` ${BASES[fact.basis]}. Confidence ${fixed(fact.confidence)}`,
       `${fact.calibrated ? "" : " (not calibrated)"}, threshold ${fixed(threshold)}.`,
-      fact.in_text ? null : " The value is not in the text.",
+      fact.in_text || box.hidden ? null : " The value is not in the text.",
     ),
     box,
+    ...meaning(explanation),
     element("h3", {}, "Votes and their weights"),
     element("div", { className: "row" }, ...votes.map(vote)),
     element("h3", {}, "How the confidence moved"),

@@ -2,7 +2,7 @@
 
 import { call, explained, signIn, signOut } from "./api.js";
 import { byId, count, element, notify, pause } from "./dom.js";
-import { openExplanation, outcomeTag } from "./explanation.js";
+import { nameOf, openExplanation, outcomeTag } from "./explanation.js";
 import { showStatus } from "./status.js";
 
 const PAGE = 25;
@@ -21,7 +21,7 @@ function factRow(fact) {
         "td",
         {},
         element("button", { className: "plain", dir: "auto" }, now.value),
-        element("small", { className: "quiet" }, `${now.attribute} · ${now.doc_id}`),
+        element("small", { className: "quiet" }, `${nameOf(now)} · ${now.doc_id}`),
       ),
       element("td", {}, outcomeTag(now)),
       element("td", { className: "number" }, now.confidence.toFixed(3)),

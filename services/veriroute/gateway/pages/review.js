@@ -2,7 +2,7 @@
 
 import { call, explained, signIn, signOut } from "./api.js";
 import { closeCorrection, isCorrecting, openCorrection } from "./correction.js";
-import { byId, count, notify, showPassage } from "./dom.js";
+import { byId, count, itemCells, notify, showPassage } from "./dom.js";
 import { HeldTasks } from "./held-tasks.js";
 import { Outbox } from "./outbox.js";
 import { describeOutlook } from "./outlook.js";
@@ -61,11 +61,24 @@ function describeAnswer({ task, verdict, correction }) {
 }
 
 function showTask(task) {
-  const { attribute, value, description } = task;
-  setText({ attribute, value, description, title: task.title || task.doc_id });
+  const { attribute, value, description, subject, cells } = task;
+  const hasText = Boolean(task.marked || task.after);
+  setText({
+    attribute,
+    value,
+    description,
+    subject: subject ?? "",
+    title: task.title || task.doc_id,
+    absent: hasText
+      ? "This value is not in the text"
+      : `There is no text here. Check against the original of ${task.doc_id}`,
+  });
+  byId("owner").hidden = !subject;
+  byId("cells").replaceChildren(...itemCells(cells, attribute));
+  byId("item").hidden = !byId("cells").hasChildNodes();
   byId("absent").hidden = task.marked !== "";
-  showText(task, task.context_start, false);
-  if (!task.marked) showWhole(task).catch(() => {}); // the task itself has the text's beginning
+  showText(task, task.context_start, !hasText);
+  if (hasText && !task.marked) showWhole(task).catch(() => {}); // the task has its beginning
 }
 
 function showText(passage, start, whole) {

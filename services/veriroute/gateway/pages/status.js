@@ -38,14 +38,16 @@ function figure(label, value, note, className = "") {
   );
 }
 
-function estimated(label, interval, audits) {
-  if (!interval) return figure(label, "Too few audits", `${count(audits)} so far`, "unknown");
+function estimated(label, interval, audits, missing) {
+  const progress = `${count(audits)} so far, ${count(missing)} missing`;
+  if (!interval) return figure(label, "Too few audits", progress, "unknown");
   const range = `95% interval:\n${percent(interval.low)} to ${percent(interval.high)}`;
   return figure(label, `${percent(interval.value)}%`, `${range}\nfrom ${counted(audits, "audit")}`);
 }
 
 function figures(status) {
   const { precision, recall, accepted_audits, rejected_audits } = status.estimate;
+  const { missing_for_precision, missing_for_recall } = status.estimate;
   const spend = Object.values(status.agents).reduce((sum, agent) => sum + agent.spend, 0);
   const waited = status.backlog
     ? `the oldest for ${age(status.backlog_age)}`
@@ -63,8 +65,8 @@ function figures(status) {
       count(status.accepted),
       `of ${counted(status.candidates, "candidate")}`,
     ),
-    estimated("Precision", precision, accepted_audits),
-    estimated("Candidate recall", recall, accepted_audits + rejected_audits),
+    estimated("Precision", precision, accepted_audits, missing_for_precision),
+    estimated("Candidate recall", recall, accepted_audits + rejected_audits, missing_for_recall),
     figure("Backlog", count(status.backlog), waited),
     figure("Spend", count(spend), counted(status.verdicts, "verdict") + budget),
   ];

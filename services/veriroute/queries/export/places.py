@@ -31,6 +31,12 @@ class Cell(NamedTuple):
 _ABSENT = Cell(None, None)
 
 
+class _Value(NamedTuple):
+    fact: Fact
+    candidate: Candidate
+    position: int | None
+
+
 @dataclass
 class Place:
     """A node of the fused document. Where systems disagree on its shape, it has several parts.
@@ -76,34 +82,42 @@ def nested_row(document: DocumentFacts, selection: Selection) -> dict[str, objec
 
 def places_of(document: DocumentFacts, selection: Selection) -> Place:
     tally, root = document.tally, Place()
-    candidates = {one.id: one for one in (*tally.candidates, *tally.unfound)}
-    subjects: dict[str, str] = {}
-    rivals: dict[tuple[str | None, JsonPath], list[Fact]] = defaultdict(list)
-    for fact in document.facts:
-        if selection.names(fact.attribute):
-            subject = fact.subject and subjects.setdefault(normal_form(fact.subject), fact.subject)
-            rivals[subject or None, candidates[fact.id].path or (fact.attribute,)].append(fact)
-
+    slots = _slots(document, selection)
     # Values first: only they make an item or a subject exist.
-    for (subject, path), facts in rivals.items():
-        if kept := list(filter(selection.keeps, facts)):
+    for (subject, path), rivals in slots.items():
+        if kept := [one for one in rivals if selection.keeps(one.fact)]:
             place = root.child(subject) if subject else root
             place.is_subject |= bool(subject)
             for step in path:
                 place = place.child(step)
-            place.cells += _distinct_cells(kept, candidates, selection.normalized)
-            place.is_list |= _holds_many(path, [candidates[fact.id] for fact in facts])
-    for (subject, path), facts in rivals.items():
+            place.cells += _distinct_cells(kept, selection.normalized)
+            place.is_list |= _holds_many(rivals)
+    for (subject, path), rivals in slots.items():
         if owner := root.members.get(subject) if subject else root:
-            place, reached = _nearest(owner, path)
+            facts, (place, reached) = [one.fact for one in rivals], _nearest(owner, path)
             place.review = place.review or _review(facts, len(tally.voters), selection)
             if reached and not place.cells:
-                place.is_list |= _holds_many(path, [candidates[fact.id] for fact in facts])
+                place.is_list |= _holds_many(rivals)
                 place.empty = Cell(None, round(max(1 - sum(f.confidence for f in facts), 0), 6))
     for path in tally.blanks:
         if selection.names(".".join(step for step in path if isinstance(step, str))):
             _nearest(root, path)
     return root
+
+
+def _slots(
+    document: DocumentFacts, selection: Selection
+) -> dict[tuple[str, JsonPath], list[_Value]]:
+    """By subject and path. The values of a plain list share their list's, and are in its order."""
+    candidates = {one.id: one for one in (*document.tally.candidates, *document.tally.unfound)}
+    subjects, slots = {"": ""}, defaultdict(list)
+    for fact in document.facts:
+        if selection.names(fact.attribute):
+            subject = subjects.setdefault(normal_form(fact.subject or ""), fact.subject or "")
+            *owner, last = path = candidates[fact.id].path or (fact.attribute,)
+            slot, position = (tuple(owner), last) if isinstance(last, int) else (path, None)
+            slots[subject, slot].append(_Value(fact, candidates[fact.id], position))
+    return {slot: sorted(own, key=lambda one: one.position or 0) for slot, own in slots.items()}
 
 
 def _nearest(place: Place, path: JsonPath) -> tuple[Place, bool]:
@@ -118,19 +132,18 @@ def _nearest(place: Place, path: JsonPath) -> tuple[Place, bool]:
     return place, True
 
 
-def _holds_many(path: JsonPath, rivals: Sequence[Candidate]) -> bool:
-    return all(isinstance(step, str) for step in path) and all(c.field is None for c in rivals)
+def _holds_many(rivals: Sequence[_Value]) -> bool:
+    listed = any(one.position is not None for one in rivals)
+    return listed or all(c.field is None and c.item is None for _, c, _ in rivals)
 
 
-def _distinct_cells(
-    facts: Sequence[Fact], candidates: dict[str, Candidate], normalized: bool
-) -> list[Cell]:
+def _distinct_cells(values: Sequence[_Value], normalized: bool) -> list[Cell]:
     """A value that is mentioned several times is one value, as sure as its surest mention."""
     mentions = defaultdict(list)
-    for fact in facts:
-        mentions[candidates[fact.id].key or normal_form(fact.value)].append(fact)
-    surest = (max(own, key=attrgetter("confidence")) for own in mentions.values())
-    return [Cell(_typed(candidates[f.id], f, normalized), f.confidence) for f in surest]
+    for value in values:
+        mentions[value.candidate.match_key].append(value)
+    surest = (max(own, key=lambda one: one.fact.confidence) for own in mentions.values())
+    return [Cell(_typed(c, fact, normalized), fact.confidence) for fact, c, _ in surest]
 
 
 def _typed(candidate: Candidate, fact: Fact, normalized: bool) -> Scalar:
@@ -150,7 +163,7 @@ def _review(facts: Sequence[Fact], voters: int, selection: Selection) -> Review 
         or (fact.confidence if selection.keeps(fact) else 1 - fact.confidence)
         < selection.review_below
     ]
-    if not doubtful:
-        return None
-    unanimous = all(len(f.systems) == voters and f.basis != "disputed" for f in doubtful)
-    return "unsure" if unanimous else "disagree"
+    if any(len(fact.systems) < voters or fact.basis == "disputed" for fact in doubtful):
+        return "disagree"
+    # Where all systems agree, only labels can give a reason for doubt.
+    return "unsure" if any(fact.calibrated for fact in doubtful) else None

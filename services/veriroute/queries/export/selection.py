@@ -10,7 +10,7 @@ from veriroute.messages.identity import attribute_name
 from veriroute.resolver.tables import CASES
 from veriroute.runtime.home import Home
 
-REVIEW_BELOW = 0.8
+REVIEW_BELOW = 0.9
 
 
 @dataclass(frozen=True)

@@ -27,11 +27,12 @@ class Column(NamedTuple):
 
 @dataclass(frozen=True)
 class Sheet:
-    """Its rows can be gone through once. A cell may be a `Raw` number, in a column of any kind."""
+    """Its rows can be gone through once. Unless `typed`, a cell is as a system wrote it."""
 
     name: str
     columns: list[Column]
     rows: Iterable[Sequence[object]]
+    typed: bool = False
 
 
 _FACT_KINDS: dict[str, Kind] = {
@@ -48,7 +49,8 @@ def fact_sheet(documents: Iterable[DocumentFacts], selection: Selection) -> Shee
         for name in Fact.__struct_fields__
     ]
     facts = (fact for document in documents for fact in selection.facts_of(document))
-    return Sheet("facts", columns, (list(msgspec.to_builtins(fact).values()) for fact in facts))
+    rows = (list(msgspec.to_builtins(fact).values()) for fact in facts)
+    return Sheet("facts", columns, rows, typed=True)
 
 
 class _Entry(NamedTuple):
@@ -98,17 +100,15 @@ def _add_row(
     row = _Row(keys, {})
     rows[sheet].append(row)
     for path, place in _descendants(owner, ()):
-        items = [one for one in place.elements() if one.members or one.is_list]
-        plain = [place, *(one for one in place.elements() if not (one.members or one.is_list))]
-        cells = [cell for one in plain for cell in one.cells]
+        cells = place.cells
         if cells or place.review or (path and not place.members):
             row.entries[path or ("value",)] = _Entry(
                 [cell.value for cell in cells if cell.value is not None],
                 len(cells) > 1 or (place.is_list and bool(cells)),
                 min((cell.confidence or 0.0 for cell in cells), default=place.empty.confidence),
-                next(filter(None, (one.review for one in plain)), None),
+                place.review,
             )
-        for number, item in enumerate(items, 1):
+        for number, item in enumerate(place.elements(), 1):
             position = f"{keys[':row']}.{number}" if ":row" in keys else str(number)
             _add_row(item, (*sheet, *(path or ("value",))), keys | {":row": position}, rows)
 
@@ -177,7 +177,7 @@ def as_text(value: object) -> str:
     return value if isinstance(value, str) else msgspec.json.encode(value).decode()
 
 
-def typed_rows(sheet: Sheet) -> Iterator[list[object]]:
+def typed_rows(sheet: Sheet) -> Iterator[Sequence[object]]:
     """The rows with each cell of its column's kind, as Parquet and data frames want them."""
 
     def typed(value: object, kind: Kind) -> object:
@@ -188,4 +188,4 @@ def typed_rows(sheet: Sheet) -> Iterator[list[object]]:
         return as_number(value) if isinstance(value, Raw) else value
 
     kinds = [column.kind for column in sheet.columns]
-    return (list(map(typed, row, kinds)) for row in sheet.rows)
+    return (row if sheet.typed else list(map(typed, row, kinds)) for row in sheet.rows)

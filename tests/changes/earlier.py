@@ -17,6 +17,15 @@ GONE = "Wq4Marguerite8Zx"  # in a document that release 0.1.0 deleted
 TOTALS = {"a": "$1,080.00", "b": "1080.0", "c": "1080.00"}
 POSTED = "Bob has moved to Oslo."
 
+_KEPT = ("id", "value", "start", "systems", "accepted", "basis")
+_TOKENS = """
+import sys
+from veriroute.gateway.tokens import Tokens
+from veriroute.storage.blobs import Blobs
+tokens = Tokens(Blobs(sys.argv[1] + "/blobs"))
+print(tokens.create("operator"), tokens.create("agent", "expert"), tokens.create("ingest"))
+"""
+
 
 class EarlierHome:
     """`command` starts every service. The rest is done as users would do it."""
@@ -47,10 +56,14 @@ class EarlierHome:
             rows = ({"doc_id": f"i{n}", "attribute": "total", "value": total} for n in range(4))
             append(data / f"extractions/{system}.jsonl", *rows)
 
-    def old_command(self, *arguments, check=True):
-        command = [sys.executable, "-m", "veriroute", *arguments, "--home", self.project.home]
+    def earlier_status(self):
+        """What release 0.1.0 says to the home now."""
+        return self._python("-m", "veriroute", "status", "--home", self.project.home).stderr
+
+    def _python(self, *arguments):
         variables = os.environ | ENVIRONMENT | self._earlier
-        return subprocess.run(command, env=variables, capture_output=True, text=True, check=check)
+        command = [sys.executable, *arguments]
+        return subprocess.run(command, env=variables, capture_output=True, text=True, check=False)
 
     @contextmanager
     def running(self, environment=()):
@@ -60,10 +73,7 @@ class EarlierHome:
         try:
             process.wait_until(lambda: listens(self._port), "the gateway")
             if environment:
-                self._tokens = [
-                    self.old_command("token", "create", *role).stdout.strip()
-                    for role in (["--operator"], ["--agent", "expert"], ["--ingest"])
-                ]
+                self._tokens = self._python("-c", _TOKENS, self.project.home).stdout.split()
             with ExitStack() as clients:
                 self.operator, self.expert, self.producer = (
                     clients.enter_context(self._client(token)) for token in self._tokens
@@ -128,6 +138,3 @@ class EarlierHome:
         assert (account["paid"], account["offered"]) == (self.account["paid"], 0)
         with self.project.opened() as home:
             assert home.texts.read(current_revision(home.view, "edited")) == POSTED
-
-
-_KEPT = ("id", "value", "start", "systems", "accepted", "basis")

@@ -109,6 +109,29 @@ def test_two_corrections_to_one_value_are_undone_apart_and_outlive_an_edit(proje
     assert corrected() == []
 
 
+def test_a_verdict_and_a_correction_stay_with_an_item_that_changes(project):
+    def extract(**more):
+        pen, ink = {"name": "Pen", "qty": 1, "sku": "P"}, {"name": "Ink", "qty": 1, "sku": "I"}
+        for system, qty in (("a", 1), ("b", 7)):
+            row = {"doc_id": "d", "output": {"lines": [pen | more | {"qty": qty}, ink]}}
+            write(project.data / f"extractions/{system}.jsonl", row)
+        project.run()
+        items = {f["item"]: f["value"] for f in project.facts() if f["attribute"] == "lines.name"}
+        judged = (f for f in project.facts() if f["verdicts"])
+        return {f["id"]: (items[f["item"]], f["value"], f["accepted"]) for f in judged}
+
+    write(project.data / "documents.jsonl", doc("d", "Pen, 4 of P. Ink, 1 of I."))
+    project.configure(EXPERT + "max_open = 9\n")
+    extract()
+    with project.served() as site:
+        task = next(t for t in claim(site.agent(), count=9) if t["attribute"] == "lines.qty")
+        answer(site.agent(), task, False, correction={"value": "4"}).raise_for_status()
+    before, after = extract(), extract(colour="red")
+    assert ("Pen", "4", True) in before.values()
+    assert sorted(before.values()) == sorted(after.values())
+    assert before.keys().isdisjoint(after)
+
+
 def test_collected_verdicts_follow_their_words(project):
     rows = [row | {"verdict": row["start"] < 20} for row in mentions("d", TEXT, ["Bob"])]
     write(project.data / "verdicts/expert.jsonl", *rows)

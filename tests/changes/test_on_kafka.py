@@ -62,10 +62,7 @@ def test_upgrade_then_edits_then_a_deletion(deployment, own_redis, tmp_path, mon
     monkeypatch.setenv("VERIROUTE_KAFKA__RETENTION", str(RETENTION))
     with deployment.running():
         deployment.check_upgraded()
-        assert "another deployment" not in (
-            told := deployment.old_command("status", check=False).stderr
-        )
-        assert "upgrade veriroute" in told
+        assert "upgrade veriroute" in deployment.earlier_status()
         with project.opened() as home:
             erase(deployment, home, own_redis)
             edit(project, home, tmp_path, monkeypatch)

@@ -90,11 +90,13 @@ def test_a_home_that_already_existed_is_private(project):
         assert [name for name, mode in modes.items() if mode and name != "run.lock"] == []
 
 
-def test_run_leads_with_the_cause_and_not_with_its_consequences(project):
+@pytest.mark.parametrize("labelled", [False, True])
+def test_run_leads_with_the_cause_and_not_with_its_consequences(project, labelled):
     project.write(d=TEXT, long="Bob in Oslo. " * 20)
+    write(project.data / "gold.jsonl", *mentions("d", TEXT, ["Oslo"] * labelled))
     text = "x" * (limits.MAX_DOCUMENT_CHARACTERS + 1)
     write(project.data / "documents.jsonl", doc("d", TEXT), doc("long", text))
     told = project.run(code=3).stderr.partition("shows them all.")[2]
     assert " ".join(told.split()).startswith("documents.jsonl, line 2: `text` has 5,000,001")
-    assert "60 more rows wait for this document" in " ".join(told.split())
+    assert "60 more rows only wait for a document that was refused" in " ".join(told.split())
     assert "there is no document" not in told

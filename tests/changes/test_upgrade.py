@@ -38,7 +38,7 @@ def test_it_opens_with_its_facts_verdicts_tokens_and_charges(written):
     with written.running():
         written.check_upgraded()
     assert files_holding(written.project.home, GONE) == []
-    assert "upgrade veriroute" in written.old_command("status", check=False).stderr
+    assert "upgrade veriroute" in written.earlier_status()
 
 
 def test_a_crash_at_any_commit_of_the_upgrade_loses_nothing(copy, tmp_path, monkeypatch):

@@ -267,7 +267,7 @@ def test_a_restart_after_every_chunk_resumes_where_it_stopped(data, pipeline, na
     while pipeline.restart(ingest={"encoding": encoding}).reader.worker.tick():
         pipeline.reader.worker.service.close()
     assert len(pipeline.reader.sent("records")) == 1 + len(rows) + 1
-    assert values(*pipeline.run()) == {row["system"]: [row["value"]] for row in rows}
+    assert values(*pipeline.run()) == {row["system"]: [row["value"].strip()] for row in rows}
 
 
 @pytest.mark.usefixtures("small_chunks")

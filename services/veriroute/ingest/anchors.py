@@ -1,9 +1,9 @@
-"""Keeps collected verdicts and corrections on their words when the text is edited.
+"""Keeps collected verdicts and corrections on their words when the document changes.
 
-Their offsets count in the text as it was, and nobody will give them again.
+Their offsets and fact ids are those of the document as it was, and nobody will give them again.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 
 import msgspec
@@ -18,7 +18,7 @@ _MOST_MENTIONS = 1000
 
 def remember_mentions(entry: StoredDocument, text: str, revision: str) -> None:
     """Call it with a text that is about to be replaced."""
-    placed = list(_placed(entry))
+    placed = [verdict for verdict in _verdicts(entry) if verdict.start is not None]
     places = {(verdict.value, verdict.start) for verdict in placed}
     standing = {verdict.value for verdict in placed if _stands(verdict, text)}
     fresh = [trace for value in sorted(standing) for trace in _mentions(value, text, revision)]
@@ -31,9 +31,13 @@ def remember_mentions(entry: StoredDocument, text: str, revision: str) -> None:
     entry.mentions = [t for t in entry.mentions if (t.revision, t.forms) in needed] + fresh
 
 
-def relocated(entry: StoredDocument, text: str) -> StoredDocument:
-    """A copy in which each verdict that misses its value has moved to where the value now is."""
-    if not entry.mentions:
+def relocated(
+    entry: StoredDocument, text: str, aliases: Callable[[], Mapping[str, str]]
+) -> StoredDocument:
+    """A copy whose verdicts have the present offsets and ids. `aliases` gives the latter."""
+    named = any(verdict.candidate for verdict in _verdicts(entry))
+    ids = aliases() if named else {}
+    if not (entry.mentions or ids):
         return entry
     earlier: dict[tuple[str, str], list[Trace]] = {}
     for trace in entry.mentions:
@@ -45,6 +49,7 @@ def relocated(entry: StoredDocument, text: str) -> StoredDocument:
         starts |= {(value, old.start): news[moved[old.id]].start for old in olds if old.id in moved}
 
     def move(verdict: CollectedVerdict) -> CollectedVerdict:
+        verdict.candidate = ids.get(verdict.candidate or "", verdict.candidate)
         start = starts.get((verdict.value, verdict.start))
         if start is None or _stands(verdict, text):
             return verdict
@@ -57,10 +62,10 @@ def relocated(entry: StoredDocument, text: str) -> StoredDocument:
     return replace(entry, collected=shares)
 
 
-def _placed(entry: StoredDocument) -> Iterator[CollectedVerdict]:
+def _verdicts(entry: StoredDocument) -> Iterator[CollectedVerdict]:
     for share in entry.collected:
         for pack in share.packs:
-            yield from (verdict for verdict in unpack_verdicts(pack) if verdict.start is not None)
+            yield from unpack_verdicts(pack)
 
 
 def _stands(verdict: CollectedVerdict, text: str) -> bool:

@@ -1,6 +1,8 @@
 """What leaves ingest when a document is due: its snapshot, or the news that it is gone."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import NamedTuple
 
 import msgspec
 
@@ -19,13 +21,17 @@ from veriroute.service.state import View
 from veriroute.settings import Settings
 from veriroute.storage.blobs import Texts
 
-# The revision of a document on which the trainer has labels.
-FittedRevision = Callable[[View, str], str | None]
+
+class Downstream(NamedTuple):
+    """What later services know of a document: its revision with labels, and its old ids."""
+
+    fitted: Callable[[View, str], str | None] = lambda view, doc_id: None
+    aliases: Callable[[View, str], Mapping[str, str]] = lambda view, doc_id: {}
 
 
 class Releaser:
-    def __init__(self, settings: Settings, texts: Texts, fitted: FittedRevision) -> None:
-        self._settings, self._texts, self._fitted = settings, texts, fitted
+    def __init__(self, settings: Settings, texts: Texts, downstream: Downstream) -> None:
+        self._settings, self._texts, self._downstream = settings, texts, downstream
         self.configuration = _configuration(settings)
 
     def is_behind(self, doc_id: str, entry: StoredDocument, shard: IngestShard, model: int) -> bool:
@@ -56,8 +62,9 @@ class Releaser:
     def _leave_revision(self, doc_id: str, entry: StoredDocument, view: View) -> None:
         if entry.released and entry.collected and (text := self._texts.read(entry.released)):
             remember_mentions(entry, text, entry.released)
-        if (fitted := self._fitted(view, doc_id)) not in (None, entry.revision, entry.released):
-            entry.fitted.add(fitted or "")
+        fitted = self._downstream.fitted(view, doc_id)
+        if fitted and fitted not in (entry.revision, entry.released):
+            entry.fitted.add(fitted)
 
     def _send(
         self, doc_id: str, entry: StoredDocument, shard: IngestShard, model: int
@@ -68,7 +75,8 @@ class Releaser:
                 f"the stored text of document {quoted(doc_id)} is missing; "
                 f"restore {Texts.folder(entry.revision or '')} from a backup"
             )
-        builder = SnapshotBuilder(doc_id, relocated(entry, text), self._settings)
+        aliases = partial(self._downstream.aliases, shard.turn.view, doc_id)
+        builder = SnapshotBuilder(doc_id, relocated(entry, text, aliases), self._settings)
         snapshot = builder.snapshot(text, shard.silent(entry), model)
         snapshot.profile = part_for(snapshot, shard.profile.profile)
         sent = digest(self.configuration, msgspec.json.encode(snapshot).decode())
@@ -105,7 +113,7 @@ def _configuration(settings: Settings) -> str:
         mode="json",
         include={
             **dict.fromkeys(("ensemble", "systems", "attributes"), True),
-            "ingest": {"partial_gold"},
+            "ingest": {"partial_gold", "gold"},
             "scorer": {"encoder"},
             "agents": {"__all__": {"trusted", "categories", "attributes", "assumed_accuracy"}},
             "trainer": {"retrain"},

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import islice, takewhile
 
 from veriroute.ingest.profiling import refresh_profile
-from veriroute.ingest.release import FittedRevision, Releaser
+from veriroute.ingest.release import Downstream, Releaser
 from veriroute.ingest.shard import Footprint, IngestShard
 from veriroute.ingest.tables import ALL, DELIVERIES, DOCUMENTS, DUE, KEPT, PROGRESS, RETIRED
 from veriroute.ingest.waiting import is_complete, release_time
@@ -57,10 +57,10 @@ class Ingest(Service):
         settings: Settings,
         texts: Texts,
         models: Models,
-        fitted: FittedRevision = lambda view, doc_id: None,
+        downstream: Downstream | None = None,
     ) -> None:
         self._settings, self._texts, self._models = settings, texts, models
-        self._releaser = Releaser(settings, texts, fitted)
+        self._releaser = Releaser(settings, texts, downstream or Downstream())
 
     def handle(self, messages: Sequence[Message], turn: Turn) -> None:
         shard = IngestShard(turn)

@@ -14,7 +14,7 @@ from veriroute.messages.candidates import Doubts, Labels, Scored
 from veriroute.messages.evidence import Judged
 from veriroute.messages.facts import Facts
 from veriroute.messages.identity import digest
-from veriroute.messages.records import ABSENT, DeadLetter
+from veriroute.messages.records import ABSENT, DeadLetter, Resend
 from veriroute.resolver.case import Case
 from veriroute.resolver.tables import (
     AUDITS,
@@ -67,8 +67,11 @@ class Resolver(Service):
                     state.put(SHELVED, doc_id, None)
                 changed[doc_id] = case = case or Case(scored=message)
                 state.put(CASES, doc_id, case)
+                collected = case.scored.tally.collected
                 if moved := case.rescore(message):  # the assigner must hear of every move
                     self._resolve(changed.pop(doc_id), turn, moved)
+                    if len(message.tally.collected) < len(collected) or not present:
+                        turn.send(Resend(doc_id=doc_id))  # a verdict may name a fact's old id
         for case in changed.values():
             self._resolve(case, turn, {})
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from veriroute.agents.replay import ReplayAgent
 from veriroute.errors import VerirouteError
 from veriroute.ingest.reader import FolderReader
+from veriroute.ingest.release import Downstream
 from veriroute.ingest.service import Ingest
 from veriroute.ingest.tables import PROGRESS
 from veriroute.inputs.verdicts import read_verdicts
@@ -35,7 +36,7 @@ def build_service(name: str, home: Home, data: Path | None = None) -> Service:
                 raise VerirouteError("the reader needs a data folder; pass --data")
             return FolderReader(data, settings)
         case "ingest":
-            return Ingest(settings, texts, models, _fitted_revision)
+            return Ingest(settings, texts, models, Downstream(_fitted_revision, _aliases))
         case "ensemble":
             from veriroute.ensemble.service import EnsembleService
 
@@ -103,3 +104,10 @@ def _missing_audits(settings: Settings, view: View) -> int:
 def _fitted_revision(view: View, doc_id: str) -> str | None:
     labels = view.get(LABELS, doc_id)
     return labels.tally.revision if labels and labels.tally else None
+
+
+def _aliases(view: View, doc_id: str) -> dict[str, str]:
+    from veriroute.resolver.tables import CASES
+
+    case = view.get(CASES, doc_id)
+    return case.aliases if case else {}

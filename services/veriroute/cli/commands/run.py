@@ -1,5 +1,6 @@
 from collections import Counter, deque
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -15,6 +16,7 @@ from veriroute.cli.options import (
     settings_for,
 )
 from veriroute.cli.output import printable
+from veriroute.inputs.problems import grouped
 from veriroute.runtime.dead_letters import read_letters
 from veriroute.runtime.home import Home
 from veriroute.telemetry.progress import stderr
@@ -56,7 +58,7 @@ def run(
             drain(opened, embedded)
         else:
             _run_live(opened, embedded)
-        _summarise(opened)
+        _summarise(opened, data)
         if rejected := dead_letter_count(opened.view, opened.settings) - earlier:
             _show_rejected(opened, rejected)
             raise typer.Exit(REJECTED_RECORDS)
@@ -79,8 +81,10 @@ def _run_live(home: Home, embedded: "Embedded") -> None:
         embedded.run_until(stop, [partial(serve, home, stop)])
 
 
-def _summarise(home: Home) -> None:
+def _summarise(home: Home, data: Path) -> None:
     from veriroute.core.profile.summary import conclusions
+    from veriroute.inputs.layout import sources_in
+    from veriroute.inputs.verdict_checks import verdict_warnings
     from veriroute.queries.status import read_status
     from veriroute.resolver.tables import detached_count
 
@@ -96,8 +100,9 @@ def _summarise(home: Home) -> None:
         )
     if detached := detached_count(home.view):
         stderr.print(f"{detached:,} decisions lost their place in an edit, and are asked again.")
-    for conclusion in conclusions(status.profile):
-        stderr.print(printable(conclusion))
+    warnings = verdict_warnings(sources_in(data), status.profile, home.settings)
+    for line in (*conclusions(status.profile), *warnings):
+        stderr.print(printable(line))
 
 
 def _show_rejected(home: Home, count: int) -> None:
@@ -108,9 +113,8 @@ def _show_rejected(home: Home, count: int) -> None:
     waiting = Counter(letter.doc_id for letter in letters if letter.waits)
     causes.sort(key=lambda letter: letter.doc_id not in waiting)
     refused = {letter.doc_id for letter in causes}
-    causes += {x.doc_id: x for x in letters[::-1] if x.waits and x.doc_id not in refused}.values()
-    for letter in causes[:_SHOWN]:
-        line = "" if letter.line is None else f", line {letter.line}"
-        rows = waiting.pop(letter.doc_id, 0) - letter.waits
-        more = f" ({rows:,} more rows wait for this document)" if rows else ""
-        stderr.print(printable(f"  {letter.source}{line}: {letter.cause}{more}"))
+    causes += [letter for letter in letters if letter.waits and letter.doc_id not in refused]
+    for cause in grouped(causes)[:_SHOWN]:
+        stderr.print(printable(f"  {cause}"))
+    if following := sum(waiting[doc_id] for doc_id in refused):
+        stderr.print(f"  {following:,} more rows only wait for a document that was refused.")

@@ -51,7 +51,7 @@ def traces_of(tally: Tally) -> list[Trace]:
             attribute=one.attribute.casefold(),
             subject=one.subject and normal_form(one.subject),
             forms=_forms([one.value, *one.spellings], one.key, one.start is not None),
-            start=one.start,
+            start=one.start if one.start is None else one.start + _indent(one.value),
             before="" if one.start is None else one.before,
             after="" if one.start is None else one.after,
             cells=cells.get(one.item or "", ()),
@@ -94,6 +94,11 @@ def successors(earlier: Iterable[Trace], now: Sequence[Trace]) -> dict[str, str]
     for key, olds in groups.items():
         found.update(_follow(olds, by_form[key], unchanged))
     return found
+
+
+def _indent(value: str) -> int:
+    """State format 1 has spans with white space at their edges."""
+    return len(value) - len(value.lstrip())
 
 
 def _forms(spellings: list[str], key: str, is_span: bool) -> tuple[str, ...]:

@@ -21,7 +21,7 @@ _KEPT = ("id", "value", "start", "systems", "accepted", "basis")
 _TOKENS = """
 import sys
 from veriroute.gateway.tokens import Tokens
-from veriroute.storage.blobs import Blobs
+from veriroute.blobs import Blobs
 tokens = Tokens(Blobs(sys.argv[1] + "/blobs"))
 print(tokens.create("operator"), tokens.create("agent", "expert"), tokens.create("ingest"))
 """

@@ -111,7 +111,7 @@ class Trial:
         return 200 * len(self._truth.intersection(accepted)) / (len(accepted) + gold)
 
     def calibration_error(self, documents):
-        """Of the facts that say that the model's confidence is calibrated, or `None` if none does."""
+        """Of the facts that call the model's confidence calibrated, or `None` if none does."""
         facts = [f for d in documents for f in d.facts if f.calibrated and f.basis == "votes"]
         if not facts:
             return None

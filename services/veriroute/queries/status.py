@@ -14,7 +14,7 @@ from veriroute.messages.candidates import Doubts, Fused, Labels, Scored, Snapsho
 from veriroute.messages.profile import Profile
 from veriroute.messages.records import RECORDS
 from veriroute.messages.tasks import Verdict
-from veriroute.resolver.tables import current_estimate, current_totals
+from veriroute.resolver.tables import current_estimate, current_totals, detached_count
 from veriroute.runtime.home import Home
 from veriroute.runtime.worker import refusals_of
 from veriroute.service.state import View
@@ -82,6 +82,7 @@ class Status(Struct, kw_only=True):
     candidates: int
     accepted: int
     disputed: int
+    detached: int
     verdicts: int
     backlog: int
     backlog_age: float
@@ -118,6 +119,7 @@ def read_status(home: Home) -> Status:
         candidates=totals.candidates,
         accepted=totals.accepted,
         disputed=totals.disputed,
+        detached=detached_count(view),
         verdicts=totals.verdicts,
         backlog=capacity.ledger.waiting,
         backlog_age=max(now - oldest[0][1], 0.0) if oldest else 0.0,
@@ -137,7 +139,7 @@ def read_status(home: Home) -> Status:
             failure=journal.failure or None,
             damaged=home.models.promotions()[-1:] not in ([], [version]),
         ),
-        estimate=current_estimate(view),
+        estimate=current_estimate(view, settings.assigner.precision_width),
         agents={name: _agent(name, capacity, card, journal) for name in settings.agents},
         systems=_systems(card, journal),
         profile=(view.get(PROFILE, "all") or StoredProfile()).profile,

@@ -89,6 +89,10 @@ def _lines(status: "Status") -> dict[str, str]:
         if model.calibrated
         else f"are not calibrated. That takes about {model.labels_missing:,} more candidates in "
         "gold or audits, from ten documents or more",
+        "detached": f"{status.detached:,} decisions lost their place in an edit, and are asked "
+        "again"
+        if status.detached
+        else "",
         "changed": ", ".join(changed),
         "backlog": f"{status.backlog:,} candidates worth a task" if status.agents else "",
         "budget": "" if status.budget is None else f"{status.spent:g} of {status.budget:g} spent",

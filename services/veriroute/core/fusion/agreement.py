@@ -58,7 +58,8 @@ def _among_many(table: CandidateTable, votes: Flags, heard: Flags, spanned: Flag
         outvoted = np.zeros(len(table), dtype=bool)
         outvoted[row[(votes[rival] & ~votes[row]).sum(axis=1) == 2]] = True
         margin = np.where(three & outvoted, np.minimum(margin, -0.05), margin)
-    return chance_of(5 * count / (count + 2) * margin)
+    # Few voters prove little. A second vote adds more than a last one does.
+    return chance_of(count / (count + 2) * np.where(margin < 0, 11, 5) * margin)
 
 
 def _filled(table: CandidateTable, filled: Flags, heard: Flags, weight: Floats) -> Floats:

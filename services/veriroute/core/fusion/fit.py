@@ -93,7 +93,10 @@ class _Fitting:
             agreed, margins = agreement(table), scores
             stacker, stacked = fit_stacker(labelled, self._splits, margins, agreed, settings.seed)
             blend = fit_blend(labelled, agreed, stacked, margins, whole_way=method == "stack")
-            scores, prior = blend(agreed, stacked, margins), Calibration(below=1.0, above=1.0)
+            scores, prior = (
+                blend(table, agreed, stacked, margins),
+                Calibration(below=1.0, above=1.0),
+            )
         known = labelled.known
         calibration = fit_calibration(
             scores[known], labelled.truth[known], labelled.origin[known], prior

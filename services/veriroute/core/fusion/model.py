@@ -93,7 +93,7 @@ class Ensemble(msgspec.Struct, frozen=True, kw_only=True):
             return margins
         agreed = agreement(table)
         stacked = self.stacker.log_odds(table, margins, agreed)
-        return self.blend(agreed, stacked, margins) if self.blend else stacked
+        return self.blend(table, agreed, stacked, margins) if self.blend else stacked
 
     def weights(self, category: str) -> dict[str, float]:
         """Each known system's weight in the vote, which under `stack` is one input of many.

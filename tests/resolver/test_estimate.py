@@ -38,7 +38,7 @@ def test_too_few_audits_give_no_interval_but_the_number_that_are_missing():
     assert (found.precision, found.recall) == (None, None)
     assert estimate_lines(found) == {
         "precision": "too few audits to tell (7 so far, 3 missing)",
-        "recall": "among candidates: too few audits to tell (11 so far, 9 missing)",
+        "recall": "among candidates: too few audits to tell (11 so far, 5 missing)",
     }
 
 

@@ -12,7 +12,7 @@ from veriroute.assigner.cbc import Cbc, SolverError
 from veriroute.assigner.dispatcher import Dispatcher
 from veriroute.assigner.solver import NOBODY, assign, assign_greedily
 from veriroute.assigner.tables import TASKS, Asked, Purpose, leases_of, offers_to
-from veriroute.core.belief.estimate import MIN_AUDITS
+from veriroute.core.belief.estimate import FEWEST_REJECTED
 from veriroute.messages.rates import Audit
 from veriroute.storage.blobs import Texts
 from veriroute.telemetry import metrics
@@ -192,5 +192,5 @@ class Window:
 
 
 def _of_accepted(audits: int) -> int:
-    """Accepted facts decide the precision: two in three, or three in four once recall has some."""
-    return audits - max(min(audits // 3, MIN_AUDITS), audits // 4)
+    """Accepted facts decide the precision: two in three, or four in five once recall has some."""
+    return audits - max(min(audits // 3, FEWEST_REJECTED), audits // 5)

@@ -21,7 +21,7 @@ from veriroute.core.logistic import log_odds
 from veriroute.messages.base import Part
 from veriroute.messages.rates import Audit
 
-MIN_AUDITS = 10
+FEWEST_ACCEPTED, FEWEST_REJECTED = 10, 6  # audits, for an interval
 
 _LEVEL_STEP = 0.5  # in log-odds
 _SUREST = 4.0  # 98%. Only hundreds of audits could bear out a claim of more
@@ -131,8 +131,8 @@ def estimate(
 ) -> Estimate:
     accepted = sum(result.audit.accepted for result in audits)
     rejected = len(audits) - accepted
-    for_precision = min(max(MIN_AUDITS - accepted, 0), totals.unsure_accepted)
-    for_recall = for_precision + min(max(MIN_AUDITS - rejected, 0), totals.unsure_rejected)
+    for_precision = min(max(FEWEST_ACCEPTED - accepted, 0), totals.unsure_accepted)
+    for_recall = for_precision + min(max(FEWEST_REJECTED - rejected, 0), totals.unsure_rejected)
     precision = recall = None
     for_width = 0
     if totals.accepted and (wanted_width or not for_precision):

@@ -22,7 +22,7 @@ from veriroute.inputs.formats.rows import Rows
 from veriroute.inputs.layout import Source
 from veriroute.inputs.preparing import id_columns, open_rows
 from veriroute.inputs.shaped_file import ShapedFile
-from veriroute.inputs.shapes.reading import ShapeReader
+from veriroute.inputs.shapes.reading import ShapeReader, plain_value
 from veriroute.inputs.shapes.shape import Shape
 from veriroute.inputs.statements import statement_of
 from veriroute.inputs.validation import UNREADABLE_GOLD, admit_system, check_record, mark
@@ -60,6 +60,8 @@ class Chunk:
         self._open: dict[tuple[str, str], list[Any]] = {}
         self._extra_values = 0
         self._brought: dict[str, str] = {}
+        self._ids_met: set[str] = set()
+        self._plain: dict[str | None, str] = {}  # a row's `system`, and the name that it stands for
         self._take = {
             "documents": self._document,
             "extractions": self._extractions,
@@ -76,7 +78,8 @@ class Chunk:
         lines = rows.lines
         stop = lines.characters + CHUNK_CHARACTERS
         for line, row in rows:
-            self._add_row(row, line, rows)
+            if not (self._plain and type(row) is dict and self._add_plain(row, line)):
+                self._add_row(row, line, rows)
             is_full = self.rows + self._extra_values >= CHUNK_ROWS or lines.characters >= stop
             if is_full and not rows.broken:
                 break
@@ -87,12 +90,31 @@ class Chunk:
     def fill_from_memory(self, lost_gold: bool) -> None:
         self._begin(ShapedFile(self._source, self._settings, {}), lost_gold)
         for line, row in self._source.held.rows if self._source.held else ():
-            self._add_row(row, line, None)
+            if not (self._plain and type(row) is dict and self._add_plain(row, line)):
+                self._add_row(row, line, None)
         self.is_last = True
 
     def _begin(self, file: ShapedFile, lost_gold: bool) -> None:
         self._file, self.shapes, self.lost_gold = file, file.shapes, lost_gold
         self._reported = {system for system, shapes in file.shapes.items() if shapes[0].problem}
+
+    def _add_plain(self, row: Row, line: int) -> bool:
+        """A short cut for a plain row of a system and a document that have been met before."""
+        doc_id, named = row.get("doc_id"), row.get("system")
+        if (
+            type(doc_id) is not str
+            or doc_id not in self._ids_met
+            or not (named is None or type(named) is str)
+        ):
+            return False
+        if (system := self._plain.get(named)) is None or not (value := plain_value(row, line)):
+            return False
+        held = self._open.get((doc_id, system))
+        if held is None or len(held) >= _RECORD_ROWS:
+            held = self._new_record(doc_id, system, line)
+        held.append(value)
+        self.rows += 1
+        return True
 
     def _add_row(self, given: Row | Unreadable, line: int, rows: Rows | None) -> None:
         preparer = self._file.preparer
@@ -134,11 +156,12 @@ class Chunk:
 
     def _values(self, row: Row, line: int, system: str) -> None:
         reader = self._file.reader_for(system, row)
-        if reader.is_plain and self._source.documents and (value := reader.plain_value(row, line)):
-            doc_id = row.get("doc_id")
-            if type(doc_id) is not str or (doc_id, system) not in self._open:
-                doc_id = as_id(doc_id)
-            return self._add(doc_id, system, [value], line)
+        if reader.is_plain and self._source.documents and (value := plain_value(row, line)):
+            self._ids_met.add(doc_id := as_id(row.get("doc_id")))
+            self._add(doc_id, system, [value], line)
+            if self._file.preparer.is_idle and row.get("system") in (None, system):
+                self._plain[row.get("system")] = system
+            return None
         if reader.shape.problem:
             return self._skip(reader.shape.problem, line, system)
         text = reader.text(row) if type(reader.text(row)) is str else ""
@@ -200,16 +223,7 @@ class Chunk:
             return self.records.append(report)
         held = self._open.get((doc_id, system))
         if held is None or len(held) >= _RECORD_ROWS:
-            held = self._open[doc_id, system] = []
-            origin = self._origin(line)
-            if system:
-                report = Report(doc_id=doc_id, system=system, extractions=held, origin=origin)
-                self.records.append(report)
-            elif self._source.kind == "gold":
-                held += [mark("partial", "lost")] * self.lost_gold
-                self.records.append(Gold(doc_id=doc_id, values=held, origin=origin))
-            else:
-                self.records.append(Collected(doc_id=doc_id, verdicts=held, origin=origin))
+            held = self._new_record(doc_id, system, line)
         if len(values) > _RECORD_ROWS:
             for start in range(0, len(values), _RECORD_ROWS):
                 self._add(doc_id, system, values[start : start + _RECORD_ROWS], line)
@@ -217,6 +231,20 @@ class Chunk:
             held += values
             self._extra_values += max(len(values) - 1, 0)
         return None
+
+    def _new_record(self, doc_id: str, system: str, line: int) -> list[Any]:
+        held: list[Any] = []
+        self._open[doc_id, system], origin = held, self._origin(line)
+        if system:
+            self.records.append(
+                Report(doc_id=doc_id, system=system, extractions=held, origin=origin)
+            )
+        elif self._source.kind == "gold":
+            held += [mark("partial", "lost")] * self.lost_gold
+            self.records.append(Gold(doc_id=doc_id, values=held, origin=origin))
+        else:
+            self.records.append(Collected(doc_id=doc_id, verdicts=held, origin=origin))
+        return held
 
     def _skip(self, problem: str, line: int, system: str) -> None:
         self.skipped += 1

@@ -69,6 +69,8 @@ def _as_key(field: str, value: Any, limit: int) -> str:
 
 
 def as_id(value: Any) -> str:
+    if type(value) is str and value.isalnum() and len(value) <= limits.MAX_ID_CHARACTERS:
+        return value
     if type(value) is str and _ROUNDED.fullmatch(value):
         raise BadRowError(
             f"the id {value[:30]} was rounded, as a spreadsheet or a float does to a long number; "
@@ -79,6 +81,8 @@ def as_id(value: Any) -> str:
 
 def as_name(field: str, value: Any) -> str:
     """Composed, since a name may come from a file system that takes accents apart."""
+    if type(value) is str and len(value) < 100 and value.isascii() and value.isidentifier():
+        return value
     return unicodedata.normalize("NFC", _as_key(field, value, limits.MAX_NAME_CHARACTERS))
 
 
@@ -89,6 +93,8 @@ def is_offset(value: Any) -> bool:
 
 
 def as_offset(field: str, value: Any) -> int | None:
+    if type(value) is int and 0 <= value < 2**31:
+        return value
     if value is None or (isinstance(value, str | int) and str(value).strip() in NO_OFFSET):
         return None
     if isinstance(value, str) and (whole := _WHOLE.fullmatch(value)):
@@ -108,7 +114,7 @@ def as_truth(field: str, value: Any) -> bool | None:
 
 
 def as_score(value: Any) -> float | None:
-    if value is None or str(value) in _ABSENT:
+    if value is None or (type(value) is str and value in _ABSENT):
         return None
     try:
         # Below 1, a comma can only be a decimal comma.
@@ -226,9 +232,9 @@ def verdict_of(row: Row, line: int, agent: str | None) -> CollectedVerdict:
 
     In an export, `accepted` is the verdict unless a column `verdict` has been added.
     """
-    if row.keys().isdisjoint(("verdict", "accepted")):
+    if "verdict" not in row and "accepted" not in row:
         raise BadRowError("`verdict` is missing; write true, false, or null to abstain")
-    candidate = found[0] if (found := _FACT_ID.fullmatch(str(row.get("id")))) else None
+    candidate = row["id"] if "id" in row and _FACT_ID.fullmatch(str(row["id"])) else None
     start = as_offset("start", row.get("start"))
     if candidate and None in (row.get("attribute"), row.get("value")):
         about = Extraction(attribute=UNSTATED, value=UNSTATED)

@@ -1,13 +1,14 @@
 """Rows of values as the bytes that a stored document keeps them in."""
 
 from collections.abc import Sequence
+from itertools import starmap
 
 import msgspec
 
 from veriroute.messages.values import Extraction, Hint, JsonKind, JsonPath
 
 
-class PackedRow(msgspec.Struct, array_like=True, omit_defaults=True):
+class PackedRow(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
     """An extraction by position, without the defaults at its end. Add fields only there."""
 
     attribute: str
@@ -23,7 +24,7 @@ class PackedRow(msgspec.Struct, array_like=True, omit_defaults=True):
 
 
 def pack_rows(rows: Sequence[Extraction]) -> bytes:
-    return msgspec.msgpack.encode([PackedRow(*msgspec.structs.astuple(row)) for row in rows])
+    return msgspec.msgpack.encode(list(starmap(PackedRow, map(msgspec.structs.astuple, rows))))
 
 
 unpack_rows = msgspec.msgpack.Decoder(list[PackedRow]).decode

@@ -11,6 +11,8 @@ Filed = tuple[FileRows, PackedRow]
 
 
 def rows_of(share: FileRows) -> list[PackedRow]:
+    if len(share.packs) == 1:
+        return unpack_rows(share.packs[0])
     return [row for pack in share.packs for row in unpack_rows(pack)]
 
 

@@ -66,10 +66,6 @@ class Text:
     def __init__(self, text: str) -> None:
         self._text = text
 
-    @property
-    def whole(self) -> str:
-        return self._text
-
     def check(self, value: str, start: int | None, end: int | None) -> None:
         check_value(value, start, end)
         if start is None or end is None:

@@ -18,7 +18,7 @@ UNSTATED = "\0"
 """In place of an attribute or a value that the row does not give."""
 
 
-class Extraction(Part, kw_only=True):
+class Extraction(Part, kw_only=True, gc=False):
     """A value of an attribute. Offsets count code points, and the end is exclusive.
 
     `subject` is what the value belongs to, where that is not the document. `score` is the system's

@@ -42,7 +42,7 @@ _decode_array = msgspec.json.Decoder(list[msgspec.Raw]).decode
 
 def parse_json(text: str) -> Any:
     """Any JSON value within the limits on nesting, or `Unreadable`. Python's `NaN` is null."""
-    if len(text) > MAX_NESTING and (cause := _too_nested(text)):
+    if len(text) > 2 * MAX_NESTING and (cause := _too_nested(text)):
         return Unreadable(cause, text[:4096])
     try:
         return _decode(text)
@@ -55,7 +55,7 @@ def parse_json(text: str) -> Any:
 
 def parse_object(line: str) -> Row | Unreadable:
     row = parse_json(line)
-    if isinstance(row, dict | Unreadable):
+    if type(row) is dict or isinstance(row, Unreadable):
         return row
     return Unreadable("the line is not a JSON object; write one {...} on each line", line[:4096])
 

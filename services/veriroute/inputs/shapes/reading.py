@@ -26,6 +26,30 @@ _NO: dict[str, Hint] = {"reject": "rejected", "false": "rejected", "ignore": "un
 _PLAIN_KEYS = {"system", "doc_id", "attribute", "value", "start", "end"}
 
 
+def plain_value(row: Row, line: int) -> Extraction | None:
+    """A short cut for the commonest row, where a reader that `is_plain` has nothing else to do."""
+    attribute, value, start, end = (
+        row.get("attribute"),
+        row.get("value"),
+        row.get("start"),
+        row.get("end"),
+    )
+    if (
+        type(attribute) is str
+        and type(value) is str
+        and 0 < len(attribute) <= MAX_NAME_CHARACTERS
+        and 0 < len(value) <= MAX_VALUE_CHARACTERS
+        and (
+            0 <= start < end < 2**31
+            if type(start) is int and type(end) is int
+            else start is end is None and not value.isspace()
+        )
+        and _PLAIN_KEYS.issuperset(row)
+    ):
+        return Extraction(attribute=attribute, value=value, start=start, end=end, line=line)
+    return None
+
+
 class ShapeReader:
     def __init__(self, shape: Shape, *, ignore_offsets: bool, reads_scores: bool) -> None:
         self.shape = shape
@@ -73,28 +97,6 @@ class ShapeReader:
     def is_empty(self, row: Row) -> bool:
         """Whether a row that does not fit says nothing at all."""
         return not says_something({k: v for k, v in row.items() if k not in self._not_values})
-
-    def plain_value(self, row: Row, line: int) -> Extraction | None:
-        """A short cut for the commonest row, where `values` would find nothing else to do."""
-        attribute, value, start, end = (
-            row.get("attribute"),
-            row.get("value"),
-            row.get("start"),
-            row.get("end"),
-        )
-        if (
-            type(attribute) is type(value) is str
-            and 0 < len(attribute) <= MAX_NAME_CHARACTERS
-            and 0 < len(value) <= MAX_VALUE_CHARACTERS
-            and (
-                0 <= start < end < 2**31
-                if type(start) is type(end) is int
-                else start is end is None and not value.isspace()
-            )
-            and row.keys() <= _PLAIN_KEYS
-        ):
-            return Extraction(attribute=attribute, value=value, start=start, end=end, line=line)
-        return None
 
     def values(self, row: Row, line: int) -> list[Extraction]:
         if self.is_flat:

@@ -52,12 +52,12 @@ def flatten_json(text: str, score: float | None = None, subject: Any = None) -> 
 
 def unfolded(record: Record) -> Record:
     """A producer's record, with the values of its `output` as extractions."""
-    if not isinstance(record, Report | Gold) or (output := getattr(record, "output", None)) is None:
+    if not isinstance(record, Report | Gold) or (output := record.output) is None:
         return record
     values = flatten_json(output if isinstance(output, str) else json.dumps(output))
     if isinstance(record, Gold):
-        return replace(record, values=[*record.values, *values])
-    return replace(record, extractions=[*record.extractions, *values])
+        return replace(record, values=[*record.values, *values], output=None)
+    return replace(record, extractions=[*record.extractions, *values], output=None)
 
 
 def _leaves(given: Any, path: JsonPath, score: Any) -> Iterator[tuple[JsonPath, Any, Any]]:

@@ -6,7 +6,7 @@ from operator import itemgetter
 
 import msgspec
 
-from veriroute.inputs.document import FileRows, StoredDocument, in_force
+from veriroute.inputs.document import FileRows, StoredDocument, in_force, unpack_verdicts
 from veriroute.inputs.fields import BadRowError, quoted
 from veriroute.inputs.packing import PackedRow
 from veriroute.inputs.spans import SpanText
@@ -27,7 +27,7 @@ _Value = tuple[int, int, str, str, str, JsonKind, JsonPath]
 _Scores = dict[_Value, float | None]
 
 _PATH = itemgetter(6)
-_unpack_verdicts = msgspec.msgpack.Decoder(list[CollectedVerdict]).decode
+
 
 _SURELY_FITS_ROWS, _SURELY_FITS_BYTES = 2000, 1 << 20
 _UNLABELLED = ". The document counts as unlabelled until the row is corrected"
@@ -137,7 +137,7 @@ class SnapshotBuilder:
     def _verdicts(self) -> Iterator[tuple[FileRows, CollectedVerdict]]:
         for share in self._entry.collected:
             for pack in share.packs:
-                yield from ((share, verdict) for verdict in _unpack_verdicts(pack))
+                yield from ((share, verdict) for verdict in unpack_verdicts(pack))
 
     def _collected(self, text: SpanText) -> list[CollectedVerdict]:
         """A person's or an agent's later verdict on a value revises the earlier one."""

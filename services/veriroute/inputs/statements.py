@@ -11,9 +11,6 @@ from veriroute.inputs.validation import mark
 from veriroute.messages.values import UNSTATED, Extraction, Hint
 from veriroute.settings.systems import ShapeSettings
 
-_NO_ERROR = ("", "false", "none", "null", "na", "0", "ok")
-_FAILURES = ("error", "errored", "failed", "failure", "timeout")
-
 
 def statement_of(
     reader: ShapeReader,
@@ -38,10 +35,10 @@ def statement_of(
     try:
         values = reader.values(row, line) if reader.fits(row) else []
     except BadRowError:
-        if not _has_error(reader, row):
+        if not reader.failed(row):
             raise
         values = []
-    if _has_error(reader, row) and all(v.kind == "null" or "doubtful" in v.hints for v in values):
+    if reader.failed(row) and all(v.kind == "null" or "doubtful" in v.hints for v in values):
         if not system:
             raise BadRowError("the row tells of an error, and has no values")
         return {system: [*(value for value in values if value.kind != "null"), mark("failed")]}
@@ -53,13 +50,6 @@ def statement_of(
     for value in values if is_passed_over else ():
         value.hints += ("rejected",)
     return {"": [*_gold_mark(reader, row, line, author), *values]}
-
-
-def _has_error(reader: ShapeReader, row: Row) -> bool:
-    error = reader.error(row)
-    if error and not (isinstance(error, str) and error.strip().casefold() in _NO_ERROR):
-        return True
-    return row.get("status") in _FAILURES or row.get("success") is False
 
 
 def _placed(

@@ -30,7 +30,9 @@ def rows_within(row: Row, keyed_by_id: bool) -> list[Any] | None:
         and row
         and all(isinstance(v, dict) or _is_list_of(dict, v) for v in row.values())
     ):
-        return [{"doc_id": doc_id, "output": answer} for doc_id, answer in row.items()]
+        return [
+            one if "doc_id" in one else {"doc_id": key, "output": one} for key, one in row.items()
+        ]
     return None
 
 

@@ -26,6 +26,7 @@ from veriroute.inputs.shapes.shape import Shape, elements, getter, is_blank
 from veriroute.settings.systems import ShapeSettings
 
 TAG = re.compile(r"([BIESLU])-(.+)")
+_JSON_IN_TEXT = re.compile(r"""(?:\A|```\w*+|</think>)\s*+(?:\[\s*+)?\{\s*+['"]""")
 _LISTS = bare_names(ANYWHERE["rows"])
 _IDS = bare_names(ANYWHERE["id"][:3])
 # In a table that holds several systems, each one's rows have the others' columns, empty.
@@ -386,10 +387,7 @@ def _may_be_answer(value: Any) -> bool:
 def _is_answer(value: Any, has_usual_key: bool) -> bool:
     """Under any other key, an object is a nested attribute, unless it was left as text."""
     if type(value) is str:
-        return (
-            re.search(r'```|\{\s*"|\[\s*\{' if has_usual_key else r"^\s*(```|\{\s*\")", value)
-            is not None
-        )
+        return bool(_JSON_IN_TEXT.search(value) or (has_usual_key and '{"' in value))
     return has_usual_key and isinstance(value, dict)
 
 

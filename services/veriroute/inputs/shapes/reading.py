@@ -23,6 +23,8 @@ from veriroute.messages.limits import MAX_NAME_CHARACTERS, MAX_VALUE_CHARACTERS
 from veriroute.messages.values import UNSTATED, Extraction, Hint
 
 _NO: dict[str, Hint] = {"reject": "rejected", "false": "rejected", "ignore": "unsure"}
+_NO_ERROR = ("", "false", "none", "null", "na", "0", "ok")
+_FAILURES = ("error", "errored", "failed", "failure", "timeout")
 _PLAIN_KEYS = {"system", "doc_id", "attribute", "value", "start", "end"}
 
 
@@ -91,8 +93,15 @@ class ShapeReader:
                 or row.get("ents")
             )
         if self.shape.output:
-            return self._output(row) is not None or bool(self.error(row))
+            return self._output(row) is not None or self.failed(row)
         return any(get(row) is not None for get in self._lists)
+
+    def failed(self, row: Row) -> bool:
+        return (
+            _is_set(self.error(row))
+            or row.get("status") in _FAILURES
+            or row.get("success") is False
+        )
 
     def is_empty(self, row: Row) -> bool:
         """Whether a row that does not fit says nothing at all."""
@@ -194,6 +203,12 @@ class ShapeReader:
         own = element if type(element) is dict else {}
         scores = own.get("score"), own.get("confidence"), row.get("confidence")
         return next(filter(is_score, scores), None)
+
+
+def _is_set(error: Any) -> bool:
+    if isinstance(error, dict | list):
+        return any(map(_is_set, error.values() if isinstance(error, dict) else error))
+    return str(error).strip().casefold() not in _NO_ERROR
 
 
 def _offsets(start: Any, end: Any, length: Any) -> tuple[int | None, int | None]:

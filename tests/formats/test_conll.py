@@ -88,3 +88,43 @@ def test_wnut17_scores_as_published(shared_data, imported, micro_scores):
     assert (result.exit_code, folder.problems, len(folder.snapshots)) == (0, [], 1287)
     scores = [round(100 * micro_scores(folder, s)[2], 2) for s in folder.snapshots[0].reports]
     assert sorted(scores) == [26.30, 37.06, 38.35, 39.98, 40.42, 40.78, 41.86]
+
+
+@pytest.mark.parametrize(
+    ("content", "text", "spans"),
+    [
+        ("1 Ada B-PER\n2 Lee I-PER\n3 left O\n", "Ada Lee left", ["PER=Ada Lee"]),
+        ("1998 CD B-DATE\nleft VB O\n", "1998 left", ["DATE=1998"]),
+        ("Ada NNP B-NP B-PER\nleft VBD B-VP O\n", "Ada left", ["PER=Ada"]),
+        ("Ada B-PER B-NP\nleft O B-VP\n", "Ada left", ["PER=Ada"]),
+        ("1\tFC\tB-ORG\tO\n2\tOslo\tI-ORG\tB-LOC\n", "FC Oslo", ["ORG=FC Oslo", "LOC=Oslo"]),
+        ("TOKEN\tNE\tMISC\nAda\tB-PER\t_\nleft\tO\tEndOfLine\n", "Ada left", ["PER=Ada"]),
+        ("# text = take B-12\n#tag O\nAda B-PER\n# id = 2\nleft O\n", "#tag Ada left", ["PER=Ada"]),
+        (
+            "Ada PERSON\nLee PERSON\nin O\nOslo PLACE\n",
+            "Ada Lee in Oslo",
+            ["PERSON=Ada Lee", "PLACE=Oslo"],
+        ),
+        ("New York\tB-LOC\n \tO\nwins\tO\n", "New York wins", ["LOC=New York"]),
+        ("New York B-LOC\n  O\nwins O\nit O\nall O\n", "New York wins it all", ["LOC=New York"]),
+    ],
+)
+def test_the_columns_are_found_from_the_file_as_a_whole(conll, content, text, spans):
+    folder = conll(content, content)
+    (snapshot,) = folder.snapshots
+    assert list(folder.texts.values()) == [text]
+    assert [f"{value.attribute}={value.value}" for value in snapshot.gold] == spans
+    assert snapshot.reports["crf"] == snapshot.gold
+
+
+def test_a_span_without_a_label_leaves_the_gold_partial(conll):
+    content = "Ada B-null\nin O\nOslo B-LOC\n"
+    (snapshot,) = conll(content, content).snapshots
+    assert ([value.value for value in snapshot.gold], snapshot.partial_gold) == (["Oslo"], True)
+
+
+def test_an_option_chooses_among_tag_columns(conll):
+    content = "Ada B-PER O\nOslo O B-LOC\n"
+    assert [v.value for v in conll(content, content, "--tag-column", "2").snapshots[0].gold] == [
+        "Ada"
+    ]

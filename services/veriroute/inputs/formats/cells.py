@@ -13,7 +13,7 @@ _MARKS = (":confidence", ":review")
 _DOTTED = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*){1,19}")
 _NOT_A_NUMBER = frozenset({"NaN", "nan", "<NA>", "NaT"})
 _WHOLE = re.compile(r"-?[0-9]{1,15}\.0")
-_YEAR = re.compile(r"[12][0-9]{3}\.0")
+_YEAR = re.compile(r"(1[89]|20)[0-9]{2}\.0")
 _QUOTED_LIST = re.compile(r"""\[\s*(?:['"]|\]$)""")
 _PROSE = frozenset({"doc_id", "text", "word", "title", "subject", "object", "extraction_text"})
 

@@ -28,7 +28,7 @@ _PYTHON_TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _PYTHON_WORDS = {"None": "null", "nan": "null", "True": "true", "False": "false"}
-_PYTHON_ESCAPE = re.compile(r'\\(?:x([0-9a-f]{2})|U(000[0-9a-f]{5})|.)|"')
+_PYTHON_ESCAPE = re.compile(r'\\(?:x([0-9a-f]{2})|U(00(?:0[0-9a-f]|10)[0-9a-f]{4})|.)|"')
 
 
 class Numeral(str):

@@ -9,16 +9,18 @@ import tempfile
 import threading
 import time
 from contextlib import ExitStack
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 from kafka import KafkaAdminClient
+from prometheus_client import REGISTRY
 
 from benchmarks.assigner import timed
 from benchmarks.corpus import write_corpus
 from benchmarks.quality import DATA, LAKE, NO_TEXT, veriroute
-from tests.support.folds import Fold
+from tests.support.folds import Fold, read_rows, write_rows
 from tests.support.kafka_server import KafkaServer
 from tests.support.processes import ROOT, Process, eventually, running
 from tests.support.redis_server import RedisServer
@@ -37,6 +39,7 @@ from veriroute.scorer.features import FeatureCache
 
 ROUNDS = 4
 HOPS = ("ingest", "ensemble", "scorer", "resolver")
+ENSEMBLE = {"service": "ensemble"}
 EXPERT = '[assigner]\nwindow = "1s"\n[agents.expert]\ntrusted = true\nmax_open = 1000000\n'
 
 
@@ -77,6 +80,24 @@ def growth(data, scratch, sizes):
                 shutil.rmtree(folder)
         seconds, memory = np.divide(runs[-1], runs[0])
         print(f"by {order}: time grew {seconds:.1f} times, and peak memory {memory:.2f} times")
+
+
+def edit(data, scratch, sizes):
+    """Adds a character to the end of one text, and counts what the ensemble is sent."""
+    corpus, blobs = scratch / "corpus", fitted(data / "wnut17", scratch, NO_TEXT)
+    write_corpus(data / "wnut17", corpus, sizes[-1])
+    shutil.copytree(blobs, scratch / "home" / "blobs")
+    with Home(scratch / "home", settings_for(corpus, None)) as home:
+        first = timed(whole_pipeline(home, corpus))[1]
+        documents = read_rows(corpus / "documents.jsonl")
+        documents[len(documents) // 2]["text"] += "."
+        write_rows(corpus / "documents.jsonl", documents)
+        sent = partial(REGISTRY.get_sample_value, "veriroute_messages_in_total", ENSEMBLE)
+        before, again = sent(), timed(whole_pipeline(home, corpus))[1]
+    print(
+        f"an edit to 1 of {sizes[-1]:,} documents sent {sent() - before:.0f} down the pipeline, "
+        f"in {again:.1f} s against {first:.1f} s for the first run"
+    )
 
 
 def scorer_alone(home, corpus):
@@ -218,7 +239,7 @@ def kafka(data, scratch, sizes):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (growth, encoder, kafka)}
+    parts = {part.__name__: part for part in (growth, edit, encoder, kafka)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--data", type=Path, default=DATA)

@@ -17,6 +17,8 @@ from veriroute.runtime.embedded import Embedded
 SETTINGS = """
 [scorer]
 encoder = "none"
+[ingest]
+grace = 0.2
 [trainer]
 retrain = false
 [gateway]

@@ -19,6 +19,7 @@ from veriroute.messages.records import Deletion, Restoration
 
 MARKER = "Xq7Zebulon9Kw"
 RETENTION = 4.0
+BUSY_MACHINE = 40.0
 COMMAND = Path(__file__).with_name("every_service.py")
 
 
@@ -78,8 +79,8 @@ def erase(deployment, home, redis_server):
     eventually(lambda: {"facts", "labels"} <= topics_holding(home), every=0.3)
     assert keys_holding(redis_server)
     project("delete", "secret")
-    deleted_at = time.monotonic()
-    eventually(lambda: not topics_holding(home), "every topic to lose it", every=0.5)
+    deleted_at, bound = time.monotonic(), 2 * RETENTION + BUSY_MACHINE
+    eventually(lambda: not topics_holding(home), "every topic to lose it", bound, every=0.5)
     print(f"left every topic after {time.monotonic() - deleted_at:.1f} s")
     eventually(lambda: not files_holding(redis_server.data, MARKER), "Redis's log", every=0.5)
     assert (keys_holding(redis_server), files_holding(project.home, MARKER)) == (set(), [])

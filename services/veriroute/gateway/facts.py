@@ -86,7 +86,8 @@ def explain_fact(caller: Operator, fact_id: str, doc_id: str) -> FactInContext:
     tally = case.scored.tally
     candidate = next(one for one in (*tally.candidates, *tally.unfound) if one.id == fact_id)
     text = home.texts.read(tally.revision) or ""
-    before, marked, after, _ = passage_around(candidate, text, home.settings.assigner.context)
+    context, cells = home.settings.assigner.context, explanation.cells.values()
+    before, marked, after, _ = passage_around(candidate, text, context, cells)
     return FactInContext(
         explanation=explanation,
         title=tally.title,

@@ -124,7 +124,10 @@ class Planner:
 
     def _outlasts(self, cursor: Cursor) -> bool:
         """Whether its rows stay once it is gone. State format 1 has no `reading`."""
-        return cursor.kept or self._settings.ingest.spool or not cursor.reading
+        if cursor.reading:
+            return cursor.kept or self._settings.ingest.spool
+        source = self.sources.get(cursor.relative)
+        return source is None or os.fsencode(source.path) != cursor.path
 
     def _awaits(self, missing: bool, now: float) -> bool:
         """An editor or a copy may remove a file just before it writes it again."""

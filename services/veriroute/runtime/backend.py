@@ -65,7 +65,7 @@ class Backend(Stores, Protocol):
     def lag(self, owner: str, topics: Sequence[str]) -> int:
         """The messages on these topics that the service has yet to commit."""
 
-    def scrub(self) -> None:
-        """Rewrite the store's files, so that they hold nothing that has been removed from it."""
+    def scrub(self) -> bool:
+        """Rewrite the store's files without what has been removed. If false, try again later."""
 
     def close(self) -> None: ...

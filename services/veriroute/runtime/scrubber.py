@@ -1,9 +1,11 @@
 """Once a deletion has passed through the services, clears what the store's files still hold."""
 
+from collections.abc import Sequence
+
 from veriroute.ingest.tables import ALL
 from veriroute.messages.base import Part
 from veriroute.messages.candidates import Doubts, Fused, Labels, Scored, Snapshot
-from veriroute.messages.records import DeadLetter
+from veriroute.messages.records import RECORDS, DeadLetter
 from veriroute.runtime.backend import Backend
 from veriroute.runtime.dead_letters import OWNER as LETTERS
 from veriroute.runtime.dead_letters import REVIEW, Review, count_erasures
@@ -12,6 +14,7 @@ from veriroute.service.state import Table
 
 # In the order in which a deletion passes them, so that it cannot slip by while they are counted.
 _STAGES = {
+    "ingest": RECORDS,
     "ensemble": Snapshot.TOPIC,
     "scorer": Fused.TOPIC,
     "resolver": Scored.TOPIC,
@@ -35,12 +38,16 @@ SCRUBS = Table("scrubber", "scrubs", Scrubs)
 
 
 class Scrubber(Service):
-    """A scrub rewrites the whole store, so one serves all the deletions of a while."""
+    """A scrub rewrites the whole store, so one serves all the deletions of a while.
+
+    `notices` are the topics of offers and grants, where the store holds those too.
+    """
 
     name = SCRUBS.owner
 
-    def __init__(self, backend: Backend) -> None:
+    def __init__(self, backend: Backend, notices: Sequence[str] = ()) -> None:
         self._backend = backend
+        self._queues = [*_STAGES.items(), *(("agents", topic) for topic in notices)]
 
     def tick(self, turn: Turn) -> None:
         done, erasures = turn.state.get(SCRUBS, ALL) or Scrubs(), count_erasures(turn.view)
@@ -48,8 +55,7 @@ class Scrubber(Service):
             0 <= turn.now - done.at < _PAUSE_SECONDS and not turn.draining
         ):
             return
-        if self._has_passed(erasures, turn):
-            self._backend.scrub()
+        if self._has_passed(erasures, turn) and self._backend.scrub():
             done = Scrubs(erasures=erasures, at=turn.now)
         elif done.waiting_since is None:
             done.waiting_since = turn.now
@@ -62,5 +68,5 @@ class Scrubber(Service):
 
     def _has_passed(self, erasures: int, turn: Turn) -> bool:
         return turn.view.get(REVIEW, ALL) == Review(erasures=erasures) and not any(
-            self._backend.lag(service, [topic]) for service, topic in _STAGES.items()
+            self._backend.lag(service, [topic]) for service, topic in self._queues
         )

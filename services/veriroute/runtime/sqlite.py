@@ -178,10 +178,11 @@ class SqliteBackend:
         """Those on which any message waits."""
         return [topic for (topic,) in self.query("SELECT DISTINCT topic FROM messages")]
 
-    def scrub(self) -> None:
+    def scrub(self) -> bool:
         """`secure_delete` misses the copies that a row leaves when it moves between pages."""
         self.query("VACUUM")
-        self.query("PRAGMA wal_checkpoint(TRUNCATE)")
+        ((is_blocked, _, _),) = self.query("PRAGMA wal_checkpoint(TRUNCATE)")
+        return not is_blocked
 
     def close(self) -> None:
         with self._lock:

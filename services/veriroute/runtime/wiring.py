@@ -10,6 +10,7 @@ from veriroute.ingest.release import Downstream
 from veriroute.ingest.service import Ingest
 from veriroute.ingest.tables import PROGRESS
 from veriroute.inputs.verdicts import read_verdicts
+from veriroute.messages.tasks import Grant, Offer
 from veriroute.runtime.dead_letters import LetterKeeper
 from veriroute.runtime.home import Home
 from veriroute.runtime.scrubber import Scrubber
@@ -63,7 +64,9 @@ def build_service(name: str, home: Home, data: Path | None = None) -> Service:
         case "letters":
             return LetterKeeper()
         case "scrubber":
-            return Scrubber(home.backend)
+            agents = settings.agents if settings.runtime == "embedded" else ()
+            notices = [kind.topic_of(agent) for agent in agents for kind in (Offer, Grant)]
+            return Scrubber(home.backend, notices)
         case _ if name in builtin_agents(settings):
             return _agent(name.removeprefix("agent."), settings)
     known = ", ".join([*PIPELINE, "gateway", "agents", *builtin_agents(settings)])

@@ -132,8 +132,8 @@ class KafkaBackend:
             self.cluster.configure(topics)
             self._configured = True
 
-    def scrub(self) -> None:
-        self._database.rewrite_log()
+    def scrub(self) -> bool:
+        return self._database.rewrite_log()
 
     def close(self) -> None:
         self.cluster.close()

@@ -135,13 +135,17 @@ class Database:
         with self.session() as client:
             return {topic.decode() for topic in client.hkeys(f"{self.prefix}topics")}
 
-    def rewrite_log(self) -> None:
+    def rewrite_log(self) -> bool:
         """The append-only file has every value that was ever written, until it is rewritten."""
         with self.session() as client:
             try:
                 client.bgrewriteaof()
-            except redis.ResponseError as error:  # hosted services often forbid it
+            except redis.ResponseError as error:
+                if "in progress" in str(error):  # from a state that may be too early
+                    return False
+                # Hosted services often forbid it.
                 log.warning("Redis did not rewrite its append-only file", cause=str(error))
+        return True
 
     def close(self) -> None:
         self._client.close()

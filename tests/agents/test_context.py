@@ -29,6 +29,11 @@ def test_a_cell_is_marked_on_its_items_line_and_in_the_texts_spelling():
     assert task(LINES, "2").before == "Order "
 
 
+def test_a_cell_that_is_not_near_its_item_is_shown_with_the_item():
+    one = task(f"7 items{' ' * 5000}Sofa: two", "7", {"items.name": "Sofa"})
+    assert (one.marked, one.after.strip(), one.context_start) == ("", "Sofa: two", 4707)
+
+
 def test_a_triple_is_marked_beside_its_subject():
     text = "Bergen is in Norway.\nOslo is in Norway."
     assert task(text, "Norway", subject="Oslo").before.endswith("Oslo is in ")

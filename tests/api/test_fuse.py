@@ -77,6 +77,19 @@ def test_a_folder_lists_of_dicts_and_files_by_system_are_the_same_input(exported
     assert veriroute.fuse(data).documents() == exported(data, "--by", "document")
 
 
+def test_partial_gold_and_wide_letters_survive_the_asking_of_agents(tmp_path):
+    (answers := tmp_path / "crowd.jsonl").touch()
+    rows = [{"doc_id": 1, "attribute": "ｆｉｓｈ", "value": fish} for fish in ("pike", "eel")]
+    given = {"extractions": {"a": rows}, "gold": [rows[0], {"doc_id": 1, "partial": True}]}
+    with pytest.warns(UserWarning, match="partial"):
+        plain, asked = (
+            veriroute.fuse(**given, settings={"agents": agents}).facts[["attribute", "basis"]]
+            for agents in ({}, {"crowd": {"kind": "replay", "file": answers}})
+        )
+    assert asked.values.tolist() == plain.values.tolist()
+    assert plain.values.tolist() == [["ｆｉｓｈ", "votes"], ["ｆｉｓｈ", "gold"]]
+
+
 def test_a_bad_row_is_named_or_left_out():
     good = {"system": "a", "doc_id": "1", "attribute": "fish", "value": "pike"}
     rows = [good, good | {"start": "first"}]
@@ -89,7 +102,8 @@ def test_a_bad_row_is_named_or_left_out():
 
 
 def test_no_rows_give_no_facts():
-    result = veriroute.fuse([])
+    with pytest.warns(UserWarning, match="no documents"):
+        result = veriroute.fuse([])
     assert (len(result.accepted), len(result.questions()), result.documents()) == (0, 0, [])
     assert "0 of 0" in result._repr_html_()
 

@@ -4,10 +4,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from msgspec.structs import replace
+
 from veriroute.api.batch import Batch
 from veriroute.api.model import live_blobs
 from veriroute.inputs.folder import Folder
+from veriroute.inputs.validation import mark
+from veriroute.messages.candidates import Snapshot
 from veriroute.messages.records import Collected, Document, Gold, Record, Report
+from veriroute.messages.values import Extraction
 from veriroute.resolver.tables import CASES
 from veriroute.runtime.embedded import Embedded
 from veriroute.runtime.home import Home
@@ -36,9 +41,15 @@ def _records(folder: Folder) -> Iterator[Record]:
     for snapshot in folder.snapshots:
         doc_id, text = snapshot.doc_id, folder.texts[snapshot.revision]
         yield Document(doc_id=doc_id, text=text, category=snapshot.category, title=snapshot.title)
-        for system, extractions in snapshot.reports.items():
-            yield Report(doc_id=doc_id, system=system, extractions=extractions)
+        for system, values in snapshot.reports.items():
+            yield Report(doc_id=doc_id, system=system, extractions=_as_written(values, snapshot))
         if snapshot.gold is not None:
-            yield Gold(doc_id=doc_id, values=snapshot.gold)
+            partial = [mark("partial", "lost")] if snapshot.partial_gold else []
+            yield Gold(doc_id=doc_id, values=_as_written(snapshot.gold, snapshot) + partial)
         if snapshot.collected:
             yield Collected(doc_id=doc_id, verdicts=snapshot.collected)
+
+
+def _as_written(values: list[Extraction], snapshot: Snapshot) -> list[Extraction]:
+    names = snapshot.spellings
+    return [replace(one, attribute=names.get(one.attribute, one.attribute)) for one in values]

@@ -9,7 +9,7 @@ from typing import Any
 from veriroute.errors import VerirouteError
 from veriroute.inputs.folder import Covered, Folder
 from veriroute.inputs.memory import Given, read_memory
-from veriroute.messages.records import DeadLetter
+from veriroute.inputs.problems import CommonCause, grouped
 from veriroute.settings import Settings, settings_from
 from veriroute.settings.file import SETTINGS_FILE, load_settings
 
@@ -50,7 +50,7 @@ def read(
     )
     causes = folder.mismatches if folder.has_gold else []
     if strict and folder.problems:
-        causes = [*causes, *map(_described, folder.problems[:_PROBLEMS_SHOWN])]
+        causes = [*causes, *map(_described, grouped(folder.problems)[:_PROBLEMS_SHOWN])]
         causes.append(
             f"Bad rows: {len(folder.problems):,}. With strict=False they are left out, "
             "and the result's `problems` lists them."
@@ -62,6 +62,7 @@ def read(
     return folder
 
 
-def _described(problem: DeadLetter) -> str:
-    row = "" if problem.line is None else f", row {problem.line}"
-    return f"{problem.source}{row}: {problem.cause}"
+def _described(problem: CommonCause) -> str:
+    row = f", row {problem.lines[0]}" if problem.lines else ""
+    alike = f" ({problem.count:,} like it)" if problem.count > 1 else ""
+    return f"{problem.file}{row}: {problem.cause}{alike}"

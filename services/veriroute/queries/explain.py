@@ -56,7 +56,8 @@ class Explanation(Struct, kw_only=True):
 
 
 def explain(home: Home, case: Case, candidate_id: str) -> Explanation | None:
-    """`None` if the document has no such fact."""
+    """`None` if the document has no such fact. An id from before an edit or upgrade is followed."""
+    candidate_id = case.current_id(candidate_id)
     facts, scored, tally = case.facts(), case.scored, case.scored.tally
     index = next((i for i, fact in enumerate(facts) if fact.id == candidate_id), None)
     if index is None:

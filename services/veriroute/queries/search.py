@@ -8,7 +8,6 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from veriroute.inputs.fields import BadRowError
-from veriroute.messages.candidates import Tally
 from veriroute.messages.facts import Fact
 from veriroute.messages.identity import attribute_name, normal_form
 from veriroute.resolver.tables import CASES, DISPUTED, Case
@@ -32,11 +31,13 @@ class FactPage(msgspec.Struct):
 class _Place(NamedTuple):
     doc_id: str = ""
     start: int = -1
-    id: str = ""
+    name: str = ""
 
     @classmethod
     def of(cls, fact: Fact) -> "_Place":
-        return cls(fact.doc_id, -1 if fact.start is None else fact.start, fact.id)
+        """Without offsets, a subject's values and an item's cells stay together."""
+        name = f"{fact.subject or '':.40} {fact.item or ''} {fact.attribute:.40} {fact.id}"
+        return cls(fact.doc_id, -1 if fact.start is None else fact.start, name)
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Search:
         found: list[Fact] = []
         for case in self._cases(view, after.doc_id):
             facts = case.facts()
-            for fact in sorted(self._matching(facts, case.scored.tally), key=_Place.of):
+            for fact in sorted(self._matching(facts, case), key=_Place.of):
                 if _Place.of(fact) > after:
                     if len(found) == limit:
                         return FactPage(found, _encode(_Place.of(found[-1])))
@@ -79,14 +80,15 @@ class Search:
                 yield from view.each(CASES, first)
             yield from (case for _, case in view.scan(CASES, first))
 
-    def _matching(self, facts: list[Fact], tally: Tally) -> Iterator[Fact]:
-        words = normal_form(self.text).split()
+    def _matching(self, facts: list[Fact], case: Case) -> Iterator[Fact]:
+        words, tally = normal_form(self.text).split(), case.scored.tally
+        wanted = case.current_id(words[0]) if len(words) == 1 else ""
         attribute = self.attribute and attribute_name(self.attribute)
         spellings = {one.id: one.spellings for one in tally.candidates} if words else {}
         for fact in filter(self._is_shown, facts):
             if attribute and attribute_name(fact.attribute) != attribute:
                 continue
-            if words and words not in ([fact.id], [fact.item]):
+            if words and wanted not in (fact.id, fact.item):
                 values = fact.value, fact.normalized, *spellings.get(fact.id, ())
                 names = fact.subject or "", fact.attribute, fact.doc_id, tally.title
                 spelled = normal_form(" ".join((*values, *names)))

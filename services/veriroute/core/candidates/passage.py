@@ -1,13 +1,13 @@
 """The piece of a document that an agent sees with a task."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from veriroute.core.candidates.mentions import Offsets, find_mentions
 from veriroute.messages.candidates import Candidate
 
 _WIDER_WITHOUT_A_MENTION = 10
-_AROUND_AN_OWNER = 200
+_NEAR = 200
 
 
 class Passage(NamedTuple):
@@ -20,34 +20,40 @@ class Passage(NamedTuple):
 def passage_around(
     candidate: Candidate, text: str, context: int, cells: Iterable[str] = ()
 ) -> Passage:
-    """A value without offsets is shown where its subject, or the other `cells` of its item, are.
+    """A value without offsets is looked for near its subject, or the other `cells` of its item.
 
-    Failing that it is shown at its first mention, and one with none, before the text.
+    If nothing is marked, the passage is the item's, or else the beginning of the text.
     """
     if candidate.start is not None and candidate.end is not None:
-        span: Offsets | None = candidate.start, candidate.end
-    else:
-        span = _mention(candidate, text, [candidate.subject or "", *cells])
-    if span is None:
-        return Passage("", "", text[: context * _WIDER_WITHOUT_A_MENTION], 0)
+        return _marking((candidate.start, candidate.end), text, context)
+    item = _longest_mention(cells, text)
+    owner = item or _longest_mention([candidate.subject or ""], text)
+    stretches = _stretches_near(owner, text) if owner else []
+    if not item:  # a cell's value that stands far from its item is another item's
+        stretches.append((0, len(text)))
+    spellings = [candidate.printed or "", candidate.value, *candidate.spellings]
+    for low, high in stretches:
+        if found := _longest_mention(spellings, text[low:high]):
+            return _marking((low + found[0], low + found[1]), text, context)
+    if item:
+        before, marked, after, first = _marking(item, text, context)
+        return Passage("", "", before + marked + after, first)
+    return Passage("", "", text[: context * _WIDER_WITHOUT_A_MENTION], 0)
+
+
+def _marking(span: Offsets, text: str, context: int) -> Passage:
     start, end = span
     first = max(start - context, 0)
     return Passage(text[first:start], text[start:end], text[end : end + context], first)
 
 
-def _mention(candidate: Candidate, text: str, owners: Sequence[str]) -> Offsets | None:
-    stretches = [(0, len(text))]
-    if anchor := _longest_mention(owners, text):
-        start, end = anchor
-        low, high = max(start - _AROUND_AN_OWNER, 0), end + _AROUND_AN_OWNER
-        line_start = text.rfind("\n", low, start) + 1 or low
-        line_end = end + len(text[end:high].partition("\n")[0])
-        stretches = [(end, line_end), (line_start, line_end), (end, high), *stretches]
-    spellings = [candidate.printed or "", candidate.value, *candidate.spellings]
-    for low, high in stretches:
-        if found := _longest_mention(spellings, text[low:high]):
-            return low + found[0], low + found[1]
-    return None
+def _stretches_near(span: Offsets, text: str) -> list[Offsets]:
+    """The likeliest first: the rest of its line, its whole line, what follows, what precedes."""
+    start, end = span
+    low, high = max(start - _NEAR, 0), end + _NEAR
+    line_start = text.rfind("\n", low, start) + 1 or low
+    line_end = end + len(text[end:high].partition("\n")[0])
+    return [(end, line_end), (line_start, line_end), (end, high), (low, start)]
 
 
 def _longest_mention(values: Iterable[str], text: str) -> Offsets | None:

@@ -129,13 +129,14 @@ export async function openExplanation(fact, person, onChange) {
 
   async function look() {
     const found = await call("GET", pathOf(fact));
-    if (wanted === fact) show(found, (verdict) => rule(verdict).catch(complain));
+    const seen = found.rulings.length;
+    if (wanted === fact) show(found, (verdict) => rule(verdict, seen).catch(refused));
     onChange(found.explanation.fact);
     return found.explanation.fact;
   }
 
-  async function rule(verdict) {
-    await call("PUT", pathOf(fact, "/ruling"), { verdict, person });
+  async function rule(verdict, seen) {
+    await call("PUT", pathOf(fact, "/ruling"), { verdict, person, seen });
     for (let looks = 0; looks < LOOKS_FOR_A_RULING; looks++) {
       await pause(0.05 * (looks + 1));
       const { basis, accepted } = await look();
@@ -145,6 +146,12 @@ export async function openExplanation(fact, person, onChange) {
   }
 
   const complain = (error) => notify(explained(error));
+  /** Another operator may have ruled meanwhile, so the fact is read again. */
+  function refused(error) {
+    complain(error);
+    look().catch(complain);
+  }
+
   notify();
   await look().catch(complain);
   panel.scrollIntoView({ block: "nearest" });

@@ -63,6 +63,7 @@ function describeAnswer({ task, verdict, correction }) {
 function showTask(task) {
   const { attribute, value, description, subject, cells } = task;
   const hasText = Boolean(task.marked || task.after);
+  const isCell = Object.keys(cells).length > 0;
   setText({
     attribute,
     value,
@@ -70,15 +71,16 @@ function showTask(task) {
     subject: subject ?? "",
     title: task.title || task.doc_id,
     absent: hasText
-      ? "This value is not in the text"
+      ? `This value is not in the text${isCell ? " near its item" : ""}`
       : `There is no text here. Check against the original of ${task.doc_id}`,
   });
   byId("owner").hidden = !subject;
   byId("cells").replaceChildren(...itemCells(cells, attribute));
-  byId("item").hidden = !byId("cells").hasChildNodes();
+  byId("item").hidden = !isCell;
   byId("absent").hidden = task.marked !== "";
   showText(task, task.context_start, !hasText);
-  if (hasText && !task.marked) showWhole(task).catch(() => {}); // the task has its beginning
+  // If that fails, the task itself has the text's beginning.
+  if (hasText && !task.marked && !isCell) showWhole(task).catch(() => {});
 }
 
 function showText(passage, start, whole) {

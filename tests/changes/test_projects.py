@@ -80,14 +80,18 @@ def test_a_deletion_in_one_file_outlasts_a_typo_fixed_in_another(project):
     assert documents(project) == ["d", "e"]
 
 
-def test_a_home_that_already_existed_is_private(project):
+@pytest.mark.parametrize("shared", [False, True])
+def test_a_home_that_already_existed_is_private(project, shared):
     project.home.mkdir(mode=0o755)
+    if shared:
+        (project.home / "notes.txt").touch(0o600)
     project.write(d=TEXT).run()
     (project.home / "state.sqlite").chmod(0o644)  # as release 0.1.0 left it
     with project.served():
         modes = {p.name: p.stat().st_mode & 0o077 for p in project.home.iterdir()}
         assert {"state.sqlite", "state.sqlite-wal", "blobs"} < modes.keys()
-        assert [name for name, mode in modes.items() if mode and name != "run.lock"] == []
+        assert [name for name, mode in modes.items() if mode] == []
+    assert project.home.stat().st_mode & 0o777 == (0o755 if shared else 0o700)
 
 
 @pytest.mark.parametrize("labelled", [False, True])

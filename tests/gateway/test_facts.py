@@ -80,7 +80,8 @@ def test_cursor_goes_on_over_http_and_an_invented_one_is_refused(stocked):
 
 
 def test_ruling_outranks_gold_until_it_is_lifted(start):
-    site = start(lakes(1) | {"gold": [{"doc_id": "d000", "values": []}]})
+    labelled = lakes(1) | {"gold": [{"doc_id": "d000", "values": []}]}
+    site = start(labelled, attributes={"fish": {"labelled": True}})
     site.settle()
     path = f"facts/{site.facts()[0]['id']}/ruling?doc_id=d000"
     for verdict, outcome in [(True, (True, "override")), (None, (False, "gold"))]:

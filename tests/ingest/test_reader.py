@@ -169,6 +169,7 @@ def test_a_spools_rows_stay_until_a_later_file_replaces_them(data, pipeline):
     assert feed(extractions=[found("Oslo", doc_id="1")]) == both | {"1": {"a": ["Oslo"]}}
     assert list(feed(documents=[{"doc_id": "1", "deleted": True}])) == ["2"]
     assert list(feed(documents=[doc("1")])) == ["2"]
+    assert [(x.line, "undo its deletion" in x.cause) for x in pipeline.letters()] == [(1, True)]
 
 
 @pytest.mark.parametrize("fault", ["emptied", "truncated", "unmounted"])

@@ -20,7 +20,7 @@ KINDS: tuple[type[Message], ...] = get_args(AnyMessage)
 
 # Each topic's writers and readers.
 _PARTIES = {
-    "records": (["reader", "gateway", "producer"], ["ingest"]),
+    "records": (["reader", "gateway", "producer", "resolver"], ["ingest"]),
     "snapshots": (["ingest"], ["ensemble"]),
     "candidates": (["ensemble"], ["scorer"]),
     "evidence": (["scorer", "assigner", "gateway"], ["resolver"]),
@@ -30,7 +30,7 @@ _PARTIES = {
     "tasks": (["assigner"], ["agent"]),
     "grants": (["assigner"], ["agent"]),
     "verdicts": (["agent", "gateway"], ["assigner"]),
-    "dead-letters": (["service"], ["operator"]),
+    "dead-letters": (["service"], ["assigner"]),
 }
 _HEADERS = {
     "type": "object",

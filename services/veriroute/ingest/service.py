@@ -101,9 +101,7 @@ class Ingest(Service):
                 if origin is None and record.system not in self._settings.systems:
                     systems.newcomer_at = turn.now
         except BadRowError as error:
-            source, line = (origin.file, origin.line) if origin else (RECORDS, None)
-            cause = f"document {quoted(record.doc_id)}: {error}"
-            letter = DeadLetter(service=self.name, source=source, line=line, cause=cause)
+            letter = _letter(record, f"document {quoted(record.doc_id)}: {error}")
             letter.doc_id = record.doc_id[:MAX_ID_CHARACTERS]
             if origin is None and len(payload := encode(record)) <= MAX_SNAPSHOT_BYTES:
                 letter.payload = payload
@@ -133,11 +131,13 @@ class Ingest(Service):
         if isinstance(record, Document):
             for revision in entry.texts() - stored:
                 self._texts.write(revision, record.text)
-        if entry.shut and record.origin is None and not isinstance(record, Deletion):
+        # Unlike a folder's row, what is posted or spooled will not be read again.
+        origin = record.origin
+        if entry.shut and (not origin or origin.kept) and not isinstance(record, Deletion):
             file = entry.deleting_file()
             undo = f"remove its deletion from {file}" if file else "undo its deletion first"
             cause = f"document {quoted(record.doc_id)} is deleted, and takes no record; {undo}"
-            turn.send(DeadLetter(service=self.name, source=RECORDS, cause=cause))
+            turn.send(_letter(record, cause))
         return changed
 
     def _finish(self, marker: Finished, shard: IngestShard) -> None:
@@ -219,6 +219,11 @@ class Ingest(Service):
             if revision not in entry.texts():
                 self._texts.delete(revision)
             turn.state.put(RETIRED, revision, None)
+
+
+def _letter(record: Record, cause: str) -> DeadLetter:
+    source, line = (record.origin.file, record.origin.line) if record.origin else (RECORDS, None)
+    return DeadLetter(service=Ingest.name, source=source, line=line, cause=cause)
 
 
 def _is_latest(origin: Origin, turn: Turn) -> bool:

@@ -1,6 +1,7 @@
 """A home: the folder that holds a deployment's state, text and models."""
 
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -20,7 +21,7 @@ from veriroute.storage.blobs import BLOB_FORMAT, Blobs, Texts
 from veriroute.storage.models import Models
 
 _SETTINGS = "settings.json"
-_CONTENTS = ("state.sqlite*", "blobs", BLOB_FORMAT)
+_CONTENTS = ("state.sqlite*", "blobs", BLOB_FORMAT, "run.lock")
 
 
 class HomeInUseError(VerirouteError):
@@ -108,8 +109,11 @@ def _saved_values(folder: Path) -> dict[str, Any] | None:
 
 
 def _make_private(folder: Path) -> None:
-    """The folder itself may have other uses, so only what veriroute keeps in it is closed."""
-    for path in (path for pattern in _CONTENTS for path in folder.glob(pattern)):
+    """A folder that has other uses is left open, and only what veriroute keeps in it is closed."""
+    own = {path for pattern in _CONTENTS for path in folder.glob(pattern)}
+    if own.issuperset(folder.iterdir()) and folder.stat().st_uid == os.getuid():
+        own.add(folder)
+    for path in own:
         with suppress(FileNotFoundError):  # SQLite's log comes and goes
             if (mode := path.stat().st_mode) & 0o077:
                 path.chmod(mode & 0o700)

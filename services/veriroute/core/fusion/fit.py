@@ -87,7 +87,7 @@ class _Fitting:
         labelled, table, settings = self._labelled, self._labelled.table, self._settings
         if not labelled.known.any():
             return EnsembleFit(Ensemble(), Ensemble().predict(table.tallies))
-        vote, scores = self._vote(method if method in VOTES else "ga")
+        vote, scores = self._vote(method)
         stacker, blend, prior = None, None, Calibration()
         if method not in VOTES:
             agreed, margins = agreement(table), scores

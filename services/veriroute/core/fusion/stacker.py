@@ -35,7 +35,7 @@ class StackerInputs:
 
     `untrained` is where the first stage starts: each row's log-odds against "none", which the rows
     of one `field` compete on. Without `agreed`, the probabilities of the model that needs no
-    labels, the inputs are those of format 1, which started from the plain vote.
+    labels, the inputs are those of format 1, in which every row was taken as a span is.
     """
 
     def __init__(self, table: CandidateTable, systems: list[str], agreed: Floats | None) -> None:
@@ -44,13 +44,15 @@ class StackerInputs:
         self._votes = SystemVotes.of(table, systems)
         self.sparse = features_of(table, self._positions, self._votes)
         self.field = np.arange(len(table))
+        # Spans start from the plain vote, in which a missing system is filled in.
+        self.untrained = Calibration().log_odds(self._votes.share - UNTRAINED_THRESHOLD) - 0.5
         if agreed is None:
-            self.untrained = Calibration().log_odds(self._votes.share - UNTRAINED_THRESHOLD) - 0.5
             return
         spanned = group_sum(table.rivalry, (self._positions.start >= 0).astype(float)) > 0
         self.field = np.where(spanned, 2 * len(table) + self.field, table.rivalry)
         none = 1 - group_sum(self.field, agreed)
-        self.untrained = np.log(uncertain(agreed) / uncertain(none)) - 0.5 * ~table.in_place
+        by_agreement = np.log(uncertain(agreed) / uncertain(none)) - 0.5 * ~table.in_place
+        self.untrained = np.where(spanned, self.untrained, by_agreement)
 
     def dense(self, first: Floats, margins: Floats) -> tuple[Floats, DenseFeatures]:
         """The log-odds after the first stage, given by group, and the second's input."""

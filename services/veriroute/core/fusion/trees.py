@@ -10,10 +10,10 @@ from onnxmltools.convert.common.data_types import FloatTensorType
 from veriroute.core.arrays import Floats
 from veriroute.core.fusion.stacker import DenseFeatures
 
-ROUNDS = 150
+ROUNDS = 250
 _PARAMETERS = {
     "objective": "binary",
-    "learning_rate": 0.08,
+    "learning_rate": 0.04,
     "num_leaves": 16,
     "min_data_in_leaf": 20,
     "lambda_l2": 20,

@@ -19,6 +19,7 @@ CATEGORY_GOLD = 100
 # No system weighs nothing: it may be the only one to report on some document.
 MIN_WEIGHT = 1e-3
 _GUESS_VERDICTS = 4
+_RUNS = {"ga": 1, "stack": 3, "auto": 3}  # of the GA. The paper's method is one run
 
 
 @dataclass(frozen=True)
@@ -43,10 +44,11 @@ class Patterns:
         scores = shares(self.votes, self.reported, weights)
         return best_cut(scores, self.hits, self.counts, self.gold, target)
 
-    def evolved(self, precisions: Floats, settings: Settings) -> Floats:
+    def evolved(self, precisions: Floats, settings: Settings, runs: int = 1) -> Floats:
         """The weights whose accepted candidates score best against all gold, found or not.
 
-        An individual is a weight for each system, and last the threshold.
+        An individual is a weight for each system, and last the threshold. Many weights fit
+        the gold equally well, so the mean of several `runs` does better on new documents.
         """
         votes, reported = self.votes.astype(np.float32), self.reported.astype(np.float32)
         signed = np.hstack([votes, -reported]).T
@@ -62,7 +64,10 @@ class Patterns:
             [*weights, min(self.threshold(weights, settings.ensemble), 1.0)]
             for weights in (precisions, np.full(len(precisions), 0.5))
         ]
-        fittest = evolve(fitness, np.array(founders), np.random.default_rng(settings.seed))
+        random = np.random.default_rng(settings.seed)
+        fittest = np.mean(
+            [evolve(fitness, np.array(founders), random) for _ in range(runs)], axis=0
+        )
         return np.maximum(fittest[:-1], MIN_WEIGHT)
 
 
@@ -88,9 +93,12 @@ def _fit_rule(labelled: Labelled, method: str, settings: Settings) -> Rule:
             labelled.truth[in_gold],
             float(labelled.gold.sum()),
         )
-        if method == "ga":
+        if method in _RUNS:
             # The GA cannot judge a system that gold never saw. It keeps its rank by precision.
-            seen, evolved = patterns.votes.any(axis=0), patterns.evolved(weights, settings)
+            seen, evolved = (
+                patterns.votes.any(axis=0),
+                patterns.evolved(weights, settings, _RUNS[method]),
+            )
             weights = np.where(seen, evolved, weights * evolved[seen].sum() / weights[seen].sum())
         threshold = patterns.threshold(weights, settings.ensemble)
     newcomer = 1.0 if method == "simple" or not len(weights) else float(weights.mean()) / 2

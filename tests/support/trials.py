@@ -47,7 +47,7 @@ class Trial:
     def ids(self):
         return [snapshot.doc_id for snapshot in self.folder.snapshots]
 
-    @property
+    @cached_property
     def systems(self):
         return sorted({system for snapshot in self.folder.snapshots for system in snapshot.reports})
 
@@ -93,7 +93,10 @@ class Trial:
     def is_true(self, fact):
         if self._outputs:
             return fact.id in self._true_cells
-        return key(msgspec.structs.asdict(fact)) in self._truth
+        return self.holds(fact.doc_id, fact)
+
+    def holds(self, doc_id, value):
+        return key({"doc_id": doc_id, **msgspec.structs.asdict(value)}) in self._truth
 
     def score(self, documents):
         """F1, or for nested objects the mean share of right cells."""

@@ -9,6 +9,7 @@ from veriroute.messages.profile import SystemProfile
 
 _ASSUMED = 10  # observations' worth of the usual habits, so that a few documents change little
 _ROUNDS = 4
+_HARDLY = 0.2  # as a share of the usual disagreement
 _LEAST_WEIGHT = 0.1
 
 
@@ -44,7 +45,8 @@ def weights(table: CandidateTable) -> Floats:
     weight, rows = np.ones(len(table.systems)), table.in_place
     if not rows.any() or len(weight) < 3:
         return weight
-    votes = table.votes[rows]
+    votes, copies = table.votes[rows], _copies(table, rows)
+    weight = weight / copies
     for _ in range(_ROUNDS):
         chance = agreement(table, weight)
         wrong = (chance < best_other(table.rivalry, chance)) | (
@@ -54,7 +56,7 @@ def weights(table: CandidateTable) -> Floats:
         usual = (errors.sum() + 1) / (answers.sum() + 2)
         rate = (errors + 3) / (answers + 3 / usual)
         weight = np.maximum(np.log((1 - rate) / rate) + np.log(2), _LEAST_WEIGHT)
-        weight = weight / _copies(table, rows)
+        weight = weight / copies
         weight = np.maximum(weight / weight.mean(), _LEAST_WEIGHT)
     return weight
 
@@ -62,14 +64,20 @@ def weights(table: CandidateTable) -> Floats:
 def _copies(table: CandidateTable, rows: Flags) -> Floats:
     """How many times over each system's answers are heard, from 1 up.
 
-    Honest systems agree on the truth. Only copies keep agreeing where no other does.
+    Honest systems agree on the truth. Only copies keep agreeing where most others do not, or
+    hardly ever differ while the others often do.
     """
-    votes = table.votes[rows].astype(float)
-    reported = table.reported[rows].astype(float)
+    votes, reported = table.votes[rows].astype(float), table.reported[rows].astype(float)
     minority = votes[2 * votes.sum(axis=1) <= reported.sum(axis=1)]
     shared = minority.T @ minority
     own = np.diag(shared)
     likeness = shared / (np.add.outer(own, own) - shared + _ASSUMED)
+
+    differing = votes.T @ (reported - votes)
+    differing += differing.T
+    answers = votes.T @ reported
+    expected = (answers + answers.T) * differing.sum() / (2 * answers.sum() + 1)
+    likeness = np.maximum(likeness, 1 - (differing + 1) / (_HARDLY * expected + 1))
     np.fill_diagonal(likeness, 0)
-    copies: Floats = (1 + (likeness**2).sum(axis=1)) ** 0.8
+    copies: Floats = (1 + (likeness**2).sum(axis=1)) ** 0.9
     return copies

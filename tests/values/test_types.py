@@ -1,0 +1,183 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.support.objects import accepted, fuse, of_first, one_each
+from veriroute.core.values.reading import read_value
+from veriroute.errors import VerirouteError
+from veriroute.messages.profile import Convention, ValueType
+from veriroute.settings import settings_from
+
+
+@pytest.mark.parametrize(
+    ("spellings", "normalized"),
+    [
+        (["$1,080.00", 1080.0, "1080.00", "USD 1080", "1,080 dollars"], "1080"),
+        (["1.234,50 €", "EUR 1 234,5", "1'234.50", "1,234.50"], "1234.5"),
+        (["1,23,456.70", "123456.7", "１２３４５６．７", "١٢٣٤٥٦٫٧"], "123456.7"),
+        (["($5.00)", "-5", "−5.0", "$-5", "5.00-"], "-5"),
+        ([0.30000000000000004, "0.3", "0,30"], "0.3"),
+        (["12 oz", "12 Oz.", "12 ounce", "12-ounces", 12], "12 oz"),
+        (["1 kg", "1000 G", "1,000.0 grams"], None),
+        (["3 km²", "3 km2", "3 sq km"], "3 km²"),
+        (["8%", "8 percent", "8.0 %"], "8 %"),
+        (["2026-03-25", "25/03/2026", "03/25/26", "March 25, 2026", "25. März 2026"], "2026-03-25"),
+        (["2026年3月25日", "Wed, 25 Mar 2026", "25th of March 2026", "25-MAR-26"], "2026-03-25"),
+        (["2026-03-25T14:55:00", "25.03.2026", "Mar 25, 2026 at 2:55 PM"], "2026-03-25T14:55"),
+        (
+            ["2:55p Dec 8", "2011-12-08 02:55PM CST", "14:55", "2:55 p.m. Delayed", "2:55pDec 8"],
+            "14:55",
+        ),
+        (["12:05 AM", "00:05", "0:05:00"], "00:05"),
+        ([True, "Yes", "TRUE"], "true"),
+        (["Acme-Tek, Inc.", "ACME TEK INC", "AcmeTek Inc"], None),
+        (["DE89 3704 0044", "DE8937040044"], None),
+    ],
+)
+def test_spellings_of_one_value_are_one_candidate(spellings, normalized):
+    (fact,) = fuse(one_each("x", *spellings)).facts.itertuples()
+    assert len(fact.systems) == len(spellings)
+    assert fact.value in [one if isinstance(one, str) else json.dumps(one) for one in spellings]
+    assert normalized in (None, fact.normalized)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        ("007", "7"),
+        ("007", 7),
+        ("1.10", "1.1"),
+        ("v1.10", "v11.0"),
+        ("-5", "5"),
+        (".5", "5"),
+        ("C", "C++", "C#"),
+        ("A-", "A+", "A"),
+        ("5 USD", "5 EUR", "5"),
+        ("5 USD", "5 CAD", "$5"),
+        ("$5", "$5 million"),
+        ("12 oz", "12 g"),
+        ("5 mW", "5 MW"),
+        ("1.234", "1234"),
+        ("03/04/2026", "2026-04-03", "2026-03-04"),
+        ("2026-03-04 10:00", "2026-03-04 11:00"),
+        ("2026-03-04T10:00Z", "2026-03-04T10:00+02:00"),
+        ("2:55 AM", "2:55 PM"),
+        ("1 23", "12 3", "1-2"),
+        ("12345678901234567890", "12345678901234567891"),
+    ],
+)
+def test_what_may_differ_stays_apart(values):
+    assert len(fuse(one_each("x", *values)).facts) == len(values)
+
+
+@pytest.mark.parametrize(
+    ("vague", "elsewhere", "meant"),
+    [
+        ("03/04/2026", "25/12/2026", "2026-04-03"),
+        ("03/04/2026", "12/25/2026", "2026-03-04"),
+        ("1.234", "7,5", "1234"),
+        ("1,234", "7,5", "1.234"),
+        ("1,234", "2,000.75", "1234"),
+    ],
+)
+def test_the_other_documents_settle_what_one_leaves_open(vague, elsewhere, meant):
+    (fact,) = of_first(fuse({"a": [{"x": vague}, {"x": elsewhere}]})).itertuples()
+    assert fact.normalized == meant
+
+
+def test_each_system_may_have_its_own_order_of_day_and_month():
+    american, british = ["04/03/2026", "12/25/2026"], ["03/04/2026", "25/12/2026"]
+    result = fuse({"us": [{"x": v} for v in american], "uk": [{"x": v} for v in british]})
+    assert of_first(result).normalized.tolist() == ["2026-04-03"]
+
+
+def test_a_type_in_the_settings_overrules_the_inferred_one():
+    assert len(fuse(one_each("x", "007", "7"), attributes={"x": {"type": "number"}}).facts) == 1
+    assert len(fuse(one_each("x", "7.0", 7), attributes={"x": {"type": "code"}}).facts) == 2
+
+
+def test_gold_and_verdicts_meet_the_votes_on_meaning():
+    outputs = one_each("total", 1080.0, 1080, 90)
+    assert accepted(fuse(outputs, gold={"total": "$1,080.00"})) == [("total", "1080")]
+    no = [{"attribute": "total", "value": "1.080,00", "verdict": False}]
+    assert accepted(fuse(outputs, verdicts=no)) == [("total", "90")]
+
+
+def test_gold_in_another_currency_confirms_nothing():
+    facts = fuse(one_each("x", "5 USD", "5"), gold={"x": "5 EUR"}).facts
+    assert facts[["value", "accepted"]].values.tolist() == [["5", False], ["5 EUR", True]]
+
+
+@pytest.mark.parametrize("word", ["N/A", "n.a.", "null", "None", "Not mentioned in the text.", "-"])
+def test_a_placeholder_is_a_vote_for_no_value(word):
+    facts = fuse(one_each("po", word, word, "4711"), text="PO: N/A or null. 4711").facts
+    assert facts[["value", "accepted"]].values.tolist() == [["4711", False]]
+
+
+def test_the_text_or_the_allowed_values_can_make_a_placeholder_a_value():
+    outputs, allowed = one_each("country", "NA", "NA"), {"country": {"allowed": ["NA", "ZA"]}}
+    assert accepted(fuse(outputs, text="NAME: none given")) == []
+    assert accepted(fuse(outputs, text="Windhoek, NA")) == [("country", "NA")]
+    assert accepted(fuse(outputs, attributes=allowed)) == [("country", "NA")]
+
+
+def test_aliases_vote_together_and_only_allowed_values_are_accepted():
+    own = {"country": {"aliases": {"Germany": ["DE", "Deutschland"]}, "allowed": ["Germany"]}}
+    facts = fuse(one_each("country", "de", "Deutschland", *["Europe"] * 3), attributes=own).facts
+    assert facts[["normalized", "accepted"]].values.tolist() == [
+        ["Europe", False],
+        ["Germany", True],
+    ]
+
+
+def test_a_json_schema_fills_in_what_the_settings_leave_unset():
+    line = {"properties": {"qty": {"type": ["integer", "null"]}, "unit": {"enum": ["kg", None]}}}
+    schema = {
+        "properties": {
+            "due": {
+                "anyOf": [{"type": "string", "format": "date"}, {"type": "null"}],
+                "description": "d",
+            },
+            "tags": {"type": "array", "items": {"type": "string"}},
+            "lines": {"type": "array", "items": {"$ref": "#/$defs/Line"}},
+        },
+        "$defs": {"Line": line},
+    }
+    given = {
+        "json_schema": {"name": "x", "schema": schema},
+        "attributes": {"due": {"type": "text"}},
+    }
+    attributes = settings_from(given, "settings").attributes
+    assert {
+        k: (a.type, a.single_valued, a.allowed, a.description) for k, a in attributes.items()
+    } == {
+        "due": ("text", True, None, "d"),
+        "tags": (None, False, None, ""),
+        "lines.qty": ("number", True, None, ""),
+        "lines.unit": (None, True, ["kg"], ""),
+    }
+
+
+@pytest.mark.parametrize(
+    "schema", ["missing.json", {}, {"properties": {"a": {"$ref": "other.json"}}}]
+)
+def test_a_json_schema_that_cannot_be_used_is_named(schema):
+    with pytest.raises(VerirouteError, match="json_schema"):
+        settings_from({"json_schema": schema}, "settings")
+
+
+PIECES = st.sampled_from(
+    [*"0123456789.,:/-+ ()$%eT'²", "12", "000", "am", "kg", "Mar", "°C", "dB", "EUR"]
+)
+
+
+@given(
+    st.lists(
+        st.lists(PIECES, min_size=1, max_size=8).map("".join) | st.text(min_size=1), min_size=20
+    )
+)
+def test_any_text_has_a_meaning_under_any_type(values):
+    for kind in ValueType.__args__:
+        assert all(read_value(value, kind, Convention(), True).parts for value in values)

@@ -39,6 +39,19 @@ def test_a_moved_folder_is_followed_and_its_removed_rows_go(project, tmp_path):
     assert votes(project.facts()) == votes(fresh.facts())
 
 
+def test_documents_without_text_are_known_by_their_values(tmp_path):
+    def folder(name, *totals):
+        project = Project(tmp_path / name, tmp_path / "home")
+        rows = ({"doc_id": n, "total": total, "currency": "EUR"} for n, total in enumerate(totals))
+        write(project.data / "extractions/llm.jsonl", *rows)
+        return project
+
+    folder("first", 10, 20, 30).run()
+    folder("moved", 10, 20).run()
+    with pytest.raises(VerirouteError, match="belongs to the project"):
+        folder("other", 11, 22).run()
+
+
 def test_another_project_is_refused_and_the_home_stays_as_it_was(project, tmp_path):
     project.write(d=TEXT).run()
     facts, settings = project.facts(), (project.home / "v1/settings.json").read_bytes()

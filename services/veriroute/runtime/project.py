@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import defaultdict
 from pathlib import Path
 
 from veriroute.errors import VerirouteError
@@ -11,8 +12,9 @@ from veriroute.inputs.chunks import chunks_of
 from veriroute.inputs.cursors import Cursor, Watch
 from veriroute.inputs.formats.lines import printable
 from veriroute.inputs.layout import Source, sources_in
-from veriroute.messages.identity import revision_of
-from veriroute.messages.records import Document
+from veriroute.inputs.packing import unpack_rows
+from veriroute.messages.identity import digest, revision_of
+from veriroute.messages.records import Document, Report
 from veriroute.runtime.home import Home
 
 _PROJECT = "project.json"
@@ -43,7 +45,7 @@ def _folder_of(cursor: Cursor) -> str:
 
 
 def _resembles(home: Home, sources: list[Source], cursors: list[Cursor]) -> bool:
-    """Whether half of the bytes that were read are still there, or else half of the texts."""
+    """Whether half of the bytes that were read are still there, or else half of the documents."""
     paths, intact = {source.name: source.path for source in sources}, 0
     for cursor in cursors:
         if cursor.relative in paths:
@@ -52,14 +54,29 @@ def _resembles(home: Home, sources: list[Source], cursors: list[Cursor]) -> bool
             intact += cursor.size * watch.starts_as(cursor)
     if intact and 2 * intact >= sum(cursor.size for cursor in cursors):
         return True
-    revisions = {
-        record.doc_id: revision_of(record.doc_id, record.text)
-        for source in sources
-        if source.kind == "documents" or source.brings_documents
-        for chunk in chunks_of(source, home.settings)
-        for record in chunk.records
-        if isinstance(record, Document) and record.text
-    }
-    held = [(key, entry.revision) for key, entry in home.view.scan(DOCUMENTS) if entry.revision]
-    same = sum(revisions.get(doc_id) == revision for doc_id, revision in held)
-    return same > 0 and 2 * same >= min(len(held), len(revisions))
+    found, held, same = _contents(sources, home), 0, 0
+    for doc_id, entry in home.view.scan(DOCUMENTS):
+        held += entry.revision is not None
+        if entry.revision and (theirs := found.get(doc_id)):
+            own = {entry.revision}
+            if entry.revision == revision_of(doc_id, ""):
+                packs = (
+                    pack for shares in entry.reports.values() for s in shares for pack in s.packs
+                )
+                own = {digest(row.value) for pack in packs for row in unpack_rows(pack)}
+            same += 2 * len(own & theirs) > min(len(own), len(theirs))
+    return same > 0 and 2 * same >= min(held, len(found))
+
+
+def _contents(sources: list[Source], home: Home) -> dict[str, set[str]]:
+    """What each document is known by: the revision of its text, or without one, its values."""
+    revisions: dict[str, set[str]] = defaultdict(set)
+    values: dict[str, set[str]] = defaultdict(set)
+    for source in sources:
+        for chunk in chunks_of(source, home.settings):
+            for record in chunk.records:
+                if isinstance(record, Document) and record.text:
+                    revisions[record.doc_id].add(revision_of(record.doc_id, record.text))
+                elif isinstance(record, Report) and record.doc_id not in revisions:
+                    values[record.doc_id].update(digest(one.value) for one in record.extractions)
+    return values | revisions

@@ -12,7 +12,7 @@ from veriroute.errors import VerirouteError
 from veriroute.ingest.tables import current_revision
 from veriroute.messages import encode
 from veriroute.messages.candidates import Snapshot
-from veriroute.messages.records import DeadLetter, Document, Report
+from veriroute.messages.records import DeadLetter, Document, Origin, Report
 from veriroute.messages.values import Extraction
 
 MARKER = "Xq7Zebulon9Kw"
@@ -64,6 +64,16 @@ def test_the_command_erases_at_once_and_undo_reads_the_folder_again(project):
     project("delete", "secret", "--undo")
     project.run(code=3)
     assert project.facts() == before
+
+
+def test_a_deletion_does_not_wait_for_a_pass_that_was_cut_short(project):
+    write_secret(project)
+    project.run(code=3)
+    unfinished = Origin(file="documents.jsonl", delivery=9)
+    with project.opened() as home:
+        home.backend.publish([Document(doc_id="half", text="Read", origin=unfinished)])
+    assert project("delete", "secret").stdout == "Erased 1 document.\n"
+    assert files_holding(project.home, MARKER) == []
 
 
 @pytest.mark.parametrize("run_on", ["this folder", "an edited folder", "another folder"])

@@ -13,6 +13,7 @@ from veriroute.errors import VerirouteError
 from veriroute.inputs import chunks
 from veriroute.inputs.cursors import REST_SECONDS
 from veriroute.inputs.folder import read_folder
+from veriroute.messages.records import Deletion, Restoration
 
 
 @pytest.fixture
@@ -64,6 +65,14 @@ def test_a_restart_finishes_the_systems_of_the_files_present(data, pipeline):
     write(data / "extractions.jsonl", found("Ada", "a", "1"))
     pipeline.run()
     assert [(s.doc_id, values(s)) for s in pipeline.restart().run()] == [("2", {"a": []})]
+
+
+def test_a_busy_file_is_read_again_without_waiting_for_it_to_rest(data, pipeline):
+    fill(data, documents=[doc()], extractions=[found("Ada")])
+    pipeline.run()
+    pipeline.send(Deletion(doc_id="d"), Restoration(doc_id="d"))
+    append(data / "extractions.jsonl", found("Bob"))
+    assert values(*pipeline.run()) == {"a": ["Ada", "Bob"]}
 
 
 def test_a_half_written_line_waits(data, pipeline):

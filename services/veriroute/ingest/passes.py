@@ -169,10 +169,11 @@ def _advance(cursor: Cursor, blank: Cursor, watch: Watch, at_once: bool) -> Curs
     cursor = replace(cursor, path=blank.path)
     if watch.checked_lately and not at_once:
         return cursor
-    if not (cursor.reading == blank.reading and watch.continues(cursor)):
-        # Half of a rewritten file would retract the other half.
-        if not (at_once or watch.rested):
-            return cursor
+    continues = watch.continues(cursor)
+    # Half of a rewritten file would retract the other half.
+    if not (continues or at_once or watch.rested):
+        return cursor
+    if not continues or cursor.reading != blank.reading:
         upgrading = not cursor.reading and watch.starts_as(cursor)
         known_lines = cursor.position.line if upgrading and cursor.position else 0
         cursor = replace(blank, known_lines=known_lines, done=False)

@@ -46,7 +46,7 @@ _Step = Callable[[str, StoredDocument], None]
 
 
 class Ingest(Service):
-    """`handle` only files records away. Ticks retract, release and sweep, a page at a time."""
+    """`handle` only files and erases. Ticks retract, release and sweep, a page at a time."""
 
     name = "ingest"
     topics = (RECORDS,)
@@ -73,6 +73,8 @@ class Ingest(Service):
                 self._finish(message, shard)
             elif isinstance(message, Record) and (record := self._admit(message, shard)):
                 run[record.doc_id].append(record)
+                if isinstance(record, Deletion) and not record.origin:
+                    self._file({record.doc_id: run.pop(record.doc_id)}, shard)
         self._file(run, shard)
         shard.save()
 
@@ -119,6 +121,8 @@ class Ingest(Service):
             elif changes:
                 entry.due = release_time(entry, shard, self._settings)
             shard.store(doc_id, entry, before)
+            if changes and entry.shut:  # an erasure waits for no pass
+                self._releaser.release(doc_id, entry, shard, model=0)
 
     def _apply(self, record: Record, entry: StoredDocument, turn: Turn) -> bool:
         if isinstance(record, Resend):

@@ -65,10 +65,15 @@ class Case(Part, kw_only=True):
         self.judged.append(evidence)
 
     def count_detached(self) -> int:
-        """The decisions whose place an edit of the text has taken, or left in doubt."""
-        edited = {trace.id for trace in self.lost if trace.revision != self.scored.tally.revision}
-        decisions = (v for v in self.judged if v.candidate in edited and v.verdict is not None)
-        return len({(item.candidate, item.task) for item in decisions})
+        """The decisions whose place an edit has left in doubt, until it has been judged again."""
+        tally = self.scored.tally
+        decisions = {(v.candidate, v.task) for v in self.judged if v.verdict is not None}
+        counts = Counter(candidate for candidate, _ in decisions)
+        lost = [t for t in self.lost if t.id in counts and t.revision != tally.revision]
+        if not lost:
+            return 0
+        undecided = {(t.attribute, t.forms[0]) for t in traces_of(tally) if t.id not in counts}
+        return sum(counts[t.id] for t in lost if (t.attribute, t.forms[0]) in undecided)
 
     def rescore(self, scored: Scored) -> dict[str, str]:
         """Take a new tally, and move the decisions along. Returns the ids that changed."""

@@ -51,11 +51,13 @@ class LetterKeeper(Service):
 
     def keep(self, batch: Sequence[Incoming], turn: Turn) -> None:
         """In place of `handle`: it needs the offsets, and must never refuse a letter."""
+        has_erasures = count_erasures(turn.view) > 0
         for incoming in batch:
             key, letter = f"{incoming.offset:019}", _letter_in(incoming.payload)
             turn.state.put(LETTERS, key, letter)
             if subjects := _subjects(letter):
                 turn.state.put(SUBJECTS, key, subjects)
+            if has_erasures:
                 _redact(key, subjects, turn)
 
     def tick(self, turn: Turn) -> None:

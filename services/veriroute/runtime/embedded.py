@@ -14,6 +14,7 @@ from veriroute.runtime.sqlite import SqliteBackend
 from veriroute.runtime.wiring import PIPELINE, UPKEEP, build_service, builtin_agents
 from veriroute.runtime.worker import Clock, Worker
 from veriroute.service import Service
+from veriroute.settings import Settings
 from veriroute.trainer.tables import JOURNAL
 
 _TICK_SECONDS = 0.2
@@ -26,13 +27,15 @@ class _Unread(Service):
     name = "unread"
     batch_size = 2000
 
-    def __init__(
-        self, agents: Iterable[str], waiting: Iterable[str], services: Sequence[Service]
-    ) -> None:
-        topics = {kind.topic_of(agent) for agent in agents for kind in (Offer, Grant)}
+    def __init__(self, settings: Settings, waiting: Iterable[str], services: list[Service]) -> None:
+        def topics_of(agents: Iterable[str]) -> set[str]:
+            return {kind.topic_of(agent) for agent in agents for kind in (Offer, Grant)}
+
         # An agent that has been removed may have left some.
-        topics.update(t for t in waiting if t.partition(".")[0] in (Offer.TOPIC, Grant.TOPIC))
-        self.topics = sorted(topics.difference(*(service.topics for service in services)))
+        left = {topic for topic in waiting if topic.partition(".")[0] in (Offer.TOPIC, Grant.TOPIC)}
+        builtin = [name for name, agent in settings.agents.items() if agent.kind != "external"]
+        read = topics_of(builtin).union(*(service.topics for service in services))
+        self.topics = sorted((topics_of(settings.agents) | left) - read)
 
 
 class Embedded:
@@ -54,7 +57,7 @@ class Embedded:
         names = (*PIPELINE, *builtin_agents(home.settings)) if data else PIPELINE[1:]
         names += UPKEEP
         services = [*(build_service(name, home, data) for name in names), *extra]
-        services.append(_Unread(home.settings.agents, home.backend.topics(), services))
+        services.append(_Unread(home.settings, home.backend.topics(), services))
         self._workers = {
             service.name: Worker(
                 service, home.backend, max_poison=home.settings.max_poison, clock=clock

@@ -10,7 +10,7 @@ from veriroute.runtime.backend import Backend
 from veriroute.runtime.dead_letters import OWNER as LETTERS
 from veriroute.runtime.dead_letters import REVIEW, Review, count_erasures
 from veriroute.service import Service, Turn
-from veriroute.service.state import Table
+from veriroute.service.state import Table, View
 
 # In the order in which a deletion passes them, so that it cannot slip by while they are counted.
 _STAGES = {
@@ -35,6 +35,10 @@ class Scrubs(Part):
 
 
 SCRUBS = Table("scrubber", "scrubs", Scrubs)
+
+
+def is_scrubbed(view: View) -> bool:
+    return (view.get(SCRUBS, ALL) or Scrubs()).erasures == count_erasures(view)
 
 
 class Scrubber(Service):

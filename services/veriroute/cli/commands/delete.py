@@ -9,6 +9,7 @@ from veriroute.ingest.tables import DOCUMENTS
 from veriroute.inputs.fields import quoted
 from veriroute.messages.records import RECORDS, Deletion, Restoration
 from veriroute.runtime.home import Home, HomeInUseError
+from veriroute.runtime.scrubber import is_scrubbed
 
 app = typer.Typer()
 
@@ -37,7 +38,11 @@ def delete(
     if undo:
         print_line(f"{counted} will be read from the data folder again.")
     else:
-        print_line(f"Erased {counted}." if done else f"The running services will erase {counted}.")
+        print_line(
+            f"Erased {counted}."
+            if done
+            else f"Erasing {counted}. The services finish that as soon as they run."
+        )
 
 
 def _require_known(home: Home, doc_id: str) -> None:
@@ -63,7 +68,7 @@ def _require_deleted(home: Home, doc_id: str) -> None:
 
 
 def _carry_out(home: Home) -> bool:
-    """Unless a `run` holds the home, and will."""
+    """Whether it is done. A `run` may hold the home, or have left tasks for a built-in agent."""
     from veriroute.runtime.embedded import Embedded
 
     try:
@@ -71,4 +76,4 @@ def _carry_out(home: Home) -> bool:
             Embedded(home, None).pass_on_records()
     except HomeInUseError:
         return False
-    return True
+    return is_scrubbed(home.view)

@@ -108,6 +108,16 @@ def test_an_answer_that_is_not_json_is_refused_and_is_no_vote(data):
     assert "x" not in read(data).snapshots[1].reports
 
 
+def test_an_error_may_first_appear_far_down(data):
+    rows = [{"doc_id": "1", "place": "Oslo"}] * 600
+    assert reports(data, *rows, {"doc_id": "3", "error": "429", "status": "failed"}) == {"1": FOUND}
+
+
+def test_logged_keys_take_no_real_attribute_with_them(data):
+    row = {"doc_id": 1, "model": "gpt-4", "status": "paid", "cost": 120, "id": "INV-7"}
+    assert reports(data, row) == {"1": ["cost=120", "id=INV-7", "status=paid"]}
+
+
 def test_metadata_is_never_a_value(data):
     logged = {"model": "m-1", "usage": {"total": 9}, "latency_ms": 80, "cost": 0.01, "error": None}
     assert reports(data, {"doc_id": 1, "place": "Oslo", **logged}) == {"1": FOUND}

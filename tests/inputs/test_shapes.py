@@ -131,6 +131,26 @@ COMPREHEND = {"Type": "place", "BeginOffset": 19, "EndOffset": 23}
             ["place=Oslo"],
         ),
         ({"1": {"place": "Oslo"}}, ["place=Oslo"]),
+        (json.dumps([TEXT, {"entities": [[19, 23, "place"]]}]), [OSLO]),
+        (
+            {
+                "id": 9,
+                "data": {"text": TEXT},
+                "annotations": [
+                    {"result": [{"value": {"start": 19, "end": 23, "labels": ["place"]}}]}
+                ],
+            },
+            [OSLO],
+        ),
+        (
+            {"doc_id": 1, "response": '{"place": "Oslo"}', "done": True, "eval_count": 3},
+            ["place=Oslo"],
+        ),
+        ({"doc_id": 1, "raw_response": '{"place": "Oslo"}'}, ["place=Oslo"]),
+        (
+            {"doc_id": 1, "ner": [{"entity": "B-place", "word": word} for word in ("Os", "##lo")]},
+            ["place=Oslo"],
+        ),
         # These only look like lists of values.
         (
             {"doc_id": 1, "phones": [{"type": "home", "value": "5"}]},
@@ -208,6 +228,19 @@ def test_an_ambiguous_file_gets_one_message_and_the_setting_settles_it(data):
     assert '`shape = "labelled"` or `shape = "object"` under [systems.x]' in cause
     assert reports(data, shape="labelled") == {"1": ["person=Ada", "place=Oslo"]}
     assert "price=2" in reports(data, shape="object")["1"]
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ({"doc_id": 1, "entities": [{"kind": "place", "start": 19, "end": 23}]}, "look like spans"),
+        ({"doc_id": 1, "tokens": ["Oslo"], "ner_tags": ["B-place"]}, "import conll"),
+        ({"key": 1, "place": "Oslo"}, '`id = "FIELD"`'),
+    ],
+)
+def test_a_shape_that_is_not_known_is_not_taken_for_an_object(data, row, cause):
+    (only,) = causes(data, row, row)
+    assert cause in only
 
 
 def test_a_row_of_another_shape_is_refused_and_not_taken_for_an_object(data):

@@ -72,6 +72,9 @@ class FolderCounts:
         file.skipped += chunk.skipped
         file.failed += chunk.failed.total()
         file.shapes = chunk.shapes
+        if source.kind == "documents":
+            # Rows about these are no fault of their own files.
+            self._deleted.update(problem.doc_id for problem in chunk.problems if problem.doc_id)
         for problem in chunk.problems[:1]:
             file.first_refusal = file.first_refusal or f"line {problem.line}: {problem.cause}"
         for record in chunk.records:

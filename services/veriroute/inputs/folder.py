@@ -21,6 +21,7 @@ from veriroute.inputs.chunks import chunks_of
 from veriroute.inputs.counts import FolderCounts
 from veriroute.inputs.document import StoredDocument
 from veriroute.inputs.layout import Kind, Source, sources_in
+from veriroute.inputs.problems import grouped
 from veriroute.inputs.snapshots import SnapshotBuilder
 from veriroute.inputs.soundness import mismatches_in, warnings_in
 from veriroute.messages.candidates import Snapshot
@@ -75,8 +76,11 @@ class Folder:
         for warning in self.warnings:
             log.warning(warning)
         if self.mismatches and self.has_gold:
+            lead = [str(one) for one in grouped(self.problems) if one.file.startswith("documents")][
+                :1
+            ]
             raise VerirouteError(
-                "\n".join([*self.mismatches, "`veriroute check` gives each cause."])
+                "\n".join([*lead, *self.mismatches, "`veriroute check` gives each cause."])
             )
 
 

@@ -9,13 +9,10 @@ from veriroute.inputs.formats.json_text import Row
 from veriroute.inputs.known_documents import KnownDocuments
 from veriroute.inputs.layout import Source
 from veriroute.inputs.preparing import RowPreparer
-from veriroute.inputs.shapes.decision import (
-    Circumstances,
-    ShapeDecision,
-    says_something,
-    text_is_value,
-)
+from veriroute.inputs.shapes.decision import shape_of
+from veriroute.inputs.shapes.matching import text_is_value
 from veriroute.inputs.shapes.reading import ShapeReader
+from veriroute.inputs.shapes.sample import Circumstances, RowSample, says_something
 from veriroute.inputs.shapes.shape import Shape
 from veriroute.messages.identity import digest
 from veriroute.settings import Settings
@@ -119,7 +116,7 @@ class ShapedFile:
             if alone
             else lambda: self._text_is_value,
         )
-        return ShapeDecision(rows, about).shape()
+        return shape_of(RowSample(rows, about))
 
     @cached_property
     def _text_is_value(self) -> bool | None:

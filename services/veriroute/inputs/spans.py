@@ -12,7 +12,7 @@ from typing import TypeVar
 from veriroute.inputs.fields import BadRowError
 from veriroute.inputs.packing import PackedRow
 from veriroute.inputs.validation import BadOffsetsError, Text, check_value
-from veriroute.messages.limits import MAX_DOCUMENT_CHARACTERS, MAX_VALUE_CHARACTERS
+from veriroute.messages.limits import MAX_SNAPSHOT_BYTES, MAX_VALUE_CHARACTERS
 from veriroute.messages.values import UNSTATED, Extraction
 
 Span = TypeVar("Span", bound=Extraction | PackedRow)
@@ -33,6 +33,11 @@ _TOKENISER_MARKS = re.compile(r"##|[\s▁Ġ\u0300-\u036f\u00ad\u200b]")
 
 
 class SpanText(Text):
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        self._taken = 0
+        self._counts: dict[str, array[int]] = {}
+
     def unit_of(self, rows: Sequence[Span]) -> str | None:
         """What one report's offsets count, where they come without values. `None` is code points.
 
@@ -82,6 +87,10 @@ class SpanText(Text):
             return True
         if end - start > MAX_VALUE_CHARACTERS:
             raise BadRowError(f"the span is longer than the limit of {MAX_VALUE_CHARACTERS:,}")
+        # Offsets cost a few bytes in a file, and may stand for a long text.
+        self._taken += end - start if value == UNSTATED else 0
+        if self._taken > MAX_SNAPSHOT_BYTES and value == UNSTATED:
+            raise BadRowError(f"the spans pass the limit of {MAX_SNAPSHOT_BYTES:,} characters")
         whole = text[start:end]
         row.value = whole.strip()
         row.start = start + len(whole) - len(whole.lstrip())
@@ -91,11 +100,6 @@ class SpanText(Text):
     def fill(self, rows: list[Extraction]) -> list[Extraction]:
         """For a row that has its own text: its spans take their values from that."""
         unit = self.unit_of(rows)
-        if (
-            sum((r.end or 0) - (r.start or 0) for r in rows if r.value == UNSTATED)
-            > MAX_DOCUMENT_CHARACTERS
-        ):
-            raise BadRowError(f"the spans pass the limit of {MAX_DOCUMENT_CHARACTERS:,} characters")
         return [row for row in rows if row.value != UNSTATED or self.place(row, unit)]
 
     def joined(self, rows: list[Span]) -> list[Span]:
@@ -115,6 +119,8 @@ class SpanText(Text):
                     (r.score for r in (last, row) if r.score is not None), default=None
                 )
             else:
+                if row.end is None and "continues" in row.hints:
+                    row.value = row.value.removeprefix("##") or row.value
                 whole.append(row)
         return whole
 
@@ -161,10 +167,6 @@ class SpanText(Text):
         return array(
             "I", (found.start() for found in re.finditer("[\r\u0300-\U0010ffff]", self._text))
         )
-
-    @cached_property
-    def _counts(self) -> dict[str, "array[int]"]:
-        return {}
 
     def _converted(self, start: int, end: int, unit: str | None) -> tuple[int, int]:
         """An offset that is inside a character, or past the text, comes out past the text."""

@@ -4,8 +4,8 @@ import zlib
 
 from veriroute.inputs.fields import BadRowError, as_name
 from veriroute.inputs.formats.json_text import Row
-from veriroute.inputs.shapes.decision import is_decision
 from veriroute.inputs.shapes.reading import ShapeReader
+from veriroute.inputs.shapes.sample import is_decision
 from veriroute.inputs.spans import SpanText
 from veriroute.inputs.validation import mark
 from veriroute.messages.values import UNSTATED, Extraction, Hint

@@ -11,11 +11,11 @@ from veriroute.inputs.formats.json_text import Numeral, Row, parse_literal
 _INDEX = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__|\.\.\.\d+")
 _MARKS = (":confidence", ":review")
 _DOTTED = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*){1,19}")
-_NOT_A_NUMBER = frozenset({"NaN", "nan", "<NA>", "NaT"})
+_NOT_A_NUMBER = frozenset({"NaN", "nan", "<NA>", "NaT", "#N/A", "#REF!", "#VALUE!"})
 _WHOLE = re.compile(r"-?[0-9]{1,15}\.0")
 _YEAR = re.compile(r"(1[89]|20)[0-9]{2}\.0")
 _QUOTED_LIST = re.compile(r"""\[\s*(?:['"]|\]$)""")
-_PROSE = frozenset({"doc_id", "text", "word", "title", "subject", "object", "extraction_text"})
+_WORDS = frozenset({"text", "word", "title", "subject", "object", "extraction_text"})
 
 
 def whole_columns(rows: Sequence[Row]) -> frozenset[str]:
@@ -50,7 +50,9 @@ def restored(row: Row, whole: Collection[str], is_escaped: bool, nests: bool) ->
         if isinstance(cell, str):
             if name in whole and _WHOLE.fullmatch(cell):
                 cell = int(cell[:-2]) if isinstance(cell, Numeral) else cell[:-2]
-            elif cell in _NOT_A_NUMBER and name not in _PROSE and not is_escaped:
+            elif (cell == "NA" and name in whole) or (
+                cell in _NOT_A_NUMBER and name not in _WORDS and not is_escaped
+            ):
                 cell = None
             elif is_escaped and cell[:1] == "'":
                 cell = "-" + cell[2:] if cell[1:2] == "-" else unescaped(cell)
@@ -77,7 +79,7 @@ def _may_nest(name: str, cell: str, row: Row) -> bool:
     """A single value may well stand in brackets, as a footnote's mark does."""
     if name == "value":
         return bool(_QUOTED_LIST.match(cell)) and row.get("start") is None and "basis" not in row
-    return name not in _PROSE
+    return name not in _WORDS and name != "doc_id"
 
 
 @lru_cache(maxsize=4096)

@@ -57,6 +57,8 @@ def parse_object(line: str) -> Row | Unreadable:
     row = parse_json(line)
     if type(row) is dict or isinstance(row, Unreadable):
         return row
+    if isinstance(row, list) and list(map(type, row)) == [str, dict]:  # spaCy's training examples
+        return {"text": row[0], **row[1]}
     return Unreadable("the line is not a JSON object; write one {...} on each line", line[:4096])
 
 

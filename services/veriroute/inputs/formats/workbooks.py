@@ -24,8 +24,8 @@ from veriroute.inputs.formats.lines import BrokenFileError
 from veriroute.inputs.formats.native import as_json
 from veriroute.messages.limits import MAX_UNPACKED_BYTES, MAX_WHOLE_BYTES, MAX_WHOLE_CELLS
 
-_ROW = re.compile(rb"""<(?:\w+:)?row\b[^<>]*?\br=["'](\d{1,10})["'][^<>]*+(?<!/)>""")
-_CELL = re.compile(rb"""\br=["']([A-Za-z]{1,3})(\d{1,10})["'][^<>]{0,200}+(?<!/)>""")
+_ROW = re.compile(rb"""<(?:\w+:)?row\b(?>[^<>]*?\br=)["'](\d{1,10})["'][^<>]*+(?<!/)>""")
+_CELL = re.compile(rb"""\br=["']([A-Za-z]{1,3})(\d{1,10})["'](?![^<>]{0,200}/>)""")
 _UNPLACED_CELL = re.compile(rb"<(?:\w+:)?c(?![^<>]*\br=)[\s/>]")
 _SHARED = re.compile(rb"""\bt=["']s["'][^<>]{0,200}+>\s*+<(?:\w+:)?v>(\d{1,10})""")
 _DAMAGE = CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError, ValueError

@@ -4,8 +4,10 @@ from typing import Any
 
 from veriroute.inputs.formats.json_text import Row
 from veriroute.inputs.shapes.presets import ANYWHERE
+from veriroute.inputs.shapes.shape import getter
 
 _NAMES_A_DOCUMENT = {*ANYWHERE["id"], "text"}
+_WHO, _SPANS = getter("completed_by.id || completed_by"), getter("result[?value].value")
 _LISTS = (
     "documents", "errors", "ResultList", "ErrorList", "reports", "gold", "verdicts", "data", "rows",
     "records", "results", "items", "examples", "extractions", "predictions",
@@ -16,6 +18,8 @@ def rows_within(row: Row, keyed_by_id: bool) -> list[Any] | None:
     """`None` for what is a row itself. With `keyed_by_id`, keys may be documents' ids."""
     if isinstance(ids := row.get("doc_id"), dict | list):
         return _from_columns(row, ids)
+    if isinstance(row.get("data"), dict) and _is_list_of(dict, row.get("annotations")):
+        return _annotations(row)
     if not _NAMES_A_DOCUMENT.isdisjoint(row):
         return None
     if isinstance(inner := row.get("results"), dict) and "documents" in inner:
@@ -34,6 +38,16 @@ def rows_within(row: Row, keyed_by_id: bool) -> list[Any] | None:
             one if "doc_id" in one else {"doc_id": key, "output": one} for key, one in row.items()
         ]
     return None
+
+
+def _annotations(task: Row) -> list[Row]:
+    """A Label Studio task has each annotator's spans."""
+    about = {"id": task.get("id"), **task["data"]}
+    return [
+        about | {"annotator": _WHO(one), "spans": _SPANS(one) or []}
+        for one in task["annotations"]
+        if not one.get("was_cancelled")
+    ]
 
 
 def _is_list_of(kind: type, value: Any) -> bool:

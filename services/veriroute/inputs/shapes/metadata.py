@@ -10,25 +10,23 @@ from veriroute.inputs.shapes.shape import getter, is_blank
 
 _ALWAYS = bare_names(METADATA["always"], ANYWHERE["annotator"], ["system", "finished", "text"])
 _MODELS = bare_names(METADATA["models"])
-_WITH_OTHERS = bare_names(METADATA["with_others"])
+_WITH_OTHERS = {bare(key): re.compile(usual) for key, usual in METADATA["with_others"].items()}
 _ERRORS = bare_names(ANYWHERE["error"])
-_LOGGED = bare_names(METADATA["always"]) - {
-    "comments",
-    "warnings",
-    "meta",
-    "metadata",
-    "statistics",
-}
 _SOMETIMES = bare_names(["comments", "warnings", "statistics", "prompt", "tokens", "usage"])
+_LOGGED = bare_names(METADATA["always"]) - {"comments", "warnings", "meta", "metadata"}
+_SURELY = (_ALWAYS - _SOMETIMES) | _MODELS | _ERRORS
+_PERHAPS = _SURELY | _SOMETIMES | _WITH_OTHERS.keys()
 _MODEL_NAME = re.compile(METADATA["model_names"])
 
 
 def is_metadata(key: str) -> bool:
     """Whether a key may tell of the call, whatever the rows hold."""
-    name = bare(key)
-    return key[:1] == "_" or any(
-        name in names for names in (_ALWAYS, _MODELS, _ERRORS, _WITH_OTHERS)
-    )
+    return key[:1] == "_" or bare(key) in _PERHAPS
+
+
+def is_logged(key: str) -> bool:
+    """Whether it does unless the rows show otherwise."""
+    return bare(key) in _SURELY
 
 
 def sort_keys(
@@ -45,7 +43,7 @@ def sort_keys(
         elif bare(key) in _ERRORS and not _stands_beside_values(finder, key, keys):
             doubtful.append(key)
     if doubtful or any(bare(key) in _LOGGED for key in ignored):
-        doubtful += [key for key in keys if bare(key) in _WITH_OTHERS and not is_gold]
+        doubtful += [key for key in keys if not is_gold and _is_usual(finder, key)]
     return ignored, doubtful
 
 
@@ -56,6 +54,11 @@ def score_key(finder: FieldFinder) -> str | None:
     scores = finder.values(key := finder.spelled("score"))
     shares = [str(score) for score in scores if re.fullmatch(r"0?[.,]\d+|[01](\.0+)?", str(score))]
     return key if len(shares) == len(scores) and any(s.strip("01.") for s in shares) else None
+
+
+def _is_usual(finder: FieldFinder, key: str) -> bool:
+    usual = _WITH_OTHERS.get(bare(key))
+    return usual is not None and all(usual.match(str(value)) for value in finder.values(key))
 
 
 def _is_words(value: object) -> bool:

@@ -13,11 +13,14 @@ from veriroute.inputs.fields import (
     is_score,
     quoted,
 )
+from veriroute.inputs.formats.headers import bare
 from veriroute.inputs.formats.json_text import Row, parse_answer
 from veriroute.inputs.formats.lines import Unreadable
 from veriroute.inputs.objects import check_count, flatten
-from veriroute.inputs.shapes.decision import TAG, says_something
+from veriroute.inputs.shapes.matching import TAG
+from veriroute.inputs.shapes.metadata import is_logged, is_metadata
 from veriroute.inputs.shapes.presets import head_of
+from veriroute.inputs.shapes.sample import says_something
 from veriroute.inputs.shapes.shape import Shape, elements, getter, is_blank
 from veriroute.messages.limits import MAX_NAME_CHARACTERS, MAX_VALUE_CHARACTERS
 from veriroute.messages.values import UNSTATED, Extraction, Hint
@@ -25,17 +28,14 @@ from veriroute.messages.values import UNSTATED, Extraction, Hint
 _NO: dict[str, Hint] = {"reject": "rejected", "false": "rejected", "ignore": "unsure"}
 _NO_ERROR = ("", "false", "none", "null", "na", "0", "ok")
 _FAILURES = ("error", "errored", "failed", "failure", "timeout")
-_PLAIN_KEYS = {"system", "doc_id", "attribute", "value", "start", "end"}
+_PLAIN_PARTS = "attribute", "value", "start", "end"
+_PLAIN_KEYS = {"system", "doc_id", *_PLAIN_PARTS}
 
 
 def plain_value(row: Row, line: int) -> Extraction | None:
     """A short cut for the commonest row, where a reader that `is_plain` has nothing else to do."""
-    attribute, value, start, end = (
-        row.get("attribute"),
-        row.get("value"),
-        row.get("start"),
-        row.get("end"),
-    )
+    attribute, value = row.get("attribute"), row.get("value")
+    start, end = row.get("start"), row.get("end")
     if (
         type(attribute) is str
         and type(value) is str
@@ -67,16 +67,8 @@ class ShapeReader:
         self._parts = [getter(part, of_dict=not shape.rows) for part in parts]
         self._score = getter(shape.score if reads_scores else None, of_dict=not shape.rows)
         self._reads_scores = reads_scores and shape.score is not None
-        usual = shape.id, *parts[:4], shape.tags, shape.unit
-        self.is_plain = self.is_flat and usual == (
-            "doc_id",
-            "attribute",
-            "value",
-            "start",
-            "end",
-            False,
-            None,
-        )
+        is_usual = parts[:4] == _PLAIN_PARTS and not (shape.tags or shape.unit)
+        self.is_plain = self.is_flat and shape.id == "doc_id" and is_usual
         self._lists = [getter(place) for place in shape.rows]
         framing = (shape.id, shape.text, shape.score, shape.subject, "system", "finished")
         self._not_values = {*shape.ignored, *(head_of(part) for part in framing if part)}
@@ -123,9 +115,14 @@ class ShapeReader:
                 raise BadRowError(f"the answer is a list, and names no attribute: {quoted(body)}")
             body = {"items": body} if body else {}
         values = flatten(body, line, score, subject)
-        for value in values if self.shape.doubtful else ():
-            if (value.path[0] if value.path else value.attribute) in self.shape.doubtful:
-                value.hints = ("doubtful",)
+        if self.is_bare:
+            # Keys that the first rows lacked, as that of an error often is.
+            may_be = is_metadata if self.failed(row) else is_logged
+            late = {key for key in body if may_be(key) and bare(key) not in self.shape.kept}
+            doubtful = late.union(self.shape.doubtful)
+            for value in values if doubtful else ():
+                if (value.path[0] if value.path else value.attribute) in doubtful:
+                    value.hints = ("doubtful",)
         return values
 
     def by_system(self, row: Row, line: int) -> dict[str | None, list[Extraction]]:
@@ -190,6 +187,8 @@ class ShapeReader:
             no := _NO.get(str(accepted).lower())
         ):
             found.hints = (no,)
+        if start is None and self.shape.value == "word" and found.value.startswith("##"):
+            found.hints += ("continues",)
         if self.shape.tags:
             if found.attribute == "O":
                 return []

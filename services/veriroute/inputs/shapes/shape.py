@@ -46,6 +46,8 @@ class Shape(Struct, kw_only=True, omit_defaults=True, frozen=True):
     ignored: tuple[str, ...] = ()
     doubtful: tuple[str, ...] = ()
     """Keys that are attributes only where the text or another system bears them out."""
+    kept: tuple[str, ...] = ()
+    """Keys that are attributes, though metadata often has their names."""
     problem: str = ""
     """Why the rows cannot be read."""
 

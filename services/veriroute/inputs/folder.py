@@ -76,9 +76,8 @@ class Folder:
         for warning in self.warnings:
             log.warning(warning)
         if self.mismatches and self.has_gold:
-            lead = [str(one) for one in grouped(self.problems) if one.file.startswith("documents")][
-                :1
-            ]
+            causes = grouped(self.problems)
+            lead = [str(cause) for cause in causes if cause.file.startswith("documents")][:1]
             raise VerirouteError(
                 "\n".join([*lead, *self.mismatches, "`veriroute check` gives each cause."])
             )

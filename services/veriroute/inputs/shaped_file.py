@@ -89,7 +89,12 @@ class ShapedFile:
     def _further(self, system: str, row: Row, readers: list[ShapeReader]) -> ShapeReader:
         reader = self._alone(system, row)
         if reader.shape.problem:
-            raise BadRowError(reader.shape.problem)
+            has_no_id = readers and reader.shape.id is reader.shape.text is None
+            raise BadRowError(
+                "`doc_id` is missing"
+                if has_no_id or row.get("doc_id", "") is None
+                else reader.shape.problem
+            )
         if same := [other for other in readers if reader.is_bare and other.is_bare]:
             return same[0]
         if readers and (reader.is_bare or len(readers) >= _MAX_SHAPES):

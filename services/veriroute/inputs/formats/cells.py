@@ -11,7 +11,9 @@ from veriroute.inputs.formats.json_text import Numeral, Row, parse_literal
 _INDEX = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__|\.\.\.\d+")
 _MARKS = (":confidence", ":review")
 _DOTTED = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*){1,19}")
-_NOT_A_NUMBER = frozenset({"NaN", "nan", "<NA>", "NaT", "#N/A", "#REF!", "#VALUE!"})
+_NOT_A_NUMBER = frozenset(
+    {"NaN", "nan", "<NA>", "NaT", "#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!"}
+)
 _WHOLE = re.compile(r"-?[0-9]{1,15}\.0")
 _YEAR = re.compile(r"(1[89]|20)[0-9]{2}\.0")
 _QUOTED_LIST = re.compile(r"""\[\s*(?:['"]|\]$)""")

@@ -66,7 +66,7 @@ def three_systems(data, draws=8):
 
 
 def scores(data):
-    """Simulated scores: normal noise, plus one standard deviation on a true value if informative."""
+    """Simulated scores: noise, one standard deviation higher on a true value if informative."""
     print("| Scores | None | Random | Informative |\n|---|---|---|---|")
     for name in ("sroie", "wnut17"):
         trial = Trial(data / name)

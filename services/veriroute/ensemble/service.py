@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from veriroute.core.candidates.tally import tally_of
 from veriroute.core.fusion.model import Ensemble
 from veriroute.messages.base import Message
@@ -24,19 +26,19 @@ class EnsembleService(Service):
 
     def handle(self, messages: Sequence[Message], turn: Turn) -> None:
         # A snapshot replaces the one before it, so only a document's last needs fusing.
-        latest = {item.doc_id: item for item in messages if isinstance(item, Snapshot)}
+        latest: dict[str, Snapshot] = {}
+        for item in messages:
+            assert isinstance(item, Snapshot)
+            latest[item.doc_id] = item
+            if item.deleted:  # passed on even if the document comes back, so that it erases
+                del latest[item.doc_id]
+                empty = Tally(doc_id=item.doc_id, revision=item.revision)
+                (fused,) = self._ensembles[item.model].fuse([empty], self._settings, item.model)
+                turn.send(replace(fused, deleted=True))
         by_model = defaultdict(list)
         for snapshot in latest.values():
-            if tally := self._tally(snapshot):
-                by_model[snapshot.model].append(tally)
+            # Without its text it is stale: the document has been replaced or deleted since.
+            if (text := self._texts.read(snapshot.revision)) is not None:
+                by_model[snapshot.model].append(tally_of(snapshot, text, self._settings))
         for model, tallies in by_model.items():
-            for fused in self._ensembles[model].fuse(tallies, self._settings, model):
-                fused.deleted = latest[fused.doc_id].deleted
-                turn.send(fused)
-
-    def _tally(self, snapshot: Snapshot) -> Tally | None:
-        """`None` if the snapshot is stale: its text has been replaced or deleted since."""
-        if snapshot.deleted:
-            return Tally(doc_id=snapshot.doc_id, revision=snapshot.revision)
-        text = self._texts.read(snapshot.revision)
-        return None if text is None else tally_of(snapshot, text, self._settings)
+            turn.outgoing += self._ensembles[model].fuse(tallies, self._settings, model)

@@ -1,8 +1,9 @@
 """Aligns the systems' lists of objects by content, so that each item's cells can be fused."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 
@@ -125,6 +126,7 @@ class Alignment:
         return sum(member.place for member in one.members.values()) / len(one.members)
 
 
-def _item_ends(path: JsonPath) -> Iterator[int]:
+@lru_cache(maxsize=1 << 16)
+def _item_ends(path: JsonPath) -> list[int]:
     """The lengths of the path's beginnings that lead to an item."""
-    return (at for at, step in enumerate(path[:-1], 1) if isinstance(step, int))
+    return [at for at, step in enumerate(path[:-1], 1) if isinstance(step, int)]

@@ -2,7 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from veriroute.core.values.keys import Keys, subject_key
 from veriroute.core.values.text import words
@@ -19,7 +22,10 @@ class Slot(NamedTuple):
     item: str | None
 
 
-class Placed(NamedTuple):
+_slot = lru_cache(maxsize=4096)(Slot)
+
+
+class Placed(Struct, gc=False):
     """A value with its slot, and its path in the fused document."""
 
     value: Extraction
@@ -28,7 +34,7 @@ class Placed(NamedTuple):
 
     @classmethod
     def of(cls, value: Extraction, item: str | None, path: JsonPath) -> "Placed":
-        return cls(value, Slot(value.attribute, subject_key(value), item), path)
+        return cls(value, _slot(value.attribute, subject_key(value), item), path)
 
 
 class Candidates:
@@ -90,7 +96,7 @@ class Candidates:
         return self._spans and placed.value.start is not None
 
     def _add(self, placed: Placed) -> Candidate:
-        value, slot, path = placed
+        value, slot, path = placed.value, placed.slot, placed.path
         keys, spanned = self._keys[slot.attribute], self._has_span(placed)
         key, normalized, kind = keys.key(value), keys.normalized(value), keys.profile.type
         start, end = (value.start, value.end) if spanned else (None, None)

@@ -144,9 +144,9 @@ class _Tallying:
         printed = Printed(self._text)
         for candidate in candidates:
             votes = found.votes[candidate.id]
-            for system, (value, _, _) in votes:
-                if value.score is not None:
-                    rank = rank_of(value.score, self._systems.get(system))
+            for system, placed in votes:
+                if placed.value.score is not None:
+                    rank = rank_of(placed.value.score, self._systems.get(system))
                     candidate.scores[system] = max(rank, candidate.scores.get(system, 0))
             if votes and votes[0][1].slot in self._nulls:
                 candidate.nulls = sorted(self._nulls[votes[0][1].slot].keys() - candidate.systems)

@@ -3,7 +3,9 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
+
+from msgspec import Struct
 
 from veriroute.core.profile.names import GOLD, authored
 from veriroute.core.values.amounts import Amount, parse_amount
@@ -26,7 +28,7 @@ _NAMES_AN_AMOUNT = re.compile(r"total|amount|price|cost|tax|balance|sum|rate|fee
 Choice = TypeVar("Choice")
 
 
-class _Given(NamedTuple):
+class _Given(Struct, gc=False):
     doc_id: str
     author: str
     value: Extraction
@@ -78,8 +80,8 @@ def _is_single(mentions: Sequence[_Given]) -> bool:
     if 5 * listed > len(mentions) or 2 * sum(m.value.start is not None for m in votes) > len(votes):
         return False
     places: dict[tuple[object, ...], set[str]] = defaultdict(set)
-    for doc_id, author, value in mentions:
-        places[author, doc_id, value.subject, value.path[:-1]].add(text_key(value.value))
+    for m in mentions:
+        places[m.author, m.doc_id, m.value.subject, m.value.path[:-1]].add(text_key(m.value.value))
     # Either the systems or the gold may show that there can be several.
     several = Counter((place[0] == GOLD, len(values) > 1) for place, values in places.items())
     return all(

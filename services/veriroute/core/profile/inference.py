@@ -21,6 +21,7 @@ from veriroute.settings import Settings
 
 _STEP = 0.05  # numbers are rounded to it, so that most edits leave the profile as it was
 _FEWEST_DOCUMENTS = 5
+_FALSE_BY_CHANCE = 2  # so many values that the systems agree on may all be wrong
 
 
 def infer_profile(
@@ -75,10 +76,15 @@ def _note_unlabelled(
     """An attribute that the gold never names, though the systems agree on values of it there."""
     in_gold = {value.attribute for snapshot, _ in labelled for value in snapshot.gold or ()}
     table = CandidateTable([tally for _, tally in labelled])
-    for row in np.flatnonzero(agreement(table) >= 0.5):
-        if (name := table.candidates[row].attribute) not in in_gold and not settings.attribute(
-            name
-        ).labelled:
+    agreed = Counter(
+        table.candidates[row].attribute for row in np.flatnonzero(agreement(table) >= 0.5)
+    )
+    for name, count in agreed.items():
+        if (
+            count > _FALSE_BY_CHANCE
+            and name not in in_gold
+            and not settings.attribute(name).labelled
+        ):
             profile.attributes[name].labelled = False
 
 

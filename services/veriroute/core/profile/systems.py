@@ -9,7 +9,8 @@ from veriroute.messages.profile import SystemProfile
 
 _ASSUMED = 10  # observations' worth of the usual habits, so that a few documents change little
 _ROUNDS = 4
-_HARDLY = 0.2  # as a share of the usual disagreement
+_PER_DOCUMENT = 30
+_HARDLY = 0.05  # as a share of the usual disagreement
 _LEAST_WEIGHT = 0.1
 
 
@@ -45,14 +46,18 @@ def weights(table: CandidateTable) -> Floats:
     weight, rows = np.ones(len(table.systems)), table.in_place
     if not rows.any() or len(weight) < 3:
         return weight
-    votes, copies = table.votes[rows], _copies(table, rows)
+    # A long table's cells err together, so a document counts for only so many answers.
+    document = table.document[rows]
+    counts = np.minimum(_PER_DOCUMENT / np.bincount(document)[document], 1)[:, None]
+    votes, reported = table.votes[rows], table.reported[rows]
+    copies = _copies(votes * counts**0.5, reported * counts**0.5)
     weight = weight / copies
     for _ in range(_ROUNDS):
         chance = agreement(table, weight)
         wrong = (chance < best_other(table.rivalry, chance)) | (
             group_sum(table.rivalry, chance) < 0.5
         )
-        errors, answers = (votes & wrong[rows, None]).sum(axis=0), votes.sum(axis=0)
+        errors, answers = wrong[rows] @ (votes * counts), (votes * counts).sum(axis=0)
         usual = (errors.sum() + 1) / (answers.sum() + 2)
         rate = (errors + 3) / (answers + 3 / usual)
         weight = np.maximum(np.log((1 - rate) / rate) + np.log(2), _LEAST_WEIGHT)
@@ -61,13 +66,12 @@ def weights(table: CandidateTable) -> Floats:
     return weight
 
 
-def _copies(table: CandidateTable, rows: Flags) -> Floats:
+def _copies(votes: Floats, reported: Floats) -> Floats:
     """How many times over each system's answers are heard, from 1 up.
 
     Honest systems agree on the truth. Only copies keep agreeing where most others do not, or
     hardly ever differ while the others often do.
     """
-    votes, reported = table.votes[rows].astype(float), table.reported[rows].astype(float)
     minority = votes[2 * votes.sum(axis=1) <= reported.sum(axis=1)]
     shared = minority.T @ minority
     own = np.diag(shared)

@@ -97,3 +97,16 @@ def test_silence_of_a_finished_system_is_a_vote(start):
     found = site.operator.get(f"facts/{fact['id']}", params={"doc_id": "d"}).json()
     votes = {vote["system"]: vote["voted"] for vote in found["explanation"]["votes"]}
     assert votes == {"rules": True, "tagger": False}
+
+
+def test_objects_triples_and_typed_values_need_no_text(start):
+    site = start()
+    triple = {"subject": "Ada", "attribute": "age", "value": 36, "confidence": 0.4}
+    reports = [
+        {"system": name, "doc_id": "d", "output": {"items": [{"qty": 2}]}, "extractions": [triple]}
+        for name in ("a", "b")
+    ]
+    site.post({"documents": [{"doc_id": "d"}], "reports": reports})
+    site.settle()
+    found = {(f["subject"], f["attribute"], f["value"], len(f["systems"])) for f in site.facts()}
+    assert found == {(None, "items.qty", "2", 2), ("Ada", "age", "36", 2)}

@@ -181,3 +181,15 @@ PIECES = st.sampled_from(
 def test_any_text_has_a_meaning_under_any_type(values):
     for kind in ValueType.__args__:
         assert all(read_value(value, kind, Convention(), True).parts for value in values)
+
+
+@pytest.mark.parametrize("vague", ["7/18", "04/05/2014"])
+def test_a_date_that_is_left_open_speaks_for_what_it_may_mean(vague):
+    meant = {"7/18": "2015-07-18", "04/05/2014": "2014-05-04"}[vague]
+    assert accepted(fuse(one_each("due", vague, vague, meant, meant))) == [("due", meant)]
+
+
+def test_an_id_tells_currencies_apart_so_that_no_verdict_passes_between_them():
+    assert (
+        fuse(one_each("x", "5 USD")).facts.id.item() != fuse(one_each("x", "5 EUR")).facts.id.item()
+    )

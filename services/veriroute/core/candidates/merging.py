@@ -98,13 +98,16 @@ class Candidates:
     def _add(self, placed: Placed) -> Candidate:
         value, slot, path = placed.value, placed.slot, placed.path
         keys, spanned = self._keys[slot.attribute], self._has_span(placed)
-        key, normalized, kind = keys.key(value), keys.normalized(value), keys.profile.type
+        key, meaning, kind = keys.key(value), keys.fullest(value), keys.profile.type
+        normalized = keys.normalized(meaning)
         start, end = (value.start, value.end) if spanned else (None, None)
         # Text is named by its words, so that a plain value's id does not depend on any type.
-        name = value.value if spanned else words(normalized) if kind == "text" else key
+        name = words(normalized) if kind == "text" and not spanned else "|".join(meaning.parts)
         owners = (slot.subject, slot.item or "") if slot.subject or slot.item else ()
         candidate = Candidate(
-            id=candidate_id(self._doc_id, slot.attribute, name, start, end, *owners),
+            id=candidate_id(
+                self._doc_id, slot.attribute, value.value if spanned else name, start, end, *owners
+            ),
             attribute=slot.attribute,
             value=value.value,
             start=start,

@@ -10,11 +10,10 @@ they contradict.
 from collections import defaultdict
 
 import numpy as np
-from rapidfuzz.distance import Indel
-from rapidfuzz.process import cdist
 
 from veriroute.core.arrays import Flags, Floats, best_other, group_sum
 from veriroute.core.candidates.overlaps import overlaps
+from veriroute.core.candidates.support import support_among
 from veriroute.core.fusion.table import CandidateTable
 from veriroute.core.fusion.vote import UNTRAINED_THRESHOLD
 from veriroute.core.logistic import chance_of
@@ -23,7 +22,7 @@ _THRESHOLD_OF_THREE = 0.4
 _MAJORITY = 0.48  # a tie fills the field: a value is more often missed than invented
 _VOTE = 1.1  # in log-odds, so that one system alone gives 0.75
 _IN_TEXT, _SCORE = 0.9, 0.15  # in votes
-_NEARLY_EQUAL, _LONG, _MOST_COMPARED = 0.7, 12, 50
+_NEAR_VOTE, _MOST_COMPARED = 0.5, 50
 _NARROWLY = 0.2
 
 
@@ -99,15 +98,12 @@ def _share_of_field(table: CandidateTable, heard: Flags, weight: Floats) -> Floa
 
 
 def _near_votes(table: CandidateTable, votes: Flags) -> Floats:
-    """Part of a vote from each system that wrote a long text almost alike, as OCR slips do."""
-    near = np.zeros(votes.shape)
-    long_texts: dict[int, list[int]] = defaultdict(list)
+    """Part of a vote from each system whose value may well stand for this one."""
+    near, fields = np.zeros(votes.shape), defaultdict(list)
     for row, candidate in enumerate(table.candidates):
-        if candidate.field is not None and candidate.type == "text" and candidate.start is None:
-            long_texts[table.field[row]] += [row] * (len(candidate.match_key) >= _LONG)
-    for rows in (own[:_MOST_COMPARED] for own in long_texts.values() if len(own) > 1):
-        keys = [table.candidates[row].match_key[:500] for row in rows]
-        alike = cdist(keys, keys, scorer=Indel.normalized_similarity)
-        part = 0.5 * np.maximum(alike - _NEARLY_EQUAL, 0) / (1 - _NEARLY_EQUAL)
+        if candidate.field is not None and candidate.start is None:
+            fields[table.field[row]].append(row)
+    for rows in (own[:_MOST_COMPARED] for own in fields.values() if len(own) > 1):
+        part = _NEAR_VOTE * support_among([table.candidates[row] for row in rows])
         near[rows] = (part[:, :, None] * votes[rows]).max(axis=1)
     return near

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from veriroute.core.profile.names import GOLD, authored
 from veriroute.core.values.amounts import Amount, parse_amount
-from veriroute.core.values.dates import parse_date, read_time
+from veriroute.core.values.dates import parse_date, possible_days, read_time
 from veriroute.core.values.reading import AMOUNTS, TRUTH_WORDS
 from veriroute.core.values.text import is_placeholder, text_key
 from veriroute.core.values.units import unit_of
@@ -103,7 +103,7 @@ def _type_of(name: str, values: Sequence[Extraction]) -> ValueType:
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|\W", "_", name.rpartition(".")[2]).lower()
     if _NAMES_A_CODE.search(words):
         return "code"
-    dates = sum(bool(parse_date(one)) for one in spellings)
+    dates = any(map(parse_date, spellings)) * sum(bool(possible_days(one)) for one in spellings)
     times = sum(bool(read_time(one)) for one in spellings if len(one) < 60)
     if max(dates, times) >= enough:
         return "time" if times > dates else "date"

@@ -72,6 +72,14 @@ def parse_date(value: str) -> dict[bool | None, date]:
     return {}
 
 
+def possible_days(value: str) -> set[str]:
+    """What a date that is left open may be: whole ISO dates, or for 7/18 their ends."""
+    if match := re.fullmatch(r"(\d\d?)[-/](\d\d?)", value.strip()):
+        orders = (match.group(1, 2), match.group(2, 1))
+        return {f"-{month:0>2}-{day:0>2}" for month, day in orders if 0 < int(month) <= 12}
+    return {day.isoformat() for day in parse_date(value).values()}
+
+
 def _split_time(value: str) -> tuple[str, str, str]:
     """The time on a 24-hour clock, its offset from UTC, and the rest of the value."""
     value = " ".join(unicodedata.normalize("NFKC", value[:200]).split())

@@ -64,11 +64,14 @@ class Keys:
             return True
         return any(self.meaning(value).narrows(self._meaning(one, usual)) for one in allowed)
 
-    def normalized(self, value: Extraction) -> str:
-        """With every detail that any system gave, but for a currency that all documents share."""
+    def fullest(self, value: Extraction) -> Meaning:
+        """Its meaning, with every detail that any system gave."""
         meaning, key = self.meaning(value), self.key(value)
         fuller = (m for m, own in self._fullest.get(meaning.parts[0], {}).items() if own == key)
-        meaning = min(fuller, default=meaning, key=lambda one: one.normalized)
+        return min(fuller, default=meaning, key=lambda one: one.normalized)
+
+    def normalized(self, meaning: Meaning) -> str:
+        """A currency that all documents share goes without saying."""
         bare = self.profile.type == "money" and not self.profile.several_currencies
         return meaning.parts[0] if bare and len(meaning.parts) > 1 else meaning.normalized
 

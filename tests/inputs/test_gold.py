@@ -46,6 +46,14 @@ def gold_of(data, **settings):
             [{"doc_id": 1, **span, "verdict": span is ada} for span in (ada, oslo)],
             ([ADA], "partial"),
         ),
+        (
+            [{"doc_id": 1, **ada, "correct": "yes"}, {"doc_id": 1, **oslo, "correct": "no"}],
+            ([ADA], "partial"),
+        ),
+        (
+            [{"doc_id": 1, **ada, "verdict": 1}, {"doc_id": 1, **oslo, "verdict": None}],
+            ([ADA], "partial"),
+        ),
         ([{"doc_id": 1, **ada}, {"doc_id": 1, "partial": True}], ([ADA], "partial")),
         ([{"doc_id": 1, "n": n, "m": 1, "annotator": n} for n in "ab"], (["m=1"], "partial")),
         ([{"doc_id": 1, **ada}, '{"start": 19, "end'], ([ADA], "partial")),

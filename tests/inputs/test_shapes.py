@@ -151,6 +151,9 @@ COMPREHEND = {"Type": "place", "BeginOffset": 19, "EndOffset": 23}
             {"doc_id": 1, "ner": [{"entity": "B-place", "word": word} for word in ("Os", "##lo")]},
             ["place=Oslo"],
         ),
+        ({"doc_id": 1, "output": {"entities": {"place": ["Oslo"]}}}, ["place=Oslo"]),
+        ({"doc_id": 1, "entities": [[AZURE]], "language": "en"}, [OSLO]),
+        ({"doc_id": 1, "text": "Oslo", "label": "place", "sentence": 1}, ["place=Oslo"]),
         # These only look like lists of values.
         (
             {"doc_id": 1, "phones": [{"type": "home", "value": "5"}]},
@@ -235,6 +238,7 @@ def test_an_ambiguous_file_gets_one_message_and_the_setting_settles_it(data):
     [
         ({"doc_id": 1, "entities": [{"kind": "place", "start": 19, "end": 23}]}, "look like spans"),
         ({"doc_id": 1, "tokens": ["Oslo"], "ner_tags": ["B-place"]}, "import conll"),
+        ({"doc_id": 1, "field": "place", "guess": "Oslo"}, '`value = "guess"`'),
         ({"key": 1, "place": "Oslo"}, '`id = "FIELD"`'),
     ],
 )

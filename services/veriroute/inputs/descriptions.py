@@ -39,7 +39,7 @@ def readings_of(source: Source, count: FileCount, settings: Settings) -> Iterato
             systems.setdefault(shape, []).extend([system] if system else [])
     head = ShapedFile(source, settings, {}).preparer.head if systems else []
     for shape, names in systems.items():
-        reader = ShapeReader(shape, ignore_offsets=False, reads_scores=bool(names))
+        reader = ShapeReader(shape, ignore_offsets=False, is_gold=not names)
         own = (row for row in head if row.get("system") in (None, *names) or not names)
         rows = [] if shape.problem else [row for row in own if reader.fits(row)][:_ROWS_LOOKED_AT]
         yield FileReading(

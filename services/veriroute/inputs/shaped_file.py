@@ -20,9 +20,7 @@ from veriroute.settings.systems import ShapeSettings, SystemSettings
 
 _MAX_SHAPES = 8  # of one system in one file
 _UNSET = SystemSettings()
-_OF_NOTHING = ShapeReader(
-    Shape(name="object", id="doc_id"), ignore_offsets=True, reads_scores=False
-)
+_OF_NOTHING = ShapeReader(Shape(name="object", id="doc_id"), ignore_offsets=True, is_gold=False)
 
 
 class ShapedFile:
@@ -129,7 +127,7 @@ class ShapedFile:
 
     def _reader(self, system: str, shape: Shape) -> ShapeReader:
         spanless = self._settings.systems.get(system, _UNSET).ignore_offsets
-        return ShapeReader(shape, ignore_offsets=spanless, reads_scores=bool(system))
+        return ShapeReader(shape, ignore_offsets=spanless, is_gold=not system)
 
 
 def _first_telling(rows: list[Row]) -> list[Row]:

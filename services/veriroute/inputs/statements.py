@@ -77,7 +77,8 @@ def _gold_mark(reader: ShapeReader, row: Row, line: int, author: str | None) -> 
     """Says that the row is one annotator's reading of the text, or a judgement of some values."""
     if row.get("partial") is True:
         return [mark("partial", "lost")]
-    is_judged = reader.is_flat and any(row.get(key) is not None for key in ("verdict", "answer"))
+    is_export = reader.shape.accepted == "accepted" and "basis" in row
+    is_judged = reader.is_flat and reader.shape.accepted in row and not is_export
     annotator = reader.annotator(row)
     if annotator is None and reader.shape.name.startswith("doccano"):
         annotator = author  # doccano exports a file for each

@@ -155,11 +155,11 @@ def _if_no_object(sample: RowSample) -> Shape | None:
     lists = [
         found
         for place, found in lists_in(sample, sample.frame, rows)
-        if bare("".join(place)) in LISTS
+        if place and (bare(place[0]) in LISTS or "BeginOffset" in found.keys)
     ]
     for found in [rows] * (len(set(ids)) < len(ids)) + lists:
-        if found.first(["start", "begin", "offset"], is_offset) and found.first(
-            ["end", "stop", "length"], is_offset
+        if found.first(["start", "begin", "offset", "BeginOffset"], is_offset) and found.first(
+            ["end", "stop", "length", "EndOffset"], is_offset
         ):
             return sample.unreadable(
                 "the rows look like spans, but no field is known as their attribute",

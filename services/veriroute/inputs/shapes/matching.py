@@ -23,7 +23,13 @@ from veriroute.inputs.shapes.sample import (
     is_scalar,
 )
 from veriroute.inputs.shapes.shape import Shape, elements, getter
+from veriroute.messages.values import Hint
 
+VERDICTS: dict[str, Hint | None] = {
+    **dict.fromkeys(("accept", "true", "yes", "y", "1", "1.0")),
+    **dict.fromkeys(("reject", "false", "no", "n", "0", "0.0"), "rejected"),
+    **dict.fromkeys(("ignore", "abstain"), "unsure"),
+}
 TAG = re.compile(r"([BIESLU])-(.+)")
 _SPACY_GROUPS = {"sc", "ruler"}
 _MAX_ELEMENTS = 1000
@@ -32,7 +38,7 @@ _SUITS: dict[str, Callable[[Any], bool]] = {
     **dict.fromkeys(("start", "end", "length"), is_offset),
     **dict.fromkeys(("attribute", "subject", "system"), is_scalar),
     "score": is_score,
-    "accepted": lambda value: str(value).lower() in ("accept", "reject", "ignore", "true", "false"),
+    "accepted": lambda value: str(value).lower() in VERDICTS,
 }
 
 
@@ -98,7 +104,7 @@ def _match(sample: RowSample, shape: Shape, preset: Preset, finder: FieldFinder)
     if shape.system and "shape" not in sample.given and not _groups_are_systems(sample, finder):
         return None
     is_set = sample.given.keys() & {"shape", "attribute", "value"}
-    if not is_set and shape.name in ("labelled", "triples"):
+    if not is_set and shape.name in ("labelled", "triples", "gliner2", "label-pairs"):
         return _if_borne_out(sample, shape, finder)
     if not is_set and place and shape.name.endswith("lists") and bare(place) not in LISTS:
         return None
@@ -143,15 +149,23 @@ def _if_borne_out(sample: RowSample, shape: Shape, finder: FieldFinder) -> Shape
         )
     if has_offsets or (shape.name == "triples" and bare(shape.attribute or "") != "type"):
         return usual
-    if shape.value is None:
-        return None
     parts = {getattr(shape, part) for part in ELEMENT_PARTS}
     is_all = parts.issuperset(sample.payload(finder))
     ids = [str(found) for found in finder.values(shape.id)]
     repeats = len(set(ids)) < len(ids)
     is_value: bool | None
+    if shape.value is None:
+        others = [key for key in sample.payload(finder) if key not in parts]
+        if not (repeats and len(others) == 1 and shape.name == "labelled"):
+            return None
+        return sample.unreadable(
+            f"`{shape.attribute}` may name the attribute of `{others[0]}`, or be one itself",
+            f'`value = "{others[0]}"` or `shape = "object"`',
+        )
     if bare(shape.value) == "text":
-        is_value = (repeats or is_all) and sample.about.text_is_value()
+        is_value = sample.about.text_is_value()
+        if not (repeats or is_all or (is_value and shape.attribute == "label")):
+            is_value = None if is_value else False
     elif bare(shape.value) == "name":
         is_value = repeats and (is_all or None)
     else:
@@ -174,6 +188,8 @@ def _with_usual_parts(shape: Shape, finder: FieldFinder) -> Shape:
         is_free = part in ("start", "end") or not finder.values(name)
         if getattr(shape, part) is None and is_free and not (part == "end" and shape.length):
             usual[part] = name
+    if shape.rows and shape.accepted is None:
+        usual["accepted"] = "answer"
     return replace(shape, **usual)
 
 

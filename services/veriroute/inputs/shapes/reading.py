@@ -17,15 +17,14 @@ from veriroute.inputs.formats.headers import bare
 from veriroute.inputs.formats.json_text import Row, parse_answer
 from veriroute.inputs.formats.lines import Unreadable
 from veriroute.inputs.objects import check_count, flatten
-from veriroute.inputs.shapes.matching import TAG
+from veriroute.inputs.shapes.matching import TAG, VERDICTS
 from veriroute.inputs.shapes.metadata import is_logged, is_metadata
 from veriroute.inputs.shapes.presets import head_of
 from veriroute.inputs.shapes.sample import says_something
 from veriroute.inputs.shapes.shape import Shape, elements, getter, is_blank
 from veriroute.messages.limits import MAX_NAME_CHARACTERS, MAX_VALUE_CHARACTERS
-from veriroute.messages.values import UNSTATED, Extraction, Hint
+from veriroute.messages.values import UNSTATED, Extraction
 
-_NO: dict[str, Hint] = {"reject": "rejected", "false": "rejected", "ignore": "unsure"}
 _NO_ERROR = ("", "false", "none", "null", "na", "0", "ok")
 _FAILURES = ("error", "errored", "failed", "failure", "timeout")
 _PLAIN_PARTS = "attribute", "value", "start", "end"
@@ -53,7 +52,7 @@ def plain_value(row: Row, line: int) -> Extraction | None:
 
 
 class ShapeReader:
-    def __init__(self, shape: Shape, *, ignore_offsets: bool, reads_scores: bool) -> None:
+    def __init__(self, shape: Shape, *, ignore_offsets: bool, is_gold: bool) -> None:
         self.shape = shape
         self.is_flat = shape.attribute is not None and not shape.rows
         self.is_bare = shape.attribute is None and shape.output is None
@@ -61,12 +60,13 @@ class ShapeReader:
             getter(part, of_dict=True)
             for part in (shape.id, shape.text, shape.error, shape.annotator, shape.output)
         )
+        self._is_gold = is_gold
         self._ignores_offsets = ignore_offsets
         offsets = shape.start, shape.end, shape.length
         parts = shape.attribute, shape.value, *offsets, shape.subject, shape.accepted
         self._parts = [getter(part, of_dict=not shape.rows) for part in parts]
-        self._score = getter(shape.score if reads_scores else None, of_dict=not shape.rows)
-        self._reads_scores = reads_scores and shape.score is not None
+        self._score = getter(None if is_gold else shape.score, of_dict=not shape.rows)
+        self._reads_scores = not is_gold and shape.score is not None
         is_usual = parts[:4] == _PLAIN_PARTS and not (shape.tags or shape.unit)
         self.is_plain = self.is_flat and shape.id == "doc_id" and is_usual
         self._lists = [getter(place) for place in shape.rows]
@@ -183,10 +183,11 @@ class ShapeReader:
         elif value is None and not (isinstance(element, dict) and self.shape.value in element):
             raise BadRowError(f"`{self.shape.value}` is missing")
         found = extraction_of(attribute, value, start, end, line=line, score=score, subject=subject)
-        if (accepted := get_accepted(element)) is not None and (
-            no := _NO.get(str(accepted).lower())
-        ):
-            found.hints = (no,)
+        if (accepted := get_accepted(element)) is not None:
+            doubt = VERDICTS.get(str(accepted).lower(), "unsure" if self._is_gold else None)
+            found.hints = (doubt,) if doubt else ()
+        elif self._is_gold and self.is_flat and self.shape.accepted in row:
+            found.hints = ("unsure",)
         if start is None and self.shape.value == "word" and found.value.startswith("##"):
             found.hints += ("continues",)
         if self.shape.tags:

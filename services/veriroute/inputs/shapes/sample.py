@@ -22,6 +22,7 @@ from veriroute.settings.systems import ShapeSettings
 
 LISTS = bare_names(ANYWHERE["rows"])
 IDS = bare_names(ANYWHERE["id"][:3])
+_BESIDE_VALUES = IDS | {"confidence", "score", "language", "lang", "url"}
 
 
 def is_scalar(value: Any) -> bool:
@@ -81,7 +82,7 @@ class RowSample:
         return [
             key
             for key in finder.keys
-            if not (key in frame or is_metadata(key) or bare(key) in IDS | {"confidence", "score"})
+            if not (key in frame or is_metadata(key) or bare(key) in _BESIDE_VALUES)
             and not all(is_decision(key, value) for value in finder.values(key))
         ]
 

@@ -93,12 +93,19 @@ def is_blank(value: Any) -> bool:
 
 def elements(found: Any) -> list[Any]:
     """What `rows` found, as one list. Each element of an object of lists learns its `GROUP`."""
+    if isinstance(found, list):
+        # A pipeline that is given a batch answers with a list for each text.
+        is_batch = all(
+            isinstance(one, list) and all(isinstance(e, dict) for e in one) for one in found
+        )
+        return [element for one in found for element in one] if is_batch else found
     if not isinstance(found, dict):
-        return found if isinstance(found, list) else [] if is_blank(found) else [found]
+        return [] if is_blank(found) else [found]
     if not all(isinstance(group, list | None) for group in found.values()):
         return [found]
-    return [
-        {**element, GROUP: name} if isinstance(element, dict) else element
-        for name, group in found.items()
-        for element in group or ()
-    ]
+    return [_in_group(element, name) for name, group in found.items() for element in group or ()]
+
+
+def _in_group(element: Any, name: str) -> Any:
+    element = {"text": element} if isinstance(element, str) else element
+    return {**element, GROUP: name} if isinstance(element, dict) else element

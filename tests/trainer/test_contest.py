@@ -1,16 +1,19 @@
+import re
 from dataclasses import replace
 
 import msgspec
 import numpy as np
 import pytest
 
+from tests.support.bench import Bench
 from tests.support.builders import candidate, said, settings_with
+from veriroute.core.candidates.voters import with_systems
 from veriroute.core.examples import Example
 from veriroute.core.model_files import DamagedModelError
 from veriroute.core.training.comparison import compare
 from veriroute.core.training.fit import Training
 from veriroute.errors import VerirouteError
-from veriroute.messages.candidates import Tally
+from veriroute.messages.candidates import Labels, Tally
 from veriroute.messages.rates import Audit
 from veriroute.sample.lakes import write_sample
 from veriroute.scorer.features import FeatureCache
@@ -18,12 +21,15 @@ from veriroute.storage.blobs import Texts
 from veriroute.storage.models import Loaded, Models
 from veriroute.trainer.contest import challenge
 from veriroute.trainer.folder import labelled_examples
+from veriroute.trainer.service import Trainer
+
+ANN = {"ann": {"trusted": True}}
 
 
 @pytest.fixture
 def training(tmp_path, blobs):
     write_sample(tmp_path / "data", documents=120, labelled=120)
-    settings, texts = settings_with(agents={"ann": {"trusted": True}}), Texts(blobs)
+    settings, texts = settings_with(agents=ANN), Texts(blobs)
     examples = labelled_examples(tmp_path / "data", settings, texts)
     return Training(examples, FeatureCache(settings, texts), settings)
 
@@ -88,3 +94,39 @@ def test_a_rollback_goes_back_one_promotion_at_a_time(models):
     assert models.roll_back() == 1
     with pytest.raises(VerirouteError, match="no earlier model"):
         models.roll_back()
+
+
+def test_a_model_is_not_judged_on_its_own_training_documents_once_a_system_is_added(
+    training, blobs
+):
+    def without_rules(example):
+        return replace(example, tally=with_systems(example.tally, lambda s: s != "rules" and s))
+
+    models, gold = Models(blobs), training.examples[:30]
+    challenge(replace(training, examples=list(map(without_rules, gold))), models)
+    added = challenge(replace(training, examples=gold), models)
+    assert (added.promoted, added.card.comparison.labels) == (True, 0)
+
+
+def test_settings_that_make_a_worse_model_say_by_how_much(training, blobs):
+    models, training = Models(blobs), replace(training, examples=training.examples[:40])
+    challenge(training, models)
+    plain = replace(training, settings=settings_with(ensemble={"method": "simple"}, agents=ANN))
+    worse = challenge(plain, models)
+    assert worse.promoted
+    assert re.fullmatch(
+        r"the settings changed, which costs \d+\.\d F1 against model 1", worse.card.note
+    )
+
+
+def test_a_model_gives_way_when_the_agent_that_taught_it_is_no_longer_trusted(backend, blobs):
+    def trainer(trusted):
+        settings = settings_with(agents={"ann": {"trusted": trusted}})
+        return Bench(Trainer(settings, Texts(blobs), Models(blobs)), backend)
+
+    tally = Tally(doc_id="d", revision="r", voters=["a"], candidates=[candidate("c0")])
+    trainer(True).send(Labels(doc_id="d", tally=tally, evidence=[said("ann", True)]))
+    trainer(True).tick(draining=True)
+    assert Models(blobs).live() == 1
+    trainer(False).tick(draining=True)
+    assert Models(blobs).live() == 0

@@ -35,6 +35,8 @@ def challenge(training: Training, models: Models, *, force: bool = False) -> Con
     note = f"{'no worse' if wins else 'worse'} than model {live}"
     if not result.labels:
         note = f"model {live} was trained on other votes"
+    if not training.settings.trusted.issuperset(incumbent.card.trusted):
+        wins, note = True, f"model {live} learned from an agent that is no longer trusted"
     if incumbent.card.settings != challenger.card.settings:
         wins, note = True, "the settings changed"
         if before is not None and after is not None and before - after > _NOTICEABLE:

@@ -88,14 +88,17 @@ class Trainer(Service):
             journal.new.pop(source, None)
         journal.first_new_at = turn.now if journal.new else None
         journal.requested, journal.settings = False, self._wanted
+        journal.trusted = sorted(self._settings.trusted)
         turn.state.put(JOURNAL, "all", journal)
 
     def _train(self, training: Training, journal: Journal, only_rates: bool) -> None:
         live = self._cards[self._models.live()]
         unchanged = (live.data, live.settings) == (training.digest(), self._wanted)
-        if (unchanged and not journal.requested) or not any(
-            example.known.any() for example in training.examples
-        ):
+        if not any(example.known.any() for example in training.examples):
+            if any(journal.fitted.values()):  # all that the model learned from has been taken back
+                self._models.promote(0)
+            return
+        if unchanged and not journal.requested:
             return
         if only_rates:
             refresh_rates(training, self._models)
@@ -109,7 +112,7 @@ class Trainer(Service):
         """The reasons to train now: sources with enough new labels, or "request"."""
         options, live = self._settings.trainer, self._models.live()
         fitted_for = journal.settings or self._cards[live].settings
-        if journal.requested:
+        if journal.requested or not self._settings.trusted.issuperset(journal.trusted):
             return ["request"]
         waited = turn.now - (journal.first_new_at or turn.now)
         busy = turn.now - journal.last_new_at < _QUIET_SECONDS

@@ -12,7 +12,8 @@ class Journal(Part, kw_only=True):
     """What has happened since the last fit.
 
     `new` counts the changed labels, and `fitted` those of the last fit, by source: "gold",
-    "trusted", or "agent/NAME" for an untrusted agent's answers on known truth.
+    "trusted", or "agent/NAME" for an untrusted agent's answers on known truth. `trusted` are the
+    agents that were so at the last fit.
     """
 
     new: dict[str, int] = {}
@@ -22,6 +23,7 @@ class Journal(Part, kw_only=True):
     last_new_at: float = 0.0
     requested: bool = False
     settings: str = ""
+    trusted: list[str] = []
     agent_changes: dict[str, float] = {}
     system_changes: dict[str, list[float]] = {}
     promoted: int = 0

@@ -50,6 +50,7 @@ class Card(Struct, kw_only=True):
     f1: float | None = None
     agents: dict[str, AgentRecord] = {}
     system_weights: dict[str, float] = {}
+    trusted: list[str] = []
     data: str = ""
     settings: str = ""
     rival: int | None = None

@@ -26,7 +26,7 @@ def settings_digest(settings: Settings) -> str:
     """Differs when the settings ask for another kind of model."""
     routed = sorted(settings.agents) if settings.assigner.objective == "affinity" else None
     scorer = settings.scorer.model_dump_json(exclude={"threads", "cache"})
-    return digest(settings.ensemble.model_dump_json(), scorer, routed, *sorted(settings.trusted))
+    return digest(settings.ensemble.model_dump_json(), scorer, routed)
 
 
 @dataclass(frozen=True)
@@ -77,6 +77,7 @@ class Training:
             labels=sum(int(example.known.sum()) for example in examples),
             f1=gold_f1(examples, priors, scored.threshold),
             system_weights=self._shares(ensemble.weights("")),
+            trusted=sorted(settings.trusted),
             settings=settings_digest(settings),
         )
         links = fit_links(examples, priors, settings.seed)

@@ -173,6 +173,7 @@ class Window:
                 confidence=waiting.doubt.confidence,
                 accepted=waiting.doubt.accepted,
                 calibrated=waiting.entry.latest.calibrated,
+                model=waiting.entry.latest.model,
             )
             reason = f"an audit, drawn at random with probability {probability:.2g}"
             self._offer(waiting, agent, "audit", reason, audit)

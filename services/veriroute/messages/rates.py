@@ -12,6 +12,7 @@ class Audit(Part, kw_only=True):
     confidence: float
     accepted: bool
     calibrated: bool = True
+    model: int = 0
 
 
 class Person(Part, kw_only=True, array_like=True, frozen=True):

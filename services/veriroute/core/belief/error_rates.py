@@ -17,7 +17,7 @@ _USUAL_SLOPE, _SLOPE_SPREAD = 0.8, 0.6  # models are more often too sure than to
 _LEAN = 0.5  # toward true or toward false, which moves the two strata in opposite ways
 _STRATUM_SHIFT, _STRATUM_SLOPE = 0.25, 0.2
 _BUMP, _BUMP_WIDTH = 0.35, 1.5
-_OUTDATED_SHIFT, _OUTDATED_SLOPE = 1.0, 0.5
+_AGE_SHIFT, _AGE_SLOPE = 0.8, 0.4
 
 _SLOPE_STEPS = np.linspace(-2.5, 2.5, 11)
 _DRAWS_PER_SLOPE = 600
@@ -28,12 +28,12 @@ _NEWTON_STEPS = 50
 class Levels:
     """Groups of decisions, each with the log-odds of being right that its confidence `claims`.
 
-    `outdated` groups were audited under another kind of model than the one that serves.
+    Groups of some `age` were audited under an earlier model. The curve may have wandered since.
     """
 
     claims: Floats
     accepted: Flags
-    outdated: Flags
+    age: Floats
     audits: Floats
     errors: Floats
 
@@ -69,8 +69,8 @@ class Levels:
         tilts = np.outer(self.claims, self.claims) * slope**2
         near = np.exp(-0.5 * (np.subtract.outer(self.claims, self.claims) / _BUMP_WIDTH) ** 2)
         own = _STRATUM_SHIFT**2 + _STRATUM_SLOPE**2 * tilts + _BUMP**2 * near
-        past = _OUTDATED_SHIFT**2 + _OUTDATED_SLOPE**2 * tilts
-        within = own + np.outer(self.outdated, self.outdated) * past
+        past = _AGE_SHIFT**2 + _AGE_SLOPE**2 * tilts
+        within = own + np.minimum.outer(self.age, self.age) * past
         covariance: Floats = (
             _LEAN**2 * np.outer(side, side)
             + np.equal.outer(side, side) * within

@@ -25,6 +25,7 @@ FEWEST_ACCEPTED, FEWEST_REJECTED = 10, 6  # audits, for an interval
 
 _LEVEL_STEP = 0.5  # in log-odds
 _SUREST = 4.0  # 98%. Only hundreds of audits could bear out a claim of more
+_OLDEST = 2.0
 _WORTH_OF_THE_MODEL = 10  # about how many audits the confidences alone count for
 
 
@@ -163,38 +164,55 @@ def _levels(confidences: Floats) -> Ints:
 
 def _wrong_decisions(totals: Totals, audits: Sequence[AuditResult]) -> tuple[Ints, Ints, Floats]:
     """Draws of the numbers of false accepted and of true rejected facts, and their weights."""
-    calibrated = totals.uncalibrated * 2 <= totals.documents
+    ages = _ages(audits, calibrated=totals.uncalibrated * 2 <= totals.documents)
     levels = _levels(np.array([result.audit.confidence for result in audits])).tolist()
-    groups = [
-        (level, result.audit.accepted, result.audit.calibrated != calibrated)
-        for level, result in zip(levels, audits, strict=True)
-    ]
+    groups = list(zip(levels, (result.audit.accepted for result in audits), ages, strict=True))
     audited = Counter(groups)
     wrong = Counter(group for group, result in zip(groups, audits, strict=True) if result.is_error)
     unsure = _unsure_by_level(totals)
     keys = sorted({*audited, *unsure})
     if not keys:
         return np.zeros(1, np.int64), np.zeros(1, np.int64), np.ones(1)
-    level, accepted, outdated = map(np.array, zip(*keys, strict=True))
+    level, accepted, age = map(np.array, zip(*keys, strict=True))
     sizes, tried, failed = (np.array([own[k] for k in keys]) for own in (unsure, audited, wrong))
     claims = _LEVEL_STEP * np.where(accepted, level, -level)
     random = np.random.default_rng(0)
-    rates, weights = Levels(claims, accepted, outdated, tried, failed).error_rates(random)
+    rates, weights = Levels(claims, accepted, age, tried, failed).error_rates(random)
     errors = random.binomial(sizes, rates)
     return errors @ accepted, errors @ ~accepted, weights
 
 
-def _unsure_by_level(totals: Totals) -> Counter[tuple[int, bool, bool]]:
-    counts: Counter[tuple[int, bool, bool]] = Counter()
+def _ages(audits: Sequence[AuditResult], calibrated: bool) -> list[float]:
+    """How far the meaning of a confidence may have moved since each audit was drawn.
+
+    Calibrated models all mean the same by it. Until then each model differs from the last, and an
+    audit ages by 1 each time that the audits, and so the labels, double.
+    """
+    drawn = Counter(result.audit.model for result in audits)
+    versions = sorted(drawn)
+    doublings = np.log2(len(audits) / np.cumsum([drawn[version] for version in versions]))
+    ages = dict(
+        zip(versions, np.minimum(np.ceil(2 * doublings) / 2, _OLDEST).tolist(), strict=True)
+    )
+    return [
+        max(ages[audit.model], 1.0)
+        if audit.calibrated != calibrated
+        else ages[audit.model] * (not calibrated)
+        for audit in (result.audit for result in audits)
+    ]
+
+
+def _unsure_by_level(totals: Totals) -> Counter[tuple[int, bool, float]]:
+    counts: Counter[tuple[int, bool, float]] = Counter()
     for accepted, size, mass, levels in (
         (True, totals.unsure_accepted, totals.unsure_accepted_mass, totals.unsure_accepted_levels),
         (False, totals.unsure_rejected, totals.unsure_rejected_mass, totals.unsure_rejected_levels),
     ):
-        counts.update({(level, accepted, False): count for level, count in levels.items()})
+        counts.update({(level, accepted, 0.0): count for level, count in levels.items()})
         # Documents that release 0.1.0 resolved have no levels, so they stand at their mean.
         if rest := size - sum(levels.values()):
             mass -= sum(count * expit(level * _LEVEL_STEP) for level, count in levels.items())
-            counts[int(_levels(np.array(mass / rest))), accepted, False] += rest
+            counts[int(_levels(np.array(mass / rest))), accepted, 0.0] += rest
     return counts
 
 

@@ -35,7 +35,8 @@ def simulate(scored, truth, blobs, seed, streaming):
     """The real assigner and resolver. Gives the estimate, and the truth of the accepted facts."""
     capacity = {"capacity": TASKS // HOURS, "per": "hour"}
     settings = settings_with(agents={"expert": {"trusted": True, **capacity}}, seed=seed)
-    backend, clock = SqliteBackend(":memory:"), Clock()
+    scratch = tempfile.TemporaryDirectory()
+    backend, clock = SqliteBackend(Path(scratch.name, "state.sqlite")), Clock()
     resolver = Bench(Resolver(settings, Models(blobs), publish_facts=False), backend, clock)
     assigner = Bench(Assigner(settings, Texts(blobs)), backend, clock)
     expert = Bench(SimulatedAgent("expert", truth), backend, clock)
@@ -50,6 +51,7 @@ def simulate(scored, truth, blobs, seed, streaming):
     true = [((f.doc_id, f.attribute, f.start, f.end) in truth, f.accepted) for f in facts]
     estimate = current_estimate(resolver.view)
     backend.close()
+    scratch.cleanup()
     return estimate, *np.array(true).T
 
 

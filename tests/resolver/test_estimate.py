@@ -72,7 +72,19 @@ def test_audits_from_before_the_model_was_calibrated_count_for_less():
     totals = unsure([0.9] * 1000)
     now, before = (estimate(totals, audits(60, 40, 0.9, calibrated=c)) for c in (True, False))
     assert now.precision.value < before.precision.value < 0.85
-    assert width(before.precision) > 2 * width(now.precision)
+    assert width(before.precision) > 1.5 * width(now.precision)
+
+
+def test_audits_age_with_each_new_model_until_one_is_calibrated():
+    def precision(calibrated):
+        totals = unsure([0.9] * 1000)
+        totals.uncalibrated = int(not calibrated)
+        first = audits(20, 20, 0.9, model=1, calibrated=calibrated)
+        return estimate(
+            totals, first + audits(38, 2, 0.9, model=2, calibrated=calibrated)
+        ).precision
+
+    assert precision(True).high < 0.85 < precision(False).value
 
 
 def test_totals_and_audits_that_release_0_1_0_stored_still_count():

@@ -156,9 +156,10 @@ class Window:
 
     def _audit(self, agent: str, count: int) -> None:
         done = self._dispatcher.capacity.account(agent).checks
-        accepted = self._draw(agent, "accepted", _of_accepted(done + count) - _of_accepted(done))
-        rejected = self._draw(agent, "rejected", count - accepted)
-        self._draw(agent, "accepted", count - accepted - rejected)  # if too few are rejected
+        due = count - (_of_accepted(done + count) - _of_accepted(done))
+        # Each stratum is drawn from once, and makes up for the other if that runs short.
+        rejected = len(self._dispatcher.backlog.first(agent, "rejected", due))
+        self._draw(agent, "rejected", count - self._draw(agent, "accepted", count - rejected))
 
     def _draw(self, agent: str, queue: Queue, count: int) -> int:
         if count <= 0:

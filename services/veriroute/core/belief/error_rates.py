@@ -17,7 +17,7 @@ _USUAL_SLOPE, _SLOPE_SPREAD = 0.8, 0.6  # models are more often too sure than to
 _LEAN = 0.5  # toward true or toward false, which moves the two strata in opposite ways
 _STRATUM_SHIFT, _STRATUM_SLOPE = 0.25, 0.2
 _BUMP, _BUMP_WIDTH = 0.35, 1.5
-_AGE_SHIFT, _AGE_SLOPE = 0.8, 0.4
+_AGE_SHIFT, _AGE_SLOPE = 0.5, 0.3
 
 _SLOPE_STEPS = np.linspace(-2.5, 2.5, 11)
 _DRAWS_PER_SLOPE = 600

@@ -29,6 +29,7 @@ faults: .venv/dev  ## Kill, pause and duplicate things, then check the history
 quality: .venv/dev  ## F1, calibration and the live estimate, on real data
 	$(INSTALL) --editable ".[bench]"
 	$(BIN)/python -m benchmarks.quality
+	$(BIN)/python -m benchmarks.api
 	$(BIN)/python -m benchmarks.learning
 
 generated: .venv/dev  ## Rewrite the files that are generated from the types

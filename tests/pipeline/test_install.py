@@ -45,8 +45,8 @@ def plain(tmp_path_factory):
 def test_a_plain_install_runs_the_readme(plain, tmp_path):
     _, python, commands, *_ = snippets("README.md")
     assert python.printed
-    python.check(tmp_path, plain)
-    commands.check(tmp_path, plain)
+    python.check(python.run(tmp_path, plain).stdout)
+    commands.run(tmp_path, plain)
     assert (tmp_path / "invoices.xlsx").exists()
 
 
@@ -74,7 +74,7 @@ def test_a_plain_install_serves_a_model_that_reads_text(plain, tmp_path):
     model.save(tmp_path / "model.zip")
     new = talks([("carrots", "Lisbon"), ("Lima", "noodles")])
     (tmp_path / "new.json").write_text(json.dumps(new))
-    Snippet("python", APPLY, "Lisbon Lima").check(tmp_path, plain)
+    assert Snippet("python", APPLY, "").run(tmp_path, plain).stdout == "Lisbon Lima\n"
 
 
 def test_the_demo_runs_with_the_encoder_from_an_installed_package(tmp_path):

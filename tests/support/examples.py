@@ -24,13 +24,10 @@ class Snippet(NamedTuple):
         assert done.returncode == 0, (self.code, done.stderr)
         return done
 
-    def check(self, folder, environment):
+    def check(self, output):
         """Confidences and layout may drift from the page. Values and decisions may not."""
-        output = self.run(folder, environment).stdout
-        if self.printed:
-            assert (
-                _CONFIDENCE.sub("p", output).split() == _CONFIDENCE.sub("p", self.printed).split()
-            )
+        got, promised = (_CONFIDENCE.sub("p", text).split() for text in (output, self.printed))
+        assert got == promised or not promised, f"{self.code}\nnow prints\n{output}"
 
 
 def snippets(page):

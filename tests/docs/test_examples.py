@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 from tests.support.examples import snippets
 from veriroute.cli import app
 from veriroute.sample.lakes import write_sample
+from veriroute.telemetry.logs import configure_logs
 
 PLAIN_COMMAND = re.compile(r"^(veriroute [\w .-]*)$", re.M)
 
@@ -36,6 +37,7 @@ def output_of(step):
 @pytest.mark.parametrize("page", ["review", "invoices"])
 def test_a_tutorial_runs_as_written(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    configure_logs()
     steps = snippets(f"docs/tutorials/{page}.md")
     assert sum(bool(step.printed) for step in steps) >= 3
     for step in steps:

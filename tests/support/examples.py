@@ -8,7 +8,7 @@ from typing import NamedTuple
 ROOT = Path(__file__).parents[2]
 
 _BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```\n(?:\n```text\n(.*?)^```\n)?", re.M | re.S)
-_CONFIDENCE = re.compile(r"(?<![\d,])(0\.\d+|1\.0+)\b")
+_CONFIDENCE = re.compile(r"(?<![\d.])(0\.\d+|1\.0+)\b")
 
 
 class Snippet(NamedTuple):

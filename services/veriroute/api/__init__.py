@@ -4,6 +4,7 @@
 """
 
 import pandas as pd
+import structlog
 from msgspec.structs import asdict
 
 from veriroute.api.batch import Batch
@@ -12,8 +13,12 @@ from veriroute.api.reading import GivenSettings, read, settings_of
 from veriroute.api.result import Result
 from veriroute.errors import VerirouteError
 from veriroute.inputs.memory import Given
+from veriroute.telemetry.logs import configure_logs
 
 __all__ = ["Model", "Result", "evaluate", "fit", "fuse", "load"]
+
+if not structlog.is_configured():  # left alone, it would write to the caller's standard output
+    configure_logs()
 
 
 def fuse(

@@ -189,6 +189,7 @@ def test_answers_to_the_questions_mend_facts_and_can_be_given_again(tmp_path):
 def test_an_answer_names_its_row_if_it_cannot_be_used():
     result = veriroute.fuse({"a": [{"doc_id": 1, "fish": "pike"}]})
     (known,) = result.facts["id"]
+    assert result.answer({known: "No"}).facts["accepted"].tolist() == [False]
     with pytest.raises(veriroute.VerirouteError, match="row 2: no candidate has the `id` 'x'"):
         result.answer({known: True, "x": True})
     with pytest.raises(veriroute.VerirouteError, match="row 1: `verdict` must be true"):

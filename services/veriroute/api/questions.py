@@ -24,6 +24,7 @@ from veriroute.settings import Settings, settings_from
 
 Answers: TypeAlias = Mapping[str, bool | str | None] | pd.DataFrame | Iterable[Mapping[str, Any]]
 
+_YES_OR_NO = ("yes", "no", "y", "n", "true", "false")
 _SHOWN = ("doc_id", "subject", "attribute", "value", "cells", "before", "marked", "after")
 _COLUMNS = ["id", *_SHOWN, "start", "end", "description", "confidence", "gain", "verdict"]
 
@@ -68,7 +69,7 @@ def verdicts_in(
     """Each with its document's id. A row that has neither verdict nor correction is unanswered."""
     if isinstance(answers, Mapping):
         answers = [
-            {"id": key, "correction" if isinstance(answer, str) else "verdict": answer}
+            {"id": key, "correction" if _is_a_value(answer) else "verdict": answer}
             for key, answer in answers.items()
         ]
     asked = {one.id: (s.tally, one) for s in batch.scored for one in s.tally.candidates}
@@ -84,6 +85,10 @@ def verdicts_in(
                 yield tally.doc_id, replace(verdict, line=None)
         except BadRowError as error:
             raise VerirouteError(f"answers, row {number}: {error}") from None
+
+
+def _is_a_value(answer: object) -> bool:
+    return isinstance(answer, str) and answer.strip().lower() not in _YES_OR_NO
 
 
 def _said(row: Row, candidate: Candidate, text: str) -> Iterator[Row]:

@@ -90,12 +90,13 @@ class Result:
         *,
         all: bool = False,
         min_confidence: float = 0.0,
-        categories: Collection[str] = (),
-        attributes: Collection[str] = (),
+        category: str | Collection[str] = (),
+        attribute: str | Collection[str] = (),
         normalized: bool = False,
         review_below: float = REVIEW_BELOW,
     ) -> list[Path]:
         """As `veriroute export --out`, in the format that the name ends in. Gives the files."""
+        categories, attributes = ([x] if isinstance(x, str) else x for x in (category, attribute))
         selection = Selection(all, min_confidence, categories, attributes, normalized, review_below)
         export = Export(by, format or format_of(Path(path)), selection)
         return export.save(self._documents, Path(path))
@@ -112,8 +113,9 @@ class Result:
     ) -> "Result":
         """The result with these verdicts too. Unless it came from `Model.apply`, it is refitted.
 
-        `answers` maps ids to `True`, `False`, or the right value as a string. Or it has rows with
-        an `id`, and a `verdict` or a `correction`. `agent` is trusted, unless the settings say not.
+        `answers` maps ids to `True`, `False`, or the right value as a string (but "yes" and "no"
+        are verdicts). Or it has rows with an `id`, and a `verdict` or a `correction`. `agent` is
+        trusted, unless the settings say otherwise.
         """
         old, given = self._batch, defaultdict(list)
         settings = with_agent(old.settings, agent)

@@ -315,3 +315,30 @@ def test_no_limit_is_exceeded_whatever_the_agents_do(office, seed):
         account = one.account(agent)
         assert (account.offered, account.claimed) == (states["offered"], states["claimed"])
         assert account.paid == sum(task.agent == agent for task in paid)
+
+
+def test_two_open_tasks_whose_candidates_merge_still_end_with_their_document(office):
+    one = office({"ann": {"max_open": 9}})
+    one.doubts([0.3, 0.3, 0.3])
+    one.tick(WINDOW)
+    held = one.claim("ann", count=2)
+    one.doubts([0.3], moved={"d1": "d0", "d2": "d0"})
+    one.tick(WINDOW)
+    assert {task.id for task in held} == {task.id for task in one.tasks("claimed", "offered")}
+    one.doubts([], deleted=True)
+    assert [task.task for task in one.tasks()] == [None] * 3
+
+
+def test_on_kafka_a_standing_offer_is_sent_again_once_its_topic_has_lost_it(backend, blobs):
+    one = Office(backend, blobs, {"ann": {}})
+    settings = one.settings.model_copy(update={"runtime": "kafka"})
+    one.worker.service = Assigner(settings, Texts(blobs))
+    one.doubts([0.3])
+    for wait, offers in [
+        (WINDOW, 1),
+        (OFFER_TIME, 1),
+        (settings.kafka.retention, 2),
+        (OFFER_TIME, 2),
+    ]:
+        one.tick(wait)
+        assert len(one.sent("tasks.ann")) == offers

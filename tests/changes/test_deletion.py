@@ -3,6 +3,7 @@
 import time
 
 import pytest
+from msgspec.structs import replace
 
 from tests.changes.project import EXPERT, TEXT, Project, files_holding, mentions
 from tests.gateway.site import answer, claim
@@ -11,9 +12,12 @@ from tests.support.processes import eventually
 from veriroute.errors import VerirouteError
 from veriroute.ingest.tables import current_revision
 from veriroute.messages import encode
-from veriroute.messages.candidates import Snapshot
+from veriroute.messages.candidates import Labels, Snapshot
+from veriroute.messages.evidence import Judged
 from veriroute.messages.records import DeadLetter, Document, Origin, Report
+from veriroute.messages.tasks import Verdict
 from veriroute.messages.values import Extraction
+from veriroute.resolver.tables import CASES
 
 MARKER = "Xq7Zebulon9Kw"
 SECRET = f"{MARKER} met Bob in Oslo, and then Bob left."
@@ -76,6 +80,16 @@ def test_a_deletion_does_not_wait_for_a_pass_that_was_cut_short(project):
     assert files_holding(project.home, MARKER) == []
 
 
+def test_a_document_that_is_deleted_and_posted_again_has_lost_its_verdicts(project):
+    project.configure(EXPERT).write(d=TEXT).run()
+    with project.served() as site:
+        answer(site.agent(), *claim(site.agent()), True).raise_for_status()
+    assert project.status()["verdicts"] == 1
+    with project.served() as site:
+        site.post({"deletions": ["d"], "documents": [{"doc_id": "d", "text": TEXT}]})
+    assert (len(project.facts()), project.status()["verdicts"]) == (3, 0)
+
+
 @pytest.mark.parametrize("run_on", ["this folder", "an edited folder", "another folder"])
 def test_what_a_fit_has_stored_is_erased_too(project, tmp_path, run_on):
     project.write(secret=SECRET, other=TEXT)
@@ -130,3 +144,22 @@ def test_a_replayed_snapshot_is_the_present_one(project):
     project("dead-letters", "replay", "--all")
     project.run()
     assert project.facts() == facts
+
+
+def test_a_replay_does_not_take_back_a_revised_verdict(project):
+    project.configure(EXPERT).write(d=TEXT).run()
+    with project.served() as site:
+        (task,) = claim(site.agent())
+        first = Verdict(agent="expert", task=task["id"], verdict=True)
+        site.home.backend.publish([first, replace(first, verdict=False)])
+    with project.opened() as home:
+        (evidence,) = home.view.get(CASES, "d").judged
+    stale = [
+        first,
+        Judged(doc_id="d", evidence=replace(evidence, verdict=True)),
+        Labels(doc_id="d"),
+    ]
+    for message in stale:
+        refuse(project, message)
+    told = project("dead-letters", "replay", "--all", code=3).stderr
+    assert told.count("something newer has come since") == len(stale)

@@ -1,5 +1,6 @@
 """One deployment on real Kafka and Redis: upgraded from release 0.1.0, edited, and erased from."""
 
+import json
 import random
 import time
 import uuid
@@ -16,6 +17,8 @@ from tests.gateway.site import answer, claim
 from tests.ingest.folders import append, doc
 from tests.support.processes import eventually
 from veriroute.messages.records import Deletion, Restoration
+from veriroute.runtime.kafka import database
+from veriroute.settings import Settings
 
 MARKER = "Xq7Zebulon9Kw"
 RETENTION = 4.0
@@ -38,6 +41,18 @@ def deployment(tmp_path, release_source, kafka_server, own_redis):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("VERIROUTE_RUNTIME", "kafka")
         yield EarlierHome(project, release_source, [COMMAND, project.data, project.home], settings)
+
+
+def test_a_crash_between_the_two_markers_of_the_upgrade_is_made_good(own_redis, blobs, monkeypatch):
+    settings = Settings(redis={"url": own_redis.url})
+    with monkeypatch.context() as patch:
+        patch.setattr(database, "STATE_FORMAT", 1)
+        database.Database(settings, blobs).close()
+    before = blobs.read("deployment.json")
+    database.Database(settings, blobs).close()
+    blobs.write("deployment.json", before)  # as if only Redis had been written
+    database.Database(settings, blobs).close()
+    assert json.loads(blobs.read("deployment.json"))["state_format"] == 2
 
 
 def topics_holding(home):

@@ -56,3 +56,12 @@ def test_a_deleted_document_takes_its_facts_doubts_and_labels(resolver):
     assert resolver.sent("facts")[-1].facts == []
     assert resolver.sent("doubts")[-1].deleted
     assert resolver.sent("labels")[-1].tally is None
+
+
+def test_a_fact_answers_to_its_first_id_and_its_latest_few(resolver):
+    for number in range(20):
+        resolver.send(scored([0.3], [candidate(f"id{number}", value="12 m")]))
+    resolver.send(judged(True, about="id0"))
+    case = resolver.view.get(CASES, "d")
+    assert case.aliases == {f"id{number}": "id19" for number in (0, *range(12, 19))}
+    assert confidences(resolver) == [1]

@@ -15,7 +15,7 @@ class Audit(Part, kw_only=True):
     model: int = 0
 
 
-class Person(Part, kw_only=True, array_like=True, frozen=True):
+class Person(Part, kw_only=True, array_like=True):
     """How one person differs from their agent.
 
     `lean` is added to the log-odds of their "yes", and `skill` multiplies the agent's.

@@ -17,6 +17,7 @@ from veriroute.core.belief.belief import Belief
 from veriroute.core.examples import Example
 from veriroute.core.reliability.rates import fit_rates
 from veriroute.core.training.bundle import Bundle
+from veriroute.core.training.fit import Training
 from veriroute.messages.evidence import Evidence
 from veriroute.scorer.features import FeatureCache
 from veriroute.storage.blobs import Blobs, Texts
@@ -50,7 +51,7 @@ def every_person(source, folds):
 
 
 class Crowd:
-    """A set's crowd verdicts over the untrained fusion, so that only the rates differ."""
+    """A set's crowd verdicts. Trusted verdicts teach only the rates, and gold the whole model."""
 
     def __init__(self, source):
         labelled = {name: {"labelled": True} for name in never_labelled(source)}
@@ -63,8 +64,8 @@ class Crowd:
                 replace(e.tally, gold=None, collected=[v for v in e.evidence if v.agent == "crowd"])
                 for e in examples
             ]
-            features = FeatureCache(self.settings, texts)
-            self.scored = self.bundle.score(tallies, features, self.settings)
+            self.features = FeatureCache(self.settings, texts)
+            self.scored = self.bundle.score(tallies, self.features, self.settings)
         self.truth = np.concatenate([example.truth for example in examples]) == 1
         self.gold = [example.tally.gold for example in examples]
         self.places = [(n, c) for n, tally in enumerate(tallies) for c in tally.candidates]
@@ -83,6 +84,12 @@ class Crowd:
         return {n: Example.of(replace(self.scored[n].tally, gold=self.gold[n])) for n in numbers}
 
     def beliefs(self, examples, numbers):
+        if any(example.complete for example in examples.values()):
+            bundle = Training(list(examples.values()), self.features, self.settings).fit()
+            tallies = [self.scored[number].tally for number in numbers]
+            for one in bundle.score(tallies, self.features, self.settings):
+                yield Belief(one, [], bundle.links, self.settings)
+            return
         priors = [np.array(self.scored[number].priors) for number in examples]
         fitted = fit_rates(list(examples.values()), priors, self.settings)
         for one in (self.scored[number] for number in numbers):

@@ -9,8 +9,10 @@ from tests.scorer.test_rates import SETTINGS, World
 from tests.support.builders import said, scored
 from veriroute.core.examples import Example
 from veriroute.core.reliability.rates import AgentRates, fit_rates
+from veriroute.core.reliability.threshold import threshold_with_verdicts
 from veriroute.core.reliability.weighing import weight_of_answers
 from veriroute.messages.rates import Person
+from veriroute.settings.ensemble import EnsembleSettings
 
 ONE = np.log(3)  # a "yes" at an accuracy of 0.75
 
@@ -88,3 +90,21 @@ def test_rates_that_release_0_1_0_stored_weigh_as_they_did():
         [0.6988, 0.7432, 0.7432],
         [0.2389, 0.5157, 0.5157],
     )
+
+
+@pytest.mark.parametrize(
+    ("people", "rates", "target", "expected"),
+    [
+        pytest.param(0, (0.75, 0.25), {}, 0.2, id="no verdicts"),
+        pytest.param(1, (0.75, 0.25), {}, 0.26, id="one"),
+        pytest.param(15, (0.9, 0.1), {}, 0.47, id="a good crowd"),
+        pytest.param(15, (0.6, 0.6), {}, 0.2, id="a useless crowd"),
+        pytest.param(15, (0.9, 0.1), {"min_precision": 0.5}, 0.2, id="a set precision"),
+    ],
+)
+def test_a_low_threshold_rises_as_collected_verdicts_remove_doubt(people, rates, target, expected):
+    message = scored([0.3], rates={"crowd": rates}, threshold=0.2)
+    message.rates["crowd"].measured = 1.0
+    message.tally.collected = [said("crowd", n % 2 == 0, person=str(n)) for n in range(people)]
+    found = threshold_with_verdicts(message, EnsembleSettings(**target))
+    assert found == pytest.approx(expected, abs=0.01)

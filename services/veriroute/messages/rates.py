@@ -31,7 +31,8 @@ class Rates(Part, kw_only=True):
     A `score` adds `score_weight` times its distance from the usual score of such a verdict to the
     log-odds. `answers` is how many answers with known truth the rates rest on, and `probation`
     says that they are too few to tell whether the agent is of any use. `shared_errors` is how
-    alike its people err, from 0 if independently to 1 if as one.
+    alike its people err, from 0 if independently to 1 if as one. `measured` is the share of the
+    way from the assumed accuracy that fair truth has moved the rates.
     """
 
     true_yes: list[float]
@@ -41,5 +42,6 @@ class Rates(Part, kw_only=True):
     usual_no_score: float = 0.0
     answers: int = 0
     probation: bool = False
+    measured: float = 0.0
     people: dict[str, Person] = {}
     shared_errors: float = USUAL_SHARED_ERRORS

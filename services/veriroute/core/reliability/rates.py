@@ -65,6 +65,7 @@ def _rates(
         usual_no_score=record.usual_no_score,
         answers=record.answers,
         probation=record.probation,
+        measured=record.lean_credit,
         people={name: record.people[name] for name in people},
         shared_errors=record.shared_errors,
     )

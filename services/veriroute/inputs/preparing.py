@@ -46,8 +46,6 @@ class RowPreparer:
     def __init__(
         self, source: Source, settings: Settings, document_ids: Callable[[], Container[str]] = set
     ) -> None:
-        first = zip(range(HEAD_ROWS), raw_rows(source, settings, _HEAD_CHARACTERS), strict=False)
-        raw = [row for _, (_, row) in first if not isinstance(row, Unreadable)]
         suffix = plain_name(source.path).suffix.lower()
         self._is_table = (
             source.held.is_table
@@ -55,6 +53,9 @@ class RowPreparer:
             else suffix in (*TABLE_SUFFIXES, ".parquet", ".xlsx")
         )
         self._nests = source.kind in ("extractions", "gold")
+        count = HEAD_ROWS if self._is_table or self._nests else 0
+        first = zip(range(count), raw_rows(source, settings, _HEAD_CHARACTERS), strict=False)
+        raw = [row for _, (_, row) in first if not isinstance(row, Unreadable)]
         self._own_ids = set(id_columns(settings))
         self._keyed_by_id = len(raw) == 1 and suffix == ".json" and self._nests
         self.defaults = _of_one_document(source, raw, document_ids) if self._nests else {}

@@ -19,10 +19,10 @@ def read_verdicts(
     """Each verdict with its document's id. `agent`, or else the file's name, is the default."""
     source = Source(path, str(path), "verdicts", agent or plain_name(path).stem)
     try:
-        preparer = RowPreparer(source, settings)
+        path.open("rb").close()
     except OSError as error:
         raise VerirouteError(f"{path}: {error.strerror}") from error
-    for line, row in preparer.rows(source, settings):
+    for line, row in RowPreparer(source, settings).rows(source, settings):
         try:
             if isinstance(row, Unreadable):
                 raise BadRowError(row.cause)

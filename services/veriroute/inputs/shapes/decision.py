@@ -67,12 +67,13 @@ def _answer(sample: RowSample) -> Shape | None:
     """A shape whose values are all under one key."""
     rows, frame = sample.all, sample.frame
     for name, preset in ANSWERS.items():
+        if not all(key in rows.keys or rows.values(key) for key in preset.get("needs", ())):
+            continue
         output = rows.first(sample.choices("output", preset), _may_be_answer)
         if "needs" in preset:
-            if all(rows.values(key) or key in rows.keys for key in preset["needs"]):
-                frame = replace(frame, error=sample.choices("error", preset)[0])
-                return _of_answers(sample, replace(frame, name=name), output or preset["output"][0])
-        elif output and ("output" in sample.given or _wraps(sample, output)):
+            frame = replace(frame, name=name, error=sample.choices("error", preset)[0])
+            return _of_answers(sample, frame, output or preset["output"][0])
+        if output and ("output" in sample.given or _wraps(sample, output)):
             return _of_answers(sample, replace(frame, name=name), output)
     payload = sample.payload(rows)
     raw = [key for key in rows.keys if bare(key) in _RAW_KEYS and not payload]

@@ -32,7 +32,7 @@ DEFAULTS = {"start": ["start"], "end": ["end"], "value": ["text", "value"]} | AN
 
 def head_of(expression: str) -> str:
     """The key at which an expression begins."""
-    return expression.strip().partition(".")[0].partition("[")[0].strip('"')
+    return expression.strip().partition(".")[0].partition("[")[0].strip('"(')
 
 
 def bare_names(*lists: Iterable[str]) -> frozenset[str]:
@@ -46,11 +46,19 @@ class FieldFinder:
         self.rows = rows
         self.keys = list({key: None for row in rows if isinstance(row, dict) for key in row})
         self._spelled = {bare(key): key for key in reversed(self.keys)}
+        self._values: dict[str | None, list[Any]] = {}
         self._has_lists = any(isinstance(row, list) for row in rows)
 
     def values(self, expression: str | None) -> list[Any]:
         """Those that are not blank."""
-        return [value for value in map(getter(expression), self.rows) if not is_blank(value)]
+        head = head_of(expression or "")
+        is_absent = head.isidentifier() and bare(head) not in self._spelled
+        if is_absent and expression not in self.keys and "||" not in (expression or ""):
+            return []
+        if expression not in self._values:
+            found = map(getter(expression), self.rows)
+            self._values[expression] = [value for value in found if not is_blank(value)]
+        return self._values[expression]
 
     def spelled(self, expression: str) -> str:
         """As the rows spell it."""
@@ -65,10 +73,7 @@ class FieldFinder:
     ) -> str | None:
         """The first that finds something, and mostly what `suits`."""
         for expression in map(self.spelled, expressions):
-            head = head_of(expression)
-            if head.isidentifier() and bare(head) not in self._spelled:
-                continue
-            if head or self._has_lists or not expression.startswith("["):
+            if self._has_lists or not expression.startswith("["):
                 found = self.values(expression)
                 if found and 2 * sum(map(suits, found)) >= len(found):
                     return expression

@@ -23,7 +23,7 @@ print(*result.accepted["value"])
 
 def inside(venv):
     """The environment of a user who has activated it, and has no encoder cached."""
-    unset = ("PYTHONPATH", "PIP_CONSTRAINT")
+    unset = ("PYTHONPATH", "PIP_CONSTRAINT", "PYTHONDONTWRITEBYTECODE")
     environment = {name: value for name, value in os.environ.items() if name not in unset}
     path = f"{venv / 'bin'}{os.pathsep}{os.environ['PATH']}"
     return environment | {"PATH": path, "XDG_CACHE_HOME": str(venv / "cache")}
@@ -70,8 +70,9 @@ def test_a_plain_install_serves_a_model_that_reads_text(plain, tmp_path):
     pairs = [(city, FOODS[(n + turn) % 12]) for n, city in enumerate(CITIES) for turn in range(5)]
     gold = [{"doc_id": n, "attribute": "city", "value": pair[0]} for n, pair in enumerate(pairs)]
     mixed = [pair[::-1] if n % 2 else pair for n, pair in enumerate(pairs)]
-    model = veriroute.fit(**talks(mixed), gold=gold, settings={"scorer": {"encoder": ENCODER}})
-    model.save(tmp_path / "model.zip")
+    # A plain vote, since the default would learn these few words by heart and need no text.
+    settings = {"scorer": {"encoder": ENCODER}, "ensemble": {"method": "simple"}}
+    veriroute.fit(**talks(mixed), gold=gold, settings=settings).save(tmp_path / "model.zip")
     new = talks([("carrots", "Lisbon"), ("Lima", "noodles")])
     (tmp_path / "new.json").write_text(json.dumps(new))
     assert Snippet("python", APPLY, "").run(tmp_path, plain).stdout == "Lisbon Lima\n"

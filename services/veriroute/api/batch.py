@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
+from veriroute.api.allocation import collector_paused
 from veriroute.core.belief.belief import Belief
 from veriroute.core.candidates.tally import tally_of
 from veriroute.core.examples import Example
@@ -41,6 +42,7 @@ class Batch:
             texts.write(revision, text)
 
     @cached_property
+    @collector_paused()
     def tallies(self) -> list[Tally]:
         snapshots, texts = progress(self.folder.snapshots, "Counting votes"), self.folder.texts
         return [tally_of(one, texts[one.revision], self.settings) for one in snapshots]

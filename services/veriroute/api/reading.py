@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from veriroute.api.allocation import collector_paused
 from veriroute.errors import VerirouteError
 from veriroute.inputs.folder import Covered, Folder
 from veriroute.inputs.memory import Given, read_memory
@@ -30,6 +31,7 @@ def settings_of(given: GivenSettings, extractions: Given) -> Settings:
     return load_settings(own if own and os.path.exists(own) else None)
 
 
+@collector_paused()
 def read(
     settings: Settings,
     extractions: Given,
@@ -58,7 +60,7 @@ def read(
     if causes:
         raise VerirouteError("\n".join(causes))
     for warning in (*folder.mismatches, *folder.warnings):
-        warnings.warn(warning, stacklevel=3)
+        warnings.warn(warning, stacklevel=4)
     return folder
 
 

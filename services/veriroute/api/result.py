@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 import pandas as pd
 
+from veriroute.api.allocation import collector_paused
 from veriroute.api.batch import Batch
 from veriroute.api.model import Model, model_of
 from veriroute.api.questions import Answers, best_questions, verdicts_in, with_agent
@@ -32,6 +33,7 @@ _VERDICT_COLUMNS = [
 class Result:
     """From `fuse` or `Model.apply`. It never changes: `answer` gives a new one."""
 
+    @collector_paused()
     def __init__(self, batch: Batch, applied: Model | None = None) -> None:
         self._batch, self._applied = batch, applied
         text_of = batch.folder.texts.get
@@ -41,6 +43,7 @@ class Result:
         ]
 
     @cached_property
+    @collector_paused()
     def facts(self) -> pd.DataFrame:
         """A row for each candidate, accepted or not, as in `veriroute export --all`."""
         return _frame(fact_sheet(self._documents, Selection(everything=True)))

@@ -138,6 +138,7 @@ class Dispatcher:
     def release(self, release: Release) -> None:
         if task := self._leased(release.task, release.agent):
             self.capacity.refund(task)
+            self.capacity.account(task.agent).tokens += release.tokens
             # An agent that cannot work would otherwise be offered tasks in a tight loop.
             rest = self.settings.assigner.window
             self.capacity.account(task.agent).rests_until = self.turn.now + rest

@@ -1,15 +1,44 @@
 """The conversation between the assigner and an agent: offer, claim, grant, verdict."""
 
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta, Struct
 
-from veriroute.messages.base import AgentMessage, Name, Probability
+from veriroute.messages.base import AgentMessage, Name, Offset, Probability
 
 MAX_CLAIM = 1000
 MAX_LEASE_SECONDS = 90 * 86400
+MAX_OPTIONS = 9  # a digit each
+MAX_MENTIONS = 60  # in one task
+MAX_PROPOSALS = 100
 
 Seconds = Annotated[float, Meta(gt=0, le=MAX_LEASE_SECONDS)]
+Count = Annotated[int, Meta(ge=0, lt=2**31)]
+Asks = Literal["yes-no", "choice"]
+
+
+class Mention(Struct, kw_only=True):
+    """One place of an option, with a short passage around it, as in a `Task`."""
+
+    id: str
+    start: int | None
+    end: int | None
+    before: str
+    marked: str
+    after: str
+    context_start: int
+
+
+class Option(Struct, kw_only=True):
+    """A value to pick. Its `id` is its number from "1", and its offsets are its first mention's."""
+
+    id: str
+    attribute: str
+    description: str
+    value: str
+    start: int | None
+    end: int | None
+    mentions: list[Mention]
 
 
 class Task(Struct, kw_only=True):
@@ -19,6 +48,10 @@ class Task(Struct, kw_only=True):
     is the value as the text spells it, and is empty if the text does not contain the value. All
     three are empty for a document without text. The value belongs to its `subject`, or to the item
     whose other `cells` are given, or else to the document.
+
+    If it `asks` a choice: which of the `options` are correct? At most one is if it is `single`.
+    They are in reading order, and the fields above describe the first. With no options it asks
+    for the value of an empty field, and `value` is empty.
     """
 
     id: str
@@ -37,6 +70,10 @@ class Task(Struct, kw_only=True):
     expires_at: float
     subject: str | None = None
     cells: dict[str, str] = {}
+    item: str | None = None
+    asks: Asks = "yes-no"
+    options: list[Option] = []
+    single: bool = False
 
 
 class Offer(AgentMessage, kw_only=True):
@@ -49,7 +86,9 @@ class Offer(AgentMessage, kw_only=True):
 class Claim(AgentMessage, kw_only=True):
     """Ask for leases on these `tasks` or, with none named, on the best `count` on offer.
 
-    A repeat of a `request` gets the same tasks, and is charged once.
+    A repeat of a `request` gets the same tasks, and is charged once. `by_document` takes them from
+    one document, `doc_id` if that has any, in reading order. Such a task is withdrawn and refunded
+    if another answer settles it first.
     """
 
     TOPIC: ClassVar[str] = "verdicts"
@@ -58,6 +97,8 @@ class Claim(AgentMessage, kw_only=True):
     count: Annotated[int, Meta(ge=1, le=MAX_CLAIM)] = 1
     lease: Seconds | None = None
     person: str | None = None
+    by_document: bool = False
+    doc_id: str | None = None
 
 
 class Grant(AgentMessage, kw_only=True):
@@ -81,10 +122,29 @@ class Release(AgentMessage, kw_only=True):
 
     TOPIC: ClassVar[str] = "verdicts"
     task: Name
+    tokens: Count = 0
+
+
+class Proposal(Struct, kw_only=True, frozen=True):
+    """A true value that the task did not offer, of the task's attribute unless it names another.
+
+    Without offsets, a span is placed at the mention nearest to the task's value.
+    """
+
+    value: Name
+    start: Offset | None = None
+    end: Offset | None = None
+    attribute: Name | None = None
 
 
 class Verdict(AgentMessage, kw_only=True):
-    """Yes, no, or `None` to abstain. A later `given_at` revises the task's earlier verdict."""
+    """Yes, no, or `None` to abstain. A later `given_at` replaces all of the task's earlier verdict.
+
+    A choice is answered by the ids of the `picked` options, with a `verdict` that says whether
+    there are any. The other options are false, and so are the `unticked` mentions. Without
+    `picked`, the verdict is on the task's own value alone. `values` are corrections, and values
+    that every system missed.
+    """
 
     TOPIC: ClassVar[str] = "verdicts"
     task: Name
@@ -92,4 +152,7 @@ class Verdict(AgentMessage, kw_only=True):
     score: Probability | None = None
     person: str | None = None
     given_at: float = 0.0
-    tokens: Annotated[int, Meta(ge=0, lt=2**31)] = 0
+    tokens: Count = 0
+    picked: Annotated[list[str], Meta(max_length=MAX_OPTIONS)] | None = None
+    unticked: Annotated[list[str], Meta(max_length=MAX_MENTIONS)] = []
+    values: Annotated[list[Proposal], Meta(max_length=MAX_PROPOSALS)] = []

@@ -3,6 +3,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from veriroute.messages.identity import attribute_name
+from veriroute.messages.tasks import Asks
 from veriroute.settings.base import Duration, RelativePath, Section, Share
 from veriroute.settings.llm import LlmSettings
 
@@ -16,6 +17,8 @@ class AgentSettings(LlmSettings):
     """A replay agent's answers, in rows like `verdicts.jsonl`. No row means abstain."""
     trusted: bool = False
     """Its verdict counts as truth."""
+    asks: Asks = "yes-no"
+    """A task is a yes or no on one value, or a `choice` among rivals that takes corrections."""
     capacity: int | None = Field(None, ge=0)
     """The most tasks per period, audits included. Unset means no limit."""
     per: Period = "total"

@@ -68,7 +68,7 @@ class Capacity:
     def room(self, agent: str) -> int:
         """The offers that the agent can be made now."""
         settings, account = self.settings.agents[agent], self.account(agent)
-        if self.draining and self.now < account.rests_until:
+        if account.away or (self.draining and self.now < account.rests_until):
             return 0
         room = max_open(settings) - account.offered - account.claimed
         if settings.capacity is not None:

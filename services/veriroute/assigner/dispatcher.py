@@ -75,6 +75,9 @@ class Dispatcher:
         elif latest.revision != ABSENT and (
             latest.model != self.ledger.model or latest.on_probation != self.ledger.on_probation
         ):
+            for agent in set(latest.on_probation).difference(self.ledger.on_probation):
+                account = self.capacity.account(agent)
+                account.checks_before_probation = account.checks
             self.ledger.model, self.ledger.on_probation = latest.model, latest.on_probation
             for account in self.ledger.accounts.values():
                 account.probes_for_model = 0
@@ -105,6 +108,7 @@ class Dispatcher:
             offered_at=now,
             task=content,
             audit=audit,
+            probationary=purpose == "probe" and agent in self.ledger.on_probation,
         )
         self.capacity.reserve(task)
         self.capacity.account(agent).checks += purpose != "doubt"
@@ -138,12 +142,16 @@ class Dispatcher:
     def release(self, release: Release) -> None:
         if task := self._leased(release.task, release.agent):
             self.capacity.refund(task)
-            self.capacity.account(task.agent).tokens += release.tokens
-            # An agent that cannot work would otherwise be offered tasks in a tight loop.
-            rest = self.settings.assigner.window
-            self.capacity.account(task.agent).rests_until = self.turn.now + rest
+            account = self.capacity.account(task.agent)
+            account.tokens += release.tokens
             self._asked(task).lapsed = task.agent
             self._end(task, "withdrawn")
+            if release.away:
+                account.away = True
+                for offer in self._offers(task.agent):
+                    self._end(offer, "withdrawn")
+            else:  # an agent that cannot work would otherwise be offered tasks in a tight loop
+                account.rests_until = self.turn.now + self.settings.assigner.window
 
     def judge(self, verdict: Verdict) -> None:
         """Pass a valid verdict on. Late and revised ones are valid; a repeat changes nothing."""
@@ -205,6 +213,7 @@ class Dispatcher:
             other != holder
             and self.backlog.worth(doubt, other, asked)
             and not (account := self.capacity.account(other)).idle
+            and not account.away
             and self.capacity.left(other) > account.offered
             and (holder_idle or self.capacity.room(other) > 0)
             for other in doubt.weights
@@ -281,6 +290,8 @@ class Dispatcher:
             account.expired += state == "expired"
         if task.charged_in is None:
             account.checks -= task.purpose != "doubt"
+            account.probes_for_model = max(account.probes_for_model - task.probationary, 0)
+            account.probation_probes = max(account.probation_probes - task.probationary, 0)
         task.state, task.task = state, None
         self._asked(task).task = None
         self.state.put(TASKS, task.id, task)
@@ -295,7 +306,7 @@ class Dispatcher:
 
     def _note_activity(self, agent: str) -> None:
         account = self.capacity.account(agent)
-        account.last_claim_at, account.idle = self.turn.now, False
+        account.last_claim_at, account.idle, account.away = self.turn.now, False, False
 
     def _asked(self, task: Assignment) -> Asked:
         """The record of the task's candidate, to be changed. A deleted document's is not kept."""
@@ -308,6 +319,9 @@ class Dispatcher:
     def _leased(self, task_id: str, agent: str) -> Assignment | None:
         task = self.state.get(TASKS, task_id)
         return task if task and task.agent == agent and task.state == "claimed" else None
+
+    def _offers(self, agent: str) -> Iterator[Assignment]:
+        return self._tasks([task_id for task_id, _ in self.state.ranked(offers_to(agent))])
 
     def _tasks(self, ids: list[str]) -> Iterator[Assignment]:
         self.state.prefetch(TASKS, ids)

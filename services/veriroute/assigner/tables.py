@@ -39,6 +39,7 @@ class Assignment(Part, kw_only=True):
     verdict: Verdict | None = None
     answered_at: float | None = None
     repeated_at: float | None = None
+    probationary: bool = False
 
     @property
     def open(self) -> bool:
@@ -60,9 +61,11 @@ class Account(Part, kw_only=True):
     tokens: int = 0
     last_claim_at: float = 0.0
     idle: bool = False
+    away: bool = False
     rests_until: float = 0.0
     probes_for_model: int = 0
     probation_probes: int = 0
+    checks_before_probation: int = 0
 
 
 class Ledger(Part, kw_only=True):

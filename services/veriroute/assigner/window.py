@@ -106,7 +106,8 @@ class Window:
         account, settings = self._dispatcher.capacity.account(agent), self._settings.agents[agent]
         due = _PROBES_PER_MODEL - account.probes_for_model
         if settings.capacity is not None and settings.per == "total":
-            return min(due, int(_MOST_SPENT_ON_PROBATION * settings.capacity) - account.checks)
+            spent = account.checks - account.checks_before_probation
+            return min(due, int(_MOST_SPENT_ON_PROBATION * settings.capacity) - spent)
         return due
 
     def _offer_probes(self, agent: str, count: int) -> int:

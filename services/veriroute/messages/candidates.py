@@ -200,6 +200,7 @@ class Labels(DocumentMessage, kw_only=True):
 
 
 class Retrain(Message, kw_only=True):
-    """Refit now, however few labels are new."""
+    """Refit now, however few labels are new. The records of the agents in `afresh` start again."""
 
     TOPIC: ClassVar[str] = "labels"
+    afresh: list[str] = []

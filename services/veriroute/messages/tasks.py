@@ -118,11 +118,15 @@ class Extension(AgentMessage, kw_only=True):
 
 
 class Release(AgentMessage, kw_only=True):
-    """Hand back a task that was not worked on. It is not charged, and takes no verdict."""
+    """Hand back a task that was not worked on. It is not charged, and takes no verdict.
+
+    An agent that is `away` loses its offers too, and gets none until it next claims.
+    """
 
     TOPIC: ClassVar[str] = "verdicts"
     task: Name
     tokens: Count = 0
+    away: bool = False
 
 
 class Proposal(Struct, kw_only=True, frozen=True):

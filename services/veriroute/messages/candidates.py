@@ -90,7 +90,8 @@ class Tally(Part, kw_only=True):
     `gold` lists the ids of the true candidates, and `unfound` the gold that no system found. The
     rest is false, unless the gold is `partial` or the attribute `unlabelled`. A candidate without
     systems was proposed by an agent. `blanks` are the paths at which systems said that there is no
-    value, and none gave one. `systems` and `ignored_by` are from the profile.
+    value, and none gave one. `systems` and `ignored_by` are from the profile, and so are the fields
+    that are `usually_filled` but have no vote here.
     """
 
     doc_id: str
@@ -111,6 +112,7 @@ class Tally(Part, kw_only=True):
     ignored_by: dict[str, list[str]] = {}
     partial: bool = False
     unlabelled: list[str] = []
+    usually_filled: dict[str, float] = {}
 
     def as_written(self, attribute: str) -> str:
         return self.spellings.get(attribute, attribute)

@@ -18,7 +18,12 @@ class Request(NamedTuple):
 
     @property
     def value(self):
-        return self.record["value"]
+        """Of a choice, the first option's."""
+        return (self.record.get("options") or [self.record])[0].get("value", "")
+
+    @property
+    def is_control(self):
+        return self.record["title"] == "Lake Biwa"
 
 
 class Reply(NamedTuple):

@@ -6,8 +6,8 @@ from tests.agents.doubts import doubts_about
 from tests.agents.mock_llm import YES, Reply
 from tests.support.bench import Bench, Clock
 from tests.support.builders import settings_with
+from veriroute.agents.rounds import trouble_of
 from veriroute.assigner.tables import LEDGER
-from veriroute.errors import VerirouteError
 from veriroute.messages.tasks import Grant
 from veriroute.runtime.home import Home
 from veriroute.runtime.wiring import build_service
@@ -81,14 +81,17 @@ def test_a_task_that_always_fails_is_not_offered_for_ever(pair, endpoint):
     assert endpoint.asked("v3") == 2
 
 
-def test_a_stopped_agent_takes_up_its_round_again(pair, endpoint):
+def test_a_broken_agent_holds_no_task_and_is_asked_again_once_repaired(pair, endpoint):
     pair.exchange(2)
     endpoint.script = lambda _: Reply(401)
-    with pytest.raises(VerirouteError):
-        pair.exchange()
+    pair.exchange()
+    assert trouble_of(pair.home.view, "llm").needs_repair
+    assert (pair.account.paid, pair.account.claimed, pair.account.offered) == (ROUND, 0, 0)
     endpoint.script, endpoint.requests = lambda _: YES, []
     pair.restart_agent()
-    pair.exchange()
+    pair.wait(0)
+    pair.wait(10)
+    assert trouble_of(pair.home.view, "llm") is None
     assert (pair.account.paid, pair.account.answered) == (TASKS, TASKS)
     assert len(endpoint.requests) == TASKS - ROUND
 

@@ -6,6 +6,7 @@ variables to its requests, whichever endpoint they go to.
 
 import asyncio
 import os
+import re
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -15,23 +16,25 @@ from typing import Any, Literal, NamedTuple
 import httpx
 import msgspec
 
-from veriroute.agents.chat import Completion
-from veriroute.errors import VerirouteError
+from veriroute.agents.replies import Completion
 from veriroute.settings.llm import LlmSettings
 from veriroute.telemetry import metrics
 
 _FIRST_BACKOFF_SECONDS = 0.5
 _LONGEST_RETRY_AFTER = 86400.0
 _QUOTED_CHARACTERS = 300
+# OpenAI says so with a 429, and Anthropic with a 400 or a 429.
+_NO_CREDIT = re.compile("insufficient_quota|credit.balance|spend_limit")
 
 
 class Failure(NamedTuple):
-    """`rejected`: a repeat cannot help. `failed`: it may. `busy`: the request is not to blame.
+    """A repeat may help if it `failed`, but not if it was `rejected` or is `unpaid`.
 
+    If the endpoint is `busy`, the request is not to blame.
     `detail` is the endpoint's own words. They may quote the request, so never log a task's.
     """
 
-    kind: Literal["rejected", "failed", "busy"]
+    kind: Literal["rejected", "unpaid", "failed", "busy"]
     cause: str
     detail: str = ""
 
@@ -45,7 +48,7 @@ class Endpoint:
         self._url = base.copy_with(path=f"{base.path.rstrip('/')}/chat/completions")
         self.address = str(self._url.copy_with(query=None))
         self._settings = settings
-        self._key = _key_of(agent, settings)
+        self._key = os.environ.get(settings.api_key_env or "", "").strip()
         self._tls = httpx.create_ssl_context()
         self._seconds = metrics.LLM_REQUEST_SECONDS.labels(agent)
         self._tokens = metrics.LLM_TOKENS.labels(agent)
@@ -55,6 +58,11 @@ class Endpoint:
     def closed_for(self) -> float:
         """The seconds for which the endpoint has asked to be left alone."""
         return max(self._closed_until - time.monotonic(), 0.0)
+
+    @property
+    def lacks_key(self) -> bool:
+        usable = self._key and self._key.isascii() and self._key.isprintable()
+        return self._settings.api_key_env is not None and not usable
 
     def ask(self, requests: Sequence[dict[str, Any]], seconds: float, retries: int) -> list[Result]:
         """A result for each request. No attempt starts more than `seconds` from now."""
@@ -74,7 +82,7 @@ class Endpoint:
                     result = await self._post(client, request)
                 backoff = _FIRST_BACKOFF_SECONDS * 2**attempt
                 last = attempt == retries or time.monotonic() + backoff > deadline
-                if last or isinstance(result, Completion) or result.kind == "rejected":
+                if last or isinstance(result, Completion) or result.kind in ("rejected", "unpaid"):
                     break
                 await asyncio.sleep(backoff)
             return result
@@ -109,6 +117,8 @@ class Endpoint:
                 return Failure("failed", f"{status}, but not a chat completion")
             self._tokens.inc(completion.tokens)
             return completion
+        if response.status_code == 402 or _NO_CREDIT.search(response.text):
+            return Failure("unpaid", status)
         if response.status_code in (408, 409, 429) or response.is_server_error:
             wait = _retry_after(response.headers.get("Retry-After", ""))
             self._closed_until = max(self._closed_until, time.monotonic() + wait)
@@ -117,18 +127,6 @@ class Endpoint:
         words = "" if response.status_code == 401 else response.text
         words = words.replace(self._key, "***") if self._key else words
         return Failure("rejected", status, words[:_QUOTED_CHARACTERS])
-
-
-def _key_of(agent: str, settings: LlmSettings) -> str | None:
-    if settings.api_key_env is None:
-        return None
-    key = os.environ.get(settings.api_key_env, "").strip()
-    if not (key and key.isascii() and key.isprintable()):
-        raise VerirouteError(
-            f"agents.{agent}.api_key_env: set the variable {settings.api_key_env} "
-            "to the endpoint's key, as one line of ASCII"
-        )
-    return key
 
 
 def _retry_after(header: str) -> float:

@@ -2,26 +2,50 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from veriroute.agents.builtin import BuiltinAgent
 from veriroute.messages.base import Message, Part
-from veriroute.messages.tasks import Claim, Grant, Offer, Verdict
+from veriroute.messages.candidates import Retrain
+from veriroute.messages.tasks import Claim, Grant, Offer
 from veriroute.service import Turn
-from veriroute.service.state import Table
+from veriroute.service.state import Table, View
 
 _ASK_AGAIN_SECONDS = 60.0
 
 
+class Trouble(Part, kw_only=True):
+    """Why an agent does not answer, and whether that lasts until a person repairs it."""
+
+    cause: str
+    needs_repair: bool = False
+
+
 class Round(Part, kw_only=True):
-    """The latest claim, whether its grant is `awaited`, and whether `more` may be on offer."""
+    """The latest claim, whether its grant is `awaited`, and whether `more` may be on offer.
+
+    `judge` is a digest of the settings that the agent's answers depend on.
+    """
 
     number: int = 0
     asked_at: float = 0.0
     awaited: bool = False
     more: bool = False
+    judge: str = ""
+    trouble: Trouble | None = None
 
     @property
     def request(self) -> str:
         return f"round-{self.number}"
+
+
+def trouble_of(view: View, agent: str) -> Trouble | None:
+    latest = view.get(_rounds_of(agent), "all")
+    return latest.trouble if latest else None
+
+
+def _rounds_of(agent: str) -> Table[Round]:
+    return Table(f"agent.{agent}", "round", Round)
 
 
 class RoundsAgent(BuiltinAgent):
@@ -30,36 +54,40 @@ class RoundsAgent(BuiltinAgent):
     So no lease runs while its task waits in line, and a crash repeats one round at most.
     """
 
-    def __init__(self, agent: str, lease: float) -> None:
+    def __init__(self, agent: str, lease: float, judge: str) -> None:
         super().__init__(agent)
         self.lease = lease
-        self._rounds = Table(self.name, "round", Round)
+        self._judge = judge
+        self._rounds = _rounds_of(agent)
+        # What is known of its health. A new process finds out afresh.
+        self.trouble: Trouble | None = None
+        self.rests_until = 0.0
 
     def round_size(self) -> int:
         raise NotImplementedError
 
     def handle(self, messages: Sequence[Message], turn: Turn) -> None:
-        latest = turn.state.get(self._rounds, "all") or Round()
+        stored = turn.state.get(self._rounds, "all") or Round()
+        latest = replace(stored, judge=self._judge)
+        if stored.judge not in ("", self._judge):
+            turn.send(Retrain(afresh=[self.agent]))
         latest.more |= any(isinstance(message, Offer) for message in messages)
-        stalled = False
         for grant in messages:
             if isinstance(grant, Grant) and latest.awaited and grant.request == latest.request:
                 latest.awaited = False
                 if grant.tasks:
-                    answers = list(self.answer(grant.tasks, turn.now))
-                    turn.outgoing.extend(answers)
+                    turn.outgoing.extend(self.answer(grant.tasks, turn.now))
                     latest.more = True
-                    stalled = not any(isinstance(answer, Verdict) for answer in answers)
-        if latest.more and not latest.awaited and not stalled:
+        overdue = turn.now >= latest.asked_at + _ASK_AGAIN_SECONDS
+        if turn.now >= self.rests_until and (overdue if latest.awaited else latest.more):
             self._claim(latest, turn)
-        turn.state.put(self._rounds, "all", latest)
+        latest.trouble = self.trouble
+        if latest != stored:
+            turn.state.put(self._rounds, "all", latest)
 
     def tick(self, turn: Turn) -> None:
-        """Take up the offers that a stall left, or ask again for a grant that never came."""
-        latest = turn.state.get(self._rounds, "all") or Round()
-        if (latest.awaited or latest.more) and turn.now >= latest.asked_at + _ASK_AGAIN_SECONDS:
-            self._claim(latest, turn)
-            turn.state.put(self._rounds, "all", latest)
+        """Come back from a rest, or ask again for a grant that never came."""
+        self.handle([], turn)
 
     def _claim(self, latest: Round, turn: Turn) -> None:
         if not latest.awaited:

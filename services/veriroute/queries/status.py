@@ -4,6 +4,7 @@ import time
 
 from msgspec import Struct
 
+from veriroute.agents.rounds import Trouble, trouble_of
 from veriroute.assigner.capacity import Capacity
 from veriroute.assigner.tables import LEDGER, WAITING_SINCE, Ledger
 from veriroute.core.belief.estimate import Estimate
@@ -45,6 +46,7 @@ class AgentStatus(Struct, kw_only=True):
     weight: float | None
     tested: int
     changed_at: float | None
+    trouble: Trouble | None
 
 
 class SystemStatus(Struct, kw_only=True):
@@ -140,7 +142,7 @@ def read_status(home: Home) -> Status:
             damaged=home.models.promotions()[-1:] not in ([], [version]),
         ),
         estimate=current_estimate(view, settings.assigner.precision_width),
-        agents={name: _agent(name, capacity, card, journal) for name in settings.agents},
+        agents={name: _agent(name, capacity, card, journal, view) for name in settings.agents},
         systems=_systems(card, journal),
         profile=(view.get(PROFILE, "all") or StoredProfile()).profile,
     )
@@ -157,7 +159,7 @@ def _inboxes(settings: Settings) -> dict[str, list[str]]:
     }
 
 
-def _agent(name: str, capacity: Capacity, card: Card, journal: Journal) -> AgentStatus:
+def _agent(name: str, capacity: Capacity, card: Card, journal: Journal, view: View) -> AgentStatus:
     agent, account = capacity.settings.agents[name], capacity.account(name)
     record = card.agents.get(name)
     return AgentStatus(
@@ -178,6 +180,7 @@ def _agent(name: str, capacity: Capacity, card: Card, journal: Journal) -> Agent
         weight=record.weight if record else None,
         tested=record.answers if record else 0,
         changed_at=journal.agent_changes.get(name),
+        trouble=trouble_of(view, name) if agent.kind == "llm" else None,
     )
 
 

@@ -17,16 +17,11 @@ class LlmSettings(Section):
     """The environment variable that holds this endpoint's key. Unset, no key is sent."""
     instructions: str = ""
     """Your own labelling rules, added to the system prompt."""
-    parameters: dict[str, JsonValue] = {
-        "temperature": 0,
-        "max_tokens": 256,
-        "logprobs": True,
-        "top_logprobs": 5,
-    }
-    """The other fields of each request. Setting it replaces them all."""
+    parameters: dict[str, JsonValue] = {}
+    """More fields for each request, such as `reasoning_effort` or `temperature`."""
     concurrency: int = Field(4, ge=1, le=250)
     """The most requests under way at once."""
-    timeout: Duration = 60.0
+    timeout: Duration = 120.0
     """How long one request may take, from connecting to the last byte."""
     retries: int = Field(3, ge=0, le=10)
     """How often a request is repeated after a timeout, a server error or a rate limit."""

@@ -43,7 +43,7 @@ def run(
 ) -> None:
     """Run every service in this process. Run again, it resumes.
 
-    Exits with 3 if this run rejected records.
+    Exits with 3 if this run rejected records, and with 1 if an agent needs repair.
     """
     from veriroute.cli.running import drain, fit_if_untrained
     from veriroute.queries.status import dead_letter_count
@@ -61,6 +61,9 @@ def run(
         _summarise(opened, data)
         if rejected := dead_letter_count(opened.view, opened.settings) - earlier:
             _show_rejected(opened, rejected)
+        if _show_troubles(opened) and until_idle:
+            raise typer.Exit(1)
+        if rejected:
             raise typer.Exit(REJECTED_RECORDS)
 
 
@@ -103,6 +106,17 @@ def _summarise(home: Home, data: Path) -> None:
     warnings = verdict_warnings(sources_in(data), status.profile, home.settings)
     for line in (*conclusions(status.profile), *warnings):
         stderr.print(printable(line))
+
+
+def _show_troubles(home: Home) -> bool:
+    """Whether an agent needs repair."""
+    from veriroute.queries.status import read_status
+
+    agents = read_status(home).agents
+    troubles = {name: agent.trouble for name, agent in agents.items() if agent.trouble}
+    for name, trouble in troubles.items():
+        stderr.print(printable(f"agents.{name}: {trouble.cause} Its tasks were handed back."))
+    return any(trouble.needs_repair for trouble in troubles.values())
 
 
 def _show_rejected(home: Home, count: int) -> None:

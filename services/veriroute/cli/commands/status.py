@@ -94,6 +94,11 @@ def _lines(status: "Status") -> dict[str, str]:
         if status.detached
         else "",
         "changed": ", ".join(changed),
+        **{
+            f"agent {name}": agent.trouble.cause
+            for name, agent in status.agents.items()
+            if agent.trouble
+        },
         "backlog": f"{status.backlog:,} candidates worth a task" if status.agents else "",
         "budget": "" if status.budget is None else f"{status.spent:g} of {status.budget:g} spent",
         "lag": ", ".join(f"{name} {lag:,}" for name, lag in status.lag.items() if lag),

@@ -52,6 +52,7 @@ class Trainer(Service):
         for message in messages:
             if isinstance(message, Retrain):
                 journal.requested = True
+                journal.agent_changes |= dict.fromkeys(message.afresh, turn.now)
             elif isinstance(message, Labels):
                 self._file(message, journal, tracks, turn)
         for key, track in tracks.items():

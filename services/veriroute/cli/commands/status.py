@@ -95,7 +95,7 @@ def _lines(status: "Status") -> dict[str, str]:
         else "",
         "changed": ", ".join(changed),
         **{
-            f"agent {name}": agent.trouble.cause
+            f"{name} ": f"does not answer: {agent.trouble.cause}"
             for name, agent in status.agents.items()
             if agent.trouble
         },

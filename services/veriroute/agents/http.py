@@ -4,14 +4,14 @@ import math
 import time
 import uuid
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Self
 
 import httpx
 import msgspec
 
 from veriroute.errors import VerirouteError
-from veriroute.messages.tasks import Task
+from veriroute.messages.tasks import Proposal, Task
 
 _POLL_SECONDS = 1.0
 _REQUEST_SECONDS = 30.0
@@ -57,6 +57,25 @@ class AgentClient:
     def answer(self, task: Task, verdict: bool | None, *, score: float | None = None) -> None:
         """Yes, no, or `None` to abstain. Answering again revises the verdict."""
         self._post(f"tasks/{task.id}/verdict", verdict=verdict, score=score, person=self._person)
+
+    def choose(
+        self,
+        task: Task,
+        picked: Iterable[str] = (),
+        *,
+        unticked: Iterable[str] = (),
+        values: Iterable[Proposal] = (),
+    ) -> None:
+        """Answer a choice with the ids of its true options, and any true `values` that it lacks."""
+        picked = list(picked)
+        self._post(
+            f"tasks/{task.id}/verdict",
+            verdict=bool(picked),
+            picked=picked,
+            unticked=list(unticked),
+            values=msgspec.to_builtins(list(values)),
+            person=self._person,
+        )
 
     def extend(self, task: Task, lease: float | None = None) -> None:
         """Keep the task for `lease` more seconds, or else for the agent's usual lease."""

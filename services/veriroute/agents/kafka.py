@@ -4,7 +4,7 @@ import math
 import time
 import uuid
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from typing import Self
 
@@ -15,7 +15,16 @@ from msgspec import DecodeError, ValidationError
 from veriroute.errors import VerirouteError
 from veriroute.messages import decode, encode
 from veriroute.messages.base import Message
-from veriroute.messages.tasks import Claim, Extension, Grant, Offer, Release, Task, Verdict
+from veriroute.messages.tasks import (
+    Claim,
+    Extension,
+    Grant,
+    Offer,
+    Proposal,
+    Release,
+    Task,
+    Verdict,
+)
 from veriroute.settings.file import load_settings
 from veriroute.settings.kafka import KafkaSettings
 from veriroute.settings.kafka_clients import client_options
@@ -76,6 +85,29 @@ class AgentClient:
                 task=task.id,
                 verdict=verdict,
                 score=score,
+                person=self._person,
+                given_at=time.time(),
+            )
+        )
+
+    def choose(
+        self,
+        task: Task,
+        picked: Iterable[str] = (),
+        *,
+        unticked: Iterable[str] = (),
+        values: Iterable[Proposal] = (),
+    ) -> None:
+        """Answer a choice with the ids of its true options, and any true `values` that it lacks."""
+        picked = list(picked)
+        self._send(
+            Verdict(
+                agent=self.agent,
+                task=task.id,
+                verdict=bool(picked),
+                picked=picked,
+                unticked=list(unticked),
+                values=list(values),
                 person=self._person,
                 given_at=time.time(),
             )

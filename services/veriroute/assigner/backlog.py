@@ -30,6 +30,15 @@ class Waiting(NamedTuple):
     entry: BacklogEntry
     doubt: Doubt
 
+    def rivals(self) -> list[Doubt]:
+        """All that a choice would ask about."""
+        question = self.doubt.question
+        return (
+            [d for d in self.entry.latest.doubts if d.question == question]
+            if question
+            else [self.doubt]
+        )
+
 
 def least_weights(settings: Settings) -> dict[str, float]:
     """The weight above which each agent is worth asking."""
@@ -69,7 +78,7 @@ class Backlog:
         """The weight of asking this agent, or 0 if it may not be asked or is not worth its cost."""
         weight = doubt.weights.get(agent, 0.0)
         enough = agent in self._least and weight > self._least[agent]
-        return weight if enough and not doubt.known and _may_ask(agent, asked) else 0.0
+        return weight if enough and not doubt.known and _may_ask(agent, doubt, asked) else 0.0
 
     def first(
         self,
@@ -86,7 +95,7 @@ class Backlog:
             if len(found) == count and found[-1].order <= order:
                 break
             entry = self.entry(doc_id)
-            for waiting in filter(wanted, self._queued(entry, agent, queue)):
+            for waiting in filter(wanted, self.queued(entry, agent, queue)):
                 bisect.insort(found, waiting, key=lambda other: other.order)
             del found[count:]
         return found
@@ -102,7 +111,7 @@ class Backlog:
                     ("accepted", "rejected") if agent.trusted else ("probes",)
                 )
                 for queue in ("doubts", *checks):
-                    queued = list(self._queued(entry, name, queue))
+                    queued = list(self.queued(entry, name, queue))
                     best = min((waiting.order for waiting in queued), default=None)
                     self._state.rank(_ranking(name, queue), doc_id, best)
                     if queue == "doubts":
@@ -114,24 +123,34 @@ class Backlog:
                 entry.waiting = len(in_doubt)
         self._changed.clear()
 
-    def _queued(self, entry: BacklogEntry | None, agent: str, queue: Queue) -> Iterator[Waiting]:
+    def queued(self, entry: BacklogEntry | None, agent: str, queue: Queue) -> Iterator[Waiting]:
+        """A choice is queued as its first candidate, but an audit draws from all."""
         if entry is None:
             return
+        choice = self._settings.agents[agent].asks == "choice"
+        taken = {
+            (choice and doubt.question) or doubt.candidate.id
+            for doubt in (entry.latest.doubts if entry.asked else ())
+            if (asked := entry.asked.get(doubt.candidate.id))
+            and not (_is_free(doubt, asked) and _may_ask(agent, doubt, asked))
+        }
         for doubt in entry.latest.doubts:
-            if agent not in doubt.weights or doubt.known != (queue == "probes"):
-                continue
-            asked = entry.asked.get(doubt.candidate.id, _NEVER_ASKED)
-            if asked is not _NEVER_ASKED and not (
-                _is_free(doubt, asked) and _may_ask(agent, asked)
+            question = (choice and doubt.question) or doubt.candidate.id
+            if (
+                agent not in doubt.weights
+                or doubt.known != (queue == "probes")
+                or question in taken
             ):
                 continue
-            if queue == "doubts":
-                if weight := self.worth(doubt, agent):
-                    yield Waiting(-weight, entry, doubt)
+            if queue in ("accepted", "rejected"):
+                if doubt.accepted == (queue == "accepted") and doubt.candidate.value:
+                    yield Waiting(self._draw(doubt) / audit_aim(doubt), entry, doubt)
+            elif question != doubt.candidate.id:
+                continue
             elif queue == "probes":
                 yield Waiting(self._draw(doubt) / doubt.weights[agent], entry, doubt)
-            elif doubt.accepted == (queue == "accepted"):
-                yield Waiting(self._draw(doubt) / audit_aim(doubt), entry, doubt)
+            elif weight := self.worth(doubt, agent):
+                yield Waiting(-weight, entry, doubt)
 
     def _draw(self, doubt: Doubt) -> float:
         """Fixed for life, so that all candidates under any bound are a random sample."""
@@ -147,5 +166,6 @@ def _is_free(doubt: Doubt, asked: Asked) -> bool:
     return asked.task is None and all(agent in doubt.heard for agent in asked.answered)
 
 
-def _may_ask(agent: str, asked: Asked) -> bool:
-    return agent not in asked.answered and asked.abandoned.count(agent) < _MAX_ABANDONED
+def _may_ask(agent: str, doubt: Doubt, asked: Asked) -> bool:
+    fresh = asked.answered.count(agent) <= doubt.again.get(agent, 0)
+    return fresh and asked.abandoned.count(agent) < _MAX_ABANDONED

@@ -65,12 +65,14 @@ class Capacity:
         """False only if the limits were lowered after the offer."""
         return self.left(task.agent) >= 1 and self.money_left() >= task.cost
 
-    def room(self, agent: str) -> int:
-        """The offers that the agent can be made now."""
+    def room(self, agent: str, most: int | None = None) -> int:
+        """The offers that the agent can be made now. `most` takes the place of its `max_open`."""
         settings, account = self.settings.agents[agent], self.account(agent)
         if account.away or (self.draining and self.now < account.rests_until):
             return 0
-        room = max_open(settings) - account.offered - account.claimed
+        # Offers that wait for a second person must not keep the first from working.
+        unrestricted = account.offered - account.restricted + account.claimed
+        room = max_open(settings) - unrestricted if most is None else most
         if settings.capacity is not None:
             released = math.ceil(settings.capacity * self._released(settings.per, settings.paced))
             room = min(room, released - account.charged - account.offered)
@@ -93,6 +95,7 @@ class Capacity:
     def reserve(self, task: Assignment, count: int = 1) -> None:
         """Hold a place for an offer, or give it back with a `count` of -1."""
         self.account(task.agent).offered += count
+        self.account(task.agent).restricted += count * bool(task.not_for)
         self.ledger.reserved += count * task.cost
 
     def charge(self, task: Assignment) -> None:

@@ -1,10 +1,13 @@
 """The life of a task, from its offer to its one final state."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from itertools import islice, takewhile
 
 from msgspec.structs import replace
 
+from veriroute.assigner.answers import check_answer, judgements, proposals
+from veriroute.assigner.assignments import new_assignment
 from veriroute.assigner.backlog import Backlog, Waiting
 from veriroute.assigner.capacity import Capacity
 from veriroute.assigner.tables import (
@@ -19,26 +22,24 @@ from veriroute.assigner.tables import (
     BacklogEntry,
     Ledger,
     Purpose,
-    Receipt,
     TaskState,
     leases_of,
     offers_to,
-    receipt_key,
 )
-from veriroute.core.gain.task import task_for
+from veriroute.inputs.fields import BadRowError
 from veriroute.messages import encode
 from veriroute.messages.candidates import Doubt, Doubts
-from veriroute.messages.evidence import Evidence, Judged
 from veriroute.messages.identity import digest, unit_interval
 from veriroute.messages.rates import Audit
 from veriroute.messages.records import ABSENT, DeadLetter
-from veriroute.messages.tasks import Claim, Extension, Grant, Offer, Release, Verdict
+from veriroute.messages.tasks import MAX_CLAIM, Extension, Offer, Release, Verdict
 from veriroute.service import Turn
 from veriroute.service.state import Ranking
 from veriroute.settings import Settings
+from veriroute.storage.blobs import Texts
 from veriroute.telemetry import metrics
 
-_RECEIPT_SECONDS = 3600
+_PEOPLE_NOTED = 10
 _DUE_PER_TURN = 1000
 _MUCH_BETTER = 1.5
 
@@ -46,13 +47,14 @@ _MUCH_BETTER = 1.5
 class Dispatcher:
     """The assigner's state for one turn. Call `save` after changing it."""
 
-    def __init__(self, turn: Turn, settings: Settings) -> None:
+    def __init__(self, turn: Turn, settings: Settings, texts: Texts) -> None:
         self.turn = turn
         self.settings = settings
         self.state = turn.state
         self.ledger = turn.state.get(LEDGER, "all") or Ledger()
         self.capacity = Capacity(self.ledger, settings, turn.now, turn.draining)
         self.backlog = Backlog(turn.state, self.ledger, settings)
+        self._text = lru_cache(maxsize=8)(texts.read)
 
     def save(self) -> None:
         self.backlog.reindex()
@@ -66,11 +68,18 @@ class Dispatcher:
         self._move(entry, latest.moved)
         self.backlog.put(latest.doc_id, entry)
         doubts = {doubt.candidate.id: doubt for doubt in latest.doubts}
-        for task in self._tasks([asked.task for asked in entry.asked.values() if asked.task]):
-            wanted = same_text and self._still_wanted(task, doubts.get(task.candidate))
-            if latest.deleted or (task.state == "offered" and not wanted):
+        for task in self.tasks(list(dict.fromkeys(a.task for a in entry.asked.values() if a.task))):
+            wanted = [
+                same_text and self._still_wanted(task, doubts.get(c)) for c in task.candidates
+            ]
+            if latest.deleted or (task.state == "offered" and not all(wanted)):
                 self._end(task, "withdrawn")
+            elif task.by_document and not any(wanted):
+                self._waive(task, "withdrawn")
         if latest.deleted:
+            for task in self.tasks(entry.quoting):
+                task.about, task.verdict = None, task.verdict and replace(task.verdict, values=[])
+                self.state.put(TASKS, task.id, task)
             self.backlog.put(latest.doc_id, None)
         elif latest.revision != ABSENT and (
             latest.model != self.ledger.model or latest.on_probation != self.ledger.on_probation
@@ -86,54 +95,35 @@ class Dispatcher:
         self,
         waiting: Waiting,
         agent: str,
-        text: str,
         purpose: Purpose,
-        reason: str,
-        audit: Audit | None = None,
-    ) -> None:
-        document, candidate, now = waiting.entry.latest, waiting.doubt.candidate, self.turn.now
-        self.ledger.tasks += 1
-        task_id = digest(candidate.id, agent, self.ledger.tasks)
-        expires_at = now + self.settings.assigner.offer_time
-        content = task_for(waiting.doubt, document, text, self.settings, task_id, expires_at)
-        task = Assignment(
-            id=content.id,
-            agent=agent,
-            doc_id=document.doc_id,
-            candidate=candidate.id,
-            purpose=purpose,
-            reason=reason,
-            cost=self.settings.agents[agent].cost,
-            state="offered",
-            offered_at=now,
-            task=content,
-            audit=audit,
-            probationary=purpose == "probe" and agent in self.ledger.on_probation,
+        audits: Mapping[str, Audit] | None = None,
+    ) -> Assignment | None:
+        """None if a question of this window has taken one of its candidates."""
+        entry, now = waiting.entry, self.turn.now
+        # Without its text the document has changed, and its new doubts are on their way.
+        if (text := self._text(entry.latest.revision)) is None:
+            return None
+        task_id = digest(waiting.doubt.candidate.id, agent, self.ledger.tasks + 1)
+        task = new_assignment(
+            task_id, waiting, agent, purpose, audits or {}, text, self.settings, now
         )
+        records = self._asked(task)
+        if task.task is None or any(asked.task for asked in records):
+            return None
+        self.ledger.tasks += 1
+        for asked in records:
+            asked.task = task.id
+        if task.task.subject:
+            entry.quoting.append(task.id)
+        task.probationary = purpose == "probe" and agent in self.ledger.on_probation
         self.capacity.reserve(task)
         self.capacity.account(agent).checks += purpose != "doubt"
-        self._asked(task).task = task.id
         self._set_deadline(task, self.settings.assigner.offer_time)
         # Shuffled within a window, so that its place does not give a check away.
         self.state.rank(offers_to(agent), task.id, self.ledger.window + unit_interval(task.id))
-        self.turn.send(Offer(agent=agent, task=content))
-        metrics.INGEST_TO_TASK_SECONDS.labels(agent).observe(max(now - document.received_at, 0))
-
-    def claim(self, claim: Claim) -> None:
-        key = receipt_key(claim.agent, claim.request)
-        receipt = self.state.get(RECEIPTS, key)
-        if receipt is None:
-            offers = (task_id for task_id, _ in self.state.ranked(offers_to(claim.agent)))
-            wanted = self._tasks(claim.tasks or list(islice(offers, claim.count)))
-            own = (task for task in wanted if task.agent == claim.agent)
-            receipt = Receipt(
-                tasks=[t.id for t in own if self._lease(t, claim.lease, claim.person)]
-            )
-            self.state.put(RECEIPTS, key, receipt)
-            self.state.rank(RECEIPT_ENDS, key, self.turn.now + _RECEIPT_SECONDS)
-            self._note_activity(claim.agent)
-        live = [task.task for task in self._tasks(receipt.tasks) if task.task]
-        self.turn.send(Grant(agent=claim.agent, request=claim.request, tasks=live))
+        self.turn.send(Offer(agent=agent, task=task.task))
+        metrics.INGEST_TO_TASK_SECONDS.labels(agent).observe(max(now - entry.latest.received_at, 0))
+        return task
 
     def extend(self, extension: Extension) -> None:
         if task := self._leased(extension.task, extension.agent):
@@ -144,11 +134,11 @@ class Dispatcher:
             self.capacity.refund(task)
             account = self.capacity.account(task.agent)
             account.tokens += release.tokens
-            self._asked(task).lapsed = task.agent
+            self._lapse(task)
             self._end(task, "withdrawn")
             if release.away:
                 account.away = True
-                for offer in self._offers(task.agent):
+                for offer in list(self.listed(offers_to(task.agent))):
                     self._end(offer, "withdrawn")
             else:  # an agent that cannot work would otherwise be offered tasks in a tight loop
                 account.rests_until = self.turn.now + self.settings.assigner.window
@@ -158,35 +148,45 @@ class Dispatcher:
         task = self.state.get(TASKS, verdict.task)
         if task is None or task.agent != verdict.agent:
             return self._refuse(verdict, "it names no task of this agent")
-        self._lease(task, None, verdict.person)  # answering an offer claims it
+        entry = self.backlog.entry(task.doc_id)
+        verdict = verdict if entry else replace(verdict, values=[])  # it has been deleted
+        try:
+            check_answer(task, verdict)
+        except BadRowError as error:
+            return self._refuse(verdict, str(error), task.doc_id)
+        if task.waived and self.capacity.can_charge(task):
+            self.capacity.reserve(task)
+            self.capacity.charge(task)
+            self.capacity.account(task.agent).checks += task.purpose != "doubt"
+            task.waived = False
+        self.lease(task, None, verdict.person)  # answering an offer claims it
         if task.charged_in is None:
-            return self._refuse(verdict, f"its task was {task.state} and is not held")
+            return self._refuse(verdict, f"its task was {task.state} and is not held", task.doc_id)
         if task.verdict and (verdict == task.verdict or verdict.given_at < task.verdict.given_at):
             return None
-        account, asked = self.capacity.account(task.agent), self._asked(task)
+        self._count_answer(task, verdict)
+        self.turn.outgoing.extend(judgements(task, verdict))
+        if entry and verdict.values != (task.verdict.values if task.verdict else []):
+            self.turn.outgoing.extend(
+                proposals(task, verdict, self._text(entry.latest.revision) or "")
+            )
+            entry.quoting = sorted({*entry.quoting, task.id})
+            self.backlog.put(task.doc_id, entry)
+        task.verdict = verdict
+        self.state.put(TASKS, task.id, task)
+        return self._end(task, "answered") if task.open else None
+
+    def _count_answer(self, task: Assignment, verdict: Verdict) -> None:
+        account = self.capacity.account(task.agent)
         account.tokens += verdict.tokens
+        self._note_person(task.agent, verdict.person)
         if task.answered_at is None:
             task.answered_at = self.turn.now
             account.answered += 1
-            asked.answered.append(task.agent)
+            for asked in self._asked(task):
+                asked.answered.append(task.agent)
             waited = max(self.turn.now - task.offered_at, 0)
             metrics.TASK_TO_VERDICT_SECONDS.labels(task.agent).observe(waited)
-        task.verdict = verdict
-        self.state.put(TASKS, task.id, task)
-        if task.open:
-            self._end(task, "answered")
-        evidence = Evidence(
-            candidate=task.candidate,
-            agent=task.agent,
-            verdict=verdict.verdict,
-            score=verdict.score,
-            person=verdict.person or task.person,
-            at=task.answered_at,
-            task=task.id,
-            reason=task.reason,
-            audit=task.audit,
-        )
-        return self.turn.send(Judged(doc_id=task.doc_id, evidence=evidence))
 
     def expire(self) -> bool:
         """Deal with the offers, leases and receipts whose time has come. Whether there were any."""
@@ -194,10 +194,14 @@ class Dispatcher:
         for key in receipts:
             self.state.put(RECEIPTS, key, None)
             self.state.rank(RECEIPT_ENDS, key, None)
-        for task in self._tasks(tasks):
+        for task in self.tasks(tasks):
             if task.state == "claimed":
-                self._asked(task).abandoned.append(task.agent)
-                self._asked(task).lapsed = task.agent
+                self._lapse(task)
+                if task.by_document:  # a reader holds far more than is in hand, and takes breaks
+                    self._waive(task, "expired")
+                    continue
+                for asked in self._asked(task):
+                    asked.abandoned.append(task.agent)
                 self._end(task, "expired")
             elif self._should_move(task):
                 self._end(task, "expired")
@@ -222,16 +226,21 @@ class Dispatcher:
     def _move(self, entry: BacklogEntry, moved: dict[str, str]) -> None:
         """What was asked of a candidate follows it to its new id, so that nobody is paid twice."""
         leaving = {old: entry.asked.pop(old) for old in moved if old in entry.asked}
+        renamed: dict[str, dict[str, str]] = {}
         for old, asked in leaving.items():
             target = entry.asked.setdefault(moved[old], Asked())
             target.answered += asked.answered
             target.abandoned += asked.abandoned
-            for task in self._tasks([asked.task] if asked.task else []):
-                if target.task is None:
-                    target.task, task.candidate = task.id, moved[old]
-                    self.state.put(TASKS, task.id, task)
-                else:  # two questions have become one, and the second runs out under its old id
-                    entry.asked.setdefault(old, Asked()).task = task.id
+            if asked.task and target.task in (None, asked.task):
+                target.task = asked.task
+                renamed.setdefault(asked.task, {})[old] = moved[old]
+            elif asked.task:  # two questions have become one, and the second runs out as it was
+                entry.asked.setdefault(old, Asked()).task = asked.task
+        for task in self.tasks(list(renamed)):
+            new = renamed[task.id]
+            task.candidate = new.get(task.candidate, task.candidate)
+            task.members = {mention: new.get(old, old) for mention, old in task.members.items()}
+            self.state.put(TASKS, task.id, task)
 
     def _repeat_offer(self, task: Assignment) -> None:
         """Kafka forgets an offer after `kafka.retention`, and an agent may be away for longer."""
@@ -250,9 +259,8 @@ class Dispatcher:
             return True
         account = self.capacity.account(task.agent)
         account.idle = self.turn.now - account.last_claim_at >= self.settings.assigner.offer_time
-        asked = self._asked(task)
-        if self.others_could_take(doubt, asked, task.agent):
-            asked.lapsed = task.agent
+        if self.others_could_take(doubt, self._asked(task)[0], task.agent):
+            self._lapse(task)
             return True
         if task.purpose != "doubt":
             return False
@@ -264,9 +272,13 @@ class Dispatcher:
             return False
         if task.purpose == "doubt":
             return self.backlog.worth(doubt, task.agent) > 0
+        if task.purpose == "audit" and task.probationary and not doubt.unmodelled:
+            return False  # a model has been trained, and has better questions
         return doubt.known == (task.purpose == "probe")
 
-    def _lease(self, task: Assignment, seconds: float | None, person: str | None) -> bool:
+    def lease(
+        self, task: Assignment, seconds: float | None, person: str | None, by_document: bool = False
+    ) -> bool:
         if task.state != "offered":
             return False
         if not self.capacity.can_charge(task):
@@ -274,12 +286,21 @@ class Dispatcher:
             return False
         self.capacity.charge(task)
         self.capacity.account(task.agent).claimed += 1
-        self._note_activity(task.agent)
-        task.state, task.person = "claimed", person
+        self.note_activity(task.agent, person)
+        task.state, task.person, task.by_document = "claimed", person, by_document
         self.state.rank(offers_to(task.agent), task.id, None)
         self.state.rank(leases_of(task.agent), task.id, self.turn.now)
         self._set_deadline(task, seconds or self.settings.agents[task.agent].lease)
         return True
+
+    def _waive(self, task: Assignment, state: TaskState) -> None:
+        self.capacity.refund(task)
+        task.waived = True
+        self._end(task, state)
+
+    def _lapse(self, task: Assignment) -> None:
+        for asked in self._asked(task):
+            asked.lapsed = task.agent
 
     def _end(self, task: Assignment, state: TaskState) -> None:
         account = self.capacity.account(task.agent)
@@ -293,7 +314,8 @@ class Dispatcher:
             account.probes_for_model = max(account.probes_for_model - task.probationary, 0)
             account.probation_probes = max(account.probation_probes - task.probationary, 0)
         task.state, task.task = state, None
-        self._asked(task).task = None
+        for asked in self._asked(task):
+            asked.task = None
         self.state.put(TASKS, task.id, task)
         for ranking in (DEADLINES, offers_to(task.agent), leases_of(task.agent)):
             self.state.rank(ranking, task.id, None)
@@ -304,26 +326,34 @@ class Dispatcher:
         self.state.put(TASKS, task.id, task)
         self.state.rank(DEADLINES, task.id, task.task.expires_at)
 
-    def _note_activity(self, agent: str) -> None:
+    def note_activity(self, agent: str, person: str | None) -> None:
         account = self.capacity.account(agent)
         account.last_claim_at, account.idle, account.away = self.turn.now, False, False
+        self._note_person(agent, person)
 
-    def _asked(self, task: Assignment) -> Asked:
-        """The record of the task's candidate, to be changed. A deleted document's is not kept."""
+    def _note_person(self, agent: str, person: str | None) -> None:
+        people = self.capacity.account(agent).people
+        if person and person not in people and len(people) < _PEOPLE_NOTED:
+            people.append(person)
+
+    def _asked(self, task: Assignment) -> list[Asked]:
+        """The records of its candidates, to be changed. A deleted document's are not kept."""
         entry = self.backlog.entry(task.doc_id)
         if entry is None:
-            return Asked()
+            return [Asked()]
         self.backlog.put(task.doc_id, entry)
-        return entry.asked.setdefault(task.candidate, Asked())
+        return [entry.asked.setdefault(one, Asked()) for one in dict.fromkeys(task.candidates)]
 
     def _leased(self, task_id: str, agent: str) -> Assignment | None:
         task = self.state.get(TASKS, task_id)
         return task if task and task.agent == agent and task.state == "claimed" else None
 
-    def _offers(self, agent: str) -> Iterator[Assignment]:
-        return self._tasks([task_id for task_id, _ in self.state.ranked(offers_to(agent))])
+    def listed(self, ranking: Ranking, page: int = MAX_CLAIM) -> Iterator[Assignment]:
+        ids = (task_id for task_id, _ in self.state.ranked(ranking))
+        while some := list(islice(ids, page)):
+            yield from self.tasks(some)
 
-    def _tasks(self, ids: list[str]) -> Iterator[Assignment]:
+    def tasks(self, ids: list[str]) -> Iterator[Assignment]:
         self.state.prefetch(TASKS, ids)
         return filter(None, (self.state.get(TASKS, task_id) for task_id in ids))
 
@@ -331,8 +361,14 @@ class Dispatcher:
         due = takewhile(lambda entry: entry[1] <= self.turn.now, self.state.ranked(ranking))
         return [member for member, _ in islice(due, _DUE_PER_TURN)]
 
-    def _refuse(self, verdict: Verdict, cause: str) -> None:
+    def _refuse(self, verdict: Verdict, cause: str, doc_id: str | None = None) -> None:
         cause = f"the verdict on task {verdict.task} does not count: {cause}"
         self.turn.send(
-            DeadLetter(service=OWNER, source=verdict.topic, cause=cause, payload=encode(verdict))
+            DeadLetter(
+                service=OWNER,
+                source=verdict.topic,
+                cause=cause,
+                payload=encode(verdict),
+                doc_id=doc_id,
+            )
         )

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from veriroute.assigner.cbc import Cbc
+from veriroute.assigner.claims import grant
 from veriroute.assigner.dispatcher import Dispatcher
 from veriroute.assigner.tables import BACKLOG, OWNER, TASKS
 from veriroute.assigner.window import Window
@@ -38,13 +39,13 @@ class Assigner(Service):
     def handle(self, messages: Sequence[Message], turn: Turn) -> None:
         turn.state.prefetch(BACKLOG, (m.doc_id for m in messages if isinstance(m, Doubts)))
         turn.state.prefetch(TASKS, (m.task for m in messages if isinstance(m, Verdict)))
-        dispatcher = Dispatcher(turn, self._settings)
+        dispatcher = Dispatcher(turn, self._settings, self._texts)
         for message in messages:
             match message:
                 case Doubts():
                     dispatcher.update(message)
                 case Claim():
-                    dispatcher.claim(message)
+                    grant(message, dispatcher)
                 case Verdict():
                     dispatcher.judge(message)
                 case Extension():
@@ -56,7 +57,7 @@ class Assigner(Service):
         dispatcher.save()
 
     def tick(self, turn: Turn) -> None:
-        dispatcher = Dispatcher(turn, self._settings)
+        dispatcher = Dispatcher(turn, self._settings, self._texts)
         ledger, length = dispatcher.ledger, self._settings.assigner.window
         if ledger.window_ends is None:
             return
@@ -68,6 +69,6 @@ class Assigner(Service):
             dispatcher.capacity.progress = self._progress(turn.view)
             ledger.window += 1
             ledger.window_ends = turn.now + length
-            Window(dispatcher, self._texts, self._cbc).close(self._missing_audits(turn.view))
+            Window(dispatcher, self._cbc).close(self._missing_audits(turn.view))
         if expired or turn.outgoing or (due and not turn.draining):
             dispatcher.save()

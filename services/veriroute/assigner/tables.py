@@ -3,7 +3,7 @@
 from typing import Literal
 
 from veriroute.messages.base import Part
-from veriroute.messages.candidates import Doubts
+from veriroute.messages.candidates import Candidate, Doubts
 from veriroute.messages.rates import Audit
 from veriroute.messages.tasks import Task, Verdict
 from veriroute.service.state import Ranking, Table
@@ -20,6 +20,10 @@ class Assignment(Part, kw_only=True):
 
     `task` holds document text, and goes when the task ends. `charged_in` is the period that paid
     for the claim. A verdict that came after the lease is kept, and leaves `state` as it was.
+
+    A choice has its `members`' ids, and the `audits` among them, by mention. `about` is the first
+    candidate without its value, which is `blank` for an empty field, and `place` where it is in
+    the text. One that was `waived` ended uncharged while its holder may still have it in view.
     """
 
     id: str
@@ -40,6 +44,27 @@ class Assignment(Part, kw_only=True):
     answered_at: float | None = None
     repeated_at: float | None = None
     probationary: bool = False
+    members: dict[str, str] = {}
+    audits: dict[str, Audit] = {}
+    about: Candidate | None = None
+    blank: bool = False
+    place: int = 0
+    worth: float = 0.0
+    not_for: list[str] = []
+    by_document: bool = False
+    waived: bool = False
+
+    @property
+    def candidates(self) -> list[str]:
+        return list(self.members.values()) or [self.candidate]
+
+    @property
+    def answerable(self) -> bool:
+        return self.charged_in is not None or self.waived
+
+    def is_open_to(self, person: str | None) -> bool:
+        """Someone without a name could be any of those who may not be asked."""
+        return not self.not_for or bool(person and person not in self.not_for)
 
     @property
     def open(self) -> bool:
@@ -47,7 +72,12 @@ class Assignment(Part, kw_only=True):
 
 
 class Account(Part, kw_only=True):
-    """One agent's tasks: those `charged` in this `period`, those open, and totals for all time."""
+    """One agent's tasks: those `charged` in this `period`, those open, and totals for all time.
+
+    `restricted` counts the offers that not everyone may claim, and `people` names the first few.
+    `probation_probes` are the checks outside the usual share: an untrusted agent's first tests, or
+    the audits from which the first model learns.
+    """
 
     period: str = ""
     charged: int = 0
@@ -61,6 +91,8 @@ class Account(Part, kw_only=True):
     tokens: int = 0
     last_claim_at: float = 0.0
     idle: bool = False
+    restricted: int = 0
+    people: list[str] = []
     away: bool = False
     rests_until: float = 0.0
     probes_for_model: int = 0
@@ -93,11 +125,15 @@ class Asked(Part, kw_only=True):
 
 
 class BacklogEntry(Part, kw_only=True):
-    """A document in the backlog, with the number of its candidates that are worth a task."""
+    """A document in the backlog, with the number of its candidates that are worth a task.
+
+    The tasks in `quoting` keep some of its words after they end, until it is deleted.
+    """
 
     latest: Doubts
     asked: dict[str, Asked] = {}
     waiting: int = 0
+    quoting: list[str] = []
 
 
 class Receipt(Part, kw_only=True):

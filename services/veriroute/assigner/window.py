@@ -1,20 +1,22 @@
 """One window: the waiting candidates compete for the agents' free places."""
 
 import math
-from collections.abc import Callable
-from functools import lru_cache, partial
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import chain
 
 import numpy as np
 import structlog
 
 from veriroute.assigner.backlog import Queue, Waiting, audit_aim
+from veriroute.assigner.capacity import max_open
 from veriroute.assigner.cbc import Cbc, SolverError
 from veriroute.assigner.dispatcher import Dispatcher
 from veriroute.assigner.solver import NOBODY, assign, assign_greedily
-from veriroute.assigner.tables import TASKS, Asked, Purpose, leases_of, offers_to
+from veriroute.assigner.tables import TASKS, Asked, Assignment, leases_of, offers_to
 from veriroute.core.belief.estimate import FEWEST_REJECTED
 from veriroute.messages.rates import Audit
-from veriroute.storage.blobs import Texts
 from veriroute.telemetry import metrics
 
 # An agent on probation is tested before it is given work, until a model has seen its answers.
@@ -25,12 +27,9 @@ log = structlog.get_logger()
 
 
 class Window:
-    def __init__(
-        self, dispatcher: Dispatcher, texts: Texts, cbc: Callable[[float], Cbc] = Cbc
-    ) -> None:
+    def __init__(self, dispatcher: Dispatcher, cbc: Callable[[float], Cbc] = Cbc) -> None:
         self._dispatcher = dispatcher
         self._settings = dispatcher.settings
-        self._text = lru_cache(maxsize=8)(texts.read)
         self._cbc = cbc
 
     def close(self, missing_audits: int = 0) -> None:
@@ -63,8 +62,9 @@ class Window:
             self._dispatcher.capacity.account(agent),
             self._dispatcher.capacity.room(agent),
         )
-        tasks = account.paid + account.offered + room
-        due = int(self._settings.assigner.audit_share * tasks) - account.checks
+        tasks = account.paid + account.offered + room - account.probation_probes
+        done = account.checks - account.probation_probes
+        due = int(self._settings.assigner.audit_share * tasks) - done
         if wanted > max(due, 0):
             due = max(
                 due, len(self._dispatcher.backlog.first(agent, "accepted", min(wanted, room)))
@@ -113,19 +113,26 @@ class Window:
     def _offer_probes(self, agent: str, count: int) -> int:
         probes = self._dispatcher.backlog.first(agent, "probes", count)
         for waiting in probes:
-            self._offer(waiting, agent, "probe", "its truth is known, so it tests the agent")
+            self._dispatcher.offer(waiting, agent, "probe")
         return len(probes)
 
     def _route(self, places: dict[str, int], money: float | None) -> None:
         dispatcher, names = self._dispatcher, list(places)
         contenders: dict[str, Waiting] = {}
+        wanted: set[tuple[str, str]] = set()
         for name in names:
             worth = partial(self._worth, agent=name)
             for waiting in dispatcher.backlog.first(name, "doubts", sum(places.values()), worth):
                 contenders[waiting.doubt.candidate.id] = waiting
+                wanted.add((waiting.doubt.candidate.id, name))
         if not contenders:
             return
-        weights = np.array([[self._worth(w, name) for name in names] for w in contenders.values()])
+        weights = np.array(
+            [
+                [self._worth(one, name) if (key, name) in wanted else 0.0 for name in names]
+                for key, one in contenders.items()
+            ]
+        )
         problem = (weights, list(places.values()), [self._settings.agents[n].cost for n in names])
         try:
             with metrics.SOLVE_SECONDS.time():
@@ -137,61 +144,71 @@ class Window:
         chosen = [
             pair for pair in zip(contenders.values(), choices, strict=True) if pair[1] != NOBODY
         ]
-        for waiting, choice in sorted(chosen, key=lambda pair: pair[0].entry.latest.doc_id):
-            self._offer(waiting, names[choice], "doubt", self._reason(waiting))
+        # A choice goes first, and takes the place of a yes or no on any of its candidates.
+        singly = [self._settings.agents[name].asks != "choice" for name in names]
+        samples = Counter[str]()
+        for waiting, choice in sorted(
+            chosen, key=lambda p: (p[0].entry.latest.doc_id, singly[p[1]])
+        ):
+            if waiting.doubt.unmodelled and names[choice] in self._settings.trusted:
+                samples[names[choice]] += 1
+            else:
+                dispatcher.offer(waiting, names[choice], "doubt")
+        for name, count in samples.items():
+            self._sample(name, count)
+
+    def _sample(self, agent: str, count: int) -> None:
+        """The first model needs a base rate, which only labels drawn at random can give it."""
+        for task in self._draw(
+            agent, ("accepted", "rejected"), count, lambda w: w.doubt.unmodelled
+        ):
+            task.probationary = True
+            self._dispatcher.capacity.account(agent).probation_probes += 1
 
     def _worth(self, waiting: Waiting, agent: str) -> float:
         dispatcher, doubt = self._dispatcher, waiting.doubt
         asked = waiting.entry.asked.get(doubt.candidate.id) or Asked()
         if asked.lapsed == agent and dispatcher.others_could_take(doubt, asked, agent):
             return 0.0
+        restricted = dispatcher.capacity.account(agent).restricted
+        if doubt.not_for and restricted >= max_open(self._settings.agents[agent]):
+            return 0.0
         return dispatcher.backlog.worth(doubt, agent, asked)
-
-    def _reason(self, waiting: Waiting) -> str:
-        doubt, document = waiting.doubt, waiting.entry.latest
-        weights = ", ".join(f"{name} {weight:.3f}" for name, weight in doubt.weights.items())
-        return (
-            f"at confidence {doubt.confidence:.3f} under model {document.model}, the "
-            f"{self._settings.assigner.objective} of asking was: {weights}"
-        )
 
     def _audit(self, agent: str, count: int) -> None:
         done = self._dispatcher.capacity.account(agent).checks
         due = count - (_of_accepted(done + count) - _of_accepted(done))
         # Each stratum is drawn from once, and makes up for the other if that runs short.
         rejected = len(self._dispatcher.backlog.first(agent, "rejected", due))
-        self._draw(agent, "rejected", count - self._draw(agent, "accepted", count - rejected))
+        accepted = len(self._draw(agent, ["accepted"], count - rejected))
+        self._draw(agent, ["rejected"], count - accepted)
 
-    def _draw(self, agent: str, queue: Queue, count: int) -> int:
+    def _draw(
+        self,
+        agent: str,
+        queues: Sequence[Queue],
+        count: int,
+        wanted: Callable[[Waiting], object] = lambda _: True,
+    ) -> list[Assignment]:
+        """Candidates that are drawn from one choice share its task."""
         if count <= 0:
-            return 0
-        lowest = self._dispatcher.backlog.first(agent, queue, count + 1)
+            return []
+        heads = (self._dispatcher.backlog.first(agent, one, count + 1, wanted) for one in queues)
+        lowest = sorted(chain(*heads), key=lambda waiting: waiting.order)[: count + 1]
         # Every candidate whose draw is under the next one's has now been taken.
         bound = lowest.pop().order if len(lowest) > count else math.inf
-        for waiting in lowest:
-            probability = min(bound * audit_aim(waiting.doubt), 1.0)
-            audit = Audit(
-                probability=probability,
+        audits = {
+            waiting.doubt.candidate.id: Audit(
+                probability=min(bound * audit_aim(waiting.doubt), 1.0),
                 confidence=waiting.doubt.confidence,
                 accepted=waiting.doubt.accepted,
                 calibrated=waiting.entry.latest.calibrated,
                 model=waiting.entry.latest.model,
             )
-            reason = f"an audit, drawn at random with probability {probability:.2g}"
-            self._offer(waiting, agent, "audit", reason, audit)
-        return len(lowest)
-
-    def _offer(
-        self,
-        waiting: Waiting,
-        agent: str,
-        purpose: Purpose,
-        reason: str,
-        audit: Audit | None = None,
-    ) -> None:
-        # Without its text the document has changed, and its new doubts are on their way.
-        if (text := self._text(waiting.entry.latest.revision)) is not None:
-            self._dispatcher.offer(waiting, agent, text, purpose, reason, audit)
+            for waiting in lowest
+        }
+        offers = (self._dispatcher.offer(waiting, agent, "audit", audits) for waiting in lowest)
+        return list(filter(None, offers))
 
 
 def _of_accepted(audits: int) -> int:

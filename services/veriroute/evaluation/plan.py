@@ -1,10 +1,12 @@
 """What verification would buy: the router, replayed on the gold with held-out priors.
 
 A trusted agent answers from gold. An untrusted one gives its recorded verdict or, with none, one
-drawn from its rates. Retraining is left out, so the figures lean to the cautious side.
+drawn from its rates. A trusted agent that is asked a choice also corrects it. Retraining
+is left out, so the figures lean to the cautious side.
 """
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
@@ -14,8 +16,9 @@ from msgspec.structs import replace
 from veriroute.assigner.backlog import least_weights
 from veriroute.core.arrays import Floats
 from veriroute.core.belief.belief import Belief
+from veriroute.core.candidates.overlaps import overlaps
 from veriroute.core.examples import Example
-from veriroute.core.gain.doubts import agent_weights
+from veriroute.core.gain.doubts import agent_weights, askable_agents, questions_of
 from veriroute.core.training.bundle import Bundle
 from veriroute.core.training.fit import Training
 from veriroute.errors import VerirouteError
@@ -132,32 +135,61 @@ class _Document:
             model=0,
             rates=bundle.scorer.rates.on(tally, priors, settings)[0],
         )
-        self._may_ask = np.array(
-            [
-                [agent.handles(tally.category, c.attribute) for agent in settings.agents.values()]
-                for c in tally.candidates
-            ],
-            dtype=bool,
-        ).reshape(len(priors), len(settings.agents))
+        self.corrected: set[int] = set()
         self.resolve()
 
     def resolve(self) -> None:
-        self.belief = Belief(self._scored, self._evidence, self._links, self._settings)
-        gains = np.column_stack(list(agent_weights(self.belief).values()))
-        self.gains = gains * (self._may_ask & ~self.belief.settled[:, None])
+        """A choice's gain stands at its first candidate."""
+        self.belief = belief = Belief(self._scored, self._evidence, self._links, self._settings)
+        askable = askable_agents(belief)
+        self._question = questions_of(belief, askable)
+        weights, agents = agent_weights(belief, self._question), self._settings.agents
+        first = np.zeros(len(askable), dtype=bool)
+        first[np.unique(self._question, return_index=True)[1]] = True
+        columns = [
+            weights[name] * [name in own for own in askable] * (first | (agent.asks != "choice"))
+            for name, agent in agents.items()
+        ]
+        self.gains = np.column_stack(columns) * ~belief.settled[:, None]
 
     def ask(self, index: int, column: int) -> None:
-        agent, candidate = list(self._settings.agents)[column], self.belief.candidates[index].id
-        self._may_ask[index, column] = False
-        verdict = bool(self.example.truth[index])
-        if agent not in self._settings.trusted:
-            if recorded := self._recorded.get((candidate, agent)):
-                self._evidence.append(recorded)
-                return
-            rates = self._scored.rates[agent]
-            chance = (rates.true_yes if verdict else rates.false_yes)[index]
-            verdict = unit_interval(self._settings.seed, agent, candidate) < chance
-        self._evidence.append(Evidence(candidate=candidate, agent=agent, verdict=verdict))
+        name, agent = list(self._settings.agents.items())[column]
+        if agent.asks != "choice":
+            self._evidence.append(self._verdict(index, name))
+            return
+        members = np.flatnonzero(self._question == self._question[index]).tolist()
+        task = f"{name} {len(self._evidence)}"
+        for member in members:
+            self._evidence.append(
+                replace(self._verdict(member, name), task=task, mention=str(member))
+            )
+            self.corrected.update(self._missed[member] if agent.trusted else ())
+
+    @cached_property
+    def _missed(self) -> dict[int, list[int]]:
+        """For each candidate, the unfound gold that is in its field or overlaps it."""
+        found, unfound = self.example.tally.candidates, self.example.tally.unfound
+        fields = {
+            one.field: at for at, one in enumerate(unfound, len(found)) if one.field is not None
+        }
+        missed = {i: [fields[c.field]] if c.field in fields else [] for i, c in enumerate(found)}
+        for own, other in np.transpose(overlaps([*found, *unfound])).tolist():
+            if own < len(found) <= other:
+                missed[own].append(other)
+        return missed
+
+    def _verdict(self, index: int, agent: str) -> Evidence:
+        candidate, verdict = self.belief.candidates[index].id, bool(self.example.truth[index])
+        if agent in self._settings.trusted:
+            # As many people as second opinions take.
+            person = f"{agent} {len(self._evidence)}"
+            return Evidence(candidate=candidate, agent=agent, verdict=verdict, person=person)
+        if recorded := self._recorded.get((candidate, agent)):
+            return recorded
+        rates = self._scored.rates[agent]
+        chance = (rates.true_yes if verdict else rates.false_yes)[index]
+        verdict = unit_interval(self._settings.seed, agent, candidate) < chance
+        return Evidence(candidate=candidate, agent=agent, verdict=verdict)
 
 
 def _spend(documents: Sequence[_Document], settings: Settings) -> Iterator[Point]:
@@ -196,8 +228,8 @@ def _measure(documents: Sequence[_Document], tasks: dict[str, float], cost: floa
     hits = accepted = gold = 0.0
     for document in documents:
         truth = document.example.truth
-        hits += float(truth[document.belief.accepted].sum())
-        accepted += float(document.belief.accepted.sum())
+        hits += float(truth[document.belief.accepted].sum()) + len(document.corrected)
+        accepted += float(document.belief.accepted.sum()) + len(document.corrected)
         gold += float(truth.sum()) + len(document.example.tally.unfound)
     return Point(
         tasks=tasks,

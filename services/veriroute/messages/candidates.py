@@ -163,6 +163,12 @@ class Doubt(Part, kw_only=True):
     `weights` holds the worth of asking each agent that may be asked, and `heard` the agents whose
     verdicts it already reflects. If the truth is `known`, asking only tests an untrusted agent.
     `cells` has the likeliest values of the rest of its item, by attribute.
+
+    An agent that is asked choices gets all that share a `question`, which is the id of the first,
+    and its weight is that of them all. A candidate without a value stands for an empty field.
+    The people in `not_for` may not be asked. An agent that was heard can be asked `again`, for
+    another person's opinion, until it has answered more than so many tasks. Until a model can
+    tell whether one is in doubt it is `unmodelled`, and a trusted agent audits in its place.
     """
 
     candidate: Candidate
@@ -172,6 +178,10 @@ class Doubt(Part, kw_only=True):
     heard: list[str] = []
     known: bool = False
     cells: dict[str, str] = {}
+    question: str | None = None
+    not_for: list[str] = []
+    again: dict[str, int] = {}
+    unmodelled: bool = False
 
 
 class Doubts(DocumentMessage, kw_only=True):

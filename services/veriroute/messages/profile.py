@@ -52,8 +52,12 @@ class SystemProfile(Part, kw_only=True):
 
 
 class Profile(Part, kw_only=True):
-    """`renamed` gives the usual name of an attribute that some write in another letter case."""
+    """`renamed` gives the usual name of an attribute that some write in another letter case.
+
+    `filled` has, by category, the share of documents that have each of its usual fields.
+    """
 
     renamed: dict[str, str] = {}
     attributes: dict[str, AttributeProfile] = {}
     systems: dict[str, SystemProfile] = {}
+    filled: dict[str, dict[str, float]] = {}

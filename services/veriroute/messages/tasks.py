@@ -160,3 +160,10 @@ class Verdict(AgentMessage, kw_only=True):
     picked: Annotated[list[str], Meta(max_length=MAX_OPTIONS)] | None = None
     unticked: Annotated[list[str], Meta(max_length=MAX_MENTIONS)] = []
     values: Annotated[list[Proposal], Meta(max_length=MAX_PROPOSALS)] = []
+
+    def on(self, mention: str) -> bool | None:
+        """What it says of one mention. That of a yes-no task has no id."""
+        if self.picked is None:
+            return self.verdict if mention in ("", "1.1") else None
+        option = mention.partition(".")[0] or "1"
+        return option in self.picked and mention not in self.unticked

@@ -54,11 +54,13 @@ class Case(Part, kw_only=True):
         evidence = replace(evidence, candidate=self.current_id(evidence.candidate))
         if evidence.override:
             earlier = self.rulings(evidence.candidate)
-            repeats = [replace(last, at=evidence.at) for last in earlier[-1:]]
+            # After a ruling on a rival, the same words are a new decision.
+            newest = [item for item in self.judged if item.override][-1:]
+            repeats = [replace(last, at=evidence.at) for last in earlier[-1:] if last in newest]
             if evidence not in (*earlier, *repeats):
                 self.judged.append(evidence)
             return
-        revised = [item for item in self.judged if item.task and item.task == evidence.task]
+        revised = [item for item in self.judged if item.task and item.answer == evidence.answer]
         for item in revised:
             evidence.candidate = item.candidate
             self.judged.remove(item)

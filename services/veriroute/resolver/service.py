@@ -91,8 +91,8 @@ class Resolver(Service):
         case.confidences = belief.confidence.round(6).tolist()
         case.accepted, case.bases = belief.accepted.tolist(), belief.basis
         _count(case, totals_of(belief), case.count_detached(), turn)
-        for task, result in audit_results(belief).items():
-            turn.state.put(AUDITS, task, result)
+        for answer, result in audit_results(belief).items():
+            turn.state.put(AUDITS, answer, result)
         self._publish(tally.doc_id, case, turn)
         if self._settings.agents or moved:
             doubts = doubts_of(belief)
@@ -115,8 +115,8 @@ class Resolver(Service):
         if case:
             _count(case, None, 0, turn)
             for item in case.judged:
-                if item.audit and item.task:
-                    turn.state.put(AUDITS, item.task, None)
+                if item.audit and item.answer:
+                    turn.state.put(AUDITS, item.answer, None)
             case = Case(
                 scored=case.scored, judged=case.judged, lost=case.lost, aliases=case.aliases
             )

@@ -10,7 +10,7 @@ CASES = Table(OWNER, "cases", Case)  # by document
 SHELVED = Table(OWNER, "shelved", Case)  # documents that have left, and may return
 TOTALS = Table(OWNER, "totals", Totals)  # one row per shard, "all"
 DETACHED = Table(OWNER, "detached", int)  # one row per shard, "all"
-AUDITS = Table(OWNER, "audits", AuditResult)  # by task
+AUDITS = Table(OWNER, "audits", AuditResult)  # by answer
 DISPUTED = Ranking(OWNER, "disputed")  # documents with a disputed fact, by arrival
 ECHOES = Ranking(OWNER, "echoes")  # erased documents, by when their last facts are repeated
 

@@ -77,5 +77,7 @@ def _is_superseded(message: Message, view: View) -> bool:
             return bool(task and task.verdict and task.verdict.given_at >= message.given_at)
         case Judged(evidence=evidence) if evidence.task:
             task = view.get(TASKS, evidence.task)
-            return bool(task and task.verdict and task.verdict.verdict != evidence.verdict)
+            return bool(
+                task and task.verdict and task.verdict.on(evidence.mention) != evidence.verdict
+            )
     return False

@@ -1,5 +1,7 @@
 from functools import cached_property
 
+from pydantic import Field
+
 from veriroute.messages.identity import normal_form
 from veriroute.messages.profile import ValueType
 from veriroute.settings.base import Section
@@ -18,6 +20,8 @@ class AttributeSettings(Section):
     """Other spellings of a value, as in `{ Germany = ["DE", "Deutschland"] }`."""
     allowed: list[str] | None = None
     """The only values that votes can get accepted."""
+    opinions: int = Field(1, ge=1, le=9)
+    """How many different trusted people must answer before their verdict settles a value."""
 
     def standard(self, value: str) -> str | None:
         """The allowed or aliased value that this one is a spelling of."""

@@ -116,14 +116,14 @@ def totals_of(belief: Belief) -> Totals:
 
 
 def audit_results(belief: Belief) -> dict[str, AuditResult | None]:
-    """By task. An audit counts if it was answered, and for as long as its agent is trusted."""
+    """By answer. An audit counts if it was answered, and for as long as its agent is trusted."""
     return {
-        item.task: AuditResult(audit=item.audit, truth=item.verdict, at=item.at)
+        item.answer: AuditResult(audit=item.audit, truth=item.verdict, at=item.at)
         if item.verdict is not None and is_trusted(item, belief.settings.trusted)
         else None
         for verdicts in belief.verdicts.values()
         for item in verdicts
-        if item.audit and item.task
+        if item.audit and item.answer
     }
 
 

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from veriroute.core.arrays import Floats
+from veriroute.core.belief.misses import USUAL_FIELD_MISSES, USUAL_SPAN_MISSES
 from veriroute.core.candidates.overlaps import overlaps
 from veriroute.core.model_files import Files, parse_file
 from veriroute.messages.candidates import Candidate
@@ -83,12 +84,15 @@ class Links(msgspec.Struct, frozen=True):
     """The log-odds that each signal of a candidate adds to another, by their relation.
 
     Links that were learned from verdicts do not `steer` the router. They would pick their own
-    training data, and pile the budget into a few documents.
+    training data, and pile the budget into a few documents. The `*_misses` are the chances that a
+    field or a stretch of text with no true candidate has a true value all the same.
     """
 
     format: Literal[1] = 1
     weights: list[list[float]] = []
     steer: bool = True
+    field_misses: float = USUAL_FIELD_MISSES
+    span_misses: float = USUAL_SPAN_MISSES
 
     def effects(self, pairs: Pairs, moves: Floats, dilution: Floats) -> Floats:
         """Per pair, what the source's `signals` add to the target's log-odds."""

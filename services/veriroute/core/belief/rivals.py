@@ -51,17 +51,17 @@ class Rivals:
         """`alone` is each candidate's probability after its evidence, were it the only one."""
         before, after = (uncertain(group_max(self.value, own)) for own in (prior, alone))
         likelihood = after / (1 - after) * (1 - before) / before
-        before = before / np.maximum(self._in_field(before) * (1 + 1e-6), 1)
-        existed = np.minimum(group_max(self.item, self._in_field(before)) / _BEST_CELL, 1)
+        before = before / np.maximum(self.in_field(before) * (1 + 1e-6), 1)
+        existed = np.minimum(group_max(self.item, self.in_field(before)) / _BEST_CELL, 1)
         existed = np.where(self._in_item, existed, 1.0)
         share = before / existed
-        fit = self._in_field(share * likelihood) + np.maximum(1 - self._in_field(share), 1e-9)
+        fit = self.in_field(share * likelihood) + np.maximum(1 - self.in_field(share), 1e-9)
         evidence = np.exp(
             np.clip(group_sum(self.item, np.log(fit) * self._first_of_field), -50, 50)
         )
         exists = existed * evidence / (existed * evidence + 1 - existed)
         chance = share * likelihood / fit
-        return Joint(exists * chance * uncertain(alone) / after, exists, self._in_field(chance))
+        return Joint(exists * chance * uncertain(alone) / after, exists, self.in_field(chance))
 
     def accepted(self, joint: Joint, doubted: Flags, threshold: float, lenient: bool) -> Flags:
         """A field's best value, if it is likely enough.
@@ -84,7 +84,8 @@ class Rivals:
         values = group_max(self.value, confidence) * self._first_of_value
         return group_max(self.value, best_other(self.field, values) * self._first_of_value)
 
-    def _in_field(self, amounts: Floats) -> Floats:
+    def in_field(self, amounts: Floats) -> Floats:
+        """The sum over each candidate's field, in which a value counts once."""
         return group_sum(self.field, amounts * self._first_of_value)
 
 

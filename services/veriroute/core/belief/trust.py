@@ -10,14 +10,19 @@ def is_trusted(item: Evidence, trusted: Collection[str]) -> bool:
     return item.agent in trusted
 
 
+def opinions(evidence: Sequence[Evidence], trusted: Collection[str]) -> list[Evidence]:
+    """Each trusted person's last yes or no on one candidate, so that nobody disputes themselves."""
+    said = (v for v in evidence if is_trusted(v, trusted) and v.verdict is not None)
+    in_order = sorted((v for v in said if not v.override), key=lambda item: item.recency)
+    return list({item.voice: item for item in in_order}.values())
+
+
 def settled_truth(evidence: Sequence[Evidence], trusted: Collection[str]) -> bool | None:
     """What one candidate's verdicts settle: the last override, else the trusted majority."""
     overrides = [item for item in evidence if item.override]
     if overrides and (ruling := max(overrides, key=lambda item: item.at).verdict) is not None:
         return ruling
-    votes = Counter(
-        item.verdict for item in evidence if is_trusted(item, trusted) and not item.override
-    )
+    votes = Counter(item.verdict for item in opinions(evidence, trusted))
     return None if votes[True] == votes[False] else votes[True] > votes[False]
 
 

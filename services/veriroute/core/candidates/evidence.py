@@ -42,6 +42,9 @@ def _places(
         yield Placed.of(same, named.item, named.path)
     elif named and named.attribute == verdict.attribute:
         yield Placed.of(replace(verdict, subject=named.subject), named.item, named.path)
+    elif named and named.item and verdict.attribute.startswith(row := _row_of(named)):
+        path = (*named.path[:-1], *verdict.attribute.removeprefix(row).split("."))
+        yield Placed.of(replace(verdict, subject=named.subject), named.item, path)
     elif verdict.attribute != UNSTATED:
         placed = Placed.of(verdict, None, ())
         holders = items.get((verdict.attribute, found.key_of(placed)))
@@ -49,6 +52,11 @@ def _places(
             yield Placed.of(verdict, next(iter(holders)), ())
         elif not any(slot.item for slot in found.slots if slot.attribute == verdict.attribute):
             yield placed
+
+
+def _row_of(cell: Candidate) -> str:
+    """What the attributes of the other cells of its item begin with."""
+    return cell.attribute.removesuffix(str(cell.path[-1])) if cell.path else cell.attribute
 
 
 def evidence_of(judgements: Sequence[Judgement], found: Candidates) -> list[Evidence]:

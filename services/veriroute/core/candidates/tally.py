@@ -104,6 +104,7 @@ class _Tallying:
             ignored_by={name: own.ignored_by for name, own in profiles.items() if own.ignored_by},
             partial=snapshot.partial_gold,
             unlabelled=[name for name, own in profiles.items() if not own.labelled],
+            usually_filled=(snapshot.profile or Profile()).filled.get(snapshot.category, {}),
         )
 
     def _place(self, author: str, values: Iterable[Extraction]) -> Iterator[Placed]:

@@ -1,40 +1,44 @@
 """A document's entry in the assigner's backlog: who could be asked what, and its worth."""
 
 from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 from msgspec.structs import replace
 
-from veriroute.core.arrays import Floats
+from veriroute.core.arrays import Flags, Floats, Ints, group_max
 from veriroute.core.belief.belief import Belief
-from veriroute.core.gain.expected import expected_gains
-from veriroute.messages.candidates import Doubt, Doubts
-from veriroute.messages.identity import unit_interval
+from veriroute.core.gain.expected import choice_gains, correction_worth, expected_gains
+from veriroute.core.gain.grouping import group_rivals
+from veriroute.messages.candidates import Candidate, Doubt, Doubts
+from veriroute.messages.evidence import Evidence
+from veriroute.messages.identity import digest, unit_interval
 
 _NEGLIGIBLE = 1e-4
+_SECOND_OPINION = 2.0  # more than settling any one value gains, so it goes first
+_ALL_MISS = 4  # that every system left a field empty says more, the more often it is
 _MOST_CELLS, _CELL_WIDTH = 20, 200
 
 
 def doubts_of(belief: Belief) -> Doubts:
     scored, tally, agents = belief.scored, belief.scored.tally, belief.settings.agents
-    worth = {name: weights.round(5).tolist() for name, weights in agent_weights(belief).items()}
-    once = belief.settings.assigner.objective == "affinity"
-    doubts, cells = [], _likeliest_cells(belief)
+    askable = askable_agents(belief)
+    question = questions_of(belief, askable)
+    worth = {name: own.round(5).tolist() for name, own in agent_weights(belief, question).items()}
+    choices = any(agent.asks == "choice" for agent in agents.values())
+    unmodelled = _unmodelled(belief).tolist()
+    doubts, cells, firsts = [], _likeliest_cells(belief), dict[int, str]()
     for index, candidate in enumerate(belief.candidates):
-        verdicts = [v for v in belief.verdicts.get(candidate.id, ()) if not v.override]
-        heard, known = sorted({item.agent for item in verdicts}), bool(belief.settled[index])
-        if once and not known and any(v.task and v.verdict is not None for v in verdicts):
-            continue
         # A trusted agent stays listed whatever the worth, since an audit may draw any candidate.
         weights = {
             name: worth[name][index]
-            for name, agent in agents.items()
-            if name not in heard
-            and (not known if agent.trusted else worth[name][index] > _NEGLIGIBLE)
-            and agent.handles(tally.category, candidate.attribute)
+            for name in askable[index]
+            if agents[name].trusted or worth[name][index] > _NEGLIGIBLE
         }
         if weights:
-            written = tally.as_written(candidate.attribute)
+            verdicts, written = _verdicts(belief, candidate), tally.as_written(candidate.attribute)
+            personal = belief.unconfirmed[index] or not candidate.systems
             doubt = Doubt(
                 candidate=replace(
                     candidate,
@@ -48,12 +52,17 @@ def doubts_of(belief: Belief) -> Doubts:
                 confidence=round(float(belief.confidence[index]), 5),
                 accepted=bool(belief.accepted[index]),
                 weights=weights,
-                heard=heard,
-                known=known,
+                heard=sorted({item.agent for item in verdicts}),
+                known=bool(belief.settled[index]),
                 cells={k: v for k, v in cells[candidate.item].items() if k != written}
                 if candidate.item
                 else {},
+                question=firsts.setdefault(question[index], candidate.id) if choices else None,
+                not_for=sorted({v.person for v in verdicts if v.person}) if personal else [],
+                unmodelled=unmodelled[index],
             )
+            for name in weights.keys() & doubt.heard:
+                doubt.again[name] = sum(v.agent == name and bool(v.task) for v in verdicts)
             doubts.append(doubt)
     return Doubts(
         doc_id=tally.doc_id,
@@ -66,8 +75,74 @@ def doubts_of(belief: Belief) -> Doubts:
         on_probation=[
             name for name in agents if name in scored.rates and scored.rates[name].probation
         ],
-        doubts=doubts,
+        doubts=[*doubts, *_empty_fields(belief)],
     )
+
+
+def askable_agents(belief: Belief) -> list[list[str]]:
+    """By candidate. An agent is asked once, unless another of its people is wanted."""
+    agents, category = belief.settings.agents, belief.scored.tally.category
+    once, askable = belief.settings.assigner.objective == "affinity", []
+    for candidate, known, unconfirmed in zip(
+        belief.candidates, belief.settled.tolist(), belief.unconfirmed.tolist(), strict=True
+    ):
+        verdicts = _verdicts(belief, candidate)
+        done = {
+            item.agent
+            for item in verdicts
+            if not (unconfirmed and item.person and item.agent in belief.settings.trusted)
+        }
+        if once and not (known or unconfirmed):
+            done.update(agents if any(v.task and v.verdict is not None for v in verdicts) else ())
+        askable.append(
+            [
+                name
+                for name, agent in agents.items()
+                if name not in done
+                and not (known and agent.trusted)
+                and agent.handles(category, candidate.attribute)
+            ]
+        )
+    return askable
+
+
+def questions_of(belief: Belief, askable: Sequence[Sequence[str]]) -> Ints:
+    """The number of each candidate's choice. All of one are known, or open, to the same agents."""
+    choosers = {name for name, agent in belief.settings.agents.items() if agent.asks == "choice"}
+    if not choosers:
+        return np.arange(len(askable))
+    audiences = [frozenset(choosers.intersection(names)) for names in askable]
+    apart = zip(belief.settled.tolist(), belief.unconfirmed.tolist(), audiences, strict=True)
+    return group_rivals(belief.candidates, belief.prior, list(apart))
+
+
+def _verdicts(belief: Belief, candidate: Candidate) -> list[Evidence]:
+    return [item for item in belief.verdicts.get(candidate.id, ()) if not item.override]
+
+
+def _empty_fields(belief: Belief) -> Iterator[Doubt]:
+    """Only a trusted agent is asked, since nothing could test another's word on them."""
+    tally, settings = belief.scored.tally, belief.settings
+    if not tally.usually_filled or (tally.gold is not None and not tally.partial):
+        return
+    filled = {candidate.attribute for candidate in (*belief.candidates, *tally.unfound)}
+    for attribute, share in tally.usually_filled.items():
+        blank = Candidate(id=digest(tally.doc_id, attribute), attribute=attribute, value="")
+        verdicts, chance = _verdicts(belief, blank), belief.links.field_misses * share**_ALL_MISS
+        weights = {
+            name: round(chance * float(correction_worth(belief, 1.0)), 5)
+            for name, agent in settings.agents.items()
+            if agent.trusted and agent.asks == "choice" and agent.handles(tally.category, attribute)
+        }
+        if weights and attribute not in filled and all(v.verdict is None for v in verdicts):
+            yield Doubt(
+                candidate=blank,
+                confidence=round(chance, 5),
+                accepted=False,
+                weights=weights,
+                heard=sorted({item.agent for item in verdicts}),
+                question=blank.id,
+            )
 
 
 def _likeliest_cells(belief: Belief) -> dict[str, dict[str, str]]:
@@ -80,33 +155,42 @@ def _likeliest_cells(belief: Belief) -> dict[str, dict[str, str]]:
     return cells
 
 
-def agent_weights(belief: Belief) -> dict[str, Floats]:
+def agent_weights(belief: Belief, question: Ints) -> dict[str, Floats]:
     """The objective's weight per agent and candidate; on settled ones, the worth as a probe."""
     # Probes should look like real tasks, so they favour what the votes leave in doubt.
-    as_probe = 0.02 + belief.prior * (1 - belief.prior)
-    if belief.settled.all():
-        return dict.fromkeys(belief.settings.agents, as_probe)
-    return {
-        name: np.where(belief.settled, as_probe, _weights(belief, name))
-        for name in belief.settings.agents
-    }
+    as_probe, weights = 0.02 + belief.prior * (1 - belief.prior), {}
+    for name, agent in belief.settings.agents.items():
+        own = as_probe
+        if not belief.settled.all():
+            own = np.where(belief.settled, as_probe, _weights(belief, name, question))
+        own = own + _SECOND_OPINION * (belief.unconfirmed & agent.trusted)
+        weights[name] = group_max(question, own) if agent.asks == "choice" else own
+    return weights
 
 
-def _weights(belief: Belief, agent: str) -> Floats:
+def _weights(belief: Belief, agent: str, question: Ints) -> Floats:
     scored, settings = belief.scored, belief.settings
     nothing = np.zeros(len(belief.prior))
+    gains_at: Callable[[Floats | float, Floats | float], Floats] = partial(expected_gains, belief)
+    if settings.agents[agent].asks == "choice":
+        gains_at = partial(choice_gains, belief, question)
     if settings.assigner.objective == "affinity":
         # The paper assigns every candidate, so no agent is ruled out.
         return np.maximum(scored.affinities.get(agent, nothing), 2 * _NEGLIGIBLE)
     if agent not in settings.trusted:
         if (rates := scored.rates.get(agent)) is None:  # scored before the agent was added
             return nothing
-        return expected_gains(belief, np.array(rates.true_yes), np.array(rates.false_yes))
-    gains = expected_gains(belief, 1.0, 0.0)
-    if scored.trained or scored.calibrated or not settings.trainer.retrain:
-        return gains
-    # The votes alone show which fields and items are in doubt, but not which spans.
-    return np.where(belief.rivals.bound if belief.rivals else False, gains, _varied_sample(belief))
+        return gains_at(np.array(rates.true_yes), np.array(rates.false_yes))
+    gains, unmodelled = gains_at(1.0, 0.0), _unmodelled(belief)
+    return np.where(unmodelled, _varied_sample(belief), gains) if unmodelled.any() else gains
+
+
+def _unmodelled(belief: Belief) -> Flags:
+    """The votes alone show which fields and items are in doubt, but not which spans."""
+    scored, settings = belief.scored, belief.settings
+    learning = settings.trainer.retrain and settings.assigner.objective == "gain"
+    free = ~belief.unconfirmed & ~(belief.rivals.bound if belief.rivals else belief.settled)
+    return free & (learning and not (scored.trained or scored.calibrated))
 
 
 def _varied_sample(belief: Belief) -> Floats:

@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from veriroute.core.arrays import Floats, group_max
+from veriroute.core.arrays import Floats, Ints, group_max, group_sum
 from veriroute.core.belief.belief import Belief
 from veriroute.core.belief.links import signals, told
+from veriroute.core.belief.misses import vacant_stretches
 from veriroute.core.belief.rivals import Rivals
 from veriroute.core.logistic import log_odds
 
@@ -22,25 +23,69 @@ _STRONG_LINK = 1.0
 
 def expected_gains(belief: Belief, true_yes: Floats | float, false_yes: Floats | float) -> Floats:
     """Per candidate, for an agent with these chances of a "yes" on a true and on a false value."""
-    confidence = belief.confidence
-    everyone = np.arange(len(confidence))
-    gains = np.zeros(len(confidence))
-    linked = bool(belief.links.weights) and belief.links.steer
-    for if_true, if_false in ((true_yes, false_yes), (1 - true_yes, 1 - false_yes)):
-        chance = confidence * if_true + (1 - confidence) * if_false
-        answered = _updated(confidence, if_true, if_false)
-        if belief.rivals:
-            worth = _choice_worth(belief, belief.rivals, answered)
-        else:
-            worth = _flip_worth(belief, everyone, answered)
-        if linked:
-            worth += _linked_worth(belief, _updated(belief.own, if_true, if_false))
-        gains += chance * worth
-    gains[belief.settled] = 0
+    alone = np.arange(len(belief.confidence))
+    gains = _answer_gains(belief, alone, true_yes, false_yes)
+    gains += _answer_gains(belief, alone, 1 - true_yes, 1 - false_yes)
     if belief.rivals:
-        ranks = gains + 1e-9 * confidence
+        ranks = gains + 1e-9 * belief.confidence
         gains[ranks < group_max(belief.rivals.field, ranks)] *= _RUNNER_UP
-    return _stagger(belief, gains) if linked else gains
+    return _stagger(belief, gains) if _is_linked(belief) else gains
+
+
+def choice_gains(
+    belief: Belief, question: Ints, true_yes: Floats | float, false_yes: Floats | float
+) -> Floats:
+    """For each candidate, the gain of its whole `question`. Losses add up, so gains do too."""
+    picked = _answer_gains(belief, question, true_yes, false_yes)
+    passed_over = _answer_gains(belief, question, 1 - true_yes, 1 - false_yes)
+    missed = belief.links.span_misses * vacant_stretches(belief.candidates, belief.confidence)
+    if rivals := belief.rivals:
+        # A field's pick rules out the rest, so a "no" is news only if it goes for all of them.
+        in_field = np.array([one.field is not None for one in belief.candidates], dtype=bool)
+        share = in_field / group_sum(rivals.field, 1.0 * ~belief.settled).clip(1)
+        empty = np.maximum(1 - rivals.in_field(belief.confidence), 0)
+        refusal = _refusal_worth(belief, rivals, empty, (1 - true_yes) / (1 - false_yes))
+        picked /= group_sum(rivals.value, np.ones(len(picked)))
+        passed_over = np.where(in_field, share * (1 - false_yes) * refusal, passed_over)
+        # A cell with no true value mostly belongs to an item that does not exist.
+        is_cell = np.array([one.item is not None for one in belief.candidates], dtype=bool)
+        real = np.where(is_cell, group_max(rivals.item, belief.confidence), 1)
+        missed += belief.links.field_misses * share * empty * real
+    gains = picked + passed_over + missed * correction_worth(belief, true_yes - false_yes)
+    return group_sum(question, gains * ~belief.settled)
+
+
+def correction_worth(belief: Belief, discernment: Floats | float) -> Floats:
+    """Of a missed value, from an agent that says yes so much more often to a true value."""
+    worth: Floats = (1 - _threshold(belief)) * np.maximum(discernment, 0) ** 2
+    return worth
+
+
+def _refusal_worth(belief: Belief, rivals: Rivals, empty: Floats, ratio: Floats | float) -> Floats:
+    """Of "none of these", times its chance relative to that on an empty field."""
+    before, threshold = belief.confidence, _threshold(belief)
+    taken = before >= np.maximum(group_max(rivals.field, before), threshold)
+    worth = threshold * (empty + rivals.in_field(before * ratio)) - before * ratio
+    return group_max(rivals.field, np.maximum(worth, 0) * taken)
+
+
+def _answer_gains(
+    belief: Belief, question: Ints, if_true: Floats | float, if_false: Floats | float
+) -> Floats:
+    """The worth of one answer on each candidate, times its chance."""
+    confidence = belief.confidence
+    answered = _updated(confidence, if_true, if_false)
+    if belief.rivals:
+        worth = _choice_worth(belief, belief.rivals, answered)
+    else:
+        worth = _flip_worth(belief, np.arange(len(confidence)), answered)
+    if _is_linked(belief):
+        worth += _linked_worth(belief, question, _updated(belief.own, if_true, if_false))
+    return (confidence * if_true + (1 - confidence) * if_false) * worth * ~belief.settled
+
+
+def _is_linked(belief: Belief) -> bool:
+    return bool(belief.links.weights) and belief.links.steer
 
 
 def _threshold(belief: Belief) -> float:
@@ -70,13 +115,16 @@ def _flip_worth(belief: Belief, indices: NDArray[np.intp], confidence: Floats) -
     return np.maximum(np.where(was_above, -past, past), 0) * ~belief.settled[indices]
 
 
-def _linked_worth(belief: Belief, answered: Floats) -> Floats:
+def _linked_worth(belief: Belief, question: Ints, answered: Floats) -> Floats:
+    """To other questions. The answers of one question move the same neighbours, so they average."""
     pairs, before = belief.pairs, signals(belief.prior, belief.own)
     change = signals(belief.prior, answered) - before
     effects = belief.links.effects(pairs, change, pairs.dilution(told(before), more=1))
     moved = expit(log_odds(belief.confidence)[pairs.target] + effects)
     worth = _flip_worth(belief, pairs.target, moved)
-    return np.bincount(pairs.source, worth, pairs.count).astype(float)
+    worth *= question[pairs.source] != question[pairs.target]
+    size = group_sum(question, np.ones(pairs.count))
+    return np.bincount(pairs.source, worth, pairs.count) / size
 
 
 def _stagger(belief: Belief, gains: Floats) -> Floats:

@@ -1,17 +1,24 @@
-"""A doubt as an agent is shown it."""
+"""A doubt, or a choice among several, as an agent is shown it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from msgspec.structs import replace
 
 from veriroute.core.candidates.passage import passage_around
-from veriroute.messages.candidates import Doubt, Doubts
+from veriroute.core.gain.grouping import option_key
+from veriroute.messages.candidates import Candidate, Doubt, Doubts
 from veriroute.messages.identity import attribute_name
-from veriroute.messages.tasks import Task
+from veriroute.messages.tasks import Mention, Option, Task
 from veriroute.settings import Settings
+
+_MENTION_CONTEXT = 60
 
 
 def task_for(
     doubt: Doubt, document: Doubts, text: str, settings: Settings, task_id: str, expires_at: float
 ) -> Task:
     candidate = doubt.candidate
-    described = settings.attributes.get(attribute_name(candidate.attribute))
     passage = passage_around(candidate, text, settings.assigner.context, doubt.cells.values())
     return Task(
         id=task_id,
@@ -19,12 +26,52 @@ def task_for(
         title=document.title,
         category=document.category,
         attribute=candidate.attribute,
-        description=described.description if described else "",
+        description=_description(candidate, settings),
         value=candidate.value,
         start=candidate.start,
         end=candidate.end,
         expires_at=expires_at,
         subject=candidate.subject,
         cells=doubt.cells,
+        item=candidate.item,
         **passage._asdict(),
     )
+
+
+def numbered_mentions(rivals: Sequence[Doubt]) -> dict[str, Doubt]:
+    """By mention id. The order is the tally's, which tells nothing of confidence."""
+    options = defaultdict(list)
+    for doubt in rivals:
+        options[option_key(doubt.candidate)].append(doubt)
+    return {
+        f"{option}.{mention}": doubt
+        for option, mentions in enumerate(options.values(), 1)
+        for mention, doubt in enumerate(mentions, 1)
+    }
+
+
+def as_choice(task: Task, mentions: dict[str, Doubt], text: str, settings: Settings) -> Task:
+    """`task` is that of the first mention."""
+    options: dict[str, Option] = {}
+    context = min(settings.assigner.context, _MENTION_CONTEXT)
+    for mention_id, doubt in mentions.items() if task.value else ():
+        one, number = doubt.candidate, mention_id.partition(".")[0]
+        if number not in options:
+            options[number] = Option(
+                id=number,
+                attribute=one.attribute,
+                description=_description(one, settings),
+                value=one.value,
+                start=one.start,
+                end=one.end,
+                mentions=[],
+            )
+        passage = passage_around(one, text, context, doubt.cells.values())
+        mention = Mention(id=mention_id, start=one.start, end=one.end, **passage._asdict())
+        options[number].mentions.append(mention)
+    single = not options or mentions["1.1"].candidate.field is not None
+    return replace(task, asks="choice", options=list(options.values()), single=single)
+
+
+def _description(candidate: Candidate, settings: Settings) -> str:
+    return settings.attribute(attribute_name(candidate.attribute)).description

@@ -11,6 +11,7 @@ from veriroute.core.fusion.agreement import agreement
 from veriroute.core.fusion.table import CandidateTable
 from veriroute.core.profile.attributes import infer_attributes
 from veriroute.core.profile.coverage import agreed_on, chance_seen, coverage_of
+from veriroute.core.profile.filling import left_empty, usually_filled
 from veriroute.core.profile.names import names_in, usual_names, with_names
 from veriroute.core.profile.sample import sample_of, sample_order
 from veriroute.core.profile.scores import quantiles_of, rank_of
@@ -40,6 +41,7 @@ def infer_profile(
         for doc_id, snapshot in documents.items()
     }
     profile.systems = _systems(sample, [tallies[snapshot.doc_id] for snapshot in sample])
+    profile.filled = usually_filled([tallies[snapshot.doc_id] for snapshot in sample])
     _note_unlabelled(
         profile, [(documents[s.doc_id], tallies[s.doc_id]) for s in labelled], settings
     )
@@ -154,4 +156,5 @@ def part_for(snapshot: Snapshot, profile: Profile) -> Profile:
         renamed=renamed,
         attributes={name: profile.attributes[name] for name in names},
         systems={name: own for name, own in profile.systems.items() if name in snapshot.reports},
+        filled=left_empty(snapshot, profile.filled, renamed),
     )

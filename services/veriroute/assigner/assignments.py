@@ -1,0 +1,74 @@
+"""A new task's record: what its agent is shown, and what is needed to read the answer."""
+
+from collections.abc import Mapping
+
+from veriroute.assigner.backlog import Waiting
+from veriroute.assigner.tables import Assignment, Purpose
+from veriroute.core.gain.task import as_choice, numbered_mentions, task_for
+from veriroute.messages.candidates import Candidate
+from veriroute.messages.rates import Audit
+from veriroute.settings import Settings
+
+
+def new_assignment(
+    task_id: str,
+    waiting: Waiting,
+    agent: str,
+    purpose: Purpose,
+    audits: Mapping[str, Audit],
+    text: str,
+    settings: Settings,
+    now: float,
+) -> Assignment:
+    """`audits` has the candidates that were drawn. Their rivals are only asked along with them."""
+    document, choice = waiting.entry.latest, settings.agents[agent].asks == "choice"
+    rivals = waiting.rivals() if choice else [waiting.doubt]
+    first, mentions = rivals[0].candidate, numbered_mentions(rivals) if choice else {}
+    task = task_for(
+        rivals[0], document, text, settings, task_id, now + settings.assigner.offer_time
+    )
+    members = {mention: doubt.candidate.id for mention, doubt in mentions.items()}
+    return Assignment(
+        id=task_id,
+        agent=agent,
+        doc_id=document.doc_id,
+        candidate=first.id,
+        purpose=purpose,
+        reason=_reason(waiting, purpose, audits, settings),
+        cost=settings.agents[agent].cost,
+        state="offered",
+        offered_at=now,
+        task=as_choice(task, mentions, text, settings) if choice else task,
+        audit=None if choice else audits.get(first.id),
+        audits={mention: audits[own] for mention, own in members.items() if own in audits},
+        members=members,
+        about=Candidate(
+            id=first.id,
+            attribute=first.attribute,
+            value="",
+            start=first.start,
+            subject=first.subject,
+            item=first.item,
+            field=first.field,
+        ),
+        worth=waiting.doubt.weights[agent],
+        blank=not first.value,
+        place=task.context_start + len(task.before),
+        not_for=sorted({person for doubt in rivals for person in doubt.not_for}),
+    )
+
+
+def _reason(
+    waiting: Waiting, purpose: Purpose, audits: Mapping[str, Audit], settings: Settings
+) -> str:
+    doubt, document = waiting.doubt, waiting.entry.latest
+    if purpose == "probe":
+        return "its truth is known, so it tests the agent"
+    if purpose == "audit":
+        chance = audits[doubt.candidate.id].probability
+        return f"an audit, drawn at random with probability {chance:.2g}"
+    weights = ", ".join(f"{name} {weight:.3f}" for name, weight in doubt.weights.items())
+    return (
+        f"at confidence {doubt.confidence:.3f} under model {document.model}, the "
+        f"{settings.assigner.objective} of asking was: {weights}"
+    )

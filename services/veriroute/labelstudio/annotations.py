@@ -1,26 +1,33 @@
 """Label Studio's JSON export, read as verdicts."""
 
 import json
-from collections import defaultdict
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from veriroute.errors import VerirouteError
+from veriroute.exchange.wording import Entry, read_entry
+from veriroute.inputs.fields import BadRowError
 from veriroute.messages.base import Name
 from veriroute.messages.limits import MAX_NAME_CHARACTERS, MAX_WHOLE_FILE_CHARACTERS
-from veriroute.messages.tasks import Verdict
+from veriroute.messages.tasks import MAX_OPTIONS, Verdict
 
-_CHOICES = {"yes": True, "no": False, "cannot tell": None}
 _EXPORT_AS_JSON = "in Label Studio, choose Export and then JSON (not JSON-MIN or CSV)"
+_SECONDS_TO_CREATE = 1.0
+_MOMENT = 1e-3
 
 
 class _Data(Struct):
     veriroute_task: Name
     veriroute_format: Literal[1]
+    veriroute_options: Annotated[int, Meta(ge=0, le=MAX_OPTIONS)] | None = None
 
 
 class _Region(Struct):
@@ -42,39 +49,76 @@ class _Annotation(Struct):
     completed_by: int | _User | None = None
 
 
-class _Item(Struct):
+class _Named(Struct):
     data: _Data
+
+
+class _Item(_Named):
+    """Its `updated_at` moves when an annotation is deleted, which leaves no other trace."""
+
     annotations: list[_Annotation] = []
+    created_at: datetime | None = None
+    updated_at: datetime | None = None
 
 
 class _Vote(NamedTuple):
     at: float
     person: str
-    verdict: bool | None
+    entry: Entry
     ground_truth: bool
 
 
-class ReadAnnotations(NamedTuple):
-    """`refusals` name each item that could not be read, and why."""
+@dataclass
+class ReadAnnotations:
+    """`refusals` name each item that could not be read, and why.
 
-    verdicts: list[Verdict]
-    unanswered: int
-    refusals: list[str]
+    `emptied` has the tasks that may have lost their annotations, and when. `named` has every task.
+    """
+
+    saved_at: float
+    verdicts: list[Verdict] = field(default_factory=list)
+    emptied: dict[str, float] = field(default_factory=dict)
+    named: set[str] = field(default_factory=set)
+    unanswered: int = 0
+    refusals: list[str] = field(default_factory=list)
+
+    def absent(self, standing: Iterable[Verdict]) -> list[Verdict]:
+        """The earlier verdicts whose tasks are not in the file: deleted, or only not exported."""
+        return [v for v in standing if v.task not in self.named and v.given_at < self.saved_at]
+
+    def withdrawals(self, standing: list[Verdict], *, complete: bool) -> list[Verdict]:
+        """Abstentions, to replace the verdicts whose annotations have since been deleted."""
+        gone = [v for v in standing if self.emptied.get(v.task, 0.0) > v.given_at]
+        gone += self.absent(standing) if complete else []
+        # Just after the verdict, so that its old file cannot restore it and any new annotation can.
+        return [Entry().as_verdict(v.agent, v.task, v.given_at + _MOMENT) for v in gone]
 
 
 def read_export(file: Path, agent: str) -> ReadAnnotations:
     """A task that was imported twice has one verdict all the same."""
+    export = ReadAnnotations(file.stat().st_mtime)
     votes: dict[str, list[_Vote]] = defaultdict(list)
-    refusals = []
+    changes: dict[str, list[float]] = defaultdict(list)
+    unreadable = set()
     for number, raw in enumerate(_items(file), 1):
+        task = ""
         try:
+            task = msgspec.convert(raw, _Named, strict=False).data.veriroute_task
             item = msgspec.convert(raw, _Item, strict=False)
-            found = [_vote(annotation) for annotation in item.annotations]
-            votes[item.data.veriroute_task] += found
-        except (msgspec.ValidationError, ValueError) as error:
-            refusals.append(f"item {number}: {error}")
-    verdicts = [_verdict(agent, task, own) for task, own in votes.items() if own]
-    return ReadAnnotations(verdicts, len(votes) - len(verdicts), refusals)
+            votes[task] += [_vote(one, item.data.veriroute_options) for one in item.annotations]
+            changes[task] += _change(item)
+        except (msgspec.ValidationError, BadRowError, UnicodeError) as error:
+            export.refusals.append(f"item {number}: {error}")
+            unreadable.add(task)
+    export.named = {*votes, *unreadable}
+    for task, own in votes.items():
+        if own:
+            known = [at for at in changes[task] if at < math.inf]
+            export.verdicts.append(_verdict(agent, task, own, max(known, default=0.0)))
+        elif task not in unreadable:
+            export.unanswered += 1
+            export.emptied[task] = max(changes[task], default=0.0)
+    return export
 
 
 def _items(file: Path) -> list[object]:
@@ -95,44 +139,57 @@ def _items(file: Path) -> list[object]:
     return items
 
 
-def _vote(annotation: _Annotation) -> _Vote:
-    at, user = annotation.updated_at or annotation.created_at, annotation.completed_by
+def _seconds(at: datetime) -> float:
+    return at.replace(tzinfo=at.tzinfo or UTC).timestamp()
+
+
+def _change(item: _Item) -> list[float]:
+    """When it last changed: never if it is as it was imported, and infinity if it does not say."""
+    if item.updated_at is None:
+        return [math.inf]
+    at = _seconds(item.updated_at)
+    return [] if item.created_at and at - _seconds(item.created_at) < _SECONDS_TO_CREATE else [at]
+
+
+def _vote(annotation: _Annotation, options: int | None) -> _Vote:
+    user = annotation.completed_by
     if isinstance(user, _User):
         person = user.email or f"user {user.id}"
     else:
         person = "" if user is None else f"user {user}"
+    regions = [] if annotation.was_cancelled else annotation.result
     return _Vote(
-        at=at.replace(tzinfo=at.tzinfo or UTC).timestamp(),
+        at=_seconds(annotation.updated_at or annotation.created_at),
         person=person,
-        verdict=None if annotation.was_cancelled else _choice(annotation.result or []),
+        entry=_entry(regions, options) if regions else Entry(),
         ground_truth=annotation.ground_truth,
     )
 
 
-def _choice(regions: list[_Region]) -> bool | None:
+def _entry(regions: list[_Region], options: int | None) -> Entry:
     """Other controls are ignored, but only beside ours: a renamed one must not lose answers."""
-    match [region.value.get("choices") for region in regions if region.from_name == "verdict"]:
-        case [[str(choice)]] if (word := choice.strip().lower()) in _CHOICES:
-            return _CHOICES[word]
-        case [] if not regions:
-            return None
-        case []:
-            raise ValueError("it has no result from `verdict`; keep that name in the config")
-        case found:
-            raise ValueError(f"`verdict` holds {found[0]!r:.80}, not one of Yes, No, Cannot tell")
+
+    def given(control: str, kind: str) -> list[str]:
+        found = (region.value.get(kind) for region in regions if region.from_name == control)
+        return [word for words in found for word in msgspec.convert(words, list[str])]
+
+    answer, value = ", ".join(given("verdict", "choices")), " ".join(given("right_value", "text"))
+    if not (answer or value.encode().strip()):  # encoding fails on half a surrogate pair
+        raise BadRowError("it has no result from `verdict`; keep that name in the config")
+    return read_entry(options, answer, " ".join(given("wrong_places", "choices")), value)
 
 
-def _verdict(agent: str, task: str, votes: list[_Vote]) -> Verdict:
-    """Each person's last word counts. Ground truth decides, else the majority; a tie abstains."""
+def _verdict(agent: str, task: str, votes: list[_Vote], changed_at: float) -> Verdict:
+    """Ground truth decides, else the commonest of each person's last word. A tie abstains."""
     votes = sorted(votes, key=lambda vote: vote.at)
-    answers = list({vote.person: vote for vote in votes if vote.verdict is not None}.values())
-    counted = [v for v in votes if v.ground_truth and v.verdict is not None] or answers or votes
-    lead = sum(1 if vote.verdict else -1 for vote in counted if vote.verdict is not None)
-    people = ", ".join(sorted({vote.person for vote in counted} - {""}))
-    return Verdict(
-        agent=agent,
-        task=task,
-        verdict=None if lead == 0 else lead > 0,
-        person=people[:MAX_NAME_CHARACTERS].encode(errors="replace").decode() or None,
-        given_at=votes[-1].at,
+    last = list({vote.person: vote for vote in votes}.values())
+    answers = [vote for vote in last if vote.entry.verdict is not None]
+    counted = (
+        [v for v in votes if v.ground_truth and v.entry.verdict is not None] or answers or last
     )
+    (entry, most), *others = Counter(vote.entry for vote in counted).most_common(2)
+    if any(count == most for _, count in others):
+        entry = Entry()
+    people = ", ".join(sorted({vote.person for vote in counted} - {""}))
+    person = people[:MAX_NAME_CHARACTERS].encode(errors="replace").decode() or None
+    return entry.as_verdict(agent, task, max(votes[-1].at, changed_at), person)

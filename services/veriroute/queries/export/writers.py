@@ -5,7 +5,8 @@ import csv
 import re
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -52,21 +53,36 @@ def write_parquet(sheet: Sheet, out: BinaryIO) -> None:
 
 
 def write_xlsx(sheets: Sequence[Sheet], out: BinaryIO) -> None:
+    legal = (re.sub(r"[][:*?/\\'\x00-\x1f]", "_", sheet.name) for sheet in sheets)
+    with workbook_into(out) as book:
+        for sheet, name in zip(sheets, distinct(legal, _EXCEL_SHEET_NAME), strict=True):
+            _fill(book, book.add_worksheet(name), sheet)
+
+
+@contextmanager
+def workbook_into(out: BinaryIO) -> Iterator[Any]:
+    """An XlsxWriter workbook, whose rows must be written in order."""
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
 
-    legal = (re.sub(r"[][:*?/\\'\x00-\x1f]", "_", sheet.name) for sheet in sheets)
     with tempfile.TemporaryDirectory(prefix="veriroute-") as scratch:
         file = Path(scratch, "export.xlsx")
         options = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
         try:
             with Workbook(file, options) as book:
-                for sheet, name in zip(sheets, distinct(legal, _EXCEL_SHEET_NAME), strict=True):
-                    _fill(book, book.add_worksheet(name), sheet)
+                yield book
         except FileCreateError as error:
             raise VerirouteError(f"the workbook cannot be built in {scratch}: {error}") from error
         with file.open("rb") as built:
             shutil.copyfileobj(built, out)
+
+
+def write_text(page: Any, row: int, column: int, text: str, style: object) -> None:
+    """Never as a formula, a number, a link or markup."""
+    if text.startswith("<r>"):  # XlsxWriter would pass it on as its own markup
+        page.write_rich_string(row, column, text[0], text[1], text[2:], *filter(None, [style]))
+    else:
+        page.write_string(row, column, text, style)
 
 
 def _fill(book: Any, page: Any, sheet: Sheet) -> None:
@@ -84,10 +100,8 @@ def _fill(book: Any, page: Any, sheet: Sheet) -> None:
             page.write_number(row, column, number, style)
         elif len(text := as_text(cell)) > _EXCEL_CHARACTERS:
             raise TooLargeForExcelError(sheet, _EXCEL_CHARACTERS, "characters in a cell")
-        elif text.startswith("<r>"):  # XlsxWriter would pass it on as its own markup
-            page.write_rich_string(row, column, text[0], text[1], text[2:], *filter(None, [style]))
         else:
-            page.write_string(row, column, text, style)
+            write_text(page, row, column, text, style)
 
     for column, name in enumerate(names):
         page.set_column(column, column, min(max(len(name) + 3, 14), 40))

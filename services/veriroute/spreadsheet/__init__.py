@@ -1,0 +1,1 @@
+"""Review by spreadsheet: questions go out as a workbook, and the same file brings the answers."""

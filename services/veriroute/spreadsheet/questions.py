@@ -1,0 +1,141 @@
+"""Tasks as a workbook, a row each. Every cell is text, so `007` and `=1+1` stay as they are."""
+
+from collections.abc import Sequence
+from typing import Any, BinaryIO
+
+from veriroute.exchange.wording import (
+    CANNOT_TELL,
+    NO,
+    NONE,
+    YES,
+    answers_to,
+    description_of,
+    option_count,
+    option_lines,
+    places_of,
+    question_of,
+)
+from veriroute.messages.tasks import Mention, Task
+from veriroute.queries.export.writers import workbook_into, write_text
+from veriroute.spreadsheet.row_ids import RowId, seal_of
+
+VALUE, ANSWER, RIGHT_VALUE, WRONG_PLACES = "Value", "Answer", "Right value", "Wrong places"
+CONTEXT, PLACES, ID = "Context", "Places", "ID"
+
+_WIDTHS = {"Document": 16, "Question": 28, VALUE: 28, ANSWER: 14, RIGHT_VALUE: 20, CONTEXT: 70}
+_WIDTHS |= {WRONG_PLACES: 10, ID: 32}
+# A cell holds 32,767 characters, and a row shows about 27 lines.
+_LONGEST_TEXT, _LONGEST_SIDE, _PLACE_SIDE, _PLACES_IN_A_CELL = 1500, 600, 30, 15
+_HELP = f"""\
+Fill in the yellow cells of the sheet Questions, save the file as .xlsx, and send it back.
+{ANSWER}: choose from the list. For a single value, {YES} or {NO}. For numbered values, the number \
+of the right one, or {NONE}. If several are right, type their numbers, as in 1, 3.
+A value that is cut short, runs too long or belongs to something else is not right.
+{RIGHT_VALUE}: after {NO} or {NONE}, type the right value as the document spells it, if it has one.
+{WRONG_PLACES}: if a value that you picked is wrong at some of its {PLACES}, type them, as in 1.2.
+Choose {CANNOT_TELL} if the context is not enough. A row that you leave empty stays open.
+You may sort, filter and delete whole rows. Leave the columns {VALUE} and {ID} as they are."""
+
+# Plain text and marked text take turns, starting with plain.
+_Runs = list[str]
+
+
+def write_questions(tasks: Sequence[Task], out: BinaryIO) -> None:
+    """In reading order, which also keeps tests of known truth from standing out."""
+    tasks = sorted(tasks, key=_reading_order)
+    rows = list(map(_row, tasks))
+    used = {name for row in rows for name in row}
+    names = [name for name in _WIDTHS if name in used and name != ID]
+    names += [*sorted(used - _WIDTHS.keys()), ID]
+    with workbook_into(out) as book:
+        page, plain = book.add_worksheet("Questions"), {"num_format": "@", "valign": "top"}
+        shown = book.add_format(plain | {"text_wrap": True})
+        passage = book.add_format({"valign": "top", "text_wrap": True})
+        to_fill = book.add_format(plain | {"text_wrap": True, "bg_color": "#FFF6CC", "border": 4})
+        styles = dict.fromkeys((ANSWER, RIGHT_VALUE, WRONG_PLACES), to_fill)
+        styles[ID] = book.add_format(plain | {"font_color": "#777777"})
+        marked = book.add_format({"bold": True, "font_color": "#B00020"})
+        for column, name in enumerate(names):
+            page.set_column(column, column, _WIDTHS.get(name, _WIDTHS[CONTEXT]))
+            write_text(page, 0, column, name, book.add_format({"bold": True}))
+        for number, row in enumerate(rows, 1):
+            for column, name in enumerate(names):
+                runs = row.get(name, [""])
+                # Excel shows a long cell in the text format as ####.
+                style = styles.get(name, shown if len("".join(runs)) < 256 else passage)
+                _write_runs(page, (number, column), runs, style, marked)
+        _offer_answers(page, tasks, names.index(ANSWER))
+        page.freeze_panes(1, 0)
+        page.autofilter(0, 0, len(rows), len(names) - 1)
+        help_page = book.add_worksheet("How to answer")
+        help_page.set_column(0, 0, 110)
+        for number, line in enumerate(_HELP.splitlines()):
+            write_text(help_page, number, 0, line, passage)
+
+
+def _reading_order(task: Task) -> tuple[str, int, str]:
+    return task.doc_id, task.context_start + len(task.before), task.attribute
+
+
+def _row(task: Task) -> dict[str, _Runs]:
+    value = "\n".join(map(_clipped, option_lines(task))) or _clipped(task.value)
+    cells = "; ".join(f"{name}: {cell}" for name, cell in task.cells.items())
+    question = question_of(task), description_of(task), cells and f"In the item with {cells}"
+    row = {
+        "Document": ["\n".join(filter(None, dict.fromkeys([task.title, task.doc_id])))],
+        "Question": ["\n".join(map(_clipped, filter(None, question)))],
+        VALUE: [value],
+        ANSWER: [""],
+        RIGHT_VALUE: [""],
+        CONTEXT: _context(task),
+        ID: [str(RowId(task.id, option_count(task), seal_of(value)))],
+    }
+    if any(len(option.mentions) > 1 for option in task.options):
+        row[WRONG_PLACES] = [""]
+    for number, place in enumerate(places_of(task)):
+        cell = number // _PLACES_IN_A_CELL
+        runs = row.setdefault(f"{PLACES} {cell + 1}" if cell else PLACES, [""])
+        before, marked, after = _around(place, _PLACE_SIDE)
+        runs[-1] += f"{place.id}: {' '.join(before.splitlines())}"
+        runs += [marked, f"{' '.join(after.splitlines())}\n"]
+    return row
+
+
+def _context(task: Task) -> _Runs:
+    if not (task.before or task.marked or task.after):
+        return ["(The document has no text.)"]
+    runs = _around(task, _LONGEST_SIDE)
+    if task.value and not task.marked:
+        runs[0] = f"(The text does not contain “{_clipped(task.value)}”.)\n{runs[0]}"
+    return runs
+
+
+def _around(place: Task | Mention, side: int) -> _Runs:
+    """Blank lines are dropped and short ones joined, or a receipt would not fit in its row."""
+    before, after = place.before[-side:], place.after[:side]
+    if (before + after).count("\n") > _PLACES_IN_A_CELL:
+        before, after = (" ¦ ".join(filter(None, t.splitlines())) for t in (before, after))
+    return [before, f"【{_clipped(place.marked)}】" if place.marked else "", after]
+
+
+def _clipped(text: str) -> str:
+    return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}… (cut short here)"
+
+
+def _write_runs(page: Any, at: tuple[int, int], runs: _Runs, style: Any, marked: Any) -> None:
+    parts = [p for n, run in enumerate(runs) if run for p in ([marked, run] if n % 2 else [run])]
+    if len(parts) > 2:  # XlsxWriter takes no fewer
+        page.write_rich_string(*at, *parts, style)
+    elif text := "".join(runs):
+        write_text(page, *at, text, style)
+    else:
+        page.write_blank(*at, None, style)
+
+
+def _offer_answers(page: Any, tasks: Sequence[Task], column: int) -> None:
+    """One list for all the rows, since sorting moves a cell and leaves its list behind."""
+    counts = sorted(set(map(option_count, tasks)), key=lambda count: -(count or 0))
+    answers = list(dict.fromkeys(answer for count in counts for answer in answers_to(count)))
+    several = any(len(task.options) > 1 and not task.single for task in tasks)
+    rule = {"validate": "list", "source": answers, "show_error": not several}
+    page.data_validation(1, column, len(tasks), column, rule)

@@ -118,7 +118,7 @@ class Exchange:
         task = self._home.view.get(TASKS, verdict.task)
         if task is None or task.agent != self._agent:
             raise BadRowError(f"it is not a task of {self._agent} here")
-        if task.charged_in is None and not task.open:
+        if not (task.answerable or task.open):
             raise BadRowError(f"it was {task.state} and takes no verdict")
         return task
 

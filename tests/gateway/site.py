@@ -15,6 +15,7 @@ from veriroute.runtime.home import Home
 from veriroute.settings import Settings
 
 EXPERT = {"trusted": True}
+PHONE = {"viewport": {"width": 360, "height": 640}, "is_mobile": True, "has_touch": True}
 
 
 def quick_settings(agents=None, assigner=(), gateway=(), **others):
@@ -47,6 +48,17 @@ def doubtful(doc_id, text, value, start=..., **document):
 def lakes(count):
     each = [doubtful(f"d{n:03}", f"Lake {n} holds pike and perch.", "pike") for n in range(count)]
     return {part: [row for one in each for row in one[part]] for part in ("documents", "reports")}
+
+
+def totals(doc_id, *amounts, text="Total 10, or 70, or 90."):
+    """Records in which each system gives its own total."""
+    return {
+        "documents": [{"doc_id": doc_id, "text": text}],
+        "reports": [
+            {"system": f"s{number}", "doc_id": doc_id, "output": {"total": amount}}
+            for number, amount in enumerate(amounts)
+        ],
+    }
 
 
 class Gateway:

@@ -2,11 +2,10 @@ import time
 
 from playwright.sync_api import expect
 
-from tests.gateway.site import EXPERT, answer, claim, claim_one, doubtful, lakes
+from tests.gateway.site import EXPERT, PHONE, answer, claim, claim_one, doubtful, lakes
 from tests.support.processes import eventually
 from veriroute.assigner.tables import TASKS
 
-PHONE = {"viewport": {"width": 360, "height": 640}, "is_mobile": True, "has_touch": True}
 BEFORE = "🐟 𠮷野の湖\r\n<script>document.title = 'ran'</script><b>&amp;</b>\r\n鯉と"
 
 
@@ -210,5 +209,5 @@ def test_operator_finds_a_dispute_sees_why_and_settles_it(start, sign_in):
     expect(page.locator("#explanation mark")).to_have_text("<b>pike</b>")
     page.get_by_role("button", name="Accept").click()
     expect(page.locator("#explanation")).to_contain_text("Olga (operator) accepted it")
-    expect(page.locator("#found")).to_contain_text("Accepted")
+    expect(page.locator("#searched")).to_have_text("No such facts.")
     assert site.facts("disputed") == []

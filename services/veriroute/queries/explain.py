@@ -4,14 +4,23 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from veriroute.core.belief.belief import Belief
+from veriroute.core.belief.trust import settled_truth
 from veriroute.core.training.bundle import Bundle
 from veriroute.messages.evidence import Evidence
-from veriroute.messages.facts import Fact
+from veriroute.messages.facts import Basis, Fact
 from veriroute.messages.profile import ValueType
 from veriroute.resolver.tables import Case
 from veriroute.runtime.home import Home
 
 _NOTICEABLE = 0.0005
+_GROUNDS: dict[Basis, str] = {
+    "votes": "on the systems' votes",
+    "evidence": "on votes and verdicts",
+    "trusted": "on a trusted verdict",
+    "disputed": "while trusted verdicts conflict",
+    "override": "by an operator's ruling",
+    "gold": "by the gold",
+}
 
 
 class CastVote(Struct, kw_only=True):
@@ -39,10 +48,11 @@ class Explanation(Struct, kw_only=True):
 
     Gold, or the verdicts on `related` candidates, then take it to that of the `fact`. `spellings`
     are the value's others, `rivals` the other values of its field, and `cells` the likeliest
-    values of the rest of its item.
+    values of the rest of its item. `grounds` says in words what decided.
     """
 
     fact: Fact
+    grounds: str
     type: ValueType
     spellings: list[str]
     rivals: list[Fact]
@@ -70,6 +80,7 @@ def explain(home: Home, case: Case, candidate_id: str) -> Explanation | None:
     others.sort(key=lambda pair: pair[1].confidence)
     explanation = Explanation(
         fact=facts[index],
+        grounds=_GROUNDS[facts[index].basis],
         type=candidate.type,
         spellings=candidate.spellings,
         rivals=[
@@ -110,11 +121,28 @@ def explain(home: Home, case: Case, candidate_id: str) -> Explanation | None:
     path = [float(believed(own[:count]).own[index]) for count in range(len(own) + 1)]
     explanation.prior = path[0]
     explanation.steps = list(map(_step, own, path, path[1:]))
-    if tally.gold is None and abs(facts[index].confidence - path[-1]) > _NOTICEABLE:
-        pairs = believed(evidence).pairs
-        sources = sorted(pairs.source[pairs.target == index])
-        explanation.related = [facts[i] for i in sources if facts[i].verdicts]
+    fact, alone = facts[index], believed(own)
+    moved = abs(fact.confidence - alone.confidence[index]) > _NOTICEABLE
+    if tally.gold is None and (moved or fact.accepted != alone.accepted[index]):
+        linked = {facts[i].id for i in alone.pairs.source[alone.pairs.target == index]}
+        linked.update(rival.id for rival in explanation.rivals)
+        linked.update(other.id for _, other in others if fact.item and other.item == fact.item)
+        explanation.related = [one for one in facts if one.id in linked and one.basis != "votes"]
+    if settled_truth(own, ()) != fact.accepted:
+        explanation.grounds = _indirect_grounds(explanation) or explanation.grounds
     return explanation
+
+
+def _indirect_grounds(explanation: Explanation) -> str | None:
+    """What decided a fact that has no ruling of its own, if it was said of another."""
+    fact, related = explanation.fact, explanation.related
+    if fact.basis not in ("votes", "evidence", "override"):
+        return None
+    for rival in explanation.rivals:
+        if rival.accepted != fact.accepted and (rival in related or fact.basis == "override"):
+            said = "a ruling" if rival.basis == "override" else "a verdict"
+            return f'after {said} on its rival "{rival.value}"'
+    return "after verdicts on related candidates" if related else None
 
 
 def _step(item: Evidence, before: float, after: float) -> Step:

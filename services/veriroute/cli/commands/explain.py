@@ -56,7 +56,7 @@ def _show(explanation: "Explanation") -> None:
     if fact.normalized != fact.value:
         print_line(f'Read as the {explanation.type} "{fact.normalized}"')
     print_line(
-        f"{'Accepted' if fact.accepted else 'Rejected'} on {fact.basis}, with confidence "
+        f"{'Accepted' if fact.accepted else 'Rejected'} {explanation.grounds}, with confidence "
         f"{fact.confidence:.3f}{'' if fact.calibrated else ' (not calibrated)'}. "
         f"The threshold is {explanation.threshold:.3f}."
     )

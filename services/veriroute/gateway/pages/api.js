@@ -22,7 +22,7 @@ async function request(token, method, path, body, keepalive = false) {
     signal: keepalive ? null : AbortSignal.timeout(30_000),
   });
   if (response.ok) return response.json();
-  if (response.status === 401 && session) signOut();
+  if (response.status === 401 && session) signOut("Your token was revoked. Sign in with a new one.");
   else if (response.status < 500 && response.status !== 429) {
     throw new Refusal((await response.json()).detail);
   }
@@ -34,7 +34,9 @@ export const call = (...parts) => request(session.token, ...parts);
 export const explained = (error) =>
   error instanceof Refusal ? `Refused: ${error.message}.` : "The gateway is not available.";
 
-export function signOut() {
+/** The sign-in form shows the `reason`. */
+export function signOut(reason = "") {
+  keep("reason", reason);
   keep(SESSION, null);
   location.reload();
 }
@@ -51,7 +53,7 @@ export async function signIn(role, title) {
 function ask(role, title) {
   const name = element("input", { required: true, maxLength: 256, autocomplete: "username" });
   const secret = element("input", { required: true, type: "password" });
-  const problem = element("p", { role: "alert" });
+  const problem = element("p", { role: "alert" }, kept("reason", ""));
   const form = element(
     "form",
     { id: "sign-in", className: "card" },

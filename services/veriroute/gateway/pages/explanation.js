@@ -1,22 +1,13 @@
 // Why a fact stands as it does, and the operator's buttons to rule otherwise.
 
-import { call, explained } from "./api.js";
+import { call, explained, Refusal } from "./api.js";
 import { byId, element, itemCells, namedValues, notify, pause, showPassage } from "./dom.js";
 
 const SAID = { true: "said yes", false: "said no", null: "abstained" };
 const RULED = { true: "accepted it", false: "rejected it", null: "lifted the ruling" };
-const BASES = {
-  votes: "on the systems' votes",
-  evidence: "on votes and verdicts",
-  trusted: "on a trusted verdict",
-  disputed: "trusted verdicts conflict",
-  override: "by an operator's ruling",
-  gold: "by the gold",
-};
 const LOOKS_FOR_A_RULING = 20;
 
 const panel = byId("explanation");
-let wanted;
 
 const fixed = (number) => number.toFixed(3);
 const pathOf = ({ id, doc_id }, tail = "") =>
@@ -75,13 +66,17 @@ function vote({ system, voted, weight }) {
 const section = (title, tag, className, children) =>
   children.length ? [element("h3", {}, title), element(tag, { className }, ...children)] : [];
 
-function meaning({ fact, type, spellings, cells, rivals }) {
+function meaning({ fact, type, spellings, cells, rivals }, choose) {
   const reading = [
     ...(fact.normalized === fact.value ? [] : [[`Read as ${type}`, fact.normalized]]),
     ...spellings.map((spelling) => ["Also written", spelling]),
   ];
-  const rival = ({ value, confidence, systems }) =>
-    line(value, fixed(confidence), systems.join(", "));
+  const rival = (other) =>
+    line(
+      element("button", { className: "plain", onclick: () => choose(other) }, other.value),
+      fixed(other.confidence),
+      other.systems.join(", "),
+    );
   return [
     ...(reading.length ? [element("dl", { className: "cells" }, ...namedValues(reading))] : []),
     ...section("In the item with", "dl", "cells", itemCells(cells, fact.attribute)),
@@ -89,13 +84,30 @@ function meaning({ fact, type, spellings, cells, rivals }) {
   ];
 }
 
-function show({ explanation, title, ...passage }, rule) {
-  const { fact, threshold, votes, prior } = explanation;
-  const box = element("div", { className: "passage", dir: "auto", tabIndex: 0 });
+function rulingButtons({ basis, accepted }, rulings, rule) {
+  const last = rulings.at(-1)?.verdict ?? null;
+  // A later ruling on a rival may have overtaken this fact's own, which can then be given again.
+  const stands = last === null || (basis === "override" && accepted === last);
+  const button = (id, label, verdict) => {
+    const ariaDisabled = stands && verdict === last;
+    const onclick = () => ariaDisabled || rule(verdict, rulings.length);
+    return element("button", { id, ariaDisabled, onclick }, label);
+  };
+  return element(
+    "div",
+    { className: "row", role: "group", ariaLabel: "Your ruling" },
+    button("accept", "Accept", true),
+    button("reject", "Reject", false),
+    button("lift", "Lift ruling", null),
+  );
+}
+
+function show({ explanation, title, rulings, ...passage }, rule, choose) {
+  const { fact, grounds, threshold, votes, prior } = explanation;
+  const box = element("div", { id: "source", className: "passage", dir: "auto", tabIndex: 0 });
   box.hidden = !(passage.marked || passage.after);
-  const ruling = fact.basis === "override" ? fact.accepted : null;
-  const button = (label, verdict) =>
-    element("button", { disabled: verdict === ruling, onclick: () => rule(verdict) }, label);
+  const focused = panel.contains(document.activeElement) && document.activeElement.id;
+  const voters = votes.filter(({ voted }) => voted).length;
   panel.replaceChildren(
     element("p", { className: "quiet" }, `${nameOf(fact)} in ${title || fact.doc_id}`),
     element("h2", { dir: "auto" }, fact.value),
@@ -103,56 +115,80 @@ function show({ explanation, title, ...passage }, rule) {
       "p",
       {},
       outcomeTag(fact),
-      ` ${BASES[fact.basis]}. Confidence ${fixed(fact.confidence)}`,
+      ` ${grounds}. Confidence ${fixed(fact.confidence)}`,
       `${fact.calibrated ? "" : " (not calibrated)"}, threshold ${fixed(threshold)}.`,
       fact.in_text || box.hidden ? null : " The value is not in the text.",
     ),
+    prior === null ? "" : rulingButtons(fact, rulings, rule),
     box,
-    ...meaning(explanation),
-    element("h3", {}, "Votes and their weights"),
-    element("div", { className: "row" }, ...votes.map(vote)),
     element("h3", {}, "How the confidence moved"),
     path(explanation),
+    ...meaning(explanation, choose),
+    element("h3", {}, `Votes and their weights: ${voters} of ${votes.length}`),
+    element("div", { className: "row" }, ...votes.map(vote)),
   );
-  if (prior !== null) {
-    const buttons = [button("Accept", true), button("Reject", false), button("Lift ruling", null)];
-    box.after(
-      element("div", { className: "row", role: "group", ariaLabel: "Your ruling" }, ...buttons),
-    );
-  }
   showPassage(box, passage);
+  if (focused) byId(focused)?.focus({ preventScroll: true });
 }
 
-/** `onChange` is given the fact as it stands now, and again after each ruling. */
-export async function openExplanation(fact, person, onChange) {
-  wanted = fact;
+/** The panel. `onChange` is given its fact whenever that has been read anew. */
+export class ExplanationPanel {
+  fact = null;
+  #person;
+  #onChange;
+  #shown = "";
+  #looks = 0;
 
-  async function look() {
-    const found = await call("GET", pathOf(fact));
-    const seen = found.rulings.length;
-    if (wanted === fact) show(found, (verdict) => rule(verdict, seen).catch(refused));
-    onChange(found.explanation.fact);
-    return found.explanation.fact;
+  constructor(person, onChange) {
+    this.#person = person;
+    this.#onChange = onChange;
   }
 
-  async function rule(verdict, seen) {
-    await call("PUT", pathOf(fact, "/ruling"), { verdict, person, seen });
-    for (let looks = 0; looks < LOOKS_FOR_A_RULING; looks++) {
-      await pause(0.05 * (looks + 1));
-      const { basis, accepted } = await look();
-      if (verdict === (basis === "override" ? accepted : null)) return;
+  /** The last fact's buttons go at once, so that they cannot be taken for this one's. */
+  async open({ id, doc_id }) {
+    this.fact = { id, doc_id };
+    this.#say("Loading…");
+    notify();
+    await this.refresh();
+  }
+
+  async refresh() {
+    if (!this.fact) return null;
+    const [fact, look] = [this.fact, ++this.#looks];
+    try {
+      const found = await call("GET", pathOf(fact));
+      if (look === this.#looks && this.#shown !== JSON.stringify(found)) {
+        this.#shown = JSON.stringify(found);
+        const rule = (verdict, seen) => this.#rule(fact, verdict, seen);
+        show(found, rule, (rival) => this.open(rival));
+        this.#onChange(found.explanation.fact);
+      }
+      return found;
+    } catch (error) {
+      if (look === this.#looks && (!this.#shown || error instanceof Refusal)) {
+        this.#say(`This fact cannot be shown. ${explained(error)}`, "alert");
+      }
+      return null;
+    }
+  }
+
+  #say(text, role = "status") {
+    this.#shown = "";
+    panel.replaceChildren(element("p", { className: "quiet", role }, text));
+  }
+
+  async #rule(fact, verdict, seen) {
+    notify();
+    try {
+      await call("PUT", pathOf(fact, "/ruling"), { verdict, person: this.#person, seen });
+    } catch (error) {
+      notify(`The ruling was not saved. ${explained(error)}`);
+      return this.refresh(); // another operator may have ruled meanwhile
+    }
+    for (let looks = 1; looks <= LOOKS_FOR_A_RULING; looks++) {
+      await pause(0.05 * looks);
+      if (this.fact !== fact || (await this.refresh())?.rulings.length > seen) return;
     }
     notify("The ruling is saved, and takes effect when the resolver gets to it.");
   }
-
-  const complain = (error) => notify(explained(error));
-  /** Another operator may have ruled meanwhile, so the fact is read again. */
-  function refused(error) {
-    complain(error);
-    look().catch(complain);
-  }
-
-  notify();
-  await look().catch(complain);
-  panel.scrollIntoView({ block: "nearest" });
 }

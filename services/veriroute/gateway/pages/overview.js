@@ -1,87 +1,77 @@
-// The overview page: status that refreshes itself, and a search of the facts.
+// The overview page: status, a search of the facts and one fact's explanation, all kept current.
 
 import { call, explained, signIn, signOut } from "./api.js";
-import { byId, count, element, notify, pause } from "./dom.js";
-import { nameOf, openExplanation, outcomeTag } from "./explanation.js";
+import { byId, notify, pause } from "./dom.js";
+import { ExplanationPanel } from "./explanation.js";
+import { FactList } from "./fact-list.js";
 import { showStatus } from "./status.js";
 
-const PAGE = 25;
 const REFRESH_SECONDS = 3;
 const TYPING_SECONDS = 0.2;
+const REST_PER_SECOND_OF_WORK = 5;
 
 const { person } = await signIn("operator", "Sign in to the overview");
-const found = byId("found");
-let current;
+const [words, show, aside] = ["words", "show", "explanation"].map(byId);
+const complain = (error) => notify(explained(error));
+const query = () => ({ q: words.value, show: show.value });
 
-function factRow(fact) {
-  const row = element("tr", {});
-  const fill = (now) =>
-    row.replaceChildren(
-      element(
-        "td",
-        {},
-        element("button", { className: "plain", dir: "auto" }, now.value),
-        element("small", { className: "quiet" }, `${nameOf(now)} · ${now.doc_id}`),
-      ),
-      element("td", {}, outcomeTag(now)),
-      element("td", { className: "number" }, now.confidence.toFixed(3)),
-    );
-  row.onclick = () => {
-    for (const other of found.rows) other.ariaCurrent = other === row ? "true" : null;
-    // Refilled only on a change, since that takes the keyboard's focus away.
-    openExplanation(fact, person, (now) => {
-      if (JSON.stringify(now) !== JSON.stringify(fact)) fill(Object.assign(fact, now));
-    });
-  };
-  fill(fact);
-  return row;
+const panel = new ExplanationPanel(person, (fact) => {
+  list.mark(fact);
+  remember();
+});
+const list = new FactList(async (fact, goThere) => {
+  list.mark(fact);
+  if (goThere) aside.focus({ preventScroll: true });
+  await panel.open(fact);
+  if (goThere) aside.scrollIntoView({ block: "nearest" });
+});
+
+/** In the fragment, which survives a reload and makes a link, but is never sent to a server. */
+function remember() {
+  history.replaceState(null, "", `#${new URLSearchParams({ ...query(), ...panel.fact })}`);
 }
 
-/** Each request reads a bounded share of the documents, so a page may take several. */
-async function more(search) {
-  byId("more").hidden = true;
-  byId("searched").textContent = "Searching…";
-  try {
-    for (let limit = PAGE; limit > 0 && search.cursor !== null;) {
-      const page = await call("GET", `facts?${new URLSearchParams({ ...search, limit })}`);
-      if (search !== current) return;
-      if (!search.cursor) found.replaceChildren();
-      found.append(...page.facts.map(factRow));
-      search.cursor = page.next;
-      limit -= page.facts.length;
-    }
-  } catch (error) {
-    notify(explained(error));
-  }
-  byId("searched").textContent = found.rows.length
-    ? `${count(found.rows.length)} shown`
-    : "No such facts.";
-  byId("more").hidden = search.cursor === null;
+function recall() {
+  const place = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+  words.value = place.q ?? "";
+  show.value = place.show;
+  show.value ||= "accepted";
+  if (place.id) panel.open(place);
+  list.search(query()).catch(complain);
 }
 
-async function searchAfter(seconds) {
-  const search = (current = { q: byId("words").value, show: byId("show").value, cursor: "" });
-  await pause(seconds);
-  if (search === current) await more(search);
+let typing;
+function searchAfter(seconds) {
+  remember();
+  clearTimeout(typing);
+  typing = setTimeout(() => list.search(query()).catch(complain), 1000 * seconds);
 }
 
-byId("search").oninput = () => searchAfter(TYPING_SECONDS);
+words.oninput = () => searchAfter(TYPING_SECONDS);
+show.oninput = () => searchAfter(0);
 byId("search").onsubmit = (event) => {
   event.preventDefault();
   searchAfter(0);
 };
-byId("more").onclick = () => more(current);
-byId("leave").onclick = signOut;
+byId("more").onclick = () => list.more().catch(complain);
+byId("leave").onclick = () => signOut();
+aside.onkeydown = ({ key }) =>
+  key === "Escape" && byId("found").querySelector("[tabindex='0']")?.focus();
+onhashchange = recall;
 
-searchAfter(0);
-for (let failing = false; ; await pause(REFRESH_SECONDS)) {
+recall();
+for (let failing = false, rest = REFRESH_SECONDS; ; await pause(rest)) {
   if (document.hidden) continue;
+  const began = performance.now();
   try {
     showStatus(await call("GET", "status"));
+    await Promise.all([list.refresh(), panel.refresh()]);
     if (failing) notify();
     failing = false;
+    // A search that reads every document must not keep the gateway busy.
+    rest = Math.max(REFRESH_SECONDS, (REST_PER_SECOND_OF_WORK * (performance.now() - began)) / 1000);
   } catch (error) {
-    notify(`${explained(error)} The figures below are stale.`);
+    notify(`${explained(error)} What is shown may be out of date.`);
     failing = true;
   }
 }

@@ -1,6 +1,7 @@
 """A whole embedded deployment behind a real gateway on loopback, and small documents for it."""
 
 import queue
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -48,6 +49,24 @@ def doubtful(doc_id, text, value, start=..., **document):
 def lakes(count):
     each = [doubtful(f"d{n:03}", f"Lake {n} holds pike and perch.", "pike") for n in range(count)]
     return {part: [row for one in each for row in one[part]] for part in ("documents", "reports")}
+
+
+def spans(text, *found):
+    """Records in which each system finds every mention of its own values."""
+
+    def mentions(values):
+        places = (place for value in values for place in re.finditer(re.escape(value), text))
+        return [
+            {"attribute": "name", "value": m[0], "start": m.start(), "end": m.end()} for m in places
+        ]
+
+    return {
+        "documents": [{"doc_id": "d", "text": text}],
+        "reports": [
+            {"system": f"s{number}", "doc_id": "d", "extractions": mentions(values)}
+            for number, values in enumerate(found)
+        ],
+    }
 
 
 def totals(doc_id, *amounts, text="Total 10, or 70, or 90."):

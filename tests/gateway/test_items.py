@@ -5,6 +5,7 @@ import io
 
 from playwright.sync_api import expect
 
+from tests.gateway.reviewing import passage
 from tests.support.processes import eventually
 
 CHAIR = {"name": "<b>Chair</b>", "price": 240}
@@ -42,12 +43,14 @@ def test_a_cell_is_reviewed_with_its_item_and_its_correction_stays_in_it(start, 
     only_quantities = {"expert": {"trusted": True, "attributes": ["items.qty"]}}
     site = start(invoice("Lamp 2 or 7\n<b>Chair</b> 2 or 7 or 3"), agents=only_quantities)
     page = sign_in(site, "review", site.token("agent", "expert"))
-    expect(page.locator("#cells dd")).to_have_count(2)
-    assert sorted(page.locator("#cells div").all_text_contents()) == [
-        "name<b>Chair</b>",
-        "price240",
-    ]
-    assert "Chair" in page.locator("#passage").evaluate("box => box.firstChild.textContent")
+    expect(page.locator("#items td")).to_have_count(3)
+    assert dict(
+        zip(
+            *(page.locator(f"#items {tag}").all_text_contents() for tag in ("th", "td")),
+            strict=True,
+        )
+    ).items() >= {("name", "<b>Chair</b>"), ("price", "240")}
+    assert "Chair" in passage(page)[0]
     page.keyboard.press("f")
     page.locator("#corrected").fill("3")
     page.keyboard.press("Enter")
@@ -68,7 +71,7 @@ def test_a_triple_without_text_names_its_subject_and_its_document(start, sign_in
     page = sign_in(site, "review", site.token("agent", "expert"))
     expect(page.locator(".question")).to_have_text("Is this a correct country of <i>Oslo</i>?")
     expect(page.locator("#absent")).to_contain_text("Check against the original of d")
-    expect(page.locator("#item")).to_be_hidden()
+    expect(page.locator("#items")).to_be_hidden()
 
 
 def test_the_overview_shows_spellings_item_and_rivals(start, sign_in):

@@ -64,7 +64,8 @@ def test_a_field_keeps_one_value_and_the_loser_names_the_ruling_that_decided(sta
     assert [fact["value"] for fact in site.facts("accepted")] == ["10"]
     choose(page, "70")
     expect(panel).to_contain_text('Rejected after a ruling on its rival "10"')
-    expect(page.get_by_role("button", name="Accept")).to_be_enabled()
+    page.get_by_role("button", name="Accept").click()
+    expect(page.locator("#found tr", has_text="Accepted")).to_contain_text("70")
 
 
 def test_a_disputes_verdicts_are_in_view_however_many_systems_voted(start, sign_in):
@@ -97,7 +98,8 @@ def test_a_ruling_takes_a_few_keys_and_a_reload_keeps_the_search_and_the_fact(st
     expect(page.locator("#explanation")).to_contain_text("in d001", timeout=3000)
     for key in ("Tab", "Tab", "Enter"):
         page.keyboard.press(key)
-    eventually(lambda: [fact["doc_id"] for fact in site.facts("rejected")] == ["d001"])
+    expect(page.locator("#explanation")).to_contain_text("Rejected by an operator's ruling")
+    assert [fact["doc_id"] for fact in site.facts() if fact["basis"] == "override"] == ["d001"]
     page.reload()
     expect(page.get_by_label("Search")).to_have_value("d0")
     expect(page.get_by_label("Show")).to_have_value("all")

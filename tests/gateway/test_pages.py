@@ -2,25 +2,12 @@ import time
 
 from playwright.sync_api import expect
 
+from tests.gateway.reviewing import on_screen, passage, review, select
 from tests.gateway.site import EXPERT, PHONE, answer, claim, claim_one, doubtful, lakes
 from tests.support.processes import eventually
 from veriroute.assigner.tables import TASKS
 
 BEFORE = "🐟 𠮷野の湖\r\n<script>document.title = 'ran'</script><b>&amp;</b>\r\n鯉と"
-
-
-def review(sign_in, site, **options):
-    return sign_in(site, "review", site.token("agent", "expert"), **options)
-
-
-def on_screen(page):
-    """The id of the task's document, once there is a task."""
-    expect(page.locator("#task")).to_be_visible()
-    return page.locator("#title").text_content()
-
-
-def passage(page):
-    return page.locator("#passage").evaluate("box => [...box.childNodes].map(n => n.textContent)")
 
 
 def test_twenty_tasks_by_keyboard_and_one_undo_change_the_facts(start, sign_in):
@@ -54,13 +41,10 @@ def test_highlight_is_exact_and_markup_is_text_on_a_phone(start, sign_in):
     site = start(doubtful("d", text, "鯉", len(far + BEFORE), title="<img src=x>"))
     page = review(sign_in, site, **PHONE)
     assert on_screen(page) == "<img src=x>"
-    assert passage(page) == [(far + BEFORE)[-300:], "鯉", "がいる。"]
-    page.locator("#whole").tap()
-    expect(page.locator("#whole")).to_be_hidden()
     assert passage(page) == [far + BEFORE, "鯉", "がいる。"]
-    assert page.locator("#task script, #task b, #task img").count() == 0
+    assert page.locator("#page script, #page b, #page img").count() == 0
     assert page.title() == "Review · veriroute"
-    for part in ("mark", "#yes", "#undo"):
+    for part in ("#passage mark", "#yes", "#undo"):
         expect(page.locator(part)).to_be_in_viewport(ratio=0.9)
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 
@@ -72,12 +56,13 @@ def test_selected_correction_is_placed_in_code_points_and_undo_takes_it_back(sta
     on_screen(page)
     page.keyboard.press("f")
     page.keyboard.press("Enter")
-    expect(page.locator("#correction-hint")).to_contain_text("the task's own value")
-    page.locator("#passage").evaluate(
-        "box => getSelection().setBaseAndExtent(box.lastChild, 5, box.lastChild, 6)"
-    )
+    expect(page.locator("#correction-hint")).to_contain_text("that value is on offer")
+    page.locator("#corrected").fill("  ")
+    page.keyboard.press("Enter")
+    expect(page.locator("#correction-hint")).to_contain_text("Type a value first")
+    select(page, "鮒")
     expect(page.locator("#corrected")).to_have_value("鮒")
-    page.get_by_role("button", name="Save").click()
+    page.keyboard.press("Enter")
     expected = [("鯉が", text.index("鯉が"), False), ("鮒", text.rindex("鮒"), True)]
     eventually(lambda: [(f["value"], f["start"], f["accepted"]) for f in site.facts()] == expected)
     page.keyboard.press("u")

@@ -4,6 +4,7 @@ import time
 import uuid
 
 from fastapi import HTTPException
+from msgspec.structs import replace
 
 from veriroute.assigner.tables import RECEIPTS, TASKS, Assignment, offers_to, receipt_key
 from veriroute.gateway.access import Caller
@@ -24,25 +25,17 @@ class Claims:
         self._home = home
         self._orphans: set[str] = set()
 
-    def claim(
-        self,
-        caller: Caller,
-        request: str | None,
-        count: int,
-        lease: float | None,
-        person: str | None,
-    ) -> list[Assignment]:
-        agent, named = caller.agent, request or uuid.uuid4().hex
+    def claim(self, caller: Caller, claim: Claim) -> list[Assignment]:
+        """One whose `request` is empty is given an id here."""
+        agent, named = caller.agent, claim.request or uuid.uuid4().hex
         key = receipt_key(agent, named)
         # Read before the receipt, since an earlier try of this claim may take the last offer.
         offered = self._home.view.lowest(offers_to(agent), 1)
         granted = self._granted(key)
         if granted is None and offered:
-            caller.publish(
-                Claim(agent=agent, request=named, count=count, lease=lease, person=person)
-            )
+            caller.publish(replace(claim, request=named))
             if (granted := self._await(key)) is None:
-                if request is None:
+                if not claim.request:
                     self._orphans.add(key)
                 raise HTTPException(504, "the assigner did not answer in time; repeat the request")
         return granted or []

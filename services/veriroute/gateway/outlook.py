@@ -1,20 +1,21 @@
 """What an agent can expect next, and so why a claim came back empty."""
 
+from collections.abc import Iterator
 from typing import Literal
 
 from msgspec import Struct
 
 from veriroute.assigner.backlog import Backlog
 from veriroute.assigner.capacity import Capacity, max_open
-from veriroute.assigner.tables import LEDGER, OWNER, TASKS, Assignment, Ledger, leases_of
+from veriroute.assigner.tables import LEDGER, OWNER, TASKS, Assignment, Ledger, leases_of, offers_to
 from veriroute.ingest.tables import PROGRESS
-from veriroute.messages.tasks import MAX_CLAIM
 from veriroute.resolver.tables import current_totals
 from veriroute.runtime.home import Home
-from veriroute.service.state import State, View
+from veriroute.service.state import Ranking, State, View
 from veriroute.settings.verification import Period
 
 Prospect = Literal["ready", "soon", "paced", "held", "capacity_used", "budget_used", "done"]
+_MOST_OPEN = 100_000
 
 
 class Outlook(Struct, kw_only=True):
@@ -30,8 +31,13 @@ class Outlook(Struct, kw_only=True):
 
 def held_by(view: View, agent: str, person: str | None) -> list[Assignment]:
     """Live leases, the oldest first."""
-    tasks = (view.get(TASKS, task_id) for task_id, _ in view.lowest(leases_of(agent), MAX_CLAIM))
-    return [task for task in tasks if task and task.state == "claimed" and task.person == person]
+    tasks = _tasks_in(view, leases_of(agent))
+    return [task for task in tasks if task.state == "claimed" and task.person == person]
+
+
+def _tasks_in(view: View, ranking: Ranking) -> Iterator[Assignment]:
+    ids = (task_id for task_id, _ in view.lowest(ranking, _MOST_OPEN))
+    return filter(None, (view.get(TASKS, task_id) for task_id in ids))
 
 
 def outlook_of(home: Home, agent: str, person: str | None, now: float) -> Outlook:
@@ -52,7 +58,8 @@ def _prospect(home: Home, capacity: Capacity, agent: str, person: str | None) ->
     view, ledger, settings = home.view, capacity.ledger, home.settings.agents[agent]
     account = capacity.account(agent)
     if account.offered:
-        return "ready"
+        offers = _tasks_in(view, offers_to(agent))
+        return "ready" if any(task.is_open_to(person) for task in offers) else "held"
     backlog = Backlog(State(home.backend.store(OWNER, 0)), ledger, home.settings)
     documents = sum(shard.documents for shard in view.each(PROGRESS, "all"))
     waiting = backlog.best_worth(agent) > 0 or current_totals(view).documents < documents

@@ -5,17 +5,33 @@ from typing import Annotated
 
 from fastapi import HTTPException, Request
 from msgspec import Meta, Struct
+from msgspec.structs import asdict
 
+from veriroute.assigner.answers import check_answer
 from veriroute.assigner.tables import TASKS, Assignment
 from veriroute.gateway.access import Agent, Caller
 from veriroute.gateway.claims import Claims
 from veriroute.gateway.corrections import Correction, record_of
 from veriroute.gateway.outlook import Outlook, held_by, outlook_of
 from veriroute.gateway.routes import Body, Queued, Routes
-from veriroute.ingest.tables import current_revision
+from veriroute.ingest.tables import ALL, PROFILE, current_revision
 from veriroute.inputs.fields import BadRowError
 from veriroute.messages.base import Message, Probability
-from veriroute.messages.tasks import MAX_CLAIM, Extension, Release, Seconds, Task, Verdict
+from veriroute.messages.tasks import (
+    MAX_CLAIM,
+    MAX_MENTIONS,
+    MAX_OPTIONS,
+    MAX_PROPOSALS,
+    Claim,
+    Extension,
+    Proposal,
+    Release,
+    Seconds,
+    Task,
+    Verdict,
+)
+from veriroute.resolver.tables import CASES
+from veriroute.runtime.home import Home
 
 routes = Routes("tasks")
 
@@ -23,12 +39,17 @@ _MOMENT = 1e-6
 
 
 class ClaimBody(Body, kw_only=True):
-    """A repeat of a `request` within an hour gets the same tasks, and is charged once."""
+    """A repeat of a `request` within an hour gets the same tasks, and is charged once.
+
+    `by_document` takes them from one document, `doc_id` if that has any, in reading order.
+    """
 
     count: Annotated[int, Meta(ge=1, le=MAX_CLAIM)] = 1
     lease: Seconds | None = None
     person: str | None = None
     request: Annotated[str, Meta(pattern="^[A-Za-z0-9_-]{8,64}$")] | None = None
+    by_document: bool = False
+    doc_id: str | None = None
 
 
 class ExtensionBody(Body, kw_only=True):
@@ -38,11 +59,19 @@ class ExtensionBody(Body, kw_only=True):
 
 
 class VerdictBody(Body, kw_only=True):
-    """`null` abstains. A `correction` goes with a no, and `retract` takes an earlier one back."""
+    """`null` abstains. A later verdict replaces all of this one.
+
+    A choice names the options `picked`, and any of their mentions that are `unticked`. `values`
+    are true values that the task did not offer. A `correction` goes with a no, and stays until it
+    is sent as `retract`.
+    """
 
     verdict: bool | None
     score: Probability | None = None
     person: str | None = None
+    picked: Annotated[list[str], Meta(max_length=MAX_OPTIONS)] | None = None
+    unticked: Annotated[list[str], Meta(max_length=MAX_MENTIONS)] = []
+    values: Annotated[list[Proposal], Meta(max_length=MAX_PROPOSALS)] = []
     correction: Correction | None = None
     retract: Correction | None = None
 
@@ -53,8 +82,11 @@ class Leases(Struct):
 
 
 class TaskDocument(Struct):
+    """`attributes` are those of which this agent may add a value, apart from items' cells."""
+
     doc_id: str
     text: str
+    attributes: list[str]
 
 
 @routes.add("POST", "/claims", refusals=[504])
@@ -62,8 +94,8 @@ def claim_tasks(caller: Agent, http: Request, body: ClaimBody) -> Leases:
     """Lease the best tasks on offer, which charges capacity. With none, `outlook` says why."""
     claims: Claims = http.app.state.claims
     person = caller.person(body.person)
-    granted = claims.claim(caller, body.request, body.count, body.lease, person)
-    return _leases(caller, granted, person)
+    asked = asdict(body) | {"person": person, "request": body.request or ""}
+    return _leases(caller, claims.claim(caller, Claim(agent=caller.agent, **asked)), person)
 
 
 @routes.add("GET", "/tasks")
@@ -77,22 +109,25 @@ def list_leases(caller: Agent, person: str | None = None) -> Leases:
 def answer_task(caller: Agent, task_id: str, body: VerdictBody) -> Queued:
     """Answer a task, or revise the answer. A verdict after the lease has run out still counts."""
     task, person = _own(caller, task_id), caller.person(body.person)
-    if task.charged_in is None:
+    if not task.answerable:
         raise HTTPException(409, f"the task is {task.state} and not held; claim before answering")
     if body.correction and body.verdict is not False:
         raise BadRowError("a `correction` goes with the verdict false")
     # Later than the verdict that it revises, even if another gateway's clock is ahead.
     given_at = max(time.time(), task.verdict.given_at + _MOMENT if task.verdict else 0.0)
-    messages: list[Message] = [
-        Verdict(
-            agent=task.agent,
-            task=task.id,
-            verdict=body.verdict,
-            score=body.score,
-            person=person,
-            given_at=given_at,
-        )
-    ]
+    verdict = Verdict(
+        agent=task.agent,
+        task=task.id,
+        verdict=body.verdict,
+        score=body.score,
+        person=person,
+        given_at=given_at,
+        picked=body.picked,
+        unticked=body.unticked,
+        values=body.values,
+    )
+    check_answer(task, verdict, _text_of(caller.home, task) if body.values else None)
+    messages: list[Message] = [verdict]
     for correction, stands in ((body.retract, False), (body.correction, True)):
         if correction:
             who = person or task.person
@@ -121,11 +156,27 @@ def release_task(caller: Agent, task_id: str) -> Queued:
 def read_task_document(caller: Agent, task_id: str) -> TaskDocument:
     """The current text of a held task's document."""
     task = _held(caller, task_id)
-    revision = current_revision(caller.home.view, task.doc_id)
-    text = caller.home.texts.read(revision) if revision else None
+    text = _text_of(caller.home, task)
     if text is None:
         raise HTTPException(409, "the task's document has been deleted")
-    return TaskDocument(task.doc_id, text)
+    return TaskDocument(task.doc_id, text, _attributes_for(caller, task.doc_id))
+
+
+def _text_of(home: Home, task: Assignment) -> str | None:
+    revision = current_revision(home.view, task.doc_id)
+    return home.texts.read(revision) if revision else None
+
+
+def _attributes_for(caller: Caller, doc_id: str) -> list[str]:
+    """Any document's, since a missed value may be this one's first of its attribute."""
+    settings, view = caller.home.settings, caller.home.view
+    case = view.get(CASES, doc_id)
+    candidates = case.scored.tally.candidates if case else []
+    known = {name for stored in view.each(PROFILE, ALL) for name in stored.profile.attributes}
+    known.update(settings.attributes, (one.attribute for one in candidates))
+    lists = tuple({one.attribute.rpartition(".")[0] + "." for one in candidates if one.item})
+    agent, category = settings.agents[caller.agent], case.scored.tally.category if case else ""
+    return sorted(n for n in known if agent.handles(category, n) and not n.startswith(lists))
 
 
 def _leases(caller: Caller, held: list[Assignment], person: str | None) -> Leases:

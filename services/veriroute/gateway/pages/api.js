@@ -9,7 +9,12 @@ export const keep = (key, value) => sessionStorage.setItem(key, JSON.stringify(v
 const SESSION = `session ${location.pathname}`;
 
 /** The gateway said no, and would say so again. Any other error is worth another try. */
-export class Refusal extends Error {}
+export class Refusal extends Error {
+  constructor(message, status) {
+    super(message);
+    this.status = status;
+  }
+}
 
 let session = null;
 
@@ -24,7 +29,7 @@ async function request(token, method, path, body, keepalive = false) {
   if (response.ok) return response.json();
   if (response.status === 401 && session) signOut("Your token was revoked. Sign in with a new one.");
   else if (response.status < 500 && response.status !== 429) {
-    throw new Refusal((await response.json()).detail);
+    throw new Refusal((await response.json()).detail, response.status);
   }
   throw new Error(`the gateway answered ${response.status}`);
 }
@@ -33,6 +38,8 @@ export const call = (...parts) => request(session.token, ...parts);
 
 export const explained = (error) =>
   error instanceof Refusal ? `Refused: ${error.message}.` : "The gateway is not available.";
+
+export const isSignedIn = () => kept(SESSION, null) !== null;
 
 /** The sign-in form shows the `reason`. */
 export function signOut(reason = "") {

@@ -1,40 +1,48 @@
-// The form in which a reviewer types the right value, or selects it in the passage.
+// The form in which a reviewer gives a value: by typing it, or by selecting it in the text.
 
-import { byId } from "./dom.js";
+import { selectedValue, textLacks } from "./document-text.js";
+import { byId, element, setText } from "./dom.js";
 
-const [form, input, hint, passage] = ["correction", "corrected", "correction-hint", "passage"].map(
-  byId,
-);
-
-// The API counts code points, and JavaScript UTF-16 units.
-const codePoints = (text) => [...text].length;
+const [form, input, attribute] = ["correction", "corrected", "corrected-attribute"].map(byId);
+const hint = (text) => setText({ "correction-hint": text });
 
 let selected = null;
 
 export const isCorrecting = () => !form.hidden;
 
 export function closeCorrection() {
-  input.blur();
+  if (form.contains(document.activeElement)) document.activeElement.blur();
   form.hidden = true;
 }
 
-/** `save` is given `{value, start, end}`. What it throws is shown, and the form stays open. */
-export function openCorrection(task, save) {
+/**
+ * `save` is given `{value, start, end, attribute}`. What it throws is shown, and the form stays
+ * open. The first of the `attributes` is the one meant, unless the person chooses another.
+ */
+export function openCorrection({ label, value, attributes }, save) {
   form.hidden = false;
-  input.value = task.value;
+  setText({ "correction-label": `${label}: type it, or select it in the text` });
+  attribute.replaceChildren(...attributes.map((name) => element("option", { value: name }, name)));
+  attribute.hidden = attributes.length < 2;
+  input.value = value;
   selected = null;
+  hint("");
   takeSelection();
-  describe();
-  input.focus();
-  input.select();
+  byId("prompt").scrollTop = 0;
+  if (!selected) {
+    input.focus();
+    input.select();
+  }
   form.onsubmit = async (event) => {
     event.preventDefault();
     if (form.inert) return;
+    const given = selected ?? { value: input.value.trim() };
+    if (!given.value) return hint("Type a value first, or select it in the text.");
     form.inert = true;
     try {
-      await save(selected ?? { value: input.value.trim() });
+      await save({ ...given, attribute: attribute.value });
     } catch (error) {
-      hint.textContent = `Not saved: ${error.message}.`;
+      hint(`Not saved: ${error.message}.`);
     }
     form.inert = false;
     if (isCorrecting()) input.focus();
@@ -42,28 +50,15 @@ export function openCorrection(task, save) {
 }
 
 function takeSelection() {
-  const selection = getSelection();
-  const range = selection.rangeCount ? selection.getRangeAt(0) : null;
-  if (!isCorrecting() || !range || !passage.contains(range.commonAncestorContainer)) return;
-  const [chosen, value] = [range.toString(), range.toString().trim()];
-  if (!value) return;
-  const lead = new Range();
-  lead.setStart(passage, 0);
-  lead.setEnd(range.startContainer, range.startOffset);
-  const skipped = lead.toString() + chosen.slice(0, chosen.indexOf(value));
-  const start = Number(passage.dataset.start) + codePoints(skipped);
-  selected = { value, start, end: start + codePoints(value) };
-  input.value = value;
-  describe();
-}
-
-function describe() {
-  const shown = selected || !passage.textContent || passage.textContent.includes(input.value.trim());
-  hint.textContent = shown ? "" : "This value is not in the text shown.";
+  const now = isCorrecting() && selectedValue();
+  if (!now) return;
+  selected = now;
+  input.value = now.value;
+  hint("");
 }
 
 document.addEventListener("selectionchange", takeSelection);
 input.addEventListener("input", () => {
   selected = null;
-  describe();
+  hint(textLacks(input.value.trim()) ? "This value is not in the text." : "");
 });

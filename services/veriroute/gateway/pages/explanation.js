@@ -1,7 +1,7 @@
 // Why a fact stands as it does, and the operator's buttons to rule otherwise.
 
 import { call, explained, Refusal } from "./api.js";
-import { byId, element, itemCells, namedValues, notify, pause, showPassage } from "./dom.js";
+import { byId, element, listOf, namedValues, notify, pause, shortName, showPassage } from "./dom.js";
 
 const SAID = { true: "said yes", false: "said no", null: "abstained" };
 const RULED = { true: "accepted it", false: "rejected it", null: "lifted the ruling" };
@@ -71,6 +71,7 @@ function meaning({ fact, type, spellings, cells, rivals }, choose) {
     ...(fact.normalized === fact.value ? [] : [[`Read as ${type}`, fact.normalized]]),
     ...spellings.map((spelling) => ["Also written", spelling]),
   ];
+  const cell = ([name, value]) => [shortName(name, listOf(fact.attribute)), value];
   const rival = (other) =>
     line(
       element("button", { className: "plain", onclick: () => choose(other) }, other.value),
@@ -79,7 +80,7 @@ function meaning({ fact, type, spellings, cells, rivals }, choose) {
     );
   return [
     ...(reading.length ? [element("dl", { className: "cells" }, ...namedValues(reading))] : []),
-    ...section("In the item with", "dl", "cells", itemCells(cells, fact.attribute)),
+    ...section("In the item with", "dl", "cells", namedValues(Object.entries(cells).map(cell))),
     ...section("Rivals for this field", "ol", "", rivals.map(rival)),
   ];
 }

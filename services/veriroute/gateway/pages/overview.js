@@ -55,8 +55,9 @@ byId("search").onsubmit = (event) => {
 };
 byId("more").onclick = () => list.more().catch(complain);
 byId("leave").onclick = () => signOut();
-aside.onkeydown = ({ key }) =>
-  key === "Escape" && byId("found").querySelector("[tabindex='0']")?.focus();
+aside.onkeydown = ({ key }) => {
+  if (key === "Escape") byId("found").querySelector("[tabindex='0']")?.focus();
+};
 onhashchange = recall;
 
 recall();

@@ -1,184 +1,247 @@
-// The review page: one task at a time, answered by key or by button.
+// The review page: a document at a time, its questions answered by key or by button.
 
-import { call, explained, signIn, signOut } from "./api.js";
+import { showAgenda } from "./agenda.js";
+import { isSignedIn, signIn, signOut } from "./api.js";
 import { closeCorrection, isCorrecting, openCorrection } from "./correction.js";
-import { byId, count, itemCells, notify, showPassage } from "./dom.js";
-import { HeldTasks } from "./held-tasks.js";
+import { reveal, showText } from "./document-text.js";
+import { byId, count, notify, setText } from "./dom.js";
+import { HeldQuestions } from "./held-questions.js";
+import { listen } from "./keys.js";
 import { Outbox } from "./outbox.js";
 import { describeOutlook } from "./outlook.js";
+import { Prompt } from "./prompt.js";
 
-const WORDS = { true: "Yes", false: "No", null: "Skipped" };
+const WORDS = { yes: "Yes", no: "No", skipped: "Skipped" };
+// A key that was meant for a question that has just dropped out must not answer the next.
+const SECONDS_TO_NOTICE = 0.7;
 
-const { agent, person } = await signIn("agent", "Sign in to review");
-const outbox = new Outbox(agent, render);
-const held = new HeldTasks(person, render);
-const answers = [];
-let shown;
+const session = await signIn("agent", "Sign in to review");
+const outbox = new Outbox(session.agent, render);
+const held = new HeldQuestions(session, render, dropped);
+const undoable = [];
+let [prompt, reading, revealed] = [null, null, null];
+let [answered, trail, swapping] = [0, "", false];
 
 function render() {
-  const [task, last] = [held.tasks[0], answers.at(-1)];
-  byId("task").hidden = !task;
-  byId("task").dataset.ahead = held.tasks.length - 1;
-  byId("empty").hidden = Boolean(task) || !(held.outlook || held.problem);
-  if (task !== shown) {
-    shown = task;
-    closeCorrection();
-    if (task) showTask(task);
+  const { current } = held;
+  if (current !== (prompt?.question ?? null)) {
+    if (isCorrecting() && prompt) closeCorrection();
+    prompt = current && new Prompt(current, (id) => answer(prompt.answerWith([id])), render);
   }
+  // The last document stays, so that a value can still be added to it.
+  reading = current ?? held.all.findLast(({ task }) => task.doc_id === reading?.task.doc_id);
+  byId("task").hidden = !current;
+  byId("task").dataset.id = current?.task.id ?? "";
+  byId("task").dataset.ahead = held.open.length - 1;
+  byId("empty").hidden = Boolean(current) || !(held.outlook || held.problem);
   if (!byId("empty").hidden) {
     const [title, text] = held.problem
       ? [held.problem, "This page keeps trying."]
       : describeOutlook(held.outlook, held.away);
     setText({ "empty-title": title, "empty-text": text });
   }
-  for (const id of ["yes", "no", "skip", "correct"]) byId(id).disabled = !task || isCorrecting();
-  byId("undo").disabled = !last || isCorrecting();
+  showButtons(current);
+  showDocument();
+  showWhetherMoreIsBelow();
   const left = held.outlook?.left ?? null;
-  const room = left === null ? "" : ` · capacity for ${count(left + held.tasks.length)} more`;
+  const room = left === null ? "" : ` · capacity for ${count(left + held.open.length)} more`;
+  setText({ progress: `${count(answered)} answered${room}`, last: trail, saved: describeOutbox() });
+}
+
+function showDocument() {
+  const same = held.all.filter(({ task }) => task.doc_id === reading?.task.doc_id);
+  byId("document").hidden = !reading;
+  showAgenda(same, held.current, (question) => {
+    held.current = question;
+    render();
+  });
+  if (!reading) return;
+  const open = same.filter(({ answer }) => !answer).length;
   setText({
-    progress: `${count(answers.length)} answered${room}`,
-    last: last ? describeAnswer(last) : "",
-    saved: describeOutbox(),
+    title: reading.task.title || reading.task.doc_id,
+    left: `${count(same.length - open)} answered, ${count(open)} left`,
+  });
+  const current = same.filter(({ source }) => source?.text === reading.source?.text);
+  const places = [...(prompt?.places ?? []), ...current.flatMap((question) => question.places)];
+  const position = prompt?.position ?? reading.position;
+  showText(reading, places, position);
+  const spot = prompt && `${reading.task.id} ${position} ${Boolean(reading.source)}`;
+  if (spot && spot !== revealed) reveal();
+  revealed = spot;
+}
+
+function showButtons(question) {
+  const options = question?.options.length ?? 1;
+  const free = !isCorrecting() && !swapping;
+  byId("yes").hidden = options !== 1;
+  byId("several").hidden = options < 2 || question.task.single || prompt.several;
+  byId("done").hidden = !prompt?.several;
+  for (const id of ["yes", "several", "no", "skip", "correct"]) byId(id).disabled = !(free && question);
+  byId("done").disabled = !(free && prompt?.picked.size);
+  byId("add").disabled = !(free && reading);
+  byId("undo").disabled = !(free && undoable.length);
+  byId("options").inert = !free;
+  setText({
+    "no-label": ["It has none", "No"][options] ?? "None of these",
+    "fix-label": ["Give it", "Fix"][options] ?? "Other",
   });
 }
 
-/** Text that is unchanged is left alone, or a screen reader would say it again. */
-function setText(texts) {
-  for (const [id, text] of Object.entries(texts)) {
-    if (byId(id).textContent !== text) byId(id).textContent = text;
-  }
+function showWhetherMoreIsBelow() {
+  const { scrollTop, scrollHeight, clientHeight } = byId("prompt");
+  byId("below").hidden = scrollHeight - scrollTop - clientHeight < 8;
 }
 
 function describeOutbox() {
   if (outbox.stalled) return `${outbox.size} not saved yet; retrying`;
   if (outbox.size) return "Saving";
-  return answers.length ? "Saved" : "";
+  return undoable.length ? "Saved" : "";
 }
 
-function describeAnswer({ task, verdict, correction }) {
-  if (correction) return `Corrected: ${task.value} → ${correction.value}`;
-  return `${WORDS[verdict]}: ${task.value}`;
+function dropped(number, onScreen) {
+  trail = `${number === 1 ? "1 question is" : `${number} questions are`} no longer needed`;
+  if (!onScreen) return;
+  swapping = true;
+  setTimeout(() => {
+    swapping = false;
+    render();
+  }, 1000 * SECONDS_TO_NOTICE);
 }
 
-function showTask(task) {
-  const { attribute, value, description, subject, cells } = task;
-  const hasText = Boolean(task.marked || task.after);
-  const isCell = Object.keys(cells).length > 0;
-  setText({
-    attribute,
-    value,
-    description,
-    subject: subject ?? "",
-    title: task.title || task.doc_id,
-    absent: hasText
-      ? `This value is not in the text${isCell ? " near its item" : ""}`
-      : `There is no text here. Check against the original of ${task.doc_id}`,
+/** Resolves once the gateway has the question's verdict as it is after `changes`. */
+async function send(question, changes) {
+  const { leased } = question;
+  question.leased = false;
+  try {
+    await outbox.send(question.task.id, { ...question.body(changes), person: session.person });
+  } catch (error) {
+    question.leased = leased;
+    throw error;
+  }
+  held.refresh();
+}
+
+function apply(question, changes) {
+  answered += Boolean({ ...question, ...changes }.answer) - Boolean(question.answer);
+  Object.assign(question, changes);
+}
+
+/** For changes that nobody waits for. If they are refused, the question is as it was. */
+function post(question, changes) {
+  const before = { answer: question.answer, added: question.added };
+  send(question, changes).catch((error) => {
+    apply(question, before);
+    undoable.splice(0, Infinity, ...undoable.filter((step) => step.question !== question));
+    if (error.status === 409) held.drop([question]);
+    else notify(`The answer on “${question.label}” was not saved: ${error.message}.`);
+    render();
   });
-  byId("owner").hidden = !subject;
-  byId("cells").replaceChildren(...itemCells(cells, attribute));
-  byId("item").hidden = !isCell;
-  byId("absent").hidden = task.marked !== "";
-  showText(task, task.context_start, !hasText);
-  // If that fails, the task itself has the text's beginning.
-  if (hasText && !task.marked && !isCell) showWhole(task).catch(() => {});
 }
 
-function showText(passage, start, whole) {
-  byId("whole").hidden = whole;
-  byId("passage").dataset.start = start;
-  showPassage(byId("passage"), passage);
-  byId("value").lang = byId("passage").lang;
-}
-
-async function showWhole(task) {
-  task.text ??= (await call("GET", `tasks/${task.id}/document`)).text;
-  if (task !== shown) return;
-  const { text, before, marked } = task;
-  let start = 0;
-  for (let n = 0; n < task.context_start; n++) start += text.codePointAt(start) > 0xffff ? 2 : 1;
-  if (!text.startsWith(before + marked, start))
-    return notify("The document has changed since this task was set.");
-  start += before.length;
-  showText(
-    { before: text.slice(0, start), marked, after: text.slice(start + marked.length) },
-    0,
-    true,
-  );
-}
-
-function moveOn(verdict, correction) {
-  answers.push({ task: shown, verdict, correction });
-  held.advance();
+function record(question, changes, words) {
+  undoable.push({ question, before: { answer: question.answer, added: question.added } });
+  apply(question, changes);
+  trail = `${words ?? WORDS[question.state]}: ${changes.added?.at(-1).value ?? question.label}`;
+  if (changes.answer) held.advance();
+  closeCorrection();
   render();
 }
 
-function answer(verdict) {
-  outbox.post(shown.id, { verdict, person });
-  moveOn(verdict);
+function answer(given) {
+  if (held.lapsed) {
+    trail = "Checking that this question is still yours…";
+    return held.refresh();
+  }
+  const question = held.current;
+  post(question, { answer: given });
+  record(question, { answer: given });
 }
 
-function correct() {
-  openCorrection(shown, async (correction) => {
-    byId("cancel").disabled = true;
-    try {
-      await outbox.send(shown.id, { verdict: false, person, correction });
-      moveOn(false, correction);
-    } finally {
-      byId("cancel").disabled = false;
-    }
+/** The form waits for the gateway, which may refuse the value. */
+function askForValue(question, form, words, changesFor) {
+  openCorrection(form, async (value) => {
+    if (held.lapsed) throw new Error("the question's lease has run out");
+    if (question.offers(value)) throw new Error("that value is on offer, so choose it instead");
+    const changes = changesFor(value);
+    await send(question, changes);
+    record(question, changes, words);
   });
-  render();
 }
 
-function undo() {
-  const { task, correction } = answers.pop();
-  outbox.post(task.id, { verdict: null, person, retract: correction });
-  held.putBack(task);
-  render();
+function attributesOf({ task, source }) {
+  return [...new Set([task.attribute, ...Object.keys(task.cells), ...(source?.attributes ?? [])])];
 }
 
 const actions = {
-  yes: () => answer(true),
-  no: () => answer(false),
-  skip: () => answer(null),
-  correct,
-  undo,
-  whole: () => shown && showWhole(shown).catch((error) => notify(explained(error))),
-  cancel() {
-    closeCorrection();
-    render();
+  yes: () => answer(prompt.answerWith(["1"])),
+  no: () => answer(prompt.answerWith([])),
+  done: () => answer(prompt.answerWith([...prompt.picked])),
+  skip: () => answer({ verdict: null }),
+  several: () => prompt.allowSeveral(true),
+  correct() {
+    const { question, several, picked } = prompt;
+    const { task, options } = question;
+    const kept = prompt.answerWith(several ? [...picked] : []);
+    const form = {
+      label: "The right value",
+      value: options.length === 1 ? task.value : "",
+      attributes: task.single || task.item ? [task.attribute] : attributesOf(question),
+    };
+    askForValue(question, form, "Corrected", (correction) => ({ answer: { ...kept, correction } }));
   },
+  add() {
+    const question = reading;
+    const form = { label: "A value that was missed", value: "", attributes: attributesOf(question) };
+    askForValue(question, form, "Added", (value) => ({ added: [...question.added, value] }));
+  },
+  undo() {
+    const { question, before } = undoable.pop();
+    const reopens = question.answer !== before.answer;
+    post(question, before);
+    apply(question, before);
+    if (reopens) [held.current, prompt] = [question, null];
+    trail = "Undone";
+  },
+  cancel() {
+    if (isCorrecting()) closeCorrection();
+    else prompt?.allowSeveral(false);
+  },
+  below: () => byId("prompt").scrollBy({ top: 0.8 * byId("prompt").clientHeight }),
   async leave() {
     byId("page").inert = true;
     await Promise.all([held.close(), outbox.drained()]);
     signOut();
   },
 };
-for (const [id, action] of Object.entries(actions)) {
-  byId(id).onclick = ({ detail: clicks, currentTarget: button }) => {
-    // Neither a double click, nor a later Space to scroll, may answer a task that nobody has read.
-    if (clicks > 0) button.blur();
-    if (clicks > 1 && id !== "undo") return;
-    notify();
-    action();
-  };
+
+function act(action) {
+  notify();
+  action();
+  render();
 }
 
-const KEYS = { y: "yes", n: "no", s: "skip", f: "correct", u: "undo", d: "whole" };
-addEventListener("keydown", (event) => {
-  // A key that is held down must not answer tasks that nobody has read.
-  if (event.repeat || event.isComposing || event.ctrlKey || event.metaKey || event.altKey) return;
-  const id = isCorrecting() ? event.key === "Escape" && "cancel" : KEYS[event.key.toLowerCase()];
-  if (!id || byId("page").inert) return;
-  event.preventDefault();
-  byId(id).click();
+addEventListener("click", ({ target, detail: clicks }) => {
+  const button = target.closest("button");
+  if (!button) return;
+  // Neither a double click, nor a later Space to scroll, may answer a question nobody has read.
+  if (clicks > 0) button.blur();
+  if (clicks > 1 && !["undo", "below"].includes(button.id)) return;
+  if (button.id in actions) act(actions[button.id]);
+  else if (button.matches(".option")) act(() => prompt.press(button.value));
+});
+listen({
+  digit: (id) => prompt && !swapping && act(() => prompt.press(id)),
+  point: (step) => prompt && act(() => prompt.point(step)),
+  untick: () => prompt?.untickPointed(),
 });
 for (const kind of ["keydown", "pointerdown", "pointermove", "wheel"]) {
   addEventListener(kind, () => held.noteActivity(), { passive: true });
 }
-// A reload cannot be told from a close, and should come back to the task on screen.
-addEventListener("pagehide", () => held.release(1));
-addEventListener("beforeunload", (event) => outbox.size && event.preventDefault());
+byId("prompt").onscroll = onresize = showWhetherMoreIsBelow;
+// A reload cannot be told from a close, and should come back to the question on screen.
+addEventListener("pagehide", () => held.leave());
+// After a revoked token, unsent answers wait in the tab for the next sign-in.
+addEventListener("beforeunload", (event) => outbox.size && isSignedIn() && event.preventDefault());
 
 outbox.resume();
 held.refresh();

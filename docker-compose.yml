@@ -128,8 +128,10 @@ services:
     image: redis:8.10.1
     user: redis
     # Without snapshots, which would keep a deleted document until the next one.
-    command: >-
-      redis-server --appendonly yes --appendfsync always --save "" --maxmemory-policy noeviction
+    command: [
+      redis-server, --appendonly, "yes", --appendfsync, always, --save, "",
+      --maxmemory-policy, noeviction,
+    ]
     volumes: ["redis:/data"]
     healthcheck:
       test: [CMD-SHELL, "redis-cli ping | grep -q PONG"]

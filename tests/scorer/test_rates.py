@@ -214,3 +214,11 @@ def test_trusted_verdicts_without_gold_still_expose_a_guesser():
     world = World(600)
     answers = world.right(0.53)
     assert dismissed(rates_from_verdicts(world, answers, range(600)))
+
+
+def test_picked_truth_does_not_make_a_lenient_agents_yes_count_for_more():
+    world = World(600)
+    lenient = rates_from_verdicts(world, world.truth | (world.rng.random(600) < 0.6), range(600))
+    sharp = rates_from_verdicts(world, world.right(0.95), range(600))
+    assert max(lenient.true_yes) == 0.75
+    assert min(sharp.true_yes) > 0.85

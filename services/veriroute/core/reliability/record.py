@@ -60,10 +60,15 @@ class TrackRecord(Part, kw_only=True):
 
     def chances(self, questions: Circumstances, assumed_accuracy: float) -> tuple[Floats, Floats]:
         """The same, as far as that truth carries."""
-        if_true, if_false = logit(self.measured(questions))
-        lean = self.lean_credit * (if_true + if_false) / 2
-        skills = self.skill_credit * questions.look_up(self.skill_by_attribute, self.skill)
-        skills += (1 - self.skill_credit) * 2 * logit(assumed_accuracy)
+        true_yes, false_yes = self.measured(questions)
+        lean = self.lean_credit * (logit(true_yes) + logit(false_yes)) / 2
+        assumed = 2 * logit(assumed_accuracy)
+        skills = questions.look_up(self.skill_by_attribute, self.skill)
+        if not self.lean_credit:
+            # Yes and no then weigh the same, so they may gain only what the weaker has earned.
+            weaker = np.minimum(true_yes / false_yes, (1 - false_yes) / (1 - true_yes))
+            skills = np.minimum(skills, np.maximum(2 * np.log(weaker), assumed))
+        skills = assumed + self.skill_credit * (skills - assumed)
         return _possible(expit(lean + skills / 2)), _possible(expit(lean - skills / 2))
 
 

@@ -63,7 +63,8 @@ def choose_threshold(
     target, weights = settings.ensemble, sample_weights(examples)
     if target.min_precision is not None:
         return _sure_threshold(probabilities, examples, weights, target)
-    evidence = sum(min(e.truth[e.drawn > 0].sum(), _PER_DOCUMENT) for e in examples)
+    evidence = sum(min(e.truth[e.in_gold].sum(), _PER_DOCUMENT) for e in examples)
+    evidence += sum(np.count_nonzero(e.drawn[~e.in_gold]) for e in examples)
     if not evidence:
         return start
     found = sum(e.truth[e.in_gold].sum() for e in examples)

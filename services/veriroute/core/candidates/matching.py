@@ -70,7 +70,7 @@ def _likeness(
             alike: NDArray[Any] = cdist(
                 left, right, scorer=Indel.normalized_similarity, score_cutoff=_NEARLY_EQUAL
             )
-            alike **= 2
+            alike *= alike
         else:
             numbers = numbered([*left, *right])
             alike = (numbers[: len(left), None] == numbers[len(left) :]).astype(np.float32)

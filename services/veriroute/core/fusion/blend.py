@@ -4,14 +4,16 @@ import msgspec
 import numpy as np
 
 from veriroute.core.arrays import Floats
+from veriroute.core.examples import COLLECTED, ROUTED
 from veriroute.core.fusion.calibration import Calibration
 from veriroute.core.fusion.labelled import Labelled
-from veriroute.core.fusion.selection import OWN_INTERCEPTS, sought
+from veriroute.core.fusion.selection import OWN_INTERCEPT
 from veriroute.core.fusion.table import CandidateTable
 from veriroute.core.logistic import fit_logistic, log_odds
 
 # How far the slope, the two steps and the intercept are expected to move.
 _SPREADS = np.array([0.4, 0.6, 0.25, 1.0])
+_ROUTED_HALFWAY = 30
 _LONG_DOCUMENT = 500  # labels that count as one more document
 
 
@@ -44,14 +46,21 @@ def fit_blend(
     )
     taken = np.array([1.0, 0.0])
     if not whole_way:
-        design = np.column_stack([start, steps, np.ones(len(start)), sought(labelled.origin)])
-        spread = np.r_[_SPREADS, OWN_INTERCEPTS]
+        design = np.column_stack([start, steps, np.ones(len(start)), labelled.origin == COLLECTED])
+        spread = np.r_[_SPREADS, OWN_INTERCEPT]
         weights = fit_logistic(design[known], labelled.truth[known], spread, start[known])
         # Out of fold, the models had fewer labels than those that will serve.
         taken = np.maximum(weights[1:3], 0) * (
             1 + 0.5 * known.sum() / (known.sum() + _LONG_DOCUMENT)
         )
         taken /= max(1 + weights[0], taken.sum(), 0.5)
+        # The router asks where the last model was in doubt, which makes the next look useless.
+        routed = np.count_nonzero(known & (labelled.origin == ROUTED))
+        taken += (
+            np.array([1 - taken[0], -taken[1]])
+            * routed
+            / (routed + _ROUTED_HALFWAY + labelled.in_gold.sum())
+        )
         # What holds across one document says little of the next.
         documents = len(np.unique(labelled.table.document[known])) + known.sum() // _LONG_DOCUMENT
         taken *= 1 - documents**-1.5

@@ -4,11 +4,10 @@ import msgspec
 import numpy as np
 
 from veriroute.core.arrays import Floats, Ints
-from veriroute.core.fusion.selection import OWN_INTERCEPTS, sought
 from veriroute.core.logistic import chance_of, fit_logistic
 
 _MIN_SLOPE = 0.05
-_SPREADS = np.array([0.45, 0.45, 0.9])  # of the slopes, as shares, and of the intercept
+_SPREADS = np.array([0.45, 0.45, 1.3])  # of the slopes, as shares, and of the intercept
 _MOST_ERROR = 0.05
 _FEWEST_DOCUMENTS = 10
 USUALLY_ENOUGH = 500
@@ -31,12 +30,11 @@ class Calibration(msgspec.Struct, frozen=True):
         return chance_of(self.log_odds(scores))
 
 
-def fit_calibration(scores: Floats, truth: Floats, origin: Ints, prior: Calibration) -> Calibration:
-    """Any label can show how steep the curve is. Only those drawn at random can shift it."""
+def fit_calibration(scores: Floats, truth: Floats, prior: Calibration) -> Calibration:
+    """From labels that were drawn at random, however few."""
     low, high = prior.below * np.minimum(scores, 0), prior.above * np.maximum(scores, 0)
-    design = np.column_stack([low, high, np.ones(len(scores)), sought(origin)])
-    spread = np.r_[_SPREADS, OWN_INTERCEPTS]
-    below, above, moved = fit_logistic(design, truth, spread, prior.log_odds(scores))[:3].tolist()
+    design = np.column_stack([low, high, np.ones(len(scores))])
+    below, above, moved = fit_logistic(design, truth, _SPREADS, prior.log_odds(scores)).tolist()
     return Calibration(
         below=prior.below * max(1 + below, _MIN_SLOPE),
         above=prior.above * max(1 + above, _MIN_SLOPE),

@@ -8,7 +8,7 @@ import numpy as np
 
 from veriroute.core.arrays import Floats
 from veriroute.core.candidates.voters import with_systems
-from veriroute.core.examples import Example, folds_of, sample_weights
+from veriroute.core.examples import DRAWN, Example, folds_of, sample_weights
 from veriroute.core.fusion.agreement import agreement
 from veriroute.core.fusion.blend import fit_blend
 from veriroute.core.fusion.calibration import Calibration, fit_calibration, labels_missing
@@ -97,10 +97,8 @@ class _Fitting:
                 blend(table, agreed, stacked, margins),
                 Calibration(below=1.0, above=1.0),
             )
-        known = labelled.known
-        calibration = fit_calibration(
-            scores[known], labelled.truth[known], labelled.origin[known], prior
-        )
+        drawn = labelled.origin == DRAWN
+        calibration = fit_calibration(scores[drawn], labelled.truth[drawn], prior)
         chances = within_fields(table, calibration(scores))
         # A score of 0 is the vote's own decision, and for a blend the untrained one.
         threshold = float(calibration(np.zeros(1))[0])
@@ -118,7 +116,7 @@ class _Fitting:
             calibrated=not missing,
             stacker=stacker,
             blend=blend,
-            trained=bool(known.sum() >= settings.trainer.min_labels / 2),
+            trained=bool(labelled.known.sum() >= settings.trainer.min_labels / 2),
         )
         return EnsembleFit(ensemble, table.per_tally(chances, PROPOSED * threshold), missing)
 

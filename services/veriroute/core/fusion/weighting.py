@@ -68,7 +68,8 @@ class Patterns:
         fittest = np.mean(
             [evolve(fitness, np.array(founders), random) for _ in range(runs)], axis=0
         )
-        return np.maximum(fittest[:-1], MIN_WEIGHT)
+        weights: Floats = np.maximum(fittest[:-1], MIN_WEIGHT)
+        return weights
 
 
 def fit_vote(labelled: Labelled, method: str, settings: Settings) -> Vote:

@@ -7,7 +7,7 @@ from veriroute.messages.candidates import Snapshot
 from veriroute.messages.identity import unit_interval
 
 SAMPLE_DOCUMENTS = 1000
-_SAMPLE_VALUES = 60_000
+_SAMPLE_VALUES = 30_000
 
 
 def sample_order(doc_id: str) -> float:

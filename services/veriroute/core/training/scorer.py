@@ -11,6 +11,7 @@ import numpy as np
 from veriroute.core.model_files import Files, parse_file
 from veriroute.core.reliability.affinity import Affinity, NetworkLayout, shares_of
 from veriroute.core.reliability.rates import AgentRates
+from veriroute.core.reliability.threshold import threshold_with_verdicts
 from veriroute.core.text.pooling import SpanFeatures
 from veriroute.core.text.refiner import Refiner, keep_proposed_in_place
 from veriroute.core.text.source import FeatureSource
@@ -81,6 +82,7 @@ class Scorer:
             priors = keep_proposed_in_place(tally, priors, fused.threshold, scored.threshold)
             scored.priors = priors.round(6).tolist()
         scored.rates, scored.earlier_rates = self.rates.on(tally, priors, settings)
+        scored.threshold = threshold_with_verdicts(scored, settings.ensemble)
         scored.changed_at = {agent: self.rates.changed_at[agent] for agent in scored.earlier_rates}
         if settings.assigner.objective == "affinity":
             learned = self.affinity.learned(tally, rows, priors) if self.affinity else {}

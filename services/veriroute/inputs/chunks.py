@@ -75,10 +75,10 @@ class Chunk:
             _shaped[rows] = ShapedFile(self._source, self._settings, rows.shapes)
         rows.own_ids = id_columns(self._settings)
         self._begin(_shaped[rows], rows.lost_gold)
-        lines = rows.lines
+        lines, is_idle = rows.lines, self._file.preparer.is_idle
         stop = lines.characters + CHUNK_CHARACTERS
         for line, row in rows:
-            if not (self._plain and type(row) is dict and self._add_plain(row, line)):
+            if not (is_idle and self._plain and type(row) is dict and self._add_plain(row, line)):
                 self._add_row(row, line, rows)
             is_full = self.rows + self._extra_values >= CHUNK_ROWS or lines.characters >= stop
             if is_full and not rows.broken:
@@ -90,8 +90,7 @@ class Chunk:
     def fill_from_memory(self, lost_gold: bool) -> None:
         self._begin(ShapedFile(self._source, self._settings, {}), lost_gold)
         for line, row in self._source.held.rows if self._source.held else ():
-            if not (self._plain and type(row) is dict and self._add_plain(row, line)):
-                self._add_row(row, line, None)
+            self._add_row(row, line, None)
         self.is_last = True
 
     def _begin(self, file: ShapedFile, lost_gold: bool) -> None:
@@ -123,6 +122,8 @@ class Chunk:
             return self._refuse(_salvaged_id(given, rows), line, given.cause, None)
         is_ready = preparer.is_idle and type(given.get("doc_id")) is str
         for row in (given,) if is_ready else preparer.prepared(given):
+            if self._plain and type(row) is dict and self._add_plain(row, line):
+                continue
             self.rows += 1
             self._about: str | None = None
             self._system: str | None = None
@@ -159,7 +160,7 @@ class Chunk:
         if reader.is_plain and self._source.documents and (value := plain_value(row, line)):
             self._ids_met.add(doc_id := as_id(row.get("doc_id")))
             self._add(doc_id, system, [value], line)
-            if self._file.preparer.is_idle and row.get("system") in (None, system):
+            if row.get("system") in (None, system):
                 self._plain[row.get("system")] = system
             return None
         if reader.shape.problem:

@@ -61,7 +61,7 @@ def _likeness(
     is_text: Callable[[str], bool],
 ) -> NDArray[np.float32]:
     """The weighted share of equal cells. A cell that one side lacks counts half against."""
-    shared = np.zeros((len(new), len(known)), dtype=np.float32)
+    shared: NDArray[Any] = np.zeros((len(new), len(known)), dtype=np.float32)
     sides = [list(map(dict, side)) for side in (new, known)]
     for name, weight in weights.items():
         rows, columns = ([at for at, cells in enumerate(side) if name in cells] for side in sides)
@@ -75,7 +75,7 @@ def _likeness(
             numbers = numbered([*left, *right])
             alike = (numbers[: len(left), None] == numbers[len(left) :]).astype(np.float32)
         shared[np.ix_(rows, columns)] += weight * alike
-    sizes = [
+    sizes: list[Any] = [
         np.array([sum(weights[n] for n in cells) for cells in side], np.float32) for side in sides
     ]
     likeness: NDArray[np.float32] = 2 * shared / np.add.outer(*sizes)

@@ -71,10 +71,15 @@ class Candidates:
                 self._add(_usual_spelling([placed for _, placed in own]))
             for candidate in self.slots[slot][key]:
                 self.votes[candidate.id] += own
-        for candidate in self.all():
+        for candidate in (
+            c for own in self.slots.values() for alike in own.values() for c in alike
+        ):
             own = self.votes[candidate.id]
             candidate.systems = sorted({system for system, _ in own})
-            candidate.spellings = sorted({one.value.value for _, one in own} - {candidate.value})
+            if candidate.start is None or by_meaning:
+                candidate.spellings = sorted(
+                    {one.value.value for _, one in own} - {candidate.value}
+                )
 
     def add_unmatched(self, values: Iterable[Placed]) -> None:
         """Make a candidate without systems of each value that matches none."""

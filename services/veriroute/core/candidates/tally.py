@@ -57,8 +57,10 @@ class _Tallying:
             for name, own in votes.items()
         }
         self._nulls: dict[Slot, dict[str, JsonPath]] = defaultdict(dict)
+        nested = {author: [v for v in values if v.path] for author, values in authored(snapshot)}
+        self._has_paths = any(nested.values())
         self._alignment = Alignment(
-            {author: [v for v in values if v.path] for author, values in authored(snapshot)},
+            nested,
             GOLD,
             lambda v: None if (keys := self._keys[v.attribute]).says_none(v) else keys.key(v),
             lambda name: self._keys[name].profile.type in ("text", "code"),
@@ -154,7 +156,7 @@ class _Tallying:
                 meaning = self._keys[candidate.attribute].meaning(votes[0][1].value)
                 own = printed.spelling_of(meaning, candidate.type)
                 candidate.printed = None if own in (None, candidate.value.lstrip("-")) else own
-        for meanings in found.slots.values():
+        for meanings in found.slots.values() if self._has_paths else ():
             _number_list([c for alike in meanings.values() for c in alike], found)
 
     def _blanks(self, found: Candidates) -> list[JsonPath]:

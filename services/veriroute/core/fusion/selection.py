@@ -24,4 +24,4 @@ def selection_shift(scores: Floats, truth: Floats, origin: Ints) -> Floats:
     shift: float = fit_logistic(design, truth[known], np.array([OWN_INTERCEPT, 1]), scores[known])[
         0
     ]
-    return shift * collected
+    return np.where(collected, shift, 0.0)

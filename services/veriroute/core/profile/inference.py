@@ -1,7 +1,7 @@
 """Infers a profile, and hands each document its part."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 import numpy as np
 from msgspec.structs import replace
@@ -21,6 +21,7 @@ from veriroute.settings import Settings
 
 _STEP = 0.05  # numbers are rounded to it, so that most edits leave the profile as it was
 _FEWEST_DOCUMENTS = 5
+_TALLIED_VALUES = 10_000  # enough to show the systems' habits
 _FALSE_BY_CHANCE = 2  # so many values that the systems agree on may all be wrong
 
 
@@ -34,21 +35,23 @@ def infer_profile(
     profile = Profile(renamed=renamed, attributes=infer_attributes(documents.values(), settings))
     sample = [documents[snapshot.doc_id] for snapshot in sample]
     _note_who_ignores(profile, sample)
-    # A system's silence is what is to be explained, so it is no vote here.
-    tallies = {
-        doc_id: tally_of(_as_spoken(snapshot, profile), "", settings)
-        for doc_id, snapshot in documents.items()
-    }
-    profile.systems = _systems(sample, [tallies[snapshot.doc_id] for snapshot in sample])
-    _note_unlabelled(
-        profile, [(documents[s.doc_id], tallies[s.doc_id]) for s in labelled], settings
-    )
+    few = list(sample_of(sample, _TALLIED_VALUES))
+    profile.systems = _systems(few, [_tally_as_spoken(one, profile, settings) for one in few])
+    _note_unlabelled(profile, [documents[snapshot.doc_id] for snapshot in labelled], settings)
     return profile
 
 
-def _as_spoken(snapshot: Snapshot, profile: Profile) -> Snapshot:
-    reports = {s: own for s, own in snapshot.reports.items() if s not in snapshot.silent}
-    return replace(snapshot, reports=reports, silent=[], gold=None, collected=[], profile=profile)
+def _tally_as_spoken(
+    snapshot: Snapshot, profile: Profile, settings: Settings, but: Container[str] = ()
+) -> Tally:
+    """A system's silence is what is to be explained, so it is no vote here."""
+    reports = {
+        system: [value for value in own if value.attribute not in but] if but else own
+        for system, own in snapshot.reports.items()
+        if system not in snapshot.silent
+    }
+    spoken = replace(snapshot, reports=reports, silent=[], gold=None, collected=[], profile=profile)
+    return tally_of(spoken, "", settings)
 
 
 def _note_who_ignores(profile: Profile, sample: Sequence[Snapshot]) -> None:
@@ -70,21 +73,17 @@ def _note_who_ignores(profile: Profile, sample: Sequence[Snapshot]) -> None:
             ]
 
 
-def _note_unlabelled(
-    profile: Profile, labelled: Sequence[tuple[Snapshot, Tally]], settings: Settings
-) -> None:
+def _note_unlabelled(profile: Profile, labelled: Sequence[Snapshot], settings: Settings) -> None:
     """An attribute that the gold never names, though the systems agree on values of it there."""
-    in_gold = {value.attribute for snapshot, _ in labelled for value in snapshot.gold or ()}
-    table = CandidateTable([tally for _, tally in labelled])
+    covered = {value.attribute for snapshot in labelled for value in snapshot.gold or ()}
+    covered.update(name for name, own in settings.attributes.items() if own.labelled)
+    others = (snapshot for snapshot in labelled if not covered.issuperset(names_in(snapshot)))
+    table = CandidateTable([_tally_as_spoken(one, profile, settings, covered) for one in others])
     agreed = Counter(
         table.candidates[row].attribute for row in np.flatnonzero(agreement(table) >= 0.5)
     )
     for name, count in agreed.items():
-        if (
-            count > _FALSE_BY_CHANCE
-            and name not in in_gold
-            and not settings.attribute(name).labelled
-        ):
+        if count > _FALSE_BY_CHANCE:
             profile.attributes[name].labelled = False
 
 

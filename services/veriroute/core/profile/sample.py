@@ -8,17 +8,18 @@ from veriroute.messages.identity import unit_interval
 
 SAMPLE_DOCUMENTS = 1000
 _SAMPLE_VALUES = 30_000
+_FEWEST_DOCUMENTS = 10
 
 
 def sample_order(doc_id: str) -> float:
     return unit_interval("profile", doc_id)
 
 
-def sample_of(ordered: Iterable[Snapshot]) -> Iterator[Snapshot]:
+def sample_of(ordered: Iterable[Snapshot], most_values: int = _SAMPLE_VALUES) -> Iterator[Snapshot]:
     """The first of some snapshots in `sample_order`: enough to learn from, and quick to read."""
     values = 0
-    for snapshot in islice(ordered, SAMPLE_DOCUMENTS):
+    for count, snapshot in enumerate(islice(ordered, SAMPLE_DOCUMENTS), 1):
         yield snapshot
         values += sum(map(len, snapshot.reports.values()))
-        if values >= _SAMPLE_VALUES:
+        if values >= most_values and (count >= _FEWEST_DOCUMENTS or values >= _SAMPLE_VALUES):
             return

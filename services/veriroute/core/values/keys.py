@@ -59,14 +59,17 @@ class Keys:
         return self._meanings[value.value]
 
     def is_allowed(self, value: Extraction) -> bool:
-        allowed, usual = self._settings.allowed, self.profile.convention("")
+        allowed = self._settings.allowed
         if allowed is None or self._settings.standard(value.value) in allowed:
             return True
+        usual = self.profile.convention("")
         return any(self.meaning(value).narrows(self._meaning(one, usual)) for one in allowed)
 
     def fullest(self, value: Extraction) -> Meaning:
         """Its meaning, with every detail that any system gave."""
         meaning, key = self.meaning(value), self.key(value)
+        if not self._fullest:
+            return meaning
         fuller = (m for m, own in self._fullest.get(meaning.parts[0], {}).items() if own == key)
         return min(fuller, default=meaning, key=lambda one: one.normalized)
 

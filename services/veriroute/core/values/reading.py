@@ -26,4 +26,4 @@ def read_value(value: str, kind: ValueType, convention: Convention, padded: bool
         meaning = read_time(value)
     elif kind == "boolean" and (truth := _TRUTH.get(text_key(value))):
         meaning = Meaning((truth,), truth)
-    return meaning or read_text(value, code=kind == "code")
+    return meaning or read_text(value, kind == "code")

@@ -49,6 +49,7 @@ def text_key(value: str) -> str:
     return _SPACE_BESIDE_NO_DIGIT.sub("", words(value))
 
 
+@lru_cache(maxsize=1 << 14)
 def read_text(value: str, code: bool = False) -> Meaning:
     """The digits of a `code`, such as an account's, may be grouped in any way."""
     key = text_key(value).replace(" ", "") if code else text_key(value)

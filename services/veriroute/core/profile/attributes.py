@@ -2,14 +2,14 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from typing import TypeVar
 
 from msgspec import Struct
 
 from veriroute.core.profile.names import GOLD, authored
-from veriroute.core.values.amounts import Amount, parse_amount
-from veriroute.core.values.dates import parse_date, possible_days, read_time
+from veriroute.core.values.amounts import Amount, has_amount_shape, parse_amount
+from veriroute.core.values.dates import has_date_shape, parse_date, possible_days, read_time
 from veriroute.core.values.reading import AMOUNTS, TRUTH_WORDS
 from veriroute.core.values.text import is_placeholder, text_key
 from veriroute.core.values.units import unit_of
@@ -103,11 +103,14 @@ def _type_of(name: str, values: Sequence[Extraction]) -> ValueType:
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|\W", "_", name.rpartition(".")[2]).lower()
     if _NAMES_A_CODE.search(words):
         return "code"
-    dates = any(map(parse_date, spellings)) * sum(bool(possible_days(one)) for one in spellings)
-    times = sum(bool(read_time(one)) for one in spellings if len(one) < 60)
+    # Each parser takes a moment to load, so it is asked only if enough values have its shape.
+    dated = list(filter(has_date_shape, spellings))
+    dates = len(dated) >= enough and any(map(parse_date, dated)) and _count(possible_days, dated)
+    times = _count(read_time, [one for one in spellings if len(one) < 60])
     if max(dates, times) >= enough:
         return "time" if times > dates else "date"
-    amounts = list(filter(None, map(parse_amount, spellings)))
+    numeric = list(filter(has_amount_shape, spellings))
+    amounts = filter(None, map(parse_amount, numeric if len(numeric) >= enough else ()))
     fitting = [a for a in amounts if a.currency or not a.word or _is_a_unit(a.word)]
     if len(fitting) < enough:
         return "text" if 2 * sum(" " in one for one in spellings) > len(spellings) else "code"
@@ -122,6 +125,10 @@ def _type_of(name: str, values: Sequence[Extraction]) -> ValueType:
     return (
         "number" if sure or not any(re.search(r"\.[1-9]0$", one) for one in spellings) else "code"
     )
+
+
+def _count(fits: Callable[[str], object], spellings: Iterable[str]) -> int:
+    return sum(bool(fits(one)) for one in spellings)
 
 
 def _is_a_unit(word: str) -> bool:

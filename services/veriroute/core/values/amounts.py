@@ -16,6 +16,7 @@ _AMOUNT = re.compile(
     rf"(?P<numeral>{NUMERAL})(?:[eE](?P<exponent>[-+]?\d{{1,2}}))?(?:[.,]-|(?P<last>-$))?"
     r"[\s-]?(?P<after>[^\d\s().,+-][^\d()]{0,24}?[23]?)??\.?(?(bracket)\))"
 )
+_LONGEST = 80
 _MARKS = str.maketrans({"−": "-", "–": "-", "٫": ".", "٬": ","})
 
 
@@ -33,11 +34,19 @@ class Amount(NamedTuple):
         return len(self.numeral) > 1 and self.numeral[0] == "0" and self.numeral.isdigit()
 
 
+def has_amount_shape(value: str) -> bool:
+    return bool(_shape_of(value))
+
+
+def _shape_of(value: str) -> re.Match[str] | None:
+    if len(value) > _LONGEST:
+        return None
+    return _AMOUNT.fullmatch(unicodedata.normalize("NFKC", value).translate(_MARKS).strip())
+
+
 @lru_cache(maxsize=1 << 14)
 def parse_amount(value: str) -> Amount | None:
-    match = len(value) < 80 and _AMOUNT.fullmatch(
-        unicodedata.normalize("NFKC", value).translate(_MARKS).strip()
-    )
+    match = _shape_of(value)
     if not match or not (numbers := readings_of(match["numeral"])):
         return None
     before, after = match["before"], (match["after"] or "").strip()

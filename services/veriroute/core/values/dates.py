@@ -28,6 +28,7 @@ _WRITTEN = re.compile(
     r"|\d{4}[ /-][^\W\d]{3,10}[ /-]\d\d?",
     re.IGNORECASE,
 )
+_WITHOUT_YEAR = re.compile(r"(\d\d?)[-/](\d\d?)")
 _LANGUAGES = ["en", "de", "fr", "es", "it", "pt", "nl", "pl", "sv", "tr", "ru", "id"]
 _LAST_SHORT_YEAR = 68  # as POSIX has it
 
@@ -72,9 +73,14 @@ def parse_date(value: str) -> dict[bool | None, date]:
     return {}
 
 
+def has_date_shape(value: str) -> bool:
+    rest = _split_time(value)[2]
+    return any(shape.fullmatch(rest) for shape in (_NUMERIC, _WRITTEN, _WITHOUT_YEAR))
+
+
 def possible_days(value: str) -> set[str]:
     """What a date that is left open may be: whole ISO dates, or for 7/18 their ends."""
-    if match := re.fullmatch(r"(\d\d?)[-/](\d\d?)", value.strip()):
+    if match := _WITHOUT_YEAR.fullmatch(value.strip()):
         orders = (match.group(1, 2), match.group(2, 1))
         return {f"-{month:0>2}-{day:0>2}" for month, day in orders if 0 < int(month) <= 12}
     return {day.isoformat() for day in parse_date(value).values()}

@@ -9,11 +9,15 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from tests.support.folds import Fold, key, read_rows, replayed
+from veriroute.assigner.tables import TASKS
+from veriroute.cli.options import existing_home
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 LAKE = "shinra2022-lake"
@@ -32,18 +36,33 @@ def veriroute(*arguments):
 
 def pipeline(source, settings, folds=(0, 1), told=True):
     """`settings` gives a fold's veriroute.toml."""
-    scores, tasks = [], Counter()
+    scores, tasks, shown = [], Counter(), Counter()
     for fold in (Fold(source, labelled, told) for labelled in folds):
         with tempfile.TemporaryDirectory() as scratch:
             data, home = fold.write(Path(scratch, "data"), settings(fold)), Path(scratch, "home")
             veriroute("run", data, "--until-idle", "--home", home)
             lines = veriroute("export", "--all", "--home", home).split("\n")[:-1]
             agents = json.loads(veriroute("status", "--json", "--home", home))["agents"]
+            shown += shown_in(home)
         scores.append(fold.score(map(json.loads, lines)))
         tasks.update({name: agent["paid"] for name, agent in agents.items()})
     score = sum(scores[1:], scores[0])
     asked = ", ".join(f"{count} {name} tasks" for name, count in tasks.items())
+    if shown:
+        asked += "".join(
+            f", {count / tasks.total():.2f} {name} each" for name, count in shown.items()
+        )
     return f"{score.f1:.1f} ({asked or f'ECE {score.calibration_error:.3f}'})"
+
+
+def shown_in(home):
+    """What the choices that were answered put before their agent."""
+    with closing(existing_home(home, None)) as opened:
+        asked = [
+            task.members for _, task in opened.view.scan(TASKS) if task.verdict and not task.blank
+        ]
+    options = sum(mention.endswith(".1") for members in asked for mention in members)
+    return +Counter(options=options, mentions=sum(map(len, asked)))
 
 
 def planned(source, text):
@@ -71,11 +90,16 @@ def dawid_skene(source):
     return f"{200 * len(accepted & truth) / (len(accepted) + len(truth)):.1f}"
 
 
-def expert(fold):
-    return replayed("expert", trusted=True, capacity=fold.tenth)
+def expert(fold, tenths=1, asks="yes-no"):
+    return replayed("expert", trusted=True, capacity=round(tenths * fold.tenth), asks=asks)
 
 
-def rows(text):
+def on_fields(fold, asks):
+    """One question per ten fields, of which the gold has one each."""
+    return NO_TEXT + replayed("expert", trusted=True, capacity=len(fold.truth) // 10, asks=asks)
+
+
+def rows(text, tenths):
     """Each row's name, the sets that it applies to, and its measurement."""
 
     def run(settings, **options):
@@ -95,6 +119,14 @@ def rows(text):
     yield "Expert on a tenth, without text", SETS, run(lambda fold: NO_TEXT + expert(fold))
     yield "Expert on a tenth", SETS, run(lambda fold: text + expert(fold))
     yield "The same as `plan` predicts it", [LAKE], lambda source: planned(source, text)
+    yield "Choices on a tenth", SETS, run(lambda fold: text + expert(fold, asks="choice"))
+    yield f"Yes or no on {tenths} tenths", SETS, run(lambda fold: text + expert(fold, tenths))
+    for asks in ("yes-no", "choice"):
+        yield (
+            f"No gold, {asks} on a tenth of the fields",
+            ["sroie"],
+            run(partial(on_fields, asks=asks), folds=[None]),
+        )
     paper = '[ensemble]\nmethod = "ga"\n[assigner]\nobjective = "affinity"\n'
     yield (
         "Both papers: GA vote, expert on a tenth by affinity",
@@ -113,9 +145,10 @@ def main():
     parser.add_argument("--sets", nargs="+", default=SETS)
     parser.add_argument("--rows", nargs="+", default=[""], help="parts of the rows' names")
     parser.add_argument("--no-text", action="store_true", help="no encoder in any row")
+    parser.add_argument("--tenths", type=float, default=3, help="as many as a choice has options")
     options = parser.parse_args()
     print(f"| F1 | {' | '.join(options.sets)} |\n|---|{'---|' * len(options.sets)}")
-    for name, sets, measure in rows(NO_TEXT if options.no_text else ""):
+    for name, sets, measure in rows(NO_TEXT if options.no_text else "", options.tenths):
         if any(part in name for part in options.rows):
             cells = [measure(options.data / one) if one in sets else "" for one in options.sets]
             print(f"| {name} | {' | '.join(cells)} |", flush=True)

@@ -71,15 +71,17 @@ class Fold:
             if self.labelled is not None and (self.source / name).exists():
                 rows = read_rows(self.source / name)
                 write_rows(folder / name, (r for r in rows if r["doc_id"] not in self.hidden))
-        coin = random.Random(0)
+        coin, found = random.Random(0), set(map(key, self.candidates))
+        gold = (row for row in read_rows(self.source / "gold.jsonl") if "value" in row)
+        # The expert also knows what no system found, and offers it where a choice allows.
+        missed = {"expert": [row for row in gold if key(row) not in found]}
         for agent, answer in {
             "expert": lambda row: key(row) in self.truth,
             "coin": lambda row: coin.random() < 0.5,
             "yes": lambda row: True,
         }.items():
-            write_rows(
-                folder / f"{agent}.jsonl", ({**r, "verdict": answer(r)} for r in self.candidates)
-            )
+            rows = [*self.candidates, *missed.get(agent, ())]
+            write_rows(folder / f"{agent}.jsonl", ({**r, "verdict": answer(r)} for r in rows))
         if (self.source / "verdicts.jsonl").exists():
             rows = read_rows(self.source / "verdicts.jsonl")
             write_rows(folder / "crowd.jsonl", (row for row in rows if row["agent"] == "crowd"))

@@ -60,7 +60,7 @@ def round_trip(folder: Path, asks: str) -> bool:
 
     _, *rows = CalamineWorkbook.from_path(file).get_sheet_by_index(0).to_python()
     assert [row[0] for row in rows] == sorted(truth, reverse=True), "the rows were not sorted"
-    cells = {row[0]: row[2].removeprefix("1. ") for row in rows}
+    cells = {row[0]: row[2].removeprefix("[1] ") for row in rows}
     facts = map(json.loads, veriroute("export").splitlines())
     settled = {fact["doc_id"]: fact["value"] for fact in facts if fact["verdicts"]}
     changed = [doc for doc, value in truth.items() if settled.get(doc) != value]

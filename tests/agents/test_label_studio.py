@@ -173,7 +173,7 @@ def test_the_highlight_is_exact_and_text_stays_text(home):
 
 def test_a_choice_shows_users_text_escaped_and_offers_only_numbers():
     data = import_item(choice_task({"<i>$passage": 2, "Holt": 1}))["data"]
-    assert "1. &lt;i&gt;$passage" in data.passage
+    assert "[1] &lt;i&gt;$passage" in data.passage
     assert "<b>2.1</b> …Ask <mark>Holt</mark>" in data.passage
     assert [one["value"] for one in data.answers] == ["1", "2", "None of these", "Cannot tell"]
     assert [one["value"] for one in data.places] == ["1.1", "1.2"]

@@ -66,7 +66,7 @@ def filled(written):
 def test_values_stay_text_and_every_row_has_the_same_list(written):
     tasks = [choice_task({value: 1}, id=f"t{n}") for n, value in enumerate(AWKWARD)]
     file = written(*tasks, choice_task({"a": 1, "b": 1}), choice_task({}))
-    assert [row["Value"] for row in rows_of(file)[:6]] == [f"1. {value}" for value in AWKWARD[:6]]
+    assert [row["Value"] for row in rows_of(file)[:6]] == [f"[1] {value}" for value in AWKWARD[:6]]
     assert read_answers(file, "team") == ({}, 9, [])
     sheet = zipfile.ZipFile(file).read("xl/worksheets/sheet1.xml").decode()
     assert "<f>" not in sheet
@@ -97,7 +97,7 @@ def test_what_a_person_enters_becomes_a_verdict(filled, entry, expected):
         ([{"Answer": "1", "Right value": "Holt"}], "goes with 'None of these'"),
         ([{"Answer": "2", "Wrong places": "1.2"}], "not places of a picked option"),
         ([{"Right value": 7, "Context": "Agent 007"}], "saved as the number 7"),
-        ([{"Answer": "1", "Value": "1. Another"}], "sort only whole rows"),
+        ([{"Answer": "1", "Value": "[1] Another"}], "sort only whole rows"),
         ([{"Value": "Holt"}], "Type a correction under 'Right value'"),
         ([{"Answer": "1", "ID": ""}], "its ID is ''"),
         ([{"Answer": "1"}, {"Answer": "2"}], "row 3 answers the same question"),

@@ -50,10 +50,10 @@ def question_of(task: Task) -> str:
     attributes = dict.fromkeys(option.attribute for option in task.options) or [task.attribute]
     about = " or ".join(attributes) + (f" of “{task.subject}”" if task.subject else "")
     if task.asks != "choice":
-        return f"Is this a correct {about}?"
+        return f"{about}: is this value right?"
     if not task.options:
-        return f"No value was found for {about}. Is there one?"
-    return f"Which is the {about}?" if task.single else f"Which are a correct {about}? Pick all."
+        return f"{about}: no value was found. Is there one?"
+    return f"{about}: which {'is' if task.single or len(task.options) == 1 else 'ones are'} right?"
 
 
 def description_of(task: Task) -> str:
@@ -66,7 +66,7 @@ def description_of(task: Task) -> str:
 def option_lines(task: Task) -> list[str]:
     mixed = len({option.attribute for option in task.options}) > 1
     return [
-        f"{option.id}. {option.value}" + (f" ({option.attribute})" if mixed else "")
+        f"[{option.id}] {option.value}" + (f" ({option.attribute})" if mixed else "")
         for option in task.options
     ]
 

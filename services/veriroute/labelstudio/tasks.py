@@ -53,7 +53,7 @@ def import_item(task: Task) -> dict[str, Data]:
         "data": Data(
             question=claim if options is None else question_of(task),
             description=description_of(task),
-            passage=_options(task) + _passage(task) + _places(task),
+            passage="<br>".join(filter(None, (_options(task), _passage(task), _places(task)))),
             doc_id=task.doc_id,
             answers=[
                 {"value": answer, "hotkey": _KEYS.get(answer, str(number))}

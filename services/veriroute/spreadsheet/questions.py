@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, BinaryIO
 
+from rich.cells import cell_len
+
 from veriroute.exchange.wording import (
     CANNOT_TELL,
     NO,
@@ -23,9 +25,10 @@ VALUE, ANSWER, RIGHT_VALUE, WRONG_PLACES = "Value", "Answer", "Right value", "Wr
 CONTEXT, PLACES, ID = "Context", "Places", "ID"
 
 _WIDTHS = {"Document": 16, "Question": 28, VALUE: 28, ANSWER: 14, RIGHT_VALUE: 20, CONTEXT: 70}
-_WIDTHS |= {WRONG_PLACES: 10, ID: 32}
+_WIDTHS |= {WRONG_PLACES: 16, ID: 32}
 # A cell holds 32,767 characters, and a row shows about 27 lines.
-_LONGEST_TEXT, _LONGEST_SIDE, _PLACE_SIDE, _PLACES_IN_A_CELL = 1500, 600, 30, 15
+_LONGEST_TEXT, _LONGEST_SIDE, _PLACE_SIDE, _PLACES_IN_A_CELL = 1500, 600, 40, 12
+_LINE_HEIGHT, _TALLEST = 15, 409
 _HELP = f"""\
 Fill in the yellow cells of the sheet Questions, save the file as .xlsx, and send it back.
 {ANSWER}: choose from the list. For a single value, {YES} or {NO}. For numbered values, the number \
@@ -56,9 +59,13 @@ def write_questions(tasks: Sequence[Task], out: BinaryIO) -> None:
         styles[ID] = book.add_format(plain | {"font_color": "#777777"})
         marked = book.add_format({"bold": True, "font_color": "#B00020"})
         for column, name in enumerate(names):
-            page.set_column(column, column, _WIDTHS.get(name, _WIDTHS[CONTEXT]))
+            page.set_column(column, column, _width(name))
             write_text(page, 0, column, name, book.add_format({"bold": True}))
+        # LibreOffice does not fit rows on opening. Any row can show any values, even once sorted.
+        least = max(_lines(VALUE, row[VALUE]) for row in rows)
         for number, row in enumerate(rows, 1):
+            lines = max(least, *(_lines(name, runs) for name, runs in row.items() if name != ID))
+            page.set_row(number, min(_LINE_HEIGHT * (lines + 0.5), _TALLEST))
             for column, name in enumerate(names):
                 runs = row.get(name, [""])
                 # Excel shows a long cell in the text format as ####.
@@ -70,7 +77,16 @@ def write_questions(tasks: Sequence[Task], out: BinaryIO) -> None:
         help_page = book.add_worksheet("How to answer")
         help_page.set_column(0, 0, 110)
         for number, line in enumerate(_HELP.splitlines()):
+            help_page.set_row(number, 2.5 * _LINE_HEIGHT)
             write_text(help_page, number, 0, line, passage)
+
+
+def _width(column: str) -> int:
+    return _WIDTHS.get(column, _WIDTHS[CONTEXT])
+
+
+def _lines(column: str, runs: _Runs) -> int:
+    return sum(1 + cell_len(line) // _width(column) for line in "".join(runs).splitlines())
 
 
 def _reading_order(task: Task) -> tuple[str, int, str]:
@@ -96,8 +112,8 @@ def _row(task: Task) -> dict[str, _Runs]:
         cell = number // _PLACES_IN_A_CELL
         runs = row.setdefault(f"{PLACES} {cell + 1}" if cell else PLACES, [""])
         before, marked, after = _around(place, _PLACE_SIDE)
-        runs[-1] += f"{place.id}: {' '.join(before.splitlines())}"
-        runs += [marked, f"{' '.join(after.splitlines())}\n"]
+        runs[-1] += f"{place.id}: …{' '.join(before.splitlines())}"
+        runs += [marked, f"{' '.join(after.splitlines())}…\n"]
     return row
 
 
@@ -115,7 +131,7 @@ def _around(place: Task | Mention, side: int) -> _Runs:
     before, after = place.before[-side:], place.after[:side]
     if (before + after).count("\n") > _PLACES_IN_A_CELL:
         before, after = (" ¦ ".join(filter(None, t.splitlines())) for t in (before, after))
-    return [before, f"【{_clipped(place.marked)}】" if place.marked else "", after]
+    return [before, f"«{_clipped(place.marked)}»" if place.marked else "", after]
 
 
 def _clipped(text: str) -> str:

@@ -48,6 +48,8 @@ def summarise(history):
     print(f"{len(history.states)} tasks: {counted(s[-1] for s in history.states.values())}")
     for name, agent in history.agents.items():
         print(f"{name}: {agent.answered} verdicts, charged {agent.paid} of {agent.capacity}")
+        if choices := [task for task in agent.offers if task.asks == "choice"]:
+            print(f"  choices, by options: {counted(f'of {len(t.options)}' for t in choices)}")
     print(f"{len(history.exits)} exits by services themselves")
     for reason in history.exits:
         print(f"  {reason}")

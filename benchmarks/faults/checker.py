@@ -34,8 +34,10 @@ def _verdicts(history):
     given = set()
     for name, agent in history.agents.items():
         tasks = {task.id: task for task in agent.offers}
-        answers = {verdict.task: verdict.verdict for verdict in agent.acknowledged}
-        given |= {(name, task, _place(tasks[task]), said) for task, said in answers.items()}
+        answers = {verdict.task: verdict for verdict in agent.acknowledged}
+        given |= {
+            (name, task, *said) for task in answers for said in _said(tasks[task], answers[task])
+        }
         yield "a total is wrong", _differs(f"{name}'s answers", agent.answered, len(answers))
     expected = Counter((name, place, said) for name, _, place, said in given)
     counted = Counter(
@@ -48,8 +50,22 @@ def _verdicts(history):
     # An agent that answers again, at a later time, revises its verdict, and that is passed on too.
     said = (verdict for agent in history.agents.values() for verdict in agent.acknowledged)
     versions = Counter(task for task, _ in {(v.task, v.given_at) for v in said if v.given_at})
-    yield "a verdict was counted twice", Counter(item.task for item in history.judged) - versions
+    passed_on = Counter((item.task, item.mention) for item in history.judged)
+    yield (
+        "a verdict was counted twice",
+        [one for one, n in passed_on.items() if n > versions[one[0]]],
+    )
     yield "a total is wrong", _differs("verdicts", history.verdicts, len(given))
+
+
+def _said(task, verdict):
+    """Each place that the task showed, and whether the answer calls it true."""
+    if task.asks != "choice":
+        yield _place(task), verdict.verdict
+    for option in task.options:
+        for mention in option.mentions:
+            true = option.id in verdict.picked and mention.id not in verdict.unticked
+            yield (task.doc_id, option.attribute, mention.start, mention.end), true
 
 
 def _charges(history):

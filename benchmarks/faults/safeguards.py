@@ -11,7 +11,7 @@ SAFEGUARDS = {
         "        self.cluster.send(\n",
         "        store.mark_sent(entries)\n        self.cluster.send(\n",
     ),
-    "receipts": ("assigner/dispatcher.py", "self.state.put(RECEIPTS, key, receipt)", "pass"),
+    "receipts": ("assigner/claims.py", "state.put(RECEIPTS, key, receipt)", "pass"),
     "repeated-verdicts": ("assigner/dispatcher.py", "verdict == task.verdict", "False"),
 }
 

@@ -51,7 +51,7 @@ class Traffic:
             '[scorer]\nencoder = "none"\n[ensemble]\nmethod = "weighted"\n'
             '[assigner]\nwindow = "1s"\noffer_time = "10s"\nmin_gain = 0\n'
             f"[agents.expert]\ntrusted = true\ncapacity = {self.capacities['expert']}\n"
-            "max_open = 20\n"
+            'max_open = 20\nasks = "choice"\n'
             + replayed("crowd", capacity=self.capacities["crowd"], cost=0.1, max_open=5, lease=20)
         )
 
@@ -145,9 +145,16 @@ class Traffic:
             client.release(task)
         elif chance > 0.1:
             self._hurry.wait(_LEASE_SECONDS + 2 if chance > 0.95 else _SECONDS_PER_ANSWER)
-            truth = self._truth[_span(msgspec.structs.asdict(task))]
-            client.answer(task, truth)
-            self.answers.append(Verdict(agent="expert", task=task.id, verdict=truth))
+            true = {
+                mention.id: self._truth[task.doc_id, option.attribute, mention.start, mention.end]
+                for option in task.options
+                for mention in option.mentions
+            }
+            picked = [o.id for o in task.options if any(true[m.id] for m in o.mentions)]
+            unticked = [mention for mention, right in true.items() if not right]
+            client.choose(task, picked, unticked=unticked)
+            said = {"verdict": bool(picked), "picked": picked, "unticked": unticked}
+            self.answers.append(Verdict(agent="expert", task=task.id, **said))
 
 
 def _span(row):

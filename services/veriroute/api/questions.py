@@ -10,7 +10,7 @@ from msgspec.structs import asdict, replace
 
 from veriroute.api.batch import Batch
 from veriroute.core.candidates.mentions import nearest_mention
-from veriroute.core.gain.doubts import doubts_of
+from veriroute.core.gain.doubts import doubts_of, empty_field
 from veriroute.core.gain.task import task_for
 from veriroute.errors import VerirouteError
 from veriroute.inputs.fields import BadRowError, as_truth, quoted, verdict_of
@@ -37,24 +37,31 @@ def with_agent(settings: Settings, agent: str) -> Settings:
 
 def best_questions(batch: Batch, count: int, agent: str) -> pd.DataFrame:
     settings = with_agent(batch.settings, agent)
+    choice = settings.agents[agent].asks == "choice"
     documents = map(doubts_of, batch.beliefs(settings))
-    offers = (offer for document in documents for offer in _offers(document, agent))
+    offers = (offer for document in documents for offer in _offers(document, agent, choice))
     rows = []
-    for gain, doubt, document in heapq.nlargest(count, offers, key=itemgetter(0)):
+    for number, (gain, best, document) in enumerate(
+        heapq.nlargest(count, offers, key=itemgetter(0)), 1
+    ):
         text = batch.folder.texts[document.revision]
-        task = task_for(doubt, document, text, settings, doubt.candidate.id, 0.0)
-        rows.append(asdict(task) | {"confidence": doubt.confidence, "gain": gain, "verdict": None})
-    frame = pd.DataFrame(rows, columns=_COLUMNS, dtype=object)
+        rivals = (one for one in document.doubts if one.question == best.question)
+        for doubt in rivals if choice else [best]:
+            task = task_for(doubt, document, text, settings, doubt.candidate.id, 0.0)
+            more = {"question": number, "confidence": doubt.confidence, "gain": gain}
+            rows.append(asdict(task) | more | {"verdict": None})
+    frame = pd.DataFrame(rows, columns=["question"] * choice + _COLUMNS, dtype=object)
     return frame.astype({"start": "Int64", "end": "Int64", "confidence": float, "gain": float})
 
 
-def _offers(document: Doubts, agent: str) -> Iterable[tuple[float, Doubt, Doubts]]:
-    """One for each field, since its answer may settle the rivals too."""
+def _offers(document: Doubts, agent: str, choice: bool) -> Iterable[tuple[float, Doubt, Doubts]]:
+    """One for each choice or field, since its answer may settle the rivals too."""
     best: dict[object, tuple[float, Doubt, Doubts]] = {}
     for doubt in document.doubts:
         if agent in doubt.weights and not doubt.known:
             candidate, offer = doubt.candidate, (doubt.weights[agent], doubt, document)
-            place = candidate.id if candidate.field is None else candidate.field
+            field = candidate.id if candidate.field is None else candidate.field
+            place = doubt.question if choice else field
             best[place] = max(best.get(place, offer), offer, key=_rank)
     return best.values()
 
@@ -72,7 +79,11 @@ def verdicts_in(
             {"id": key, "correction" if _is_a_value(answer) else "verdict": answer}
             for key, answer in answers.items()
         ]
-    asked = {one.id: (s.tally, one) for s in batch.scored for one in s.tally.candidates}
+    asked = {
+        one.id: (tally, one)
+        for tally in (scored.tally for scored in batch.scored)
+        for one in (*tally.candidates, *(empty_field(tally, a) for a in tally.usually_filled))
+    }
     for number, row in native_rows(answers):
         try:
             if isinstance(row, Unreadable):
@@ -98,13 +109,13 @@ def _said(row: Row, candidate: Candidate, text: str) -> Iterator[Row]:
         raise BadRowError("it needs a `verdict` or a `correction`")
     verdict, right = as_truth("verdict", row.get("verdict")), row.get("correction")
     if right is None or not str(right).strip():
-        yield from [] if verdict is None else [own | {"verdict": verdict}]
+        yield from [] if verdict is None or not candidate.value else [own | {"verdict": verdict}]
     elif normal_form(str(right)) == normal_form(candidate.value):
         yield own | {"verdict": True}
     elif verdict:
         raise BadRowError("a `correction` goes with the verdict false")
     else:
-        yield own | {"verdict": False}
+        yield from [own | {"verdict": False}] if candidate.value else []
         proposal = about | {"value": right, "verdict": True, "correction": True}
         if candidate.start is not None and (
             (start := nearest_mention(str(right), text, candidate.start)) is not None

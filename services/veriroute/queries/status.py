@@ -15,6 +15,7 @@ from veriroute.messages.candidates import Doubts, Fused, Labels, Scored, Snapsho
 from veriroute.messages.profile import Profile
 from veriroute.messages.records import RECORDS
 from veriroute.messages.tasks import Verdict
+from veriroute.queries.opinions import Shortfall, shortfalls
 from veriroute.resolver.tables import current_estimate, current_totals, detached_count
 from veriroute.runtime.home import Home
 from veriroute.runtime.worker import refusals_of
@@ -75,7 +76,7 @@ class ModelStatus(Struct, kw_only=True):
 
 
 class Status(Struct, kw_only=True):
-    """`backlog` counts the candidates that are worth a task and have none; `lag` is in messages."""
+    """`backlog` counts the questions that are worth a task and have none; `lag` is in messages."""
 
     documents: int
     resolved: int
@@ -97,6 +98,7 @@ class Status(Struct, kw_only=True):
     agents: dict[str, AgentStatus]
     systems: dict[str, SystemStatus]
     profile: Profile
+    too_few_people: list[Shortfall] = []
 
 
 def dead_letter_count(view: View, settings: Settings) -> int:
@@ -145,6 +147,7 @@ def read_status(home: Home) -> Status:
         agents={name: _agent(name, capacity, card, journal, view) for name in settings.agents},
         systems=_systems(card, journal),
         profile=(view.get(PROFILE, "all") or StoredProfile()).profile,
+        too_few_people=list(shortfalls(settings, capacity.ledger)),
     )
 
 

@@ -77,8 +77,10 @@ def write_sample(folder: Path, documents: int = 150, labelled: int = 40, seed: i
             candidates.update(spans)
         for span in sorted(candidates):
             true = span in article.truth
-            expert.append({**article.row(span), "verdict": true})
             crowd.append({**article.row(span), "verdict": true == (rng.random() < _CROWD_ACCURACY)})
+        # The expert also knows the values that no system found.
+        for span in sorted(candidates.union(article.truth)):
+            expert.append({**article.row(span), "verdict": span in article.truth})
     folder.mkdir(parents=True, exist_ok=True)
     _write(
         folder / "documents.jsonl",

@@ -99,6 +99,11 @@ def _lines(status: "Status") -> dict[str, str]:
             for name, agent in status.agents.items()
             if agent.trouble
         },
+        "opinions": "; ".join(
+            f"{one.attribute} needs {one.needed} different trusted people, and has {one.known}"
+            for one in status.too_few_people
+        )
+        + ". Verdicts there settle nothing until more people answer" * bool(status.too_few_people),
         "backlog": f"{status.backlog:,} candidates worth a task" if status.agents else "",
         "budget": "" if status.budget is None else f"{status.spent:g} of {status.budget:g} spent",
         "lag": ", ".join(f"{name} {lag:,}" for name, lag in status.lag.items() if lag),

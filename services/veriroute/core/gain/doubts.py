@@ -11,7 +11,7 @@ from veriroute.core.arrays import Flags, Floats, Ints, group_max
 from veriroute.core.belief.belief import Belief
 from veriroute.core.gain.expected import choice_gains, correction_worth, expected_gains
 from veriroute.core.gain.grouping import group_rivals
-from veriroute.messages.candidates import Candidate, Doubt, Doubts
+from veriroute.messages.candidates import Candidate, Doubt, Doubts, Tally
 from veriroute.messages.evidence import Evidence
 from veriroute.messages.identity import digest, unit_interval
 
@@ -120,6 +120,10 @@ def _verdicts(belief: Belief, candidate: Candidate) -> list[Evidence]:
     return [item for item in belief.verdicts.get(candidate.id, ()) if not item.override]
 
 
+def empty_field(tally: Tally, attribute: str) -> Candidate:
+    return Candidate(id=digest(tally.doc_id, attribute), attribute=attribute, value="")
+
+
 def _empty_fields(belief: Belief) -> Iterator[Doubt]:
     """Only a trusted agent is asked, since nothing could test another's word on them."""
     tally, settings = belief.scored.tally, belief.settings
@@ -127,7 +131,7 @@ def _empty_fields(belief: Belief) -> Iterator[Doubt]:
         return
     filled = {candidate.attribute for candidate in (*belief.candidates, *tally.unfound)}
     for attribute, share in tally.usually_filled.items():
-        blank = Candidate(id=digest(tally.doc_id, attribute), attribute=attribute, value="")
+        blank = empty_field(tally, attribute)
         verdicts, chance = _verdicts(belief, blank), belief.links.field_misses * share**_ALL_MISS
         weights = {
             name: round(chance * float(correction_worth(belief, 1.0)), 5)

@@ -128,7 +128,7 @@ def test_a_held_question_that_is_settled_drops_out_but_a_late_answer_counts(desk
 
 def test_a_claim_by_document_takes_its_other_good_questions_too(desk):
     one = desk({"max_open": 1})
-    one.show(scored([0.4, 0.5, 0.4, 0.1], [NAMES[0], NAMES[3], NAMES[4], TOTALS[0]]))
+    one.show(scored([0.4, 0.5, 0.4, 0.1], [NAMES[0], NAMES[3], NAMES[4], candidate("x")]))
     assert [task.value for task in one.claim(by_document=True)] == ["Mira", "Oslo", "Holt"]
 
 

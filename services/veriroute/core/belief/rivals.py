@@ -41,7 +41,8 @@ class Rivals:
         voters = [len(tally.items[c.item].systems if c.item else tally.voters) for _, c in rows]
         given = np.array([len(givers.get(field, ())) for field in self.field])
         values = group_sum(self.field, self._first_of_value)
-        self._split = (2 * given > np.array(voters)) & (values > 1)
+        self.answered = given / np.maximum(voters, 1)  # the share of voters that gave a value
+        self._split = (self.answered > 0.5) & (values > 1)
 
     @staticmethod
     def any_in(tally: Tally) -> bool:

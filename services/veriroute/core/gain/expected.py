@@ -47,10 +47,10 @@ def choice_gains(
         refusal = _refusal_worth(belief, rivals, empty, (1 - true_yes) / (1 - false_yes))
         picked /= group_sum(rivals.value, np.ones(len(picked)))
         passed_over = np.where(in_field, share * (1 - false_yes) * refusal, passed_over)
-        # A cell with no true value mostly belongs to an item that does not exist.
+        # With no true value, a field that few systems filled is empty, and a cell's item unreal.
         is_cell = np.array([one.item is not None for one in belief.candidates], dtype=bool)
         real = np.where(is_cell, group_max(rivals.item, belief.confidence), 1)
-        missed += belief.links.field_misses * share * empty * real
+        missed += belief.links.field_misses * share * empty * real * rivals.answered
     gains = picked + passed_over + missed * correction_worth(belief, true_yes - false_yes)
     return group_sum(question, gains * ~belief.settled)
 

@@ -76,6 +76,19 @@ def test_an_agent_without_credit_does_not_stop_the_others(project):
     assert (project.agent()["charged"], project.agent("expert")["answered"]) == (0, 10)
 
 
+def test_a_model_that_is_asked_choices_settles_their_options(project):
+    def picking(request):
+        right = [one["id"] for one in request.record["options"] if one["value"] in project.true]
+        return completion(json.dumps({"picked": right[:1]}))
+
+    assert project.run(picking, more='trusted = true\nasks = "choice"').exit_code == 0
+    facts = map(json.loads, project.command("export").stdout.splitlines())
+    confirmed = [fact["value"] for fact in facts if fact["verdicts"]]
+    assert confirmed
+    assert set(confirmed) <= project.true
+    assert project.agent()["charged"] == len(project.endpoint.requests)
+
+
 @pytest.mark.parametrize("by", ["command", "another model"])
 def test_a_dismissed_agent_is_tried_again(project, by):
     project.run(lambda _: YES)

@@ -189,6 +189,8 @@ def test_answers_and_corrections_reach_the_facts_once(tmp_path, asks):
     revised = [row | {"Right value": "Code"} for row in kept if row["Document"] == "d1"]
     expected["d1"] = "Code"
     assert imported(save(file, revised)) == imported(first) == (expected, len(rows))
+    command(home, "delete", "d1")
+    assert command(home, "spreadsheet", "import", "team", file).stdout.startswith("0 new")
 
 
 def test_tests_of_known_truth_keep_their_share_and_look_like_the_rest(tmp_path):

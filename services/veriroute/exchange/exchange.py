@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from veriroute.assigner.answers import check_answer
 from veriroute.assigner.tables import (
+    BACKLOG,
     LEDGER,
     OWNER,
     TASKS,
@@ -21,7 +22,6 @@ from veriroute.assigner.tables import (
     offers_to,
 )
 from veriroute.errors import VerirouteError
-from veriroute.ingest.tables import current_revision
 from veriroute.inputs.fields import BadRowError
 from veriroute.messages.base import Message
 from veriroute.messages.tasks import MAX_CLAIM, Claim, Extension, Task, Verdict
@@ -61,12 +61,16 @@ class Exchange:
         self._topic = Verdict.topic_of(agent)
 
     @property
-    def account(self) -> Account:
+    def _account(self) -> Account:
         return (self._home.view.get(LEDGER, "all") or Ledger()).accounts.get(self._agent, Account())
 
     def held(self) -> list[Task]:
-        leases = self._ranked(leases_of(self._agent), self.account.claimed)
+        leases = self._ranked(leases_of(self._agent), self._account.claimed)
         return [lease.task for lease in leases if lease.task and lease.person == self._holder]
+
+    def out_of_reach(self) -> int:
+        """The agent's open tasks that the holder cannot claim."""
+        return self._account.claimed + self._account.offered - len(self._offers())
 
     def renew(self, lease: float) -> list[Task]:
         held = self.held()
@@ -76,11 +80,11 @@ class Exchange:
     def claim(self, count: int | None, lease: float) -> list[Task]:
         """Lease the `count` most valuable tasks on offer, or all of them."""
         before = {task.id for task in self.held()}
-        offers = _best_first(self._ranked(offers_to(self._agent), self.account.offered))
+        offers = _best_first(self._offers())
         wanted = len(offers) if count is None else count
         claim = Claim(agent=self._agent, request="", lease=lease, person=self._holder)
         new: list[Task] = []
-        # The holder may be refused some, such as a second opinion on their own answer.
+        # Someone else may claim some of them first.
         while batch := offers[: min(wanted - len(new), MAX_CLAIM)]:
             del offers[: len(batch)]
             self._deliver([replace(claim, request=uuid.uuid4().hex, tasks=batch)])
@@ -100,14 +104,15 @@ class Exchange:
         for place, verdict in verdicts.items():
             try:
                 task = self._task_of(verdict)
+                if verdict.values and not self._home.view.get(BACKLOG, task.doc_id):
+                    verdict = replace(verdict, values=[])  # nothing of a deleted document is kept
                 last = task.verdict
                 if last and replace(verdict, given_at=last.given_at) == last:
                     unchanged += 1
                 elif last and verdict.given_at < last.given_at:
                     outdated += 1
                 else:
-                    revision = current_revision(self._home.view, task.doc_id)
-                    check_answer(task, verdict, self._home.texts.read(revision or ""))
+                    check_answer(task, verdict)
                     fresh.append(verdict)
             except BadRowError as error:
                 refusals.append(f"{place}: {error}")
@@ -121,6 +126,10 @@ class Exchange:
         if not (task.answerable or task.open):
             raise BadRowError(f"it was {task.state} and takes no verdict")
         return task
+
+    def _offers(self) -> list[Assignment]:
+        offers = self._ranked(offers_to(self._agent), self._account.offered)
+        return [offer for offer in offers if offer.is_open_to(self._holder)]
 
     def _ranked(self, ranking: Ranking, about: int) -> list[Assignment]:
         view = self._home.view

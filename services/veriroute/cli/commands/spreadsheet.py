@@ -53,7 +53,7 @@ def export_questions(
         tasks = exchange.renew(seconds)[:count]
         earlier = len(tasks)
         while missing := count - len(tasks):
-            make_offers(opened, agent, exchange.account.claimed + missing)
+            make_offers(opened, agent, exchange.out_of_reach() + missing)
             if not (new := exchange.claim(missing, seconds)):
                 break
             tasks += new

@@ -4,7 +4,7 @@ from contextlib import ExitStack, closing
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.gateway.site import Site
+from tests.gateway.site import Site, quick_settings
 
 
 @pytest.fixture
@@ -13,7 +13,7 @@ def start(tmp_path):
     with ExitStack() as running:
 
         def start_site(records=None, **settings):
-            site = running.enter_context(closing(Site(tmp_path, **settings)))
+            site = running.enter_context(closing(Site(tmp_path, quick_settings(**settings))))
             if records:
                 site.post(records)
             return site

@@ -134,11 +134,12 @@ class Gateway:
 class Site(Gateway):
     """The gateway, and the services behind it."""
 
-    def __init__(self, folder, **settings):
-        (folder / "data").mkdir()
+    def __init__(self, folder, settings):
+        """The documents are those of the `folder`'s `data`, if it has one."""
+        (folder / "data").mkdir(exist_ok=True)
         for stem in ("documents", "extractions"):
             (folder / "data" / f"{stem}.jsonl").touch()
-        super().__init__(Home(folder / "home", Settings(**quick_settings(**settings))))
+        super().__init__(Home(folder / "home", Settings(**settings)))
         self._services = Embedded(self.home, folder / "data")
         self.resume()
 

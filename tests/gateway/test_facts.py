@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.gateway.site import Site, doubtful, lakes
+from tests.gateway.site import Site, doubtful, lakes, quick_settings
 from veriroute.queries.search import Search
 
 FISH = ("pike", "perch", "ＲＯＡＣＨ")
@@ -22,7 +22,7 @@ def stocked(tmp_path_factory):
         for name in FISH
     ]
     ids = [f"a/{n}?#" for n in range(7)]
-    with closing(Site(tmp_path_factory.mktemp("site"))) as site:
+    with closing(Site(tmp_path_factory.mktemp("site"), quick_settings())) as site:
         site.post(
             {
                 "documents": [{"doc_id": i, "text": TEXT, "title": f"Loch {i[2]}x"} for i in ids],

@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.gateway.site import Site, doubtful, lakes
+from tests.gateway.site import Site, doubtful, lakes, quick_settings
 from veriroute.messages.records import RECORDS
 
 PIKE = {"attribute": "fish", "value": "pike"}
@@ -14,7 +14,7 @@ def report(doc_id="stored", system="rules", **value):
 
 @pytest.fixture(scope="module")
 def resting(tmp_path_factory):
-    with closing(Site(tmp_path_factory.mktemp("site"))) as site:
+    with closing(Site(tmp_path_factory.mktemp("site"), quick_settings())) as site:
         site.post(doubtful("stored", "🐟 pike", "pike"))
         site.settle()
         yield site

@@ -18,6 +18,7 @@ from tests.gateway.site import Site
 from tests.support.folds import Fold, key, read_rows
 from tests.support.processes import eventually
 
+_LETTERS = "cdeghjklmopqrtvwxz"
 _NEXT = """last => {
     const id = document.getElementById("task").dataset.id;
     const done = !id && document.getElementById("empty-title").textContent === "All done";
@@ -39,16 +40,22 @@ def keys_for(task, truth):
     picked = picked[:1] if task["single"] else picked
     if not picked:
         return ["n"]
-    mentions = [(option, mention) for option in options for mention in option["mentions"]]
-    wrong = [option in picked and not is_true(option, at) for option, at in mentions]
-    unticking = min(_walk(wrong, "ArrowDown"), _walk(wrong[::-1], "ArrowUp"), key=len)
+    repeats = [(o, at) for o in options if len(o["mentions"]) > 1 for at in o["mentions"]]
+    right = {n: is_true(o, at) for n, (o, at) in enumerate(repeats) if o in picked}
+    unticking = min(
+        _letters(n for n in right if not right[n]),
+        ["i", *_letters(n for n in right if right[n])],
+        key=len,
+    )
     digits = [option["id"] for option in picked]
     return [*unticking, *(digits if len(digits) == 1 else ["b", *digits, "Enter"])]
 
 
-def _walk(wrong, arrow):
-    last = max((at for at, untick in enumerate(wrong) if untick), default=-1)
-    return [one for untick in wrong[: last + 1] for one in [arrow, *["x"] * untick]]
+def _letters(mentions):
+    keys = []
+    for turns, at in (divmod(number, len(_LETTERS)) for number in mentions):
+        keys += [*["ArrowRight"] * (turns - keys.count("ArrowRight")), _LETTERS[at]]
+    return keys
 
 
 def review(site, page, fold, doc_id, limit):

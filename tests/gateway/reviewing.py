@@ -10,7 +10,8 @@ _AROUND_THE_MARK = """box => {
     return [before.toString(), mark.textContent, after.toString()];
 }"""
 _BOX_OF_THE_LAST = """(box, words) => {
-    const node = [...box.children].findLast(one => one.textContent.includes(words)).firstChild;
+    const node = [...box.querySelectorAll("span, mark")]
+        .findLast(one => one.textContent.includes(words)).firstChild;
     const range = new Range(), start = node.data.lastIndexOf(words);
     range.setStart(node, start);
     range.setEnd(node, start + words.length);

@@ -82,12 +82,14 @@ def test_nested_spans_can_both_be_true_on_a_phone(start, sign_in):
 
 
 def test_a_repeated_value_is_one_question_in_which_a_mention_can_be_unticked(start, sign_in):
-    site = start(spans("A pike, a pike staff, and a third pike.", ["pike"], []), agents=CHOOSER)
+    site = start(spans("A pike. " * 20, ["pike"], []), agents=CHOOSER)
     page = review(sign_in, site)
-    expect(page.locator(".mention")).to_have_count(3)
-    for key in ("ArrowDown", "ArrowDown", "x", "y"):
+    expect(page.locator(".mention")).to_have_count(20)
+    for key in ("i", "d", "ArrowRight", "d"):
         page.keyboard.press(key)
-    eventually(lambda: settled(site) == [("pike", True), ("pike", False), ("pike", True)])
+    page.locator(".mention").first.click()
+    page.keyboard.press("y")
+    eventually(lambda: settled(site) == [("pike", at in (0, 1, 19)) for at in range(20)])
     assert site.account().charged == 1
 
 

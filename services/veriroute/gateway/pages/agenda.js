@@ -27,6 +27,10 @@ export function showAgenda(questions, current, goTo) {
   const lists = Map.groupBy(cells, ({ task }) => listOf(task.attribute));
   byId("items").hidden = !cells.length;
   byId("items").firstChild.replaceChildren(...[...lists].map((list) => itemRows(...list, about)));
+  revealInAgenda();
+}
+
+export function revealInAgenda() {
   for (const id of ["questions", "items"]) {
     byId(id).querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
   }

@@ -5,9 +5,10 @@ import { byId, codePoints, element, languageOf } from "./dom.js";
 // Where places overlap, the first of these shows.
 const STATES = ["pointed", "asked", "unticked", "yes", "open", "no"];
 const ASKED = STATES.slice(0, 3);
+const BLOCK = 500;
 
 const box = byId("passage");
-let shown = { text: null, origin: 0, letters: [], painted: "" };
+let shown = { text: null, origin: 0, letters: [], blocks: [] };
 
 /** The whole document or, if that is unread or has changed since, the task's own passage. */
 function textFor({ task, source }) {
@@ -18,31 +19,48 @@ function textFor({ task, source }) {
   return there.join("") === passage ? [source.text, 0] : [passage, task.context_start];
 }
 
+/** Runs of whole lines, so that a change of marks lays out a small part of a long text. */
+function blocksOf(letters, origin) {
+  const blocks = [];
+  for (let from = 0, to; from < letters.length; from = to) {
+    to = letters.indexOf("\n", from + BLOCK) + 1 || letters.length;
+    blocks.push({ from: origin + from, to: origin + to, node: element("div", {}) });
+  }
+  return blocks;
+}
+
 /** `places` are `{start, end, state}`. The text is also cut at `position`, to scroll there. */
 export function showText(question, places, position) {
   const [text, origin] = textFor(question);
   if (text !== shown.text || origin !== shown.origin) {
-    shown = { text, origin, letters: [...text], painted: "" };
+    const letters = [...text];
+    shown = { text, origin, letters, blocks: blocksOf(letters, origin) };
     box.lang = byId("asking").lang = languageOf(text);
+    box.replaceChildren(...shown.blocks.map(({ node }) => node));
     box.scrollTop = 0;
   }
-  // Painting again would undo the person's selection.
+  for (const block of shown.blocks) {
+    const own = places.filter(({ start, end }) => start < block.to && block.from < end);
+    paint(block, own, block.from <= position && position < block.to ? position : null);
+  }
+}
+
+/** A block that has not changed is left alone, and keeps the person's selection. */
+function paint(block, places, position) {
   const painted = JSON.stringify([places, position]);
-  if (painted === shown.painted) return;
-  shown.painted = painted;
-  const { letters } = shown;
-  const inside = (offset) => Math.min(Math.max(offset - origin, 0), letters.length);
-  const ends = places.flatMap(({ start, end }) => [start, end]);
-  const cuts = [...new Set([0, letters.length, ...[position, ...ends].map(inside)])];
-  cuts.sort((a, b) => a - b);
+  if (painted === block.painted) return;
+  block.painted = painted;
+  const ends = [block.from, block.to, position, ...places.flatMap(({ start, end }) => [start, end])];
+  const cuts = [...new Set(ends)].filter((at) => at !== null && block.from <= at && at <= block.to);
+  cuts.sort((one, other) => one - other);
   const pieces = cuts.slice(0, -1).map((from, at) => {
-    const over = places.filter(({ start, end }) => inside(start) <= from && from < inside(end));
+    const over = places.filter(({ start, end }) => start <= from && from < end);
     const state = STATES.find((name) => over.some((place) => place.state === name)) ?? "";
-    const words = letters.slice(from, cuts[at + 1]).join("");
+    const words = shown.letters.slice(from - shown.origin, cuts[at + 1] - shown.origin).join("");
     return element(ASKED.includes(state) ? "mark" : "span", { className: state }, words);
   });
-  box.replaceChildren(...pieces);
-  shown.target = pieces[cuts.indexOf(inside(position))];
+  block.node.replaceChildren(...pieces);
+  if (position !== null) shown.target = pieces[cuts.indexOf(position)];
 }
 
 /** Brings the last `position` into view, high enough that the next few are in view too. */

@@ -4,10 +4,11 @@ import { isCorrecting } from "./correction.js";
 import { byId } from "./dom.js";
 
 const BUTTONS = {
-  y: "yes", n: "no", b: "several", Enter: "done",
+  y: "yes", n: "no", b: "several", Enter: "done", i: "invert",
   f: "correct", a: "add", s: "skip", u: "undo", Escape: "cancel",
 };
 const STEPS = { ArrowDown: 1, ArrowUp: -1 };
+const TURNS = { ArrowRight: 1, ArrowLeft: -1 };
 
 /** A letter or digit as typed or, on a layout that has none there, the one at the key's place. */
 function keyOf({ key, code }) {
@@ -15,7 +16,7 @@ function keyOf({ key, code }) {
   return /^(?:Key|Digit)(.)$/.exec(code)?.[1].toLowerCase() ?? key;
 }
 
-export function listen({ digit, point, untick }) {
+export function listen({ press, point, turn }) {
   function actionFor(key, { target, repeat }) {
     if (key === "Enter" && target.matches("button, #corrected")) return null;
     if (isCorrecting()) {
@@ -25,10 +26,9 @@ export function listen({ digit, point, untick }) {
     if (key in STEPS) return target !== byId("passage") && (() => point(STEPS[key]));
     // A key that is held down must not answer questions that nobody has read.
     if (repeat) return null;
-    if (/^[1-9]$/.test(key)) return () => digit(key);
-    if (key === "x") return untick;
-    const button = key in BUTTONS && byId(BUTTONS[key]);
-    return button && !button.hidden && (() => button.click());
+    if (key in TURNS) return () => turn(TURNS[key]);
+    if (key in BUTTONS) return () => byId(BUTTONS[key]).hidden || byId(BUTTONS[key]).click();
+    return /^[a-z1-9]$/.test(key) && (() => press(key));
   }
 
   addEventListener("keydown", (event) => {

@@ -3,20 +3,22 @@
 import { byId, element } from "./dom.js";
 import { placeOf } from "./question.js";
 
-const AROUND = 28;
+const [LEAD, TAIL] = [16, 24];
 const LONG = 60;
+// Those that no action uses. Each stands for a mention, of as many at a time as there are letters.
+const LETTERS = "cdeghjklmopqrtvwxz";
 
 const strong = (text) => element("strong", { dir: "auto" }, text);
 
 function excerpt({ before, marked, after }) {
   if (!marked) return null;
-  const [lead, tail] = [[...before], [...after]];
+  const [lead, tail] = [before, after].map((text) => [...text.replace(/\s+/g, " ")]);
   return element(
     "small",
     { className: "excerpt", dir: "auto" },
-    (lead.length > AROUND ? "…" : "") + lead.slice(-AROUND).join(""),
+    (lead.length > LEAD ? "…" : "") + lead.slice(-LEAD).join(""),
     element("mark", {}, marked),
-    tail.slice(0, AROUND).join("") + (tail.length > AROUND ? "…" : ""),
+    tail.slice(0, TAIL).join("") + (tail.length > TAIL ? "…" : ""),
   );
 }
 
@@ -41,6 +43,8 @@ export class Prompt {
   several = false;
   pointed = null;
   #rows = new Map();
+  #repeats;
+  #lettered = 0;
   #onPick;
   #onChange;
 
@@ -52,6 +56,7 @@ export class Prompt {
     this.unticked = new Set(question.answer?.unticked);
     this.several = this.picked.size > 1;
     const { task, options } = question;
+    this.#repeats = options.flatMap(({ mentions }) => (mentions.length > 1 ? mentions : []));
     const mixed = new Set(options.map(({ attribute }) => attribute)).size > 1;
     const texts = {
       value: options.length === 1 ? options[0].value : "",
@@ -64,6 +69,8 @@ export class Prompt {
     byId("value").className = texts.value.length > LONG ? "long" : "";
     byId("question").replaceChildren(...wording(question, mixed));
     byId("options").replaceChildren(...options.map((option) => this.#option(option, mixed)));
+    byId("ticking").hidden = !this.#repeats.length;
+    byId("more-letters").hidden = this.#repeats.length <= LETTERS.length;
     byId("prompt").scrollTop = 0;
     this.#mark();
   }
@@ -92,10 +99,13 @@ export class Prompt {
     return { verdict: picked.length > 0, picked, unticked };
   }
 
-  press(id) {
-    if (!this.question.options.some((option) => option.id === id)) return;
-    if (this.several) this.#toggle(this.picked, id);
-    else this.#onPick(id);
+  /** An option's digit, or a mention's letter. */
+  press(key) {
+    const mention = LETTERS.includes(key) && this.#repeats[this.#lettered + LETTERS.indexOf(key)];
+    if (mention) this.#toggle(this.unticked, mention.id);
+    else if (!this.question.options.some(({ id }) => id === key)) return;
+    else if (this.several) this.#toggle(this.picked, key);
+    else this.#onPick(key);
   }
 
   allowSeveral(on) {
@@ -113,8 +123,20 @@ export class Prompt {
     this.#rows.get(this.pointed)?.scrollIntoView({ block: "nearest" });
   }
 
-  untickPointed() {
-    if (this.#rows.has(this.pointed)) this.#toggle(this.unticked, this.pointed.id);
+  /** Moves the letters on to the next mentions, or back. */
+  turn(step) {
+    const first = this.#lettered + step * LETTERS.length;
+    if (!this.#repeats[first]) return;
+    this.#lettered = first;
+    this.#mark();
+    this.#rows.get(this.#repeats[first]).scrollIntoView({ block: "start" });
+  }
+
+  /** For a value that is right in only a few of its places. */
+  invert() {
+    const ticked = this.#repeats.filter(({ id }) => !this.unticked.has(id));
+    this.unticked = new Set(ticked.map(({ id }) => id));
+    this.#mark();
   }
 
   #toggle(ids, id) {
@@ -129,16 +151,15 @@ export class Prompt {
       if (part.mentions) row.ariaPressed = this.picked.has(part.id);
       else row.firstChild.checked = !this.unticked.has(part.id);
     }
+    this.#repeats.forEach((mention, at) => {
+      this.#rows.get(mention).children[1].textContent = LETTERS[at - this.#lettered] ?? "";
+    });
   }
 
   #option(option, mixed) {
     const { id, attribute, description, value, mentions } = option;
     const repeated = mentions.length > 1;
     const parts = repeated ? mentions.map((mention) => this.#mention(mention)) : [];
-    if (repeated && this.question.options.find((one) => one.mentions.length > 1) === option) {
-      const help = "Untick any that is wrong: ↓ and ↑ move, X unticks.";
-      parts.unshift(element("p", { className: "help quiet" }, help));
-    }
     if (this.question.options.length === 1) return element("li", {}, ...parts);
     const { marked, after } = this.question.task;
     const absent = (marked || after) && element("small", { className: "quiet" }, "Not in the text");
@@ -162,11 +183,11 @@ export class Prompt {
   #mention(mention) {
     const onchange = ({ target }) => {
       target.blur();
-      this.pointed = mention;
-      this.untickPointed();
+      this.#toggle(this.unticked, mention.id);
     };
     const box = element("input", { type: "checkbox", tabIndex: -1, onchange });
-    const row = element("label", { className: "mention" }, box, excerpt(mention) ?? "Not in the text");
+    const words = excerpt(mention) ?? "Not in the text";
+    const row = element("label", { className: "mention" }, box, element("kbd", {}), words);
     this.#rows.set(mention, row);
     return row;
   }

@@ -8,6 +8,13 @@ export function placeOf({ before, marked, context_start }) {
   return marked ? { start, end: start + codePoints(marked) } : null;
 }
 
+/** A passage that marks nothing is all in `after`, around the longest cell of the value's item. */
+function itemPosition({ cells, after, context_start }) {
+  const values = Object.values(cells).sort((one, other) => other.length - one.length);
+  const found = values.map((value) => after.toLowerCase().indexOf(value.toLowerCase()));
+  return context_start + codePoints(after.slice(0, found.find((at) => at >= 0) ?? 0));
+}
+
 export class Question {
   /** `{verdict, picked, unticked, correction}`, or null while it is open. */
   answer = null;
@@ -23,9 +30,7 @@ export class Question {
     const only = { id: "1", attribute, description, value, mentions: [task] };
     this.options = this.isChoice ? task.options : [only];
     const starts = this.mentions.map(placeOf).filter(Boolean).map(({ start }) => start);
-    // A passage that marks nothing is centred on the value's item, or begins with the text.
-    const middle = task.context_start && task.context_start + (codePoints(task.after) >> 1);
-    this.position = starts.length ? Math.min(...starts) : middle;
+    this.position = starts.length ? Math.min(...starts) : itemPosition(task);
   }
 
   get isChoice() {

@@ -1,6 +1,6 @@
 // The review page: a document at a time, its questions answered by key or by button.
 
-import { showAgenda } from "./agenda.js";
+import { revealInAgenda, showAgenda } from "./agenda.js";
 import { isSignedIn, signIn, signOut } from "./api.js";
 import { closeCorrection, isCorrecting, openCorrection } from "./correction.js";
 import { reveal, showText } from "./document-text.js";
@@ -89,7 +89,7 @@ function showButtons(question) {
 
 function showWhetherMoreIsBelow() {
   const { scrollTop, scrollHeight, clientHeight } = byId("prompt");
-  byId("below").hidden = scrollHeight - scrollTop - clientHeight < 8;
+  byId("below").hidden = isCorrecting() || scrollHeight - scrollTop - clientHeight < 8;
 }
 
 function describeOutbox() {
@@ -177,6 +177,7 @@ const actions = {
   no: () => answer(prompt.answerWith([])),
   done: () => answer(prompt.answerWith([...prompt.picked])),
   skip: () => answer({ verdict: null }),
+  invert: () => prompt?.invert(),
   several: () => prompt.allowSeveral(true),
   correct() {
     const { question, several, picked } = prompt;
@@ -230,14 +231,19 @@ addEventListener("click", ({ target, detail: clicks }) => {
   else if (button.matches(".option")) act(() => prompt.press(button.value));
 });
 listen({
-  digit: (id) => prompt && !swapping && act(() => prompt.press(id)),
+  press: (key) => prompt && !swapping && act(() => prompt.press(key)),
   point: (step) => prompt && act(() => prompt.point(step)),
-  untick: () => prompt?.untickPointed(),
+  turn: (step) => prompt?.turn(step),
 });
 for (const kind of ["keydown", "pointerdown", "pointermove", "wheel"]) {
   addEventListener(kind, () => held.noteActivity(), { passive: true });
 }
-byId("prompt").onscroll = onresize = showWhetherMoreIsBelow;
+byId("prompt").onscroll = showWhetherMoreIsBelow;
+addEventListener("resize", () => {
+  if (prompt && !isCorrecting()) reveal();
+  revealInAgenda();
+  showWhetherMoreIsBelow();
+});
 // A reload cannot be told from a close, and should come back to the question on screen.
 addEventListener("pagehide", () => held.leave());
 // After a revoked token, unsent answers wait in the tab for the next sign-in.

@@ -9,7 +9,7 @@ import pytest
 from msgspec.structs import replace
 
 from tests.support.bench import Bench, Clock
-from tests.support.builders import candidate, scored, settings_with
+from tests.support.builders import candidate, said, scored, settings_with
 from veriroute.assigner.service import Assigner
 from veriroute.assigner.tables import LEDGER, TASKS
 from veriroute.core.gain.grouping import group_rivals
@@ -50,8 +50,8 @@ class Desk:
         return self.assigner.sent("grants.expert")[-1].tasks
 
     def answer(self, task, *picked, **more):
-        said = {"verdict": bool(picked), "picked": list(picked), "given_at": next(self._count)}
-        self.assigner.send(Verdict(agent="expert", task=task.id, **said | more))
+        words = {"verdict": bool(picked), "picked": list(picked), "given_at": next(self._count)}
+        self.assigner.send(Verdict(agent="expert", task=task.id, **words | more))
         self.show()
 
     def facts(self):
@@ -106,8 +106,8 @@ def test_values_are_placed_taken_back_by_a_revision_and_erased_with_the_document
     task = one.claim(by_document=True)[1]
     one.answer(task, values=[Proposal(value="Oslo's")])
     one.answer(task, values=[Proposal(value="Bergen", attribute="place")])
-    said = [v for record in one.assigner.sent("records") for v in record.verdicts]
-    assert [(v.attribute, v.value, v.start, v.verdict) for v in said] == [
+    words = [v for record in one.assigner.sent("records") for v in record.verdicts]
+    assert [(v.attribute, v.value, v.start, v.verdict) for v in words] == [
         ("name", "Oslo's", 14, True),
         ("name", "Oslo's", None, None),
         ("place", "Bergen", 47, True),
@@ -162,6 +162,14 @@ def test_a_second_opinion_needs_another_person_and_a_tie_a_third(desk):
     assert one.facts() == {"5": (True, "trusted"), "6": (False, "trusted")}
 
 
+@pytest.mark.parametrize("other", ["Bo", None])
+def test_nobody_is_asked_about_their_own_correction_under_another_agent(desk, other):
+    message = scored([0.5], [candidate("c0", systems=())])
+    message.tally.collected = [said("crowd", True, task=None, person="Ann")]
+    one = desk().show(message)
+    assert (len(one.claim(person="Ann")), len(one.claim(person=other))) == (0, 1)
+
+
 def test_a_person_who_confirms_a_rival_later_has_changed_their_mind(desk):
     one = desk({"asks": "yes-no"}).show(scored([0.5, 0.4], TOTALS))
     for task in sorted(one.claim(person="Ann"), key=lambda task: task.value):
@@ -192,8 +200,8 @@ def test_only_what_was_drawn_counts_as_an_audit_so_that_probabilities_stay_true(
     assigner = {"audit_share": 1} if trained else {}
     one = desk({"capacity": 180, "max_open": 180}, assigner)
     one.show(scored([0.6] * 600, rivals, calibrated=trained))
-    said = {"agent": "expert", "verdict": True, "picked": ["1"]}
-    one.assigner.send(*(Verdict(task=task.id, **said) for task in one.claim()))
+    words = {"agent": "expert", "verdict": True, "picked": ["1"]}
+    one.assigner.send(*(Verdict(task=task.id, **words) for task in one.claim()))
     one.resolver.send()
     chances = [result.audit.probability for _, result in one.resolver.view.scan(AUDITS)]
     assert sum(1 / chance for chance in chances) == pytest.approx(600, rel=0.15)

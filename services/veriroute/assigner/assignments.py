@@ -54,6 +54,7 @@ def new_assignment(
         worth=waiting.doubt.weights[agent],
         blank=not first.value,
         place=task.context_start + len(task.before),
+        again=any(agent in doubt.again for doubt in rivals),
         not_for=sorted({person for doubt in rivals for person in doubt.not_for}),
     )
 

@@ -155,10 +155,7 @@ class Dispatcher:
         except BadRowError as error:
             return self._refuse(verdict, str(error), task.doc_id)
         if task.waived and self.capacity.can_charge(task):
-            self.capacity.reserve(task)
-            self.capacity.charge(task)
-            self.capacity.account(task.agent).checks += task.purpose != "doubt"
-            task.waived = False
+            self._charge_again(task)
         self.lease(task, None, verdict.person)  # answering an offer claims it
         if task.charged_in is None:
             return self._refuse(verdict, f"its task was {task.state} and is not held", task.doc_id)
@@ -297,6 +294,13 @@ class Dispatcher:
         self.capacity.refund(task)
         task.waived = True
         self._end(task, state)
+
+    def _charge_again(self, task: Assignment) -> None:
+        self.capacity.reserve(task)
+        self.capacity.charge(task)
+        account, task.waived = self.capacity.account(task.agent), False
+        account.checks += task.purpose != "doubt"
+        account.probation_probes += task.probationary
 
     def _lapse(self, task: Assignment) -> None:
         for asked in self._asked(task):

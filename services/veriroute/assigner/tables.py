@@ -51,6 +51,7 @@ class Assignment(Part, kw_only=True):
     place: int = 0
     worth: float = 0.0
     not_for: list[str] = []
+    again: bool = False
     by_document: bool = False
     waived: bool = False
 
@@ -63,8 +64,8 @@ class Assignment(Part, kw_only=True):
         return self.charged_in is not None or self.waived
 
     def is_open_to(self, person: str | None) -> bool:
-        """Someone without a name could be any of those who may not be asked."""
-        return not self.not_for or bool(person and person not in self.not_for)
+        """If its agent is asked `again`, someone without a name could be the first person."""
+        return person not in self.not_for if person else not self.again
 
     @property
     def open(self) -> bool:

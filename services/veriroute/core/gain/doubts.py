@@ -82,6 +82,7 @@ def doubts_of(belief: Belief) -> Doubts:
 def askable_agents(belief: Belief) -> list[list[str]]:
     """By candidate. An agent is asked once, unless another of its people is wanted."""
     agents, category = belief.settings.agents, belief.scored.tally.category
+    teams = {name for name, agent in agents.items() if agent.trusted and agent.kind == "external"}
     once, askable = belief.settings.assigner.objective == "affinity", []
     for candidate, known, unconfirmed in zip(
         belief.candidates, belief.settled.tolist(), belief.unconfirmed.tolist(), strict=True
@@ -90,7 +91,7 @@ def askable_agents(belief: Belief) -> list[list[str]]:
         done = {
             item.agent
             for item in verdicts
-            if not (unconfirmed and item.person and item.agent in belief.settings.trusted)
+            if not (unconfirmed and item.person and item.agent in teams)
         }
         if once and not (known or unconfirmed):
             done.update(agents if any(v.task and v.verdict is not None for v in verdicts) else ())

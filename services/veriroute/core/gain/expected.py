@@ -23,21 +23,25 @@ _STRONG_LINK = 1.0
 
 def expected_gains(belief: Belief, true_yes: Floats | float, false_yes: Floats | float) -> Floats:
     """Per candidate, for an agent with these chances of a "yes" on a true and on a false value."""
-    alone = np.arange(len(belief.confidence))
-    gains = _answer_gains(belief, alone, true_yes, false_yes)
-    gains += _answer_gains(belief, alone, 1 - true_yes, 1 - false_yes)
+    gains = np.zeros(len(belief.confidence))
+    linked = bool(belief.links.weights) and belief.links.steer
+    for if_true, if_false in ((true_yes, false_yes), (1 - true_yes, 1 - false_yes)):
+        gains += _answer_gains(belief, if_true, if_false, linked)
     if belief.rivals:
         ranks = gains + 1e-9 * belief.confidence
         gains[ranks < group_max(belief.rivals.field, ranks)] *= _RUNNER_UP
-    return _stagger(belief, gains) if _is_linked(belief) else gains
+    return _stagger(belief, gains) if linked else gains
 
 
 def choice_gains(
     belief: Belief, question: Ints, true_yes: Floats | float, false_yes: Floats | float
 ) -> Floats:
-    """For each candidate, the gain of its whole `question`. Losses add up, so gains do too."""
-    picked = _answer_gains(belief, question, true_yes, false_yes)
-    passed_over = _answer_gains(belief, question, 1 - true_yes, 1 - false_yes)
+    """For each candidate, the gain of its whole `question`. Losses add up, so gains do too.
+
+    The strong links are within a question, so the rest are left out.
+    """
+    picked = _answer_gains(belief, true_yes, false_yes)
+    passed_over = _answer_gains(belief, 1 - true_yes, 1 - false_yes)
     missed = belief.links.span_misses * vacant_stretches(belief.candidates, belief.confidence)
     if rivals := belief.rivals:
         # A field's pick rules out the rest, so a "no" is news only if it goes for all of them.
@@ -70,7 +74,7 @@ def _refusal_worth(belief: Belief, rivals: Rivals, empty: Floats, ratio: Floats 
 
 
 def _answer_gains(
-    belief: Belief, question: Ints, if_true: Floats | float, if_false: Floats | float
+    belief: Belief, if_true: Floats | float, if_false: Floats | float, linked: bool = False
 ) -> Floats:
     """The worth of one answer on each candidate, times its chance."""
     confidence = belief.confidence
@@ -79,13 +83,9 @@ def _answer_gains(
         worth = _choice_worth(belief, belief.rivals, answered)
     else:
         worth = _flip_worth(belief, np.arange(len(confidence)), answered)
-    if _is_linked(belief):
-        worth += _linked_worth(belief, question, _updated(belief.own, if_true, if_false))
+    if linked:
+        worth += _linked_worth(belief, _updated(belief.own, if_true, if_false))
     return (confidence * if_true + (1 - confidence) * if_false) * worth * ~belief.settled
-
-
-def _is_linked(belief: Belief) -> bool:
-    return bool(belief.links.weights) and belief.links.steer
 
 
 def _threshold(belief: Belief) -> float:
@@ -115,16 +115,13 @@ def _flip_worth(belief: Belief, indices: NDArray[np.intp], confidence: Floats) -
     return np.maximum(np.where(was_above, -past, past), 0) * ~belief.settled[indices]
 
 
-def _linked_worth(belief: Belief, question: Ints, answered: Floats) -> Floats:
-    """To other questions. The answers of one question move the same neighbours, so they average."""
+def _linked_worth(belief: Belief, answered: Floats) -> Floats:
     pairs, before = belief.pairs, signals(belief.prior, belief.own)
     change = signals(belief.prior, answered) - before
     effects = belief.links.effects(pairs, change, pairs.dilution(told(before), more=1))
     moved = expit(log_odds(belief.confidence)[pairs.target] + effects)
     worth = _flip_worth(belief, pairs.target, moved)
-    worth *= question[pairs.source] != question[pairs.target]
-    size = group_sum(question, np.ones(pairs.count))
-    return np.bincount(pairs.source, worth, pairs.count) / size
+    return np.bincount(pairs.source, worth, pairs.count).astype(float)
 
 
 def _stagger(belief: Belief, gains: Floats) -> Floats:

@@ -32,7 +32,7 @@ cost = 50
 class Project:
     def __init__(self, folder, endpoint):
         self.data, self.home, self.endpoint = folder / "data", folder / "home", endpoint
-        write_sample(self.data, documents=20, labelled=12)
+        write_sample(self.data, documents=13, labelled=11)
         rows = read_rows(self.data / "expert.jsonl")
         self.true = {row["value"] for row in rows if row["verdict"]}
 

@@ -1,5 +1,6 @@
 """Tasks as a workbook, a row each. Every cell is text, so `007` and `=1+1` stay as they are."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, BinaryIO
 
@@ -27,7 +28,7 @@ CONTEXT, PLACES, ID = "Context", "Places", "ID"
 _WIDTHS = {"Document": 16, "Question": 28, VALUE: 28, ANSWER: 14, RIGHT_VALUE: 20, CONTEXT: 70}
 _WIDTHS |= {WRONG_PLACES: 16, ID: 32}
 # A cell holds 32,767 characters, and a row shows about 27 lines.
-_LONGEST_TEXT, _LONGEST_SIDE, _PLACE_SIDE, _PLACES_IN_A_CELL = 1500, 600, 40, 12
+_LONGEST_TEXT, _LONGEST_SIDE, _PLACE_SIDE, _PLACES_IN_A_CELL = 1500, 600, 30, 12
 _LINE_HEIGHT, _TALLEST = 15, 409
 _HELP = f"""\
 Fill in the yellow cells of the sheet Questions, save the file as .xlsx, and send it back.
@@ -127,10 +128,11 @@ def _context(task: Task) -> _Runs:
 
 
 def _around(place: Task | Mention, side: int) -> _Runs:
-    """Blank lines are dropped and short ones joined, or a receipt would not fit in its row."""
-    before, after = place.before[-side:], place.after[:side]
+    """Gaps are closed and many lines joined, or a table or a receipt would not fit in its row."""
+    before, after = (re.sub(r"[^\S\n]{2,}", " ", text) for text in (place.before, place.after))
+    before, after = before[-side:], after[:side]
     if (before + after).count("\n") > _PLACES_IN_A_CELL:
-        before, after = (" ¦ ".join(filter(None, t.splitlines())) for t in (before, after))
+        before, after = (" ¦ ".join(filter(str.strip, t.splitlines())) for t in (before, after))
     return [before, f"«{_clipped(place.marked)}»" if place.marked else "", after]
 
 

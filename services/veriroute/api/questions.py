@@ -14,9 +14,9 @@ from veriroute.core.gain.doubts import doubts_of
 from veriroute.core.gain.task import task_for
 from veriroute.errors import VerirouteError
 from veriroute.inputs.fields import BadRowError, as_truth, quoted, verdict_of
+from veriroute.inputs.formats.json_text import Row
 from veriroute.inputs.formats.lines import Unreadable
 from veriroute.inputs.formats.native import native_rows
-from veriroute.inputs.formats.rows import Row
 from veriroute.messages.candidates import Candidate, Doubt, Doubts
 from veriroute.messages.identity import normal_form
 from veriroute.messages.values import CollectedVerdict

@@ -32,8 +32,6 @@ from veriroute.inputs.shapes.shape import Shape
 from veriroute.messages.base import Part
 from veriroute.messages.limits import MAX_LINE_BYTES, MAX_WHOLE_BYTES
 
-__all__ = ["Position", "Row", "Rows", "parse_object"]
-
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 TABLE_SUFFIXES = (".csv", ".tsv")
 WHOLE_SUFFIXES = (".parquet", ".xlsx", ".ann")

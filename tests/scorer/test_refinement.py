@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from tests.support.builders import candidate, said, settings_with
 from tests.support.encoder import cities_and_foods, encoder_settings, fused_from, tally_on
-from veriroute.core.examples import Example
-from veriroute.core.text.refinement import Encoded, standing_of, try_text
+from veriroute.core.examples import Example, sample_weights
+from veriroute.core.text.refinement import Encoded, try_text
 from veriroute.core.text.refiner import overlap_sums
 from veriroute.core.training.scorer import Scorer
 from veriroute.core.training.scorer_fit import fit_scorer
@@ -161,7 +161,7 @@ def test_trusted_verdicts_count_in_a_comparison_only_as_weighted_audits():
     audit = Audit(probability=0.1, confidence=0.5, accepted=True)
     evidence = [said("expert", True, "d/0"), said("expert", False, "d/1", audit=audit)]
     example = Example.of(tally_on("abc", ["a", "b", "c"]), evidence, {"expert"})
-    assert standing_of([example])[0].tolist() == [0, 10, 0]
+    assert sample_weights([example])[0].tolist() == [0, 10, 0]
 
 
 @given(st.lists(st.none() | st.tuples(st.integers(0, 9), st.integers(1, 4)), max_size=8))

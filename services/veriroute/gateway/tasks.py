@@ -1,7 +1,7 @@
 """What an agent does: claim, extend, release and answer. No reply tells why a task was set."""
 
 import time
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import HTTPException, Request
 from msgspec import Meta, Struct
@@ -94,7 +94,8 @@ def claim_tasks(caller: Agent, http: Request, body: ClaimBody) -> Leases:
     """Lease the best tasks on offer, which charges capacity. With none, `outlook` says why."""
     claims: Claims = http.app.state.claims
     person = caller.person(body.person)
-    asked = asdict(body) | {"person": person, "request": body.request or ""}
+    asked: dict[str, Any] = asdict(body)
+    asked.update(person=person, request=body.request or "")
     return _leases(caller, claims.claim(caller, Claim(agent=caller.agent, **asked)), person)
 
 

@@ -40,7 +40,7 @@ function itemRows(list, questions, about) {
   const names = ({ task }) => [...Object.keys(task.cells), task.attribute];
   const columns = [...new Set(questions.flatMap(names))];
   const row = (own) => {
-    const known = Object.assign({}, ...own.map(({ task }) => task.cells));
+    const known = Object.assign(Object.create(null), ...own.map(({ task }) => task.cells));
     const cell = (name) => {
       const asked = own.filter(({ task }) => task.attribute === name);
       const question = asked.find((one) => about(one).ariaCurrent) ?? asked.at(-1);

@@ -134,6 +134,7 @@ function post(question, changes) {
     undoable.splice(0, Infinity, ...undoable.filter((step) => step.question !== question));
     if (error.status === 409) held.drop([question]);
     else notify(`The answer on “${question.label}” was not saved: ${error.message}.`);
+    if (!held.current) held.advance();
     render();
   });
 }

@@ -12,7 +12,7 @@ SAFEGUARDS = {
         "        store.mark_sent(entries)\n        self.cluster.send(\n",
     ),
     "receipts": ("assigner/claims.py", "state.put(RECEIPTS, key, receipt)", "pass"),
-    "repeated-verdicts": ("assigner/dispatcher.py", "verdict == task.verdict", "False"),
+    "repeated-verdicts": ("assigner/judging.py", "verdict == task.verdict", "False"),
 }
 
 

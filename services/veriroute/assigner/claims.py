@@ -19,7 +19,7 @@ _RECEIPT_SECONDS = 3600
 _NEARLY_AS_GOOD = 0.5
 
 
-def grant(claim: Claim, dispatcher: Dispatcher) -> None:
+def grant(dispatcher: Dispatcher, claim: Claim) -> None:
     state, turn, key = dispatcher.state, dispatcher.turn, receipt_key(claim.agent, claim.request)
     receipt = state.get(RECEIPTS, key)
     if receipt is None:

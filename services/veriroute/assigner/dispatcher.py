@@ -6,14 +6,12 @@ from itertools import islice, takewhile
 
 from msgspec.structs import replace
 
-from veriroute.assigner.answers import check_answer, judgements, proposals
 from veriroute.assigner.assignments import new_assignment
 from veriroute.assigner.backlog import Backlog, Waiting
 from veriroute.assigner.capacity import Capacity
 from veriroute.assigner.tables import (
     DEADLINES,
     LEDGER,
-    OWNER,
     RECEIPT_ENDS,
     RECEIPTS,
     TASKS,
@@ -26,13 +24,11 @@ from veriroute.assigner.tables import (
     leases_of,
     offers_to,
 )
-from veriroute.inputs.fields import BadRowError
-from veriroute.messages import encode
 from veriroute.messages.candidates import Doubt, Doubts
 from veriroute.messages.identity import digest, unit_interval
 from veriroute.messages.rates import Audit
-from veriroute.messages.records import ABSENT, DeadLetter
-from veriroute.messages.tasks import MAX_CLAIM, Extension, Offer, Release, Verdict
+from veriroute.messages.records import ABSENT
+from veriroute.messages.tasks import MAX_CLAIM, Extension, Offer, Release
 from veriroute.service import Turn
 from veriroute.service.state import Ranking
 from veriroute.settings import Settings
@@ -54,7 +50,7 @@ class Dispatcher:
         self.ledger = turn.state.get(LEDGER, "all") or Ledger()
         self.capacity = Capacity(self.ledger, settings, turn.now, turn.draining)
         self.backlog = Backlog(turn.state, self.ledger, settings)
-        self._text = lru_cache(maxsize=8)(texts.read)
+        self.text = lru_cache(maxsize=8)(texts.read)
 
     def save(self) -> None:
         self.backlog.reindex()
@@ -73,7 +69,7 @@ class Dispatcher:
                 same_text and self._still_wanted(task, doubts.get(c)) for c in task.candidates
             ]
             if latest.deleted or (task.state == "offered" and not all(wanted)):
-                self._end(task, "withdrawn")
+                self.end(task, "withdrawn")
             elif task.by_document and not any(wanted):
                 self._waive(task, "withdrawn")
         if latest.deleted:
@@ -101,13 +97,13 @@ class Dispatcher:
         """None if a question of this window has taken one of its candidates."""
         entry, now = waiting.entry, self.turn.now
         # Without its text the document has changed, and its new doubts are on their way.
-        if (text := self._text(entry.latest.revision)) is None:
+        if (text := self.text(entry.latest.revision)) is None:
             return None
         task_id = digest(waiting.doubt.candidate.id, agent, self.ledger.tasks + 1)
         task = new_assignment(
             task_id, waiting, agent, purpose, audits or {}, text, self.settings, now
         )
-        records = self._asked(task)
+        records = self.asked(task)
         if task.task is None or any(asked.task for asked in records):
             return None
         self.ledger.tasks += 1
@@ -135,55 +131,13 @@ class Dispatcher:
             account = self.capacity.account(task.agent)
             account.tokens += release.tokens
             self._lapse(task)
-            self._end(task, "withdrawn")
+            self.end(task, "withdrawn")
             if release.away:
                 account.away = True
                 for offer in list(self.listed(offers_to(task.agent))):
-                    self._end(offer, "withdrawn")
+                    self.end(offer, "withdrawn")
             else:  # an agent that cannot work would otherwise be offered tasks in a tight loop
                 account.rests_until = self.turn.now + self.settings.assigner.window
-
-    def judge(self, verdict: Verdict) -> None:
-        """Pass a valid verdict on. Late and revised ones are valid; a repeat changes nothing."""
-        task = self.state.get(TASKS, verdict.task)
-        if task is None or task.agent != verdict.agent:
-            return self._refuse(verdict, "it names no task of this agent")
-        entry = self.backlog.entry(task.doc_id)
-        verdict = verdict if entry else replace(verdict, values=[])  # it has been deleted
-        try:
-            check_answer(task, verdict)
-        except BadRowError as error:
-            return self._refuse(verdict, str(error), task.doc_id)
-        if task.waived and self.capacity.can_charge(task):
-            self._charge_again(task)
-        self.lease(task, None, verdict.person)  # answering an offer claims it
-        if task.charged_in is None:
-            return self._refuse(verdict, f"its task was {task.state} and is not held", task.doc_id)
-        if task.verdict and (verdict == task.verdict or verdict.given_at < task.verdict.given_at):
-            return None
-        self._count_answer(task, verdict)
-        self.turn.outgoing.extend(judgements(task, verdict))
-        if entry and verdict.values != (task.verdict.values if task.verdict else []):
-            self.turn.outgoing.extend(
-                proposals(task, verdict, self._text(entry.latest.revision) or "")
-            )
-            entry.quoting = sorted({*entry.quoting, task.id})
-            self.backlog.put(task.doc_id, entry)
-        task.verdict = verdict
-        self.state.put(TASKS, task.id, task)
-        return self._end(task, "answered") if task.open else None
-
-    def _count_answer(self, task: Assignment, verdict: Verdict) -> None:
-        account = self.capacity.account(task.agent)
-        account.tokens += verdict.tokens
-        self._note_person(task.agent, verdict.person)
-        if task.answered_at is None:
-            task.answered_at = self.turn.now
-            account.answered += 1
-            for asked in self._asked(task):
-                asked.answered.append(task.agent)
-            waited = max(self.turn.now - task.offered_at, 0)
-            metrics.TASK_TO_VERDICT_SECONDS.labels(task.agent).observe(waited)
 
     def expire(self) -> bool:
         """Deal with the offers, leases and receipts whose time has come. Whether there were any."""
@@ -197,11 +151,11 @@ class Dispatcher:
                 if task.by_document:  # a reader holds far more than is in hand, and takes breaks
                     self._waive(task, "expired")
                     continue
-                for asked in self._asked(task):
+                for asked in self.asked(task):
                     asked.abandoned.append(task.agent)
-                self._end(task, "expired")
+                self.end(task, "expired")
             elif self._should_move(task):
-                self._end(task, "expired")
+                self.end(task, "expired")
             else:
                 self._set_deadline(task, self.settings.assigner.offer_time)
                 self._repeat_offer(task)
@@ -256,7 +210,7 @@ class Dispatcher:
             return True
         account = self.capacity.account(task.agent)
         account.idle = self.turn.now - account.last_claim_at >= self.settings.assigner.offer_time
-        if self.others_could_take(doubt, self._asked(task)[0], task.agent):
+        if self.others_could_take(doubt, self.asked(task)[0], task.agent):
             self._lapse(task)
             return True
         if task.purpose != "doubt":
@@ -279,7 +233,7 @@ class Dispatcher:
         if task.state != "offered":
             return False
         if not self.capacity.can_charge(task):
-            self._end(task, "withdrawn")
+            self.end(task, "withdrawn")
             return False
         self.capacity.charge(task)
         self.capacity.account(task.agent).claimed += 1
@@ -293,20 +247,13 @@ class Dispatcher:
     def _waive(self, task: Assignment, state: TaskState) -> None:
         self.capacity.refund(task)
         task.waived = True
-        self._end(task, state)
-
-    def _charge_again(self, task: Assignment) -> None:
-        self.capacity.reserve(task)
-        self.capacity.charge(task)
-        account, task.waived = self.capacity.account(task.agent), False
-        account.checks += task.purpose != "doubt"
-        account.probation_probes += task.probationary
+        self.end(task, state)
 
     def _lapse(self, task: Assignment) -> None:
-        for asked in self._asked(task):
+        for asked in self.asked(task):
             asked.lapsed = task.agent
 
-    def _end(self, task: Assignment, state: TaskState) -> None:
+    def end(self, task: Assignment, state: TaskState) -> None:
         account = self.capacity.account(task.agent)
         if task.state == "offered":
             self.capacity.reserve(task, -1)
@@ -318,7 +265,7 @@ class Dispatcher:
             account.probes_for_model = max(account.probes_for_model - task.probationary, 0)
             account.probation_probes = max(account.probation_probes - task.probationary, 0)
         task.state, task.task = state, None
-        for asked in self._asked(task):
+        for asked in self.asked(task):
             asked.task = None
         self.state.put(TASKS, task.id, task)
         for ranking in (DEADLINES, offers_to(task.agent), leases_of(task.agent)):
@@ -333,14 +280,14 @@ class Dispatcher:
     def note_activity(self, agent: str, person: str | None) -> None:
         account = self.capacity.account(agent)
         account.last_claim_at, account.idle, account.away = self.turn.now, False, False
-        self._note_person(agent, person)
+        self.note_person(agent, person)
 
-    def _note_person(self, agent: str, person: str | None) -> None:
+    def note_person(self, agent: str, person: str | None) -> None:
         people = self.capacity.account(agent).people
         if person and person not in people and len(people) < _PEOPLE_NOTED:
             people.append(person)
 
-    def _asked(self, task: Assignment) -> list[Asked]:
+    def asked(self, task: Assignment) -> list[Asked]:
         """The records of its candidates, to be changed. A deleted document's are not kept."""
         entry = self.backlog.entry(task.doc_id)
         if entry is None:
@@ -364,15 +311,3 @@ class Dispatcher:
     def _due(self, ranking: Ranking) -> list[str]:
         due = takewhile(lambda entry: entry[1] <= self.turn.now, self.state.ranked(ranking))
         return [member for member, _ in islice(due, _DUE_PER_TURN)]
-
-    def _refuse(self, verdict: Verdict, cause: str, doc_id: str | None = None) -> None:
-        cause = f"the verdict on task {verdict.task} does not count: {cause}"
-        self.turn.send(
-            DeadLetter(
-                service=OWNER,
-                source=verdict.topic,
-                cause=cause,
-                payload=encode(verdict),
-                doc_id=doc_id,
-            )
-        )

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from veriroute.assigner.cbc import Cbc
 from veriroute.assigner.claims import grant
 from veriroute.assigner.dispatcher import Dispatcher
+from veriroute.assigner.judging import judge
 from veriroute.assigner.tables import BACKLOG, OWNER, TASKS
 from veriroute.assigner.window import Window
 from veriroute.messages.base import Message
@@ -45,9 +46,9 @@ class Assigner(Service):
                 case Doubts():
                     dispatcher.update(message)
                 case Claim():
-                    grant(message, dispatcher)
+                    grant(dispatcher, message)
                 case Verdict():
-                    dispatcher.judge(message)
+                    judge(dispatcher, message)
                 case Extension():
                     dispatcher.extend(message)
                 case Release():

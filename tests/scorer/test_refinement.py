@@ -157,11 +157,11 @@ def test_features_that_can_only_be_memorised_never_earn_a_place(seed):
     assert not try_text(encoded, "v", 0).earned
 
 
-def test_trusted_verdicts_count_in_a_comparison_only_as_weighted_audits():
+def test_trusted_verdicts_count_in_a_comparison_only_as_audits():
     audit = Audit(probability=0.1, confidence=0.5, accepted=True)
     evidence = [said("expert", True, "d/0"), said("expert", False, "d/1", audit=audit)]
     example = Example.of(tally_on("abc", ["a", "b", "c"]), evidence, {"expert"})
-    assert sample_weights([example])[0].tolist() == [0, 10, 0]
+    assert sample_weights([example])[0].tolist() == pytest.approx([0, 1, 0])
 
 
 @given(st.lists(st.none() | st.tuples(st.integers(0, 9), st.integers(1, 4)), max_size=8))

@@ -12,7 +12,7 @@ from veriroute.inputs.preparing import RowPreparer
 from veriroute.inputs.shapes.decision import shape_of
 from veriroute.inputs.shapes.matching import text_is_value
 from veriroute.inputs.shapes.reading import ShapeReader
-from veriroute.inputs.shapes.sample import Circumstances, RowSample, says_something
+from veriroute.inputs.shapes.sample import FileContext, RowSample, says_something
 from veriroute.inputs.shapes.shape import Shape
 from veriroute.messages.identity import digest
 from veriroute.settings import Settings
@@ -110,7 +110,7 @@ class ShapedFile:
 
     def _decided(self, system: str, rows: list[Row], *, alone: bool = False) -> Shape:
         """`alone` leaves out what the file's other rows and the documents tell."""
-        about = Circumstances(
+        about = FileContext(
             given=self.settings_of(system),
             table=f"[systems.{_toml_key(system)}]" if system else "[ingest.gold]",
             is_gold=not system,

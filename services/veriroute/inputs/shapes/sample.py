@@ -30,7 +30,7 @@ def is_scalar(value: Any) -> bool:
 
 
 @dataclass(frozen=True)
-class Circumstances:
+class FileContext:
     """What bears on a decision, beside the rows. `table` is where the user's settings would go."""
 
     given: ShapeSettings
@@ -58,9 +58,9 @@ def is_decision(key: str, value: Any) -> bool:
 class RowSample:
     """`telling` are the rows that say something, and `frame` has the parts that every shape has."""
 
-    def __init__(self, rows: Sequence[Row], circumstances: Circumstances) -> None:
-        self.about = circumstances
-        self.given = circumstances.given.model_dump(exclude_defaults=True)
+    def __init__(self, rows: Sequence[Row], context: FileContext) -> None:
+        self.about = context
+        self.given = context.given.model_dump(exclude_defaults=True)
         self.all = FieldFinder(rows)
         self.telling = FieldFinder([row for row in rows if says_something(row)])
         self.frame = Shape(
@@ -68,7 +68,7 @@ class RowSample:
             id=self._id(),
             text=self.all.first(self.choices("text"), lambda text: type(text) is str),
             error=self.all.first(self.choices("error")) or self.all.spelled("error"),
-            annotator=self.all.first(ANYWHERE["annotator"]) if circumstances.is_gold else None,
+            annotator=self.all.first(ANYWHERE["annotator"]) if context.is_gold else None,
         )
 
     def choices(self, part: str, preset: Preset = ANYWHERE) -> list[str]:

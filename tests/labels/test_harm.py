@@ -37,6 +37,12 @@ def test_a_label_does_no_harm_and_claims_no_calibration(request, name, kind, cou
     assert calibration_error is None
 
 
+def test_one_odd_document_or_one_narrow_slice_of_doubt_does_not_mislead(shared_data):
+    trial = Trial(shared_data / "shinra2022-lake")
+    assert harm(trial, "gold", 1, seed=0)[0] == 0
+    assert harm(trial, "doubtful", 100, seed=0)[0] > -2
+
+
 def test_half_the_gold_is_calibrated_and_says_so(shared_data):
     trial = Trial(shared_data / "sroie")
     facts = trial.halves()

@@ -65,7 +65,7 @@ def choose_threshold(
         return _sure_threshold(probabilities, examples, weights, target)
     evidence = sum(min(e.truth[e.in_gold].sum(), _PER_DOCUMENT) for e in examples)
     evidence += sum(np.count_nonzero(e.drawn[~e.in_gold]) for e in examples)
-    if not evidence:
+    if not evidence or sum(own.any() for own in weights) < 2:  # one document may be any outlier
         return start
     found = sum(e.truth[e.in_gold].sum() for e in examples)
     unfound = sum(len(e.tally.unfound) for e in examples if e.complete)

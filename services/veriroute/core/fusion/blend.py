@@ -14,6 +14,7 @@ from veriroute.core.logistic import fit_logistic, log_odds
 # How far the slope, the two steps and the intercept are expected to move.
 _SPREADS = np.array([0.4, 0.6, 0.25, 1.0])
 _ROUTED_HALFWAY = 30
+_PICKED_DISCOUNT = 0.25
 _LONG_DOCUMENT = 500  # labels that count as one more document
 
 
@@ -54,6 +55,8 @@ def fit_blend(
             1 + 0.5 * known.sum() / (known.sum() + _LONG_DOCUMENT)
         )
         taken /= max(1 + weights[0], taken.sum(), 0.5)
+        # Someone picked the collected labels, so what holds among them may not hold elsewhere.
+        taken *= 1 - _PICKED_DISCOUNT * np.mean(labelled.origin[known] == COLLECTED)
         # The router asks where the last model was in doubt, which makes the next look useless.
         routed = np.count_nonzero(known & (labelled.origin == ROUTED))
         taken += (

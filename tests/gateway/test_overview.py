@@ -65,7 +65,7 @@ def test_a_field_keeps_one_value_and_the_loser_names_the_ruling_that_decided(sta
     choose(page, "70")
     expect(panel).to_contain_text('Rejected after a ruling on its rival "10"')
     page.get_by_role("button", name="Accept").click()
-    expect(page.locator("#found tr", has_text="Accepted")).to_contain_text("70")
+    expect(page.locator("#found tr:has(.tag.yes) button")).to_have_text(["70"])
 
 
 def test_a_disputes_verdicts_are_in_view_however_many_systems_voted(start, sign_in):

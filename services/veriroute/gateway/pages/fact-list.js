@@ -56,10 +56,12 @@ export class FactList {
     byId("more").hidden = cursor === null;
   }
 
-  mark(fact) {
+  /** If the chosen fact's outcome has changed, its rivals' may have too. */
+  async mark(fact) {
+    const listed = this.#rows.get(fact.id)?.fact;
     this.#chosen = fact.id;
-    if (this.#rows.has(fact.id)) this.#row(fact);
     this.#markChosen();
+    if (listed && JSON.stringify(listed) !== JSON.stringify(fact)) await this.refresh();
   }
 
   #show(facts) {

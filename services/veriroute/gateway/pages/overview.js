@@ -16,7 +16,7 @@ const complain = (error) => notify(explained(error));
 const query = () => ({ q: words.value, show: show.value });
 
 const panel = new ExplanationPanel(person, (fact) => {
-  list.mark(fact);
+  list.mark(fact).catch(complain);
   remember();
 });
 const list = new FactList(async (fact, goThere) => {

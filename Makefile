@@ -29,6 +29,10 @@ faults: .venv/dev  ## Kill, pause and duplicate things, then check the history
 quality: .venv/dev  ## F1, calibration and the live estimate, on real data
 	$(INSTALL) --editable ".[bench]"
 	$(BIN)/python -m benchmarks.quality
+	$(BIN)/python -m benchmarks.typed
+	$(BIN)/python -m benchmarks.fields
+	$(BIN)/python -m benchmarks.harm
+	$(BIN)/python -m benchmarks.agents people
 	$(BIN)/python -m benchmarks.api
 	$(BIN)/python -m benchmarks.learning
 

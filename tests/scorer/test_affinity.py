@@ -107,4 +107,5 @@ def test_without_two_agents_the_systems_are_routed(shared_texts, features):
         example.tally.voters.append("finds nothing")
     routing = evaluate_routing(examples, features, encoder_settings())
     assert (routing.agents, routing.random, routing.affinity) == (["a", "finds nothing"], 0.5, 1)
-    assert evaluate_routing(examples, features, settings_with()) is None
+    no_text = settings_with()
+    assert evaluate_routing(examples, FeatureCache(no_text, shared_texts), no_text) is None

@@ -9,7 +9,7 @@ demo: .venv/train  ## Install, and run the whole pipeline on a synthetic sample
 	$(BIN)/veriroute demo
 
 test: lint  ## Install, and run lint, types and tests. Skips are listed at the end
-	$(BIN)/pytest --numprocesses 2 --dist loadscope
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadscope
 
 lint: .venv/dev
 	$(BIN)/ruff check

@@ -48,7 +48,8 @@ def test_lake_gives_the_embedded_facts_and_verification_improves_them(
 
         agents = replayed("expert", trusted=True, capacity=CAPACITIES["expert"], max_open=100)
         agents += replayed("crowd", capacity=CAPACITIES["crowd"], cost=0.05, max_open=200)
-        (data / "veriroute.toml").write_text(f'{NO_ENCODER}[assigner]\nwindow = "1s"\n{agents}')
+        settings = (data / "veriroute.toml").read_text().replace("retrain = false", "")
+        (data / "veriroute.toml").write_text(f'{settings}[assigner]\nwindow = "1s"\n{agents}')
         stack.start().wait_until_idle(
             lambda status: (
                 status.agents["expert"].answered == CAPACITIES["expert"]

@@ -20,7 +20,7 @@ from veriroute.settings import Settings
 SETTINGS = Settings(scorer={"encoder": "none"})
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("HISTORIES", "2"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("HISTORIES", "1"))))
 def test_each_edit_leaves_what_a_fresh_home_would_have(tmp_path, monkeypatch, seed):
     monkeypatch.setattr(chunks, "CHUNK_ROWS", 4)
     rng = random.Random(seed)

@@ -39,7 +39,7 @@ def test_fusion_alone_is_good_and_calibrated(lake, unverified, tmp_path):
 
 def test_an_expert_and_a_crowd_raise_f1_within_their_capacity(lake, unverified, tmp_path):
     agents = replayed("expert", trusted=True, capacity=lake.tenth) + replayed("crowd", capacity=500)
-    score, status = run(lake, tmp_path, agents)
+    score, status = run(lake, tmp_path, f"[trainer]\nmin_labels = 400\n{agents}")  # few refits
     assert score.f1 > unverified.f1 + 5
     assert (status.agents["expert"].paid, status.agents["crowd"].paid <= 500) == (lake.tenth, True)
     assert status.model.promoted > 0

@@ -145,6 +145,7 @@ def test_gold_moves_the_threshold_towards_the_best_expected_f_and_verdicts_do_no
     judged = Example(tally(["a"] * 3), truth, [])
     assert choose_threshold(chances * 500, [judged] * 500, SETTINGS, 0.7) == 0.7
     labelled = Example(replace(judged.tally, gold=[]), truth, [])
-    assert 0.6 < choose_threshold(chances, [labelled], SETTINGS, 0.7) < 0.7
+    assert choose_threshold(chances, [labelled], SETTINGS, 0.7) == 0.7
+    assert 0.6 < choose_threshold(chances * 2, [labelled] * 2, SETTINGS, 0.7) < 0.7
     many = choose_threshold(chances * 500, [labelled] * 500, SETTINGS, 0.7)
     assert many == pytest.approx(0.35, abs=0.01)

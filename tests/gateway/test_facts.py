@@ -3,7 +3,6 @@ from contextlib import closing
 import pytest
 
 from tests.gateway.site import Site, doubtful, lakes, quick_settings
-from veriroute.queries.search import Search
 
 FISH = ("pike", "perch", "ＲＯＡＣＨ")
 TEXT = " ".join(FISH)
@@ -34,28 +33,6 @@ def stocked(tmp_path_factory):
         yield site
 
 
-def pages(site, search, limit, effort):
-    cursor = None
-    for _ in range(50):
-        yield (page := search.page(site.home.view, cursor, limit, effort))
-        if (cursor := page.next) is None:
-            return
-    raise AssertionError("the pages never end")
-
-
-@pytest.mark.parametrize(("limit", "effort"), [(1, 1000), (2, 1), (3, 20), (21, 1000), (99, 1)])
-def test_pages_give_every_fact_once_and_in_order(stocked, limit, effort):
-    found = [fact for page in pages(stocked, Search("all"), limit, effort) for fact in page.facts]
-    assert [(fact.doc_id, fact.value) for fact in found] == [
-        (f"a/{n}?#", name) for n in range(7) for name in FISH
-    ]
-
-
-def test_search_that_finds_nothing_stops_at_its_effort(stocked):
-    # A document costs 10, and its candidates 3 more, so each request reads two of the seven.
-    assert [page.facts for page in pages(stocked, Search(text="eel"), 10, 26)] == [[]] * 4
-
-
 @pytest.mark.parametrize(
     ("query", "count"),
     [
@@ -66,6 +43,9 @@ def test_search_that_finds_nothing_stops_at_its_effort(stocked):
         ({"q": "PERCH 3x"}, 1),
         ({"attribute": "depth"}, 0),
         ({"doc_id": "a/2?#"}, 3),
+        ({"basis": "gold", "system": "rules", "sort": "-confidence"}, 21),
+        ({"basis": "votes"}, 0),
+        ({"system": "rule"}, 0),
     ],
 )
 def test_search_filters(stocked, query, count):
@@ -76,7 +56,9 @@ def test_cursor_goes_on_over_http_and_an_invented_one_is_refused(stocked):
     first = stocked.operator.get("facts", params={"limit": 5}).json()
     rest = stocked.operator.get("facts", params={"cursor": first["next"]}).json()
     assert (len(first["facts"]), len(rest["facts"]), rest["next"]) == (5, 2, None)
-    assert stocked.operator.get("facts", params={"cursor": "nonsense"}).status_code == 422
+    assert first["total"] == rest["total"] == 7
+    for query in ({"cursor": "nonsense"}, {"cursor": first["next"], "sort": "confidence"}):
+        assert stocked.operator.get("facts", params=query).status_code == 422
 
 
 def test_ruling_outranks_gold_until_it_is_lifted(start):

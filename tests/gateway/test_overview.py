@@ -104,3 +104,18 @@ def test_a_ruling_takes_a_few_keys_and_a_reload_keeps_the_search_and_the_fact(st
     expect(page.get_by_label("Search")).to_have_value("d0")
     expect(page.get_by_label("Show")).to_have_value("all")
     expect(page.locator("#explanation")).to_contain_text("Olga (operator) rejected it")
+
+
+def test_the_list_has_a_total_an_order_and_filters_that_a_reload_keeps(start, sign_in):
+    site = start(lakes(30))
+    site.post(totals("z", "10", "10", "70"))
+    eventually(lambda: len(site.facts()) == 32)
+    page = overview(sign_in, site)
+    expect(page.locator("#searched")).to_have_text("25 of 32")
+    page.get_by_label("Order").select_option("Lowest confidence")
+    page.get_by_label("Attribute").select_option("total")
+    expect(page.locator("#found button")).to_have_text(["70", "10"])
+    page.get_by_label("System").select_option("s0")
+    expect(page.locator("#searched")).to_have_text("1 of 1")
+    page.reload()
+    expect(page.locator("#found button")).to_have_text(["10"])

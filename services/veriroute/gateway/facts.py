@@ -11,8 +11,9 @@ from veriroute.core.candidates.passage import passage_around
 from veriroute.gateway.access import Operator
 from veriroute.gateway.routes import Body, Queued, Routes
 from veriroute.messages.evidence import Evidence, Judged
+from veriroute.messages.facts import Basis
 from veriroute.queries.explain import Explanation, explain
-from veriroute.queries.search import FactPage, Search, Show
+from veriroute.queries.search import FactPage, Search, Show, Sort
 from veriroute.queries.status import Status, read_status
 from veriroute.resolver.tables import CASES
 
@@ -67,11 +68,15 @@ def search_facts(
     q: Annotated[str, Query(max_length=200)] = "",
     attribute: str | None = None,
     doc_id: str | None = None,
+    basis: Basis | None = None,
+    system: str | None = None,
+    sort: Sort = "document",
     cursor: str | None = None,
     limit: Annotated[int, Query(ge=1, le=MAX_PAGE)] = 100,
 ) -> FactPage:
-    """Facts in order of document and position. `q` finds words in values, attributes and titles."""
-    return Search(show, q, attribute, doc_id).page(caller.home.view, cursor, limit)
+    """A page of facts, and their total. `q` finds words in values, attributes and titles."""
+    search = Search(show, q, attribute, doc_id, basis, system, sort)
+    return search.page(caller.home.index, cursor, limit)
 
 
 @routes.add("GET", "/facts/{fact_id}", refusals=[404])

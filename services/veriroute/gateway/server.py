@@ -13,6 +13,7 @@ from veriroute.errors import VerirouteError
 from veriroute.gateway.app import build_app
 from veriroute.gateway.claims import Claims
 from veriroute.runtime.home import Home
+from veriroute.runtime.index import FactIndex
 from veriroute.settings.gateway import GatewaySettings
 from veriroute.telemetry.progress import stderr
 
@@ -26,6 +27,8 @@ _HEADERS = {
 }
 _THREADS = 200  # a claim keeps one while it waits for the assigner
 _WATCH_SECONDS = 0.1
+_FOLLOW_SECONDS = 0.5
+_RETRY_SECONDS = 10
 _SECONDS_TO_STOP = 2
 
 log = structlog.get_logger()
@@ -38,7 +41,8 @@ def _announce(url: str) -> None:
 
 def serve(home: Home, stop: threading.Event, listening: Callable[[str], None] = _announce) -> None:
     """Blocks, in any thread. `listening` is given the gateway's URL."""
-    home.backend.shards("gateway")  # opens the backend before requests race to do so
+    # This also opens the backend and the index before requests race to do so.
+    threading.Thread(target=_follow, args=[home.index, stop], daemon=True).start()
     claims = Claims(home)
     config = uvicorn.Config(
         build_app(home, claims),
@@ -55,6 +59,18 @@ def serve(home: Home, stop: threading.Event, listening: Callable[[str], None] = 
         host, port = listener.getsockname()[:2]
         listening(f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}")
         asyncio.run(_run(uvicorn.Server(config), listener, claims, stop))
+
+
+def _follow(index: FactIndex, stop: threading.Event) -> None:
+    """Keeps the index current, so that a search seldom waits for it."""
+    while not stop.wait(_FOLLOW_SECONDS):
+        try:
+            with index.current():
+                pass
+        except VerirouteError as error:
+            if not stop.is_set():
+                log.warning("the index is behind", cause=str(error))
+            stop.wait(_RETRY_SECONDS)
 
 
 def _listen(settings: GatewaySettings) -> socket.socket:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import islice, takewhile
 
+from veriroute.core.training.card import Card
 from veriroute.ingest.profiling import refresh_profile
 from veriroute.ingest.release import Downstream, Releaser
 from veriroute.ingest.shard import Footprint, IngestShard
@@ -37,7 +38,7 @@ from veriroute.messages.records import (
 from veriroute.service import Service, Turn
 from veriroute.settings import Settings
 from veriroute.storage.blobs import Texts
-from veriroute.storage.models import Models
+from veriroute.storage.models import Loaded, Models
 
 PAGE_DOCUMENTS = 200
 PAGE_BYTES = 2 << 20
@@ -60,6 +61,7 @@ class Ingest(Service):
         downstream: Downstream | None = None,
     ) -> None:
         self._settings, self._texts, self._models = settings, texts, models
+        self._cards = Loaded(models, Card.from_files)
         self._releaser = Releaser(settings, texts, downstream or Downstream())
 
     def handle(self, messages: Sequence[Message], turn: Turn) -> None:
@@ -88,7 +90,8 @@ class Ingest(Service):
         if shard.progress.retract_after is not None:
             self._retract(shard)
         elif refresh_profile(shard, self._texts, self._settings, self._outlook(shard)):
-            model = self._models.live()
+            live = self._models.live()
+            model = self._cards[live].fusion_of(live)  # the resolver takes up refreshed rates
             if not self._release_due(shard, model):
                 self._sweep(shard, model)
         shard.save()

@@ -147,7 +147,9 @@ class Fused(DocumentMessage, kw_only=True):
 class Scored(Fused, kw_only=True):
     """The same with refined priors, the untrusted agents' rates, and the paper's affinities.
 
-    `earlier_rates` weigh the verdicts that an agent gave before the time in `changed_at`.
+    `earlier_rates` weigh the verdicts that an agent gave before the time in `changed_at`. The rates
+    are those of `model` unless another has `rated` it since. If they have raised the threshold,
+    `plain_threshold` is what it was.
     """
 
     TOPIC: ClassVar[str] = "evidence"
@@ -155,6 +157,12 @@ class Scored(Fused, kw_only=True):
     earlier_rates: dict[str, Rates] = {}
     changed_at: dict[str, float] = {}
     affinities: dict[str, list[float]] = {}
+    plain_threshold: float | None = None
+    rated: int | None = None
+
+    @property
+    def rated_by(self) -> int:
+        return self.model if self.rated is None else self.rated
 
 
 class Doubt(Part, kw_only=True):

@@ -1,43 +1,48 @@
-"""A page of facts, in order of document and position, for a bounded amount of reading."""
+"""A page of the facts that match a search, and their total, from the index."""
 
 import base64
-from collections.abc import Iterator
+import sqlite3
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import msgspec
 
 from veriroute.inputs.fields import BadRowError
-from veriroute.messages.facts import Fact
-from veriroute.messages.identity import attribute_name, normal_form
-from veriroute.resolver.tables import CASES, DISPUTED, Case
-from veriroute.service.state import View
+from veriroute.messages.facts import Basis, Fact
+from veriroute.messages.identity import attribute_name
+from veriroute.runtime.index import FactIndex
+from veriroute.runtime.index_rows import searchable, unpacked
 
 Show = Literal["accepted", "rejected", "disputed", "all"]
+Sort = Literal["document", "confidence", "-confidence"]
 
-# A request reads about so many candidates, with each document counted as ten more.
-EFFORT = 50_000
-_PER_DOCUMENT = 10
-_MOST_DISPUTED = 10_000
+# Up to so many matches are fetched and sorted. Past that they are common, and reading all facts
+# in order soon fills a page.
+FEW = 10_000
+
+_SHOWN: dict[Show, str] = {
+    "accepted": "accepted",
+    "rejected": "NOT accepted",
+    "disputed": "basis = 'disputed'",
+    "all": "TRUE",
+}
+_NAMED = "SELECT number FROM names WHERE name = :name"
+_IN_DOCUMENT = "SELECT number FROM facts WHERE doc_id = :doc_id"
+_WITH_TRIGRAMS = "SELECT rowid AS number FROM trigrams WHERE trigrams MATCH :trigrams"
+
+_Place = tuple[Sort, str | float, str]
 
 
 class FactPage(msgspec.Struct):
-    """Pass `next` as `cursor` until it is null. A search may give an empty page on the way."""
+    """Pass `next` as `cursor` until it is null.
+
+    `total` counts the matches on all pages. For very common words it stops, and is not `exact`.
+    """
 
     facts: list[Fact]
     next: str | None
-
-
-class _Place(NamedTuple):
-    doc_id: str = ""
-    start: int = -1
-    name: str = ""
-
-    @classmethod
-    def of(cls, fact: Fact) -> "_Place":
-        """Without offsets, a subject's values and an item's cells stay together."""
-        name = f"{fact.subject or '':.40} {fact.item or ''} {fact.attribute:.40} {fact.id}"
-        return cls(fact.doc_id, -1 if fact.start is None else fact.start, name)
+    total: int
+    exact: bool
 
 
 @dataclass(frozen=True)
@@ -51,63 +56,104 @@ class Search:
     text: str = ""
     attribute: str | None = None
     doc_id: str | None = None
+    basis: Basis | None = None
+    system: str | None = None
+    sort: Sort = "document"
 
-    def page(self, view: View, cursor: str | None, limit: int, effort: int = EFFORT) -> FactPage:
-        after = _decode(cursor) if cursor else _Place()
-        found: list[Fact] = []
-        for case in self._cases(view, after.doc_id):
-            facts = case.facts()
-            for fact in sorted(self._matching(facts, case), key=_Place.of):
-                if _Place.of(fact) > after:
-                    if len(found) == limit:
-                        return FactPage(found, _encode(_Place.of(found[-1])))
-                    found.append(fact)
-            if case.scored.doc_id != after.doc_id:
-                effort -= _PER_DOCUMENT + len(facts)
-            if effort <= 0 and self.doc_id is None:
-                return FactPage(found, _encode(_Place(case.scored.doc_id, 2**31)))
-        return FactPage(found, None)
+    def page(self, index: FactIndex, cursor: str | None, limit: int, few: int = FEW) -> FactPage:
+        after = _place_in(cursor, self.sort) if cursor else None
+        with index.current() as db:
+            query = _Query(self, db, few)
+            rows, (total, exact) = query.rows(after, limit + 1), query.total()
+        more = _cursor_at((self.sort, *rows[limit - 1][1:])) if len(rows) > limit else None
+        return FactPage([unpacked(fact) for fact, *_ in rows[:limit]], more, total, exact)
 
-    def _cases(self, view: View, first: str) -> Iterator[Case]:
-        if self.doc_id is not None:
-            yield from view.each(CASES, self.doc_id)
-        elif self.show == "disputed":
-            for doc_id, _ in sorted(view.lowest(DISPUTED, _MOST_DISPUTED)):
-                if doc_id >= first:
-                    yield from view.each(CASES, doc_id)
+
+class _Query:
+    """The user's text reaches SQLite only as parameters."""
+
+    def __init__(self, search: Search, db: sqlite3.Connection, few: int) -> None:
+        self._search, self._db, self._few = search, db, few
+        self._values: dict[str, object] = {
+            "name": search.text.strip().lower(),
+            "doc_id": search.doc_id,
+            "attribute": search.attribute and attribute_name(search.attribute),
+            "basis": search.basis,
+            "system": search.system,
+        }
+        filters = {
+            _SHOWN[search.show]: True,
+            "attribute = :attribute": search.attribute,
+            "basis = :basis": search.basis,
+            ":system IN (SELECT value FROM json_each(systems))": search.system,
+        }
+        self._of_kind = " AND ".join(test for test, given in filters.items() if given)
+        self._tests: list[str] = []
+        # Each of these gives the numbers of some facts, among which are all that match.
+        self._sources: list[str] = []
+        if search.doc_id is not None:
+            self._tests.append("doc_id = :doc_id")
+            self._sources.append(_IN_DOCUMENT)
+        if self._count(_NAMED):
+            self._tests.append(f"number IN ({_NAMED})")
+            self._sources.append(_NAMED)
         else:
-            if first:
-                yield from view.each(CASES, first)
-            yield from (case for _, case in view.scan(CASES, first))
+            self._require_words(searchable(search.text).split())
+        self._sources.append(
+            f"SELECT number FROM kinds CROSS JOIN facts USING (kind) WHERE {self._of_kind}"
+        )
+        self._narrow = next((one for one in self._sources if self._count(one) <= few), None)
 
-    def _matching(self, facts: list[Fact], case: Case) -> Iterator[Fact]:
-        words, tally = normal_form(self.text).split(), case.scored.tally
-        wanted = case.current_id(words[0]) if len(words) == 1 else ""
-        attribute = self.attribute and attribute_name(self.attribute)
-        spellings = {one.id: one.spellings for one in tally.candidates} if words else {}
-        for fact in filter(self._is_shown, facts):
-            if attribute and attribute_name(fact.attribute) != attribute:
-                continue
-            if words and wanted not in (fact.id, fact.item):
-                values = fact.value, fact.normalized, *spellings.get(fact.id, ())
-                names = fact.subject or "", fact.attribute, fact.doc_id, tally.title
-                spelled = normal_form(" ".join((*values, *names)))
-                if not all(word in spelled for word in words):
-                    continue
-            yield fact
+    def rows(self, after: _Place | None, limit: int) -> list[tuple[bytes, str | float, str]]:
+        sort = self._search.sort
+        first, second = ("doc_id", "place") if sort == "document" else ("confidence", "id")
+        beyond, way = ("<", "DESC") if sort.startswith("-") else (">", "ASC")
+        matches = self._matches(self._narrow)
+        if after:
+            matches += f" AND ({first}, {second}) {beyond} (:first, :second)"
+            self._values |= {"first": after[1], "second": after[2]}
+        order = f"ORDER BY {first} {way}, {second} {way} LIMIT {limit}"
+        return self._ask(f"SELECT fact, {first}, {second} {matches} {order}").fetchall()
 
-    def _is_shown(self, fact: Fact) -> bool:
-        if self.show == "disputed":
-            return fact.basis == "disputed"
-        return self.show == "all" or fact.accepted == (self.show == "accepted")
+    def total(self) -> tuple[int, bool]:
+        if not self._tests:
+            (total,) = self._ask(f"SELECT sum(facts) FROM kinds WHERE {self._of_kind}").fetchone()
+            return total or 0, True
+        source = self._narrow or (_WITH_TRIGRAMS if _WITH_TRIGRAMS in self._sources else None)
+        total = self._count(f"SELECT 1 {self._matches(source)}")
+        return min(total, self._few), total <= self._few
+
+    def _require_words(self, words: list[str]) -> None:
+        self._values |= {f"word{n}": word for n, word in enumerate(words)}
+        self._tests += [f"instr(words, :word{n})" for n in range(len(words))]
+        if trigrams := {word[at : at + 3] for word in words for at in range(len(word) - 2)}:
+            quoted = (trigram.replace('"', '""') for trigram in sorted(trigrams))
+            self._values["trigrams"] = " ".join(f'"{trigram}"' for trigram in quoted)
+            self._sources.append(_WITH_TRIGRAMS)
+
+    def _matches(self, source: str | None) -> str:
+        """SQLite keeps the order of a cross join, so the plan is the one written here."""
+        facts = f"({source}) CROSS JOIN facts USING (number)" if source else "facts"
+        tests = " AND ".join([self._of_kind, *self._tests])
+        return f"FROM {facts} CROSS JOIN kinds USING (kind) WHERE {tests}"
+
+    def _count(self, select: str) -> int:
+        (count,) = self._ask(f"SELECT count(*) FROM ({select} LIMIT {self._few + 1})").fetchone()
+        return int(count)
+
+    def _ask(self, sql: str) -> sqlite3.Cursor:
+        return self._db.execute(sql, self._values)
 
 
-def _encode(place: _Place) -> str:
+def _cursor_at(place: tuple[object, ...]) -> str:
     return base64.urlsafe_b64encode(msgspec.json.encode(place)).decode()
 
 
-def _decode(cursor: str) -> _Place:
+def _place_in(cursor: str, sort: Sort) -> _Place:
     try:
-        return msgspec.json.decode(base64.urlsafe_b64decode(cursor), type=_Place)
+        place = msgspec.json.decode(base64.urlsafe_b64decode(cursor), type=_Place)
     except (ValueError, msgspec.DecodeError):
-        raise BadRowError("`cursor` is not the `next` of an earlier page") from None
+        place = None
+    if place is None or place[0] != sort:
+        raise BadRowError("`cursor` is not the `next` of an earlier page with this `sort`")
+    return place

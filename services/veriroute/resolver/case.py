@@ -23,7 +23,8 @@ class Case(Part, kw_only=True):
     """`judged` has the valid verdicts and every ruling, and the lists after it the outcomes.
 
     `lost` are candidates that are gone and may return, and `aliases` lead from earlier ids to
-    those of present or lost ones. `detached` is this case's part in its shard's count.
+    those of present or lost ones. `detached` is this case's part in its shard's count, and
+    `logged` the number of its entry in the change log.
     """
 
     scored: Scored
@@ -36,6 +37,7 @@ class Case(Part, kw_only=True):
     lost: list[Trace] = []
     aliases: dict[str, str] = {}
     detached: int = 0
+    logged: int = 0
 
     def facts(self) -> list[Fact]:
         return facts_of(self.scored, self.judged, self.confidences, self.accepted, self.bases)

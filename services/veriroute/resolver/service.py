@@ -16,11 +16,12 @@ from veriroute.messages.facts import Facts
 from veriroute.messages.identity import digest
 from veriroute.messages.records import ABSENT, DeadLetter, Resend
 from veriroute.resolver.case import Case
+from veriroute.resolver.history import ChangeLog
+from veriroute.resolver.rerating import HEARD, LiveRates
 from veriroute.resolver.tables import (
     AUDITS,
     CASES,
     DETACHED,
-    DISPUTED,
     ECHOES,
     OWNER,
     SHELVED,
@@ -40,6 +41,7 @@ class Resolver(Service):
 
     def __init__(self, settings: Settings, models: Models, *, publish_facts: bool = True) -> None:
         self._settings = settings
+        self._rates = LiveRates(settings, models)
         self._links = Loaded(models, Links.from_files)
         self._publish_facts = publish_facts
 
@@ -49,11 +51,13 @@ class Resolver(Service):
         state.prefetch(CASES, doc_ids)
         state.prefetch(SHELVED, (doc_id for doc_id in doc_ids if not state.get(CASES, doc_id)))
         changed: dict[str, Case] = {}
+        log, live = ChangeLog(turn), self._rates.follow(turn.state)
         for message in messages:
             assert isinstance(message, Scored | Judged)
             doc_id = message.doc_id
             present = state.get(CASES, doc_id)
             case = present or state.get(SHELVED, doc_id)
+            log.watch(doc_id, present)
             if isinstance(message, Judged):
                 if case and _is_informed(message, case, turn):  # else deleted meanwhile
                     case.record(message.evidence)
@@ -61,7 +65,7 @@ class Resolver(Service):
                     changed |= {doc_id: case} if present else {}
             elif message.deleted:
                 changed.pop(doc_id, None)
-                self._withdraw(message, case, turn)
+                self._withdraw(message, case, turn, log)
             else:
                 if case and not present:
                     state.put(SHELVED, doc_id, None)
@@ -69,13 +73,21 @@ class Resolver(Service):
                 state.put(CASES, doc_id, case)
                 collected = case.scored.tally.collected
                 if moved := case.rescore(message):  # the assigner must hear of every move
-                    self._resolve(changed.pop(doc_id), turn, moved)
+                    self._resolve(changed.pop(doc_id), live, turn, log, moved)
                     if len(message.tally.collected) < len(collected) or not present:
                         turn.send(Resend(doc_id=doc_id))  # a verdict may name a fact's old id
         for case in changed.values():
-            self._resolve(case, turn, {})
+            self._resolve(case, live, turn, log, {})
 
     def tick(self, turn: Turn) -> None:
+        log, live = ChangeLog(turn), self._rates.follow(turn.state)
+        for case in self._rates.next_cases(live, turn.state):
+            log.watch(case.scored.doc_id, case)
+            turn.state.put(CASES, case.scored.doc_id, case)
+            self._resolve(case, live, turn, log, {})
+        self._echo(turn)
+
+    def _echo(self, turn: Turn) -> None:
         """Repeat an erased document's last facts, once `kafka.retention` has passed.
 
         Kafka compacts only closed segments, and it takes a new record to close one.
@@ -85,7 +97,10 @@ class Resolver(Service):
             turn.state.rank(ECHOES, doc_id, None)
             self._publish(doc_id, turn.state.get(CASES, doc_id), turn)
 
-    def _resolve(self, case: Case, turn: Turn, moved: dict[str, str]) -> None:
+    def _resolve(
+        self, case: Case, live: int, turn: Turn, log: ChangeLog, moved: dict[str, str]
+    ) -> None:
+        self._rates.apply(case, live, turn.state)
         scored, tally = case.scored, case.scored.tally
         belief = Belief(scored, case.judged, self._links[scored.model], self._settings)
         case.confidences = belief.confidence.round(6).tolist()
@@ -93,10 +108,11 @@ class Resolver(Service):
         _count(case, totals_of(belief), case.count_detached(), turn)
         for answer, result in audit_results(belief).items():
             turn.state.put(AUDITS, answer, result)
+        log.append(case)
         self._publish(tally.doc_id, case, turn)
         if self._settings.agents or moved:
             doubts = doubts_of(belief)
-            doubts.moved = moved
+            doubts.moved, doubts.model = moved, scored.rated_by
             turn.send(doubts)
         if tally.gold is not None or belief.settled.any():
             labels = Labels(doc_id=tally.doc_id, tally=tally, evidence=case.judged)
@@ -107,7 +123,7 @@ class Resolver(Service):
             case.labels_sent = ""
             turn.send(Labels(doc_id=tally.doc_id))
 
-    def _withdraw(self, last: Scored, case: Case | None, turn: Turn) -> None:
+    def _withdraw(self, last: Scored, case: Case | None, turn: Turn, log: ChangeLog) -> None:
         """The case of a document that has left is shelved, and that of a deleted one erased."""
         doc_id, erased = last.doc_id, last.tally.revision != ABSENT
         if erased or (case and case.labels_sent):
@@ -117,11 +133,12 @@ class Resolver(Service):
             for item in case.judged:
                 if item.audit and item.answer:
                     turn.state.put(AUDITS, item.answer, None)
-            case = Case(
-                scored=case.scored, judged=case.judged, lost=case.lost, aliases=case.aliases
-            )
+            log.append(case, gone=True)
+            kept = {name: getattr(case, name) for name in ("judged", "lost", "aliases", "logged")}
+            case = Case(scored=case.scored, **kept)
             case.rescore(last)
             turn.state.put(CASES, doc_id, None)
+            turn.state.put(HEARD, doc_id, None)
             turn.state.put(SHELVED, doc_id, None if erased else case)
         turn.send(Doubts(doc_id=doc_id, revision=last.tally.revision, deleted=erased))
         self._publish(doc_id, None, turn)
@@ -137,14 +154,13 @@ class Resolver(Service):
 
 def _count(case: Case, own: Totals | None, detached: int, turn: Turn) -> None:
     """Replace the case's part in its shard's counts."""
-    state, tally = turn.state, case.scored.tally
+    state = turn.state
     totals = state.get(TOTALS, "all") or Totals()
     totals.add(case.totals or Totals(), -1)
     totals.add(own or Totals())
     state.put(TOTALS, "all", totals)
     if detached != case.detached:
         state.put(DETACHED, "all", (state.get(DETACHED, "all") or 0) + detached - case.detached)
-    state.rank(DISPUTED, tally.doc_id, tally.received_at if own and own.disputed else None)
     case.totals, case.detached = own, detached
 
 

@@ -11,7 +11,6 @@ SHELVED = Table(OWNER, "shelved", Case)  # documents that have left, and may ret
 TOTALS = Table(OWNER, "totals", Totals)  # one row per shard, "all"
 DETACHED = Table(OWNER, "detached", int)  # one row per shard, "all"
 AUDITS = Table(OWNER, "audits", AuditResult)  # by answer
-DISPUTED = Ranking(OWNER, "disputed")  # documents with a disputed fact, by arrival
 ECHOES = Ranking(OWNER, "echoes")  # erased documents, by when their last facts are repeated
 
 

@@ -73,11 +73,12 @@ class Embedded:
         of the whole input, as the verdicts and the retraining before it have left it.
         """
         everyone = list(self._workers.values())
-        reader, ingest, assigner, trainer = self._named("reader", "ingest", "assigner", "trainer")
+        ticking = [*self._named("ingest", "resolver"), *self._agents]
+        draining = self._named("reader", "ingest", "trainer", "assigner")
         while (
             self._consume(everyone)
-            or any(worker.tick() for worker in (ingest, *self._agents))
-            or any(worker.tick(draining=True) for worker in (reader, ingest, trainer, assigner))
+            or any(worker.tick() for worker in ticking)
+            or any(worker.tick(draining=True) for worker in draining)
             or self._request_last_fit()
             or any(worker.tick(draining=True) for worker in self._named(*UPKEEP))
         ):

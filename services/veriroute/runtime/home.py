@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from types import TracebackType
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from filelock import FileLock, Timeout
 
@@ -20,8 +20,12 @@ from veriroute.settings import Settings, settings_from
 from veriroute.storage.blobs import BLOB_FORMAT, Blobs, Texts
 from veriroute.storage.models import Models
 
+if TYPE_CHECKING:
+    from veriroute.runtime.index import FactIndex
+
+INDEX_FILE = "index-1.sqlite"  # the number is its format
 _SETTINGS = "settings.json"
-_CONTENTS = ("state.sqlite*", "blobs", BLOB_FORMAT, "run.lock")
+_CONTENTS = ("state.sqlite*", f"{INDEX_FILE}*", "blobs", BLOB_FORMAT, "run.lock")
 
 
 class HomeInUseError(VerirouteError):
@@ -59,6 +63,14 @@ class Home:
     def view(self) -> View:
         return View(self.backend)
 
+    @cached_property
+    def index(self) -> "FactIndex":
+        """On Kafka, machines share the home, so each gateway builds its own."""
+        from veriroute.runtime.index import FactIndex
+
+        embedded = self.settings.runtime == "embedded"
+        return FactIndex(self.view, self.folder / INDEX_FILE if embedded else None)
+
     def save_settings(self) -> None:
         """Keep them, without secrets, for the commands that are given no data folder."""
         register_trust(self.blobs, self.settings.trusted)
@@ -82,8 +94,9 @@ class Home:
             lock.release()
 
     def close(self) -> None:
-        if "backend" in self.__dict__:
-            self.backend.close()
+        for opened in ("index", "backend"):
+            if opened in self.__dict__:
+                self.__dict__[opened].close()
 
     def __enter__(self) -> Self:
         return self

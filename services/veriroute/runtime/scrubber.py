@@ -1,6 +1,6 @@
 """Once a deletion has passed through the services, clears what the store's files still hold."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from veriroute.ingest.tables import ALL
 from veriroute.messages.base import Part
@@ -44,13 +44,16 @@ def is_scrubbed(view: View) -> bool:
 class Scrubber(Service):
     """A scrub rewrites the whole store, so one serves all the deletions of a while.
 
-    `notices` are the topics of offers and grants, where the store holds those too.
+    `notices` are the topics of offers and grants, where the store holds those too. `scrub_index`
+    does for the index of the facts what the backend does for its store.
     """
 
     name = SCRUBS.owner
 
-    def __init__(self, backend: Backend, notices: Sequence[str] = ()) -> None:
-        self._backend = backend
+    def __init__(
+        self, backend: Backend, scrub_index: Callable[[], bool], notices: Sequence[str] = ()
+    ) -> None:
+        self._backend, self._scrub_index = backend, scrub_index
         self._queues = [*_STAGES.items(), *(("agents", topic) for topic in notices)]
 
     def tick(self, turn: Turn) -> None:
@@ -59,16 +62,19 @@ class Scrubber(Service):
             0 <= turn.now - done.at < _PAUSE_SECONDS and not turn.draining
         ):
             return
-        if self._has_passed(erasures, turn) and self._backend.scrub():
+        if self._has_passed(erasures, turn) and self._scrub():
             done = Scrubs(erasures=erasures, at=turn.now)
         elif done.waiting_since is None:
             done.waiting_since = turn.now
         elif turn.now >= done.waiting_since + _LONGEST_WAIT:  # a busy stream is never at rest
-            self._backend.scrub()
+            self._scrub()
             done.at = done.waiting_since = turn.now
         else:
             return
         turn.state.put(SCRUBS, ALL, done)
+
+    def _scrub(self) -> bool:
+        return self._backend.scrub() and self._scrub_index()
 
     def _has_passed(self, erasures: int, turn: Turn) -> bool:
         return turn.view.get(REVIEW, ALL) == Review(erasures=erasures) and not any(

@@ -66,7 +66,7 @@ def build_service(name: str, home: Home, data: Path | None = None) -> Service:
         case "scrubber":
             agents = settings.agents if settings.runtime == "embedded" else ()
             notices = [kind.topic_of(agent) for agent in agents for kind in (Offer, Grant)]
-            return Scrubber(home.backend, notices)
+            return Scrubber(home.backend, home.index.scrub, notices)
         case _ if name in builtin_agents(settings):
             return _agent(name.removeprefix("agent."), settings)
     known = ", ".join([*PIPELINE, "gateway", "agents", *builtin_agents(settings)])

@@ -151,6 +151,10 @@ class View:
     def _all(self, owner: str) -> list[Store]:
         return [self._stores.store(owner, shard) for shard in range(self._stores.shards(owner))]
 
+    def split(self, owner: str) -> list[State]:
+        """Each shard by itself."""
+        return list(map(State, self._all(owner)))
+
     def each(self, table: Table[Row], key: str) -> list[Row]:
         """The row with this key from every shard that has one, such as a shard's counters."""
         found = (store.read(table.name, [key])[0] for store in self._all(table.owner))

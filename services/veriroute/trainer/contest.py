@@ -54,8 +54,9 @@ def refresh_rates(training: Training, models: Models) -> None:
     priors = incumbent.honest_priors(training.examples, training.features, training.settings)
     refreshed = training.with_fresh_rates(incumbent, priors)
     if refreshed.scorer.rates != incumbent.scorer.rates:
-        note = f"model {live} with the agents measured again"
-        _enter(refreshed, models, True, note=note, rival=None, comparison=None)
+        fusion = incumbent.card.fusion_of(live)
+        note = f"model {fusion} with the agents measured again"
+        _enter(refreshed, models, True, note=note, fusion=fusion, rival=None, comparison=None)
 
 
 def _enter(bundle: Bundle, models: Models, promote: bool, **remarks: object) -> ContestResult:

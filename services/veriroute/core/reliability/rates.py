@@ -9,15 +9,18 @@ import numpy as np
 
 from veriroute.core.arrays import Floats
 from veriroute.core.examples import Example
+from veriroute.core.model_files import Files, parse_file
 from veriroute.core.reliability.answers import Answered, Circumstances, settled_at
 from veriroute.core.reliability.answers import answers_on_known_truth as answers_on_known_truth
 from veriroute.core.reliability.record import UNMEASURED, TrackRecord
 from veriroute.core.reliability.record_fit import fit_record
-from veriroute.messages.candidates import Tally
+from veriroute.core.reliability.threshold import threshold_with_verdicts
+from veriroute.messages.candidates import Scored, Tally
 from veriroute.messages.rates import Rates
 from veriroute.settings import Settings
 from veriroute.settings.verification import AgentSettings
 
+RATES_FILE = "scorer-rates.json"
 _UNLISTED = AgentSettings()
 
 
@@ -28,6 +31,20 @@ class AgentRates(msgspec.Struct, kw_only=True, frozen=True):
     records: dict[str, TrackRecord] = {}
     earlier: dict[str, TrackRecord] = {}
     changed_at: dict[str, float] = {}
+
+    @classmethod
+    def from_files(cls, files: Files) -> "AgentRates":
+        return parse_file(files, RATES_FILE, cls) or cls()
+
+    def apply(self, scored: Scored, settings: Settings) -> None:
+        """Set all that depends on the rates, in place of any earlier ones."""
+        scored.rates, scored.earlier_rates = self.on(
+            scored.tally, np.array(scored.priors), settings
+        )
+        scored.changed_at = {agent: self.changed_at[agent] for agent in scored.earlier_rates}
+        scored.threshold = plain = scored.plain_threshold or scored.threshold
+        scored.threshold = threshold_with_verdicts(scored, settings.ensemble)
+        scored.plain_threshold = None if scored.threshold == plain else plain
 
     def on(
         self, tally: Tally, priors: Floats, settings: Settings

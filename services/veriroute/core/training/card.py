@@ -36,7 +36,8 @@ class Comparison(Struct, kw_only=True):
 class Card(Struct, kw_only=True):
     """`f1` is on held-out gold. `data` and `settings` are digests of what went into the fit.
 
-    `labels_missing` is about how many more random labels it would take to be `calibrated`.
+    `labels_missing` is about how many more random labels it would take to be `calibrated`. A model
+    that only measures the agents anew has the `fusion` of an earlier one.
     """
 
     format: Literal[1] = 1
@@ -56,6 +57,10 @@ class Card(Struct, kw_only=True):
     rival: int | None = None
     comparison: Comparison | None = None
     note: str = ""
+    fusion: int | None = None
+
+    def fusion_of(self, own_version: int) -> int:
+        return own_version if self.fusion is None else self.fusion
 
     @classmethod
     def from_files(cls, files: Files) -> "Card":

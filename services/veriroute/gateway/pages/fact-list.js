@@ -1,7 +1,7 @@
 // The facts that a search finds. Rows are updated in place, so that the keyboard keeps its position.
 
 import { call } from "./api.js";
-import { byId, count, element } from "./dom.js";
+import { byId, count, element, setText } from "./dom.js";
 import { nameOf, outcomeTag } from "./explanation.js";
 
 const PAGE = 25;
@@ -40,19 +40,19 @@ export class FactList {
     return this.refresh();
   }
 
-  /** Each request reads a bounded share of the documents, so a page may take several. */
   async refresh() {
     const [query, read, facts] = [this.#query, ++this.#reads, []];
-    let cursor = "";
+    let [cursor, page] = ["", null];
     while (facts.length < this.#wanted && cursor !== null) {
       const limit = Math.min(this.#wanted - facts.length, 1000);
-      const page = await call("GET", `facts?${new URLSearchParams({ ...query, cursor, limit })}`);
+      page = await call("GET", `facts?${new URLSearchParams({ ...query, cursor, limit })}`);
       if (read !== this.#reads) return;
       facts.push(...page.facts);
       cursor = page.next;
     }
     this.#show(facts);
-    byId("searched").textContent = facts.length ? `${count(facts.length)} shown` : "No such facts.";
+    const total = `${page.exact ? "" : "more than "}${count(page.total)}`;
+    setText({ searched: facts.length ? `${count(facts.length)} of ${total}` : "No such facts." });
     byId("more").hidden = cursor === null;
   }
 

@@ -8,12 +8,13 @@ import { showStatus } from "./status.js";
 
 const REFRESH_SECONDS = 3;
 const TYPING_SECONDS = 0.2;
-const REST_PER_SECOND_OF_WORK = 5;
 
 const { person } = await signIn("operator", "Sign in to the overview");
-const [words, show, aside] = ["words", "show", "explanation"].map(byId);
+const [words, aside] = ["words", "explanation"].map(byId);
+const choices = ["show", "sort", "basis", "attribute", "system"].map(byId);
 const complain = (error) => notify(explained(error));
-const query = () => ({ q: words.value, show: show.value });
+const chosen = () => choices.filter(({ value }) => value).map(({ id, value }) => [id, value]);
+const query = () => ({ q: words.value, ...Object.fromEntries(chosen()) });
 
 const panel = new ExplanationPanel(person, (fact) => {
   list.mark(fact).catch(complain);
@@ -31,11 +32,20 @@ function remember() {
   history.replaceState(null, "", `#${new URLSearchParams({ ...query(), ...panel.fact })}`);
 }
 
+/** Options are only ever added, so an open list stays as it is. */
+function offer(id, names) {
+  const known = new Set([...byId(id).options].map(({ value }) => value));
+  byId(id).append(...names.filter((name) => !known.has(name)).map((name) => new Option(name, name)));
+}
+
 function recall() {
   const place = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
   words.value = place.q ?? "";
-  show.value = place.show;
-  show.value ||= "accepted";
+  for (const id of ["attribute", "system"]) offer(id, place[id] ? [place[id]] : []);
+  for (const choice of choices) {
+    choice.value = place[choice.id];
+    choice.selectedIndex = Math.max(choice.selectedIndex, 0);
+  }
   if (place.id) panel.open(place);
   list.search(query()).catch(complain);
 }
@@ -48,7 +58,7 @@ function searchAfter(seconds) {
 }
 
 words.oninput = () => searchAfter(TYPING_SECONDS);
-show.oninput = () => searchAfter(0);
+for (const choice of choices) choice.oninput = () => searchAfter(0);
 byId("search").onsubmit = (event) => {
   event.preventDefault();
   searchAfter(0);
@@ -61,16 +71,16 @@ aside.onkeydown = ({ key }) => {
 onhashchange = recall;
 
 recall();
-for (let failing = false, rest = REFRESH_SECONDS; ; await pause(rest)) {
+for (let failing = false; ; await pause(REFRESH_SECONDS)) {
   if (document.hidden) continue;
-  const began = performance.now();
   try {
-    showStatus(await call("GET", "status"));
+    const status = await call("GET", "status");
+    showStatus(status);
+    offer("attribute", Object.keys(status.profile.attributes ?? {}).sort());
+    offer("system", Object.keys(status.profile.systems ?? {}).sort());
     await Promise.all([list.refresh(), panel.refresh()]);
     if (failing) notify();
     failing = false;
-    // A search that reads every document must not keep the gateway busy.
-    rest = Math.max(REFRESH_SECONDS, (REST_PER_SECOND_OF_WORK * (performance.now() - began)) / 1000);
   } catch (error) {
     notify(`${explained(error)} What is shown may be out of date.`);
     failing = true;

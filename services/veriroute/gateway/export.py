@@ -10,7 +10,8 @@ from fastapi.responses import StreamingResponse
 from veriroute.gateway.access import Operator
 from veriroute.gateway.routes import Routes
 from veriroute.queries.export import BadExportError, By, Export, Format
-from veriroute.queries.export.selection import REVIEW_BELOW, Selection, documents_in
+from veriroute.queries.export.changes import BadCursorError, documents_in
+from veriroute.queries.export.selection import REVIEW_BELOW, Selection
 from veriroute.queries.export.writers import TooLargeForExcelError
 
 routes = Routes("facts")
@@ -41,17 +42,25 @@ def export_facts(
     review_below: Share = REVIEW_BELOW,
     table: str | None = None,
     doc_id: str | None = None,
+    since: Annotated[str | None, Query(min_length=1)] = None,
 ) -> StreamingResponse:
-    """The facts or the fused documents, as one file. CSV and Parquet hold one `table`."""
-    selection = Selection(everything, min_confidence, category, attribute, normalized, review_below)
+    """The facts or the fused documents, as one file. CSV and Parquet hold one `table`.
+
+    Pass the header `Next-Cursor` as `since`, and the next export has only what has changed.
+    """
+    selection = Selection(
+        everything, min_confidence, category, attribute, normalized, review_below, since
+    )
     # Written out first, so that a failure is a refusal and never a part that looks whole.
     file = cast(BinaryIO, tempfile.TemporaryFile())  # noqa: SIM115
     try:
-        Export(by, format, selection, table).write(documents_in(caller.home, doc_id), file)
-    except (BadExportError, TooLargeForExcelError) as error:
+        documents, cursor = documents_in(caller.home, selection, doc_id)
+        Export(by, format, selection, table).write(documents, file)
+    except (BadCursorError, BadExportError, TooLargeForExcelError) as error:
         file.close()
         raise HTTPException(422, str(error)) from None
     headers = {
+        "Next-Cursor": cursor,
         "Content-Length": str(file.tell()),
         "Content-Disposition": f'attachment; filename="{by}s.{format}"',
     }

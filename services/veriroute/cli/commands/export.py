@@ -7,7 +7,8 @@ import typer
 from veriroute.cli.options import DEFAULT_HOME, ConfigFile, HomeFolder, existing_home
 from veriroute.cli.output import printable
 from veriroute.queries.export import By, Export, Format, format_of
-from veriroute.queries.export.selection import REVIEW_BELOW, Selection, documents_in
+from veriroute.queries.export.changes import START, BadCursorError, documents_in
+from veriroute.queries.export.selection import REVIEW_BELOW, Selection
 from veriroute.storage.drafts import is_stream, whole_files
 from veriroute.telemetry.progress import stderr
 
@@ -34,19 +35,40 @@ def export(
         float, typer.Option(min=0, max=1, help="By document: mark cells less sure than this.")
     ] = REVIEW_BELOW,
     table: Annotated[str | None, typer.Option(help="By document: this table alone.")] = None,
+    since: Annotated[
+        str | None,
+        typer.Option(metavar="CURSOR", help="Only the changes since that export. The first is 0."),
+    ] = None,
+    cursor_file: Annotated[
+        Path | None, typer.Option(help="Keeps the cursor, and gives --since if it exists.")
+    ] = None,
     home: HomeFolder = DEFAULT_HOME,
     config: ConfigFile = None,
 ) -> None:
     """Write the accepted facts, or the fused documents. It works while the services run."""
+    if cursor_file and since is None:
+        since = cursor_file.read_text() if cursor_file.exists() else START
+    if since is not None and not since.strip():
+        raise BadCursorError(f"the cursor is empty; the first one is {START}")
     selection = Selection(
-        everything, min_confidence, category or (), attribute or (), normalized, review_below
+        everything,
+        min_confidence,
+        category or (),
+        attribute or (),
+        normalized,
+        review_below,
+        since and since.strip(),
     )
     wanted = Export(by, form or format_of(out), selection, table)
     with existing_home(home, config) as opened, whole_files() as create:
-        documents = documents_in(opened)
+        documents, cursor = documents_in(opened, selection)
+        if cursor_file:  # it takes its place last, so a failed export is repeated whole
+            create(cursor_file).write(f"{cursor}\n".encode())
         if out and not is_stream(out):
             if beside := wanted.save(documents, out)[1:]:
                 stderr.print(printable(f"The lists are in {', '.join(map(str, beside))}."))
         elif others := wanted.write(documents, create(out) if out else sys.stdout.buffer):
             names = printable(", ".join(others))
             stderr.print(f"There are more tables: {names}. Pass --table NAME, or --out FILE.")
+    if since and not cursor_file:
+        stderr.print(f"For the next changes: --since {cursor}")

@@ -50,6 +50,14 @@ class Export:
             raise BadExportError(f'an export is by "fact" or by "document", not {self.by!r}')
         if self.by == "document" and (self.selection.everything or self.format == "shinra"):
             raise BadExportError("rejected candidates and SHINRA's rows are exported by fact only")
+        selection = self.selection
+        if selection.since and (selection.everything or selection.min_confidence):
+            raise BadExportError(
+                "an export of changes follows the accepted facts, whatever their confidence; "
+                "leave out `all` and `min-confidence`"
+            )
+        if selection.since and self.format == "shinra":
+            raise BadExportError("SHINRA's rows cannot say that a fact was withdrawn")
         if self.table is not None and self.format in ("jsonl", "shinra"):
             raise BadExportError(f"{self.format} has no tables; choose csv, parquet or xlsx")
 
@@ -60,7 +68,7 @@ class Export:
             case "jsonl" if self.by == "document":
                 _write_lines((nested_row(one, selection) for one in documents), out)
             case "jsonl":
-                _write_lines((f for one in documents for f in selection.facts_of(one)), out)
+                _write_lines((f for one in documents for f in selection.rows_of(one)), out)
             case "shinra":
                 write_shinra(documents, selection, out)
             case "xlsx":
@@ -97,7 +105,7 @@ class Export:
         raise BadExportError(f"there is no table {self.table!r}; choose from {names}")
 
     def _covered(self, documents: Iterable[DocumentFacts]) -> Iterable[DocumentFacts]:
-        return (document for document in documents if self.selection.covers(document.tally))
+        return (one for one in documents if one.change or self.selection.covers(one.tally))
 
 
 def _write_lines(rows: Iterable[object], out: BinaryIO) -> None:

@@ -74,6 +74,7 @@ class Place:
 def nested_row(document: DocumentFacts, selection: Selection) -> dict[str, object]:
     root = places_of(document, selection)
     return {
+        **({"change": document.change} if document.change else {}),
         "doc_id": document.tally.doc_id,
         "output": root.mirror(attrgetter("value")) or {},
         "confidence": root.mirror(attrgetter("confidence")) or {},

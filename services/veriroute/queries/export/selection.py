@@ -1,38 +1,41 @@
 """What an export is made from, and which part of it is wanted."""
 
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
-from functools import cached_property, partial
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+import msgspec
 
 from veriroute.messages.candidates import Tally
 from veriroute.messages.facts import Fact
 from veriroute.messages.identity import attribute_name
-from veriroute.resolver.tables import CASES
-from veriroute.runtime.home import Home
 
 REVIEW_BELOW = 0.9
+
+Change = Literal["accepted", "changed", "withdrawn"]
 
 
 @dataclass(frozen=True)
 class DocumentFacts:
-    """`text` is called only by the formats that need it, and gives `None` if the text is gone."""
+    """`text` is called only by the formats that need it, and gives `None` if the text is gone.
+
+    In an export of changes it has a `change` as a whole, and `changes` by the id of a fact.
+    """
 
     tally: Tally
     facts: list[Fact]
     text: Callable[[], str | None]
-
-
-def documents_in(home: Home, doc_id: str | None = None) -> Iterator[DocumentFacts]:
-    view = home.view
-    cases = (case for _, case in view.scan(CASES)) if doc_id is None else view.each(CASES, doc_id)
-    for case in cases:
-        tally = case.scored.tally
-        yield DocumentFacts(tally, case.facts(), partial(home.texts.read, tally.revision))
+    change: Change | None = None
+    changes: Mapping[str, Change] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Selection:
-    """`everything` adds the rejected facts. The last two shape an export by document."""
+    """`everything` adds the rejected facts. `since` is the cursor of an export of changes.
+
+    `normalized` and `review_below` shape an export by document.
+    """
 
     everything: bool = False
     min_confidence: float = 0.0
@@ -40,6 +43,7 @@ class Selection:
     attributes: Collection[str] = ()
     normalized: bool = False
     review_below: float = REVIEW_BELOW
+    since: str | None = None
 
     def covers(self, tally: Tally) -> bool:
         return not self.categories or tally.category in self.categories
@@ -53,6 +57,16 @@ class Selection:
 
     def facts_of(self, document: DocumentFacts) -> list[Fact]:
         return [fact for fact in document.facts if self.keeps(fact) and self.names(fact.attribute)]
+
+    def rows_of(self, document: DocumentFacts) -> Iterable[Fact | dict[str, object]]:
+        """A withdrawn fact that is no longer a candidate has only its ids."""
+        if document.change is None:
+            return self.facts_of(document)
+        facts, doc_id = {fact.id: fact for fact in document.facts}, document.tally.doc_id
+        return (
+            {"change": change} | msgspec.to_builtins(facts.get(i, {"doc_id": doc_id, "id": i}))
+            for i, change in document.changes.items()
+        )
 
     @cached_property
     def _prefixes(self) -> tuple[str, ...]:

@@ -44,12 +44,13 @@ _FACT_KINDS: dict[str, Kind] = {
 
 
 def fact_sheet(documents: Iterable[DocumentFacts], selection: Selection) -> Sheet:
+    names = ("change", *Fact.__struct_fields__) if selection.since else Fact.__struct_fields__
     columns = [
         Column(name, _FACT_KINDS.get(name, "text"), name in ("systems", "verdicts"))
-        for name in Fact.__struct_fields__
+        for name in names
     ]
-    facts = (fact for document in documents for fact in selection.facts_of(document))
-    rows = (list(msgspec.to_builtins(fact).values()) for fact in facts)
+    facts = (fact for document in documents for fact in selection.rows_of(document))
+    rows = (list(map(msgspec.to_builtins(fact).get, names)) for fact in facts)
     return Sheet("facts", columns, rows, typed=True)
 
 
@@ -72,6 +73,7 @@ def document_sheets(documents: Iterable[DocumentFacts], selection: Selection) ->
     rows: dict[tuple[str, ...], list[_Row]] = defaultdict(list, {(): []})
     for document in documents:
         root, keys = places_of(document, selection), {"doc_id": document.tally.doc_id}
+        keys |= {":change": document.change} if document.change else {}
         subjects = [name for name, member in root.members.items() if member.is_subject]
         for name in subjects:
             _add_row(root.members.pop(name), ("subjects",), keys | {":subject": name}, rows)

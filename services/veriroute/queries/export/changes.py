@@ -1,0 +1,117 @@
+"""What was accepted, changed or withdrawn since an earlier export."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from veriroute.errors import VerirouteError
+from veriroute.messages.candidates import Tally
+from veriroute.queries.export.selection import Change, DocumentFacts, Selection
+from veriroute.resolver.history import (
+    Cursor,
+    History,
+    LogPlace,
+    histories_after,
+    leads_to,
+    present_cursor,
+)
+from veriroute.resolver.tables import CASES, Case
+from veriroute.runtime.home import Home
+
+START = "0"
+
+_POSITION = re.compile(r"(\d{1,15})\.(\d{1,15})")
+_AFRESH = f"Empty your copy, and start again with the cursor {START}"
+
+
+class BadCursorError(VerirouteError):
+    pass
+
+
+def documents_in(
+    home: Home, selection: Selection, doc_id: str | None = None
+) -> tuple[Iterator[DocumentFacts], str]:
+    """What an export holds, and the cursor from which the next one goes on.
+
+    The cursor is read first, so a change during the export may come twice, but is never missed.
+    """
+    view, present = home.view, present_cursor(home.view)
+    if selection.since in (None, START):
+        cases = (
+            (case for _, case in view.scan(CASES)) if doc_id is None else view.each(CASES, doc_id)
+        )
+        documents = (_document(home, case) for case in cases)
+        documents = (one for one in documents if selection.covers(one.tally))
+        if selection.since:
+            documents = (_as_new(one, selection) for one in documents)
+    else:
+        logged = _logged_after(home, _cursor_in(selection.since or "", present))
+        wanted = (name for name in sorted(logged) if doc_id in (None, name))
+        changed = (_changed(home, name, logged[name], selection) for name in wanted)
+        documents = (one for one in changed if one)
+    return documents, "-".join(f"{one.began}.{one.changes}" for one in present)
+
+
+def _cursor_in(text: str, present: Cursor) -> Cursor:
+    found = [_POSITION.fullmatch(part) for part in text.strip().split("-")]
+    if not all(found):
+        raise BadCursorError(f"{text[:80]!r} is no export's cursor; the first one is {START}")
+    cursor = tuple(LogPlace(int(one[1]), int(one[2])) for one in found if one)
+    if not leads_to(cursor, present):
+        raise BadCursorError(
+            f"the cursor is from another home, or from after a backup that was restored. {_AFRESH}"
+        )
+    return cursor
+
+
+def _logged_after(home: Home, cursor: Cursor) -> dict[str, list[tuple[int, History]]]:
+    """A document that was deleted and has come back has several entries."""
+    logged = defaultdict(list)
+    for since, history in histories_after(home.view, cursor):
+        if history.forgotten > since:
+            raise BadCursorError(
+                f"document {history.doc_id!r} has had too many withdrawals since the cursor to "
+                f"list them. {_AFRESH}"
+            )
+        if history.shaped > since:
+            logged[history.doc_id].append((since, history))
+    return logged
+
+
+def _document(home: Home, case: Case) -> DocumentFacts:
+    tally = case.scored.tally
+    return DocumentFacts(tally, case.facts(), partial(home.texts.read, tally.revision))
+
+
+def _as_new(document: DocumentFacts, selection: Selection) -> DocumentFacts:
+    changes: dict[str, Change] = {fact.id: "accepted" for fact in selection.facts_of(document)}
+    return replace(document, change="accepted", changes=changes)
+
+
+def _changed(
+    home: Home, doc_id: str, logged: list[tuple[int, History]], selection: Selection
+) -> DocumentFacts | None:
+    """The log says which facts to tell of, and the case how they stand now."""
+    case, gone = (
+        home.view.get(CASES, doc_id),
+        DocumentFacts(Tally(doc_id=doc_id, revision=""), [], lambda: None),
+    )
+    document = _document(home, case) if case else gone
+    flipped = {i for since, one in logged for i, at in one.flipped.items() if at > since}
+    altered = {i for since, one in logged for i, at in one.altered.items() if at > since}
+    covered = case is not None and selection.covers(document.tally)
+    if case and not covered and all(one.recategorised <= since for since, one in logged):
+        return None
+    arrived = any(one.arrived > since for since, one in logged)
+    unwanted = {fact.id for fact in document.facts if not selection.names(fact.attribute)}
+    changes: dict[str, Change] = dict.fromkeys(sorted((flipped | altered) - unwanted), "withdrawn")
+    for fact in selection.facts_of(document) if covered else ():
+        if arrived or fact.id in flipped:
+            changes[fact.id] = "accepted"
+        elif fact.id in altered:
+            changes[fact.id] = "changed"
+    if not covered:
+        return replace(gone, change="withdrawn", changes=changes)
+    return replace(document, change="accepted" if arrived else "changed", changes=changes)

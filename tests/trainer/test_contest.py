@@ -10,6 +10,7 @@ from tests.support.builders import candidate, said, settings_with
 from veriroute.core.candidates.voters import with_systems
 from veriroute.core.examples import Example
 from veriroute.core.model_files import DamagedModelError
+from veriroute.core.training.card import CARD_FILE, Card
 from veriroute.core.training.comparison import compare
 from veriroute.core.training.fit import Training
 from veriroute.errors import VerirouteError
@@ -21,6 +22,7 @@ from veriroute.storage.blobs import Texts
 from veriroute.storage.models import Loaded, Models
 from veriroute.trainer.contest import challenge
 from veriroute.trainer.folder import labelled_examples
+from veriroute.trainer.pruning import prune
 from veriroute.trainer.service import Trainer
 
 ANN = {"ann": {"trusted": True}}
@@ -130,3 +132,16 @@ def test_a_model_gives_way_when_the_agent_that_taught_it_is_no_longer_trusted(ba
     assert Models(blobs).live() == 1
     trainer(False).tick(draining=True)
     assert Models(blobs).live() == 0
+
+
+def test_pruning_keeps_the_way_back_however_often_the_rates_are_refreshed(blobs):
+    models = Models(blobs)
+    fusions = [None, None, 2, None, None, 5, 5, 5, 5]
+    for version, fusion in enumerate(fusions, 1):
+        models.save({CARD_FILE: msgspec.json.encode(Card(fusion=fusion))})
+        if version != 4:  # it lost its contest
+            models.promote(version)
+        prune(models, keep=2)
+    assert (models.versions(), models.live()) == ([2, 3, 5, 8, 9], 9)
+    assert [models.roll_back() for _ in range(4)] == [8, 5, 3, 2]
+    assert models.save({}) == 10

@@ -149,6 +149,7 @@ BACKLOG = Table(OWNER, "backlog", BacklogEntry)
 RECEIPTS = Table(OWNER, "receipts", Receipt)
 
 DEADLINES = Ranking(OWNER, "deadlines")  # open tasks, by when they run out
+ENDED = Ranking(OWNER, "ended")  # ended tasks, by when they are forgotten
 RECEIPT_ENDS = Ranking(OWNER, "receipt-ends")
 WAITING_SINCE = Ranking(OWNER, "waiting-since")  # documents in doubt, by arrival
 

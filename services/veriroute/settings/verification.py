@@ -75,6 +75,8 @@ class AssignerSettings(Section):
     """When CBC is ended, and the window is assigned greedily instead."""
     context: int = Field(300, ge=0, le=100_000)
     """The characters of text on each side of a task's value."""
+    keep_tasks: Duration = 90 * 86400.0
+    """How long an ended task still takes a late or revised answer. Its verdict stays for good."""
 
 
 class TrainerSettings(Section):
@@ -84,3 +86,5 @@ class TrainerSettings(Section):
     """Refit after this many new labels, or a quarter of those of the last fit if that is more."""
     interval: Duration = 3600.0
     """Refit after this long if there is any new label."""
+    keep_models: int = Field(10, ge=2)
+    """Keep so many of the models that have been live, and so many of the newest."""

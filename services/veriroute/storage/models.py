@@ -1,6 +1,6 @@
 """Versioned model bundles: folders of ONNX and JSON with checksums, and which one is live."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import lru_cache
 from hashlib import sha256
 from typing import Generic, Literal
@@ -82,14 +82,22 @@ class Models:
         """Return to the version that was live before this one."""
         promotions, live = self.promotions(), self.live()
         earlier = promotions[: promotions.index(live)] if live else []
-        if not any(map(self._is_intact, earlier)):
+        if not any(map(self.is_intact, earlier)):
             raise VerirouteError("no earlier model to roll back to; see `veriroute models list`")
         self._record(earlier)
         return self.live()
 
+    def remove(self, versions: Collection[int]) -> None:
+        """The manifest goes first, so a crash leaves no version in part."""
+        if any(version in versions for version in self.promotions()):
+            self._record([version for version in self.promotions() if version not in versions])
+        for version in versions:
+            self._blobs.delete(f"models/{version}/manifest.json")
+            self._blobs.delete(f"models/{version}")
+
     def live(self) -> int:
         """The last promoted version that is not damaged."""
-        return next(filter(self._is_intact, reversed(self.promotions())), 0)
+        return next(filter(self.is_intact, reversed(self.promotions())), 0)
 
     def open_or_last_good(self, version: int) -> tuple[int, Files]:
         try:
@@ -99,7 +107,7 @@ class Models:
             self._intact[version] = False
             return self.open_or_last_good(self.live())
 
-    def _is_intact(self, version: int) -> bool:
+    def is_intact(self, version: int) -> bool:
         if version not in self._intact:
             try:
                 self.open(version)

@@ -21,6 +21,7 @@ from veriroute.settings import Settings
 from veriroute.storage.blobs import Texts
 from veriroute.storage.models import Loaded, Models
 from veriroute.trainer.contest import challenge, refresh_rates
+from veriroute.trainer.pruning import prune
 from veriroute.trainer.tables import JOURNAL, LABELS, OWNER, TRACKS, Journal
 
 # Every promotion rescores every document, so the labels needed for a refit grow geometrically.
@@ -77,6 +78,7 @@ class Trainer(Service):
         journal.failure = ""
         try:
             self._train(training, journal, only_rates)
+            prune(self._models, self._settings.trainer.keep_models)
         except (VerirouteError, OSError):
             raise
         except Exception as error:

@@ -11,7 +11,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from benchmarks.quality import DATA, LAKE, NO_TEXT, veriroute
-from tests.support.builders import settings_with
+from tests.support.builders import settings_with, trusting
 from tests.support.folds import Score, never_labelled, read_rows, write_rows
 from veriroute.core.belief.belief import Belief
 from veriroute.core.examples import Example
@@ -78,7 +78,10 @@ class Crowd:
             number, candidate = self.places[row]
             said = Evidence(candidate=candidate.id, agent="expert", verdict=bool(self.truth[row]))
             verdicts[number].append(said)
-        return {n: Example.of(self.scored[n].tally, own, {"expert"}) for n, own in verdicts.items()}
+        return {
+            n: Example.of(self.scored[n].tally, own, trusting("expert"))
+            for n, own in verdicts.items()
+        }
 
     def gold_of(self, numbers):
         return {n: Example.of(replace(self.scored[n].tally, gold=self.gold[n])) for n in numbers}

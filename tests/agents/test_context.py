@@ -34,6 +34,10 @@ def test_a_cell_that_is_not_near_its_item_is_shown_with_the_item():
     assert (one.marked, one.after.strip(), one.context_start) == ("", "Sofa: two", 4707)
 
 
+def test_a_cell_is_not_marked_in_a_number_that_its_items_surroundings_cut():
+    assert task(f"Sofa{' ' * 199}35.30", "3", {"items.name": "Sofa"}).marked == ""
+
+
 def test_a_triple_is_marked_beside_its_subject():
     text = "Bergen is in Norway.\nOslo is in Norway."
     assert task(text, "Norway", subject="Oslo").before.endswith("Oslo is in ")

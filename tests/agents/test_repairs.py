@@ -1,6 +1,7 @@
 """Broken and repaired LLM agents in whole runs, on the synthetic sample."""
 
 import json
+import shutil
 
 import pytest
 from typer.testing import CliRunner
@@ -74,6 +75,19 @@ def test_an_agent_without_credit_does_not_stop_the_others(project):
     assert "credit" in done.stderr
     assert "credit" in project.command("status").stdout
     assert (project.agent()["charged"], project.agent("expert")["answered"]) == (0, 10)
+
+
+def test_a_replay_agent_with_an_unreadable_file_stops_no_other_and_works_once_repaired(project):
+    crowd = EXPERT + '[agents.crowd]\nkind = "replay"\nfile = "later.jsonl"\ntrusted = true'
+    done = project.run(lambda _: YES, more=crowd)
+    assert (done.exit_code, "later.jsonl" in done.stderr) == (1, True)
+    assert (project.agent("crowd")["charged"], project.agent("expert")["answered"]) == (0, 10)
+    shutil.copy(project.data / "expert.jsonl", project.data / "later.jsonl")
+    assert project.run(lambda _: YES, more=crowd).exit_code == 0
+    assert (project.agent("crowd")["trouble"], project.agent("crowd")["answered"] > 0) == (
+        None,
+        True,
+    )
 
 
 def test_a_model_that_is_asked_choices_settles_their_options(project):

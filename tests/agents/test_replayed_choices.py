@@ -8,6 +8,7 @@ from tests.support.folds import replayed, write_rows
 
 TEXT = "Mira Holt owes 12 euros."
 SETTINGS = replayed("expert", trusted=True, asks="choice", capacity=20)
+CHOOSER = {"scorer": {"encoder": "none"}, "agents": {"me": {"trusted": True, "asks": "choice"}}}
 
 
 def span(doc_id, attribute, value):
@@ -48,11 +49,7 @@ def test_it_corrects_a_field_and_a_span_and_fills_an_empty_field(tmp_path):
 
 @pytest.mark.parametrize("value", ["", "13"])
 def test_the_api_gives_a_choice_as_rows_and_takes_its_correction(value):
-    settings = {
-        "scorer": {"encoder": "none"},
-        "agents": {"me": {"trusted": True, "asks": "choice"}},
-    }
-    result = veriroute.fuse(VOTES, DOCUMENTS, settings=settings)
+    result = veriroute.fuse(VOTES, DOCUMENTS, settings=CHOOSER)
     rows = result.questions(3, agent="me")
     shown = sorted(sorted(own) for _, own in rows.groupby("question")["value"])
     assert shown == [[""], ["13", "14"], ["Mira", "Mira"]]
@@ -61,3 +58,15 @@ def test_the_api_gives_a_choice_as_rows_and_takes_its_correction(value):
     assert (
         accepted.query(f"doc_id == '{row.doc_id}' and attribute == 'total'")["value"].item() == "12"
     )
+
+
+def test_the_api_records_that_a_field_is_empty_and_asks_no_more():
+    def empty(result):
+        return result.questions(9, agent="me").query("value == ''")["id"].tolist()
+
+    result = veriroute.fuse(VOTES, DOCUMENTS, settings=CHOOSER)
+    (field,) = empty(result)
+    answered = result.answer({field: False}, agent="me")
+    again = veriroute.fuse(VOTES, DOCUMENTS, verdicts=answered.verdicts, settings=CHOOSER)
+    assert empty(answered) == empty(again) == []
+    assert len(again.facts) == len(result.facts)

@@ -6,7 +6,7 @@ from tests.agents.doubts import doubts_about
 from tests.agents.mock_llm import YES, Reply
 from tests.support.bench import Bench, Clock
 from tests.support.builders import settings_with
-from veriroute.agents.rounds import trouble_of
+from veriroute.agents.builtin import trouble_of
 from veriroute.assigner.tables import LEDGER
 from veriroute.messages.tasks import Grant
 from veriroute.runtime.home import Home

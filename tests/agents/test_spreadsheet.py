@@ -1,8 +1,8 @@
 """`benchmarks/spreadsheet.py` takes the same trip through LibreOffice."""
 
 import json
-import os
 import zipfile
+from datetime import UTC, datetime
 
 import pytest
 from python_calamine import CalamineWorkbook
@@ -30,8 +30,9 @@ def rows_of(file):
     return [dict(zip(header, row, strict=True)) for row in rows]
 
 
-def save(file, rows):
+def save(file, rows, at=None):
     with Workbook(file, {"strings_to_formulas": False}) as book:
+        book.set_properties({"created": at} if at else {})
         page = book.add_worksheet()
         for number, row in enumerate([list(rows[0]), *(row.values() for row in rows)]):
             page.write_row(number, 0, row)
@@ -182,13 +183,14 @@ def test_answers_and_corrections_reach_the_facts_once(tmp_path, asks):
     rows = rows_of(file)
     kept = [row | {"Right value": truth[row["Document"]]} for row in reversed(rows)]
     kept = [row for row in kept if row["Document"] != "d0"]
-    first = save(tmp_path / "first.xlsx", kept)
-    os.utime(first, (1e9, 1e9))
+    first = save(tmp_path / "first.xlsx", kept, datetime(2020, 1, 1, tzinfo=UTC))
     expected = {doc: value for doc, value in truth.items() if doc != "d0"}
     assert imported(first) == imported(first) == (expected, len(rows))
     revised = [row | {"Right value": "Code"} for row in kept if row["Document"] == "d1"]
     expected["d1"] = "Code"
-    assert imported(save(file, revised)) == imported(first) == (expected, len(rows))
+    assert imported(save(file, revised)) == (expected, len(rows))
+    first.touch()  # as when it is saved from a mail
+    assert imported(first) == (expected, len(rows))
     command(home, "delete", "d1")
     assert command(home, "spreadsheet", "import", "team", file).stdout.startswith("0 new")
 

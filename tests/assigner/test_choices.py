@@ -12,6 +12,7 @@ from tests.support.bench import Bench, Clock
 from tests.support.builders import candidate, said, scored, settings_with
 from veriroute.assigner.service import Assigner
 from veriroute.assigner.tables import LEDGER, TASKS
+from veriroute.core.examples import Example
 from veriroute.core.gain.grouping import group_rivals
 from veriroute.messages.tasks import MAX_MENTIONS, MAX_OPTIONS, Claim, Proposal, Verdict
 from veriroute.queries.opinions import shortfalls
@@ -91,10 +92,12 @@ def test_readings_and_mentions_are_one_question_for_one_unit_and_can_be_revised(
         (["1", "2"], {}, "at most one"),
         (["1"], {"unticked": ["1.2"]}, "no mention"),
         ([], {"values": [Proposal(value=" ")]}, "blank"),
+        (["1"], {"values": [Proposal(value="６")]}, "on offer"),
+        (["1"], {"values": [Proposal(value="7")]}, "not both"),
     ],
 )
 def test_an_answer_that_does_not_fit_its_task_is_refused(desk, picked, more, cause):
-    one = desk().show(scored([0.5, 0.4], TOTALS))
+    one = desk(attributes={"total": {"single_valued": True}}).show(scored([0.5, 0.4], TOTALS))
     one.answer(one.claim()[0], *picked, **more)
     assert cause in one.assigner.sent("dead-letters")[0].cause
     assert {basis for _, basis in one.facts().values()} == {"votes"}
@@ -128,8 +131,18 @@ def test_a_held_question_that_is_settled_drops_out_but_a_late_answer_counts(desk
 
 def test_a_claim_by_document_takes_its_other_good_questions_too(desk):
     one = desk({"max_open": 1})
-    one.show(scored([0.4, 0.5, 0.4, 0.1], [NAMES[0], NAMES[3], NAMES[4], candidate("x")]))
+    one.show(
+        scored([0.4, 0.5, 0.4, 0.1], [NAMES[0], NAMES[3], NAMES[4], candidate("x")]),
+        scored([0.4], [candidate("y")], doc_id="e"),
+    )
     assert [task.value for task in one.claim(by_document=True)] == ["Mira", "Oslo", "Holt"]
+    # What one reader holds leaves `max_open` to the others.
+    assert [task.value for task in one.show().claim(by_document=True, person="Bo")] == ["y"]
+
+
+def test_the_only_document_is_read_in_one_pass(desk):
+    one = desk({"max_open": 1}).show(scored([0.5, 0.1], [NAMES[0], NAMES[3]]))
+    assert len(one.claim(by_document=True)) == 2
 
 
 def test_two_people_read_different_documents(desk):
@@ -153,6 +166,8 @@ def test_a_second_opinion_needs_another_person_and_a_tie_a_third(desk):
     one = desk(attributes={"total": {"opinions": 2}}).show(scored([0.5, 0.4], TOTALS))
     one.answer(one.claim(person="Ann")[0], "2")
     assert one.facts()["6"] == (True, "evidence")
+    case = one.resolver.view.get(CASES, "d")
+    assert not Example.of(case.scored.tally, case.judged, one.settings).known.any()
     assert one.claim(person="Ann") == one.claim() == []
     assert [(s.needed, s.known) for s in shortfalls(one.settings, one.ledger)] == [(2, 1)]
     one.answer(one.claim(person="Bo")[0], "1")
@@ -221,4 +236,12 @@ def test_questions_stay_small_however_the_spans_chain(seed):
         own = [spans[i].value for i in np.flatnonzero(question == number)]
         assert len(own) <= MAX_MENTIONS
         assert len(set(own)) <= MAX_OPTIONS
-    assert len(set(question)) < 50
+    assert len(set(question)) < 80
+
+
+def test_a_chain_of_overlaps_does_not_join_unrelated_values():
+    text = "Volga Canal, Kazakh Republic"
+    places = [(0, 5), (0, 11), (6, 19), (13, 28), (20, 28)]
+    spans = [candidate(f"c{a}-{b}", a, b, value=text[a:b]) for a, b in places]
+    question = group_rivals(spans, np.array([0.9, 0.4, 0.1, 0.9, 0.2]), [None] * 5)
+    assert question[0] == question[1] != question[3] == question[4]

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from veriroute.core.candidates.mentions import find_mention
+from veriroute.core.candidates.mentions import find_mention, nearest_mention
 from veriroute.messages.identity import candidate_id, digest
 
 
@@ -46,3 +46,29 @@ def test_a_whole_word_goes_before_an_earlier_part_of_one(value, mention):
     text = "㍿ parties of art in New\n York, ｶﾞｽ on the Straße"
     start = text.index(mention)
     assert find_mention(value, text) == (start, start + len(mention.strip()))
+
+
+@pytest.mark.parametrize(
+    ("value", "text", "start"),
+    [
+        ("3", "Lamp $435.30", None),
+        ("435", "Lamp $435.30", None),
+        ("30", "Lamp $435.30 x30", 14),
+        ("240", "1,240.00 or 1.240,00", None),
+        ("9.00", "RM19.00", None),
+        ("3", "４３５円", None),
+        ("12.5", "125 kg", None),
+        ("$4", "$45", None),
+        ("1240.00", "$1,240.00", 1),
+        ("2", "sizes 1,2,3", 8),
+        ("2", "lamp,2,39.90", 5),
+        ("3", "全13巻の第3巻", 6),
+        ("3", "It is 3.", 6),
+    ],
+)
+def test_a_part_of_a_longer_number_is_no_mention(value, text, start):
+    assert (find_mention(value, text) or [None])[0] == start
+
+
+def test_a_correction_goes_into_a_number_only_where_it_was_placed():
+    assert [nearest_mention("3", "$435.30 for 3", near) for near in (1, 2)] == [12, 2]

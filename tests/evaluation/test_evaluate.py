@@ -79,11 +79,23 @@ def test_with_an_encoder_the_routing_is_reported_for_each_alpha(data, monkeypatc
     monkeypatch.setattr(evaluate, "_ALPHAS", [1.0])  # each costs two trainings
     (data / "veriroute.toml").write_text(f'[scorer]\nencoder = "{ENCODER}"\nalpha = 0.3\n')
     monkeypatch.setenv("VERIROUTE_ENSEMBLE__METHOD", "simple")
-    result = json.loads(veriroute("evaluate", data, "--json", "--alpha-sweep"))
+    report = data.with_name("report.html")
+    result = json.loads(veriroute("evaluate", data, "--json", "--alpha-sweep", "--report", report))
+    for score in result["routing"].values():
+        assert f"{100 * score['accuracy']:.1f}" in report.read_text().partition("<h2>Routing")[2]
     assert list(result["routing"]) == ["random", "affinity"]
     assert 0.5 < result["routing"]["random"]["accuracy"] < 0.8
     sweep = {row["alpha"]: row["accuracy"] for row in result["alpha_sweep"]}
     assert (list(sweep), sweep[0.3]) == ([0.3, 1], result["routing"]["affinity"]["accuracy"])
+
+
+def test_a_plan_gets_more_from_choices_than_from_as_many_yes_or_no(data):
+    def planned(asks):
+        settings = f'scorer.encoder = "none"\n[agents.expert]\ntrusted = true\nasks = "{asks}"'
+        (data / "veriroute.toml").write_text(settings)
+        return json.loads(veriroute("plan", data, "--budget", 20, "--json"))["budgets"][-1]["f1"]
+
+    assert planned("choice") > planned("yes-no")
 
 
 def test_a_report_with_nowhere_to_go_is_refused_before_any_work(data):

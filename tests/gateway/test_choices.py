@@ -7,6 +7,8 @@ from playwright.sync_api import expect
 from tests.gateway.reviewing import on_screen, review, select
 from tests.gateway.site import EXPERT, PHONE, answer, claim, claim_one, spans, totals
 from tests.support.processes import eventually
+from veriroute.agents.http import AgentClient
+from veriroute.messages.tasks import Proposal
 
 CHOOSER = {"expert": EXPERT | {"asks": "choice"}}
 
@@ -32,6 +34,7 @@ def test_a_choice_is_answered_and_revised_over_http_and_a_misfit_is_refused(star
         ({"picked": ["4"]}, "no option"),
         ({"picked": ["1", "2"]}, "at most one"),
         ({"values": [{"value": " "}]}, "blank"),
+        ({"picked": [ids["10"]], "values": [{"value": "70"}]}, "on offer"),
         ({"values": [{"value": "11", "start": 0, "end": 2}]}, "11"),
     ]:
         refusal = answer(client, task, True, **misfit)
@@ -42,6 +45,22 @@ def test_a_choice_is_answered_and_revised_over_http_and_a_misfit_is_refused(star
     site.settle()
     assert sorted(settled(site)) == [("10", False), ("70", True), ("90", False)]
     assert site.account().charged == 1
+
+
+def test_a_value_that_is_added_to_a_pick_stands_beside_it_until_the_answer_is_revised(start):
+    site = start(totals("d", 10, 70), agents=CHOOSER)
+
+    def accepted():
+        return sorted(fact["value"] for fact in site.facts("accepted"))
+
+    with AgentClient(site.url, site.token("agent", "expert")) as client:
+        task = next(client.tasks())
+        client.choose(task, ["1"], values=[Proposal(value="90")])
+        eventually(lambda: accepted() == ["10", "90"])
+        exported = site.operator.get("export", params={"by": "document"}).json()
+        assert sorted(map(str, exported["output"]["total"])) == ["10", "90"]
+        client.choose(task, values=[Proposal(value="90")])
+        eventually(lambda: accepted() == ["90"])
 
 
 def test_a_field_takes_a_digit_none_or_the_right_value_and_undo_replaces_each(start, sign_in):

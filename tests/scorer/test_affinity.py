@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.support.builders import said, settings_with
+from tests.support.builders import said, settings_with, trusting
 from tests.support.encoder import cities_and_foods, encoder_settings, fused_from, tally_on
 from veriroute.core.examples import Example
 from veriroute.core.reliability.affinity import shares_of, who_was_right
@@ -52,7 +52,7 @@ def test_a_trusted_agent_is_right_wherever_the_truth_is_known():
         said("crowd", False, "d/0"),
         said("crowd", True, "d/1"),
     ]
-    example = Example.of(tally_on("ab", ["a", "b"]), evidence, {"expert"})
+    example = Example.of(tally_on("ab", ["a", "b"]), evidence, trusting("expert"))
     right = who_was_right(example, ["crowd", "expert", "llm"], frozenset({"expert"}))
     np.testing.assert_array_equal(right, [[0, 1, NAN], [NAN, NAN, NAN]])
 

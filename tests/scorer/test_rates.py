@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import logit
 
-from tests.support.builders import candidate, said, settings_with
+from tests.support.builders import candidate, said, settings_with, trusting
 from veriroute.core.examples import Example
 from veriroute.core.reliability.rates import AgentRates, fit_rates
 from veriroute.core.reliability.record import split_yes
@@ -141,7 +141,9 @@ def test_only_the_last_untrusted_yes_or_no_on_known_truth_counts():
         said("crowd", True, "c2", override=True),
         said("crowd", True, "c3"),
     ]
-    fitted = fit_rates([Example.of(tally, evidence, {"expert"})], [np.full(4, 0.5)], SETTINGS)
+    fitted = fit_rates(
+        [Example.of(tally, evidence, trusting("expert"))], [np.full(4, 0.5)], SETTINGS
+    )
     assert {agent: record.answers for agent, record in fitted.records.items()} == {"crowd": 1}
     assert fitted.records["crowd"].habit[0] > 0
 
@@ -164,7 +166,9 @@ def rates_from_verdicts(world, answers, picked, task=None):
         for agent, verdicts in (("expert", world.truth), ("crowd", answers))
         for index in picked
     ]
-    example = Example.of(msgspec.structs.replace(world.tally, gold=None), evidence, {"expert"})
+    example = Example.of(
+        msgspec.structs.replace(world.tally, gold=None), evidence, trusting("expert")
+    )
     fitted = fit_rates([example], [world.priors], SETTINGS)
     return fitted.on(world.tally, world.priors, SETTINGS)[0]["crowd"]
 

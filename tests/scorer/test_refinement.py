@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support.builders import candidate, said, settings_with
+from tests.support.builders import candidate, said, settings_with, trusting
 from tests.support.encoder import cities_and_foods, encoder_settings, fused_from, tally_on
 from veriroute.core.examples import Example, sample_weights
 from veriroute.core.text.refinement import Encoded, try_text
@@ -126,7 +126,7 @@ def test_partial_empty_and_lost_examples_do_not_stop_a_fit(examples, features, t
     partial = tally_on("Rome or beans", [(0, 4), (8, 13)], texts, "partial")
     more = [
         *examples,
-        Example.of(partial, [said("expert", True, "partial/0")], {"expert"}),
+        Example.of(partial, [said("expert", True, "partial/0")], trusting("expert")),
         Example.of(tally_on("nothing", [], texts, "empty", gold=[])),
         Example.of(tally_on("lost", [(0, 4)], doc_id="lost", gold=[0])),
     ]
@@ -160,7 +160,7 @@ def test_features_that_can_only_be_memorised_never_earn_a_place(seed):
 def test_trusted_verdicts_count_in_a_comparison_only_as_audits():
     audit = Audit(probability=0.1, confidence=0.5, accepted=True)
     evidence = [said("expert", True, "d/0"), said("expert", False, "d/1", audit=audit)]
-    example = Example.of(tally_on("abc", ["a", "b", "c"]), evidence, {"expert"})
+    example = Example.of(tally_on("abc", ["a", "b", "c"]), evidence, trusting("expert"))
     assert sample_weights([example])[0].tolist() == pytest.approx([0, 1, 0])
 
 

@@ -10,6 +10,10 @@ def settings_with(**sections):
     return Settings(**{"scorer": {"encoder": "none"}, **sections})
 
 
+def trusting(agent):
+    return settings_with(agents={agent: {"trusted": True}})
+
+
 def candidate(name, start=None, end=None, attribute="depth", systems=("a",), value=None):
     return Candidate(
         id=name,

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tests.support.bench import Bench
-from tests.support.builders import candidate, said, settings_with
+from tests.support.builders import candidate, said, settings_with, trusting
 from veriroute.core.candidates.voters import with_systems
 from veriroute.core.examples import Example
 from veriroute.core.model_files import DamagedModelError
@@ -43,7 +43,7 @@ def test_a_challenger_misled_by_bad_verdicts_is_not_promoted(training, blobs):
         Example.of(
             msgspec.structs.replace(example.tally, gold=None, unfound=[]),
             [said("ann", c.id not in example.tally.gold, c.id) for c in example.tally.candidates],
-            {"ann"},
+            trusting("ann"),
         )
         for example in training.examples[30:]
     ]
@@ -59,7 +59,7 @@ def test_a_challenger_misled_by_bad_verdicts_is_not_promoted(training, blobs):
 def test_models_are_compared_on_audits_and_not_on_the_routers_picks():
     def example(number, audit):
         tally = Tally(doc_id=str(number), revision="r", candidates=[candidate("c0")])
-        return Example.of(tally, [said("ann", True, audit=audit)], {"ann"})
+        return Example.of(tally, [said("ann", True, audit=audit)], trusting("ann"))
 
     audit = Audit(probability=0.1, confidence=0.5, accepted=True)
     examples = [example(number, audit if number < 50 else None) for number in range(500)]

@@ -9,10 +9,11 @@ import structlog
 from msgspec import convert
 from msgspec.structs import asdict, replace
 
+from veriroute.agents.builtin import Trouble
 from veriroute.agents.chat import request_for
 from veriroute.agents.endpoint import Endpoint, Failure, Result
 from veriroute.agents.replies import Answer, Completion, Outcome, answer_in
-from veriroute.agents.rounds import RoundsAgent, Trouble
+from veriroute.agents.rounds import RoundsAgent
 from veriroute.messages.identity import digest
 from veriroute.messages.tasks import MAX_LEASE_SECONDS, Option, Release, Task, Verdict
 from veriroute.settings.verification import AgentSettings

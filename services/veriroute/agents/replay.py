@@ -2,12 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
 from msgspec.structs import replace
 
 from veriroute.agents.builtin import BuiltinAgent
 from veriroute.core.profile.attributes import infer_attributes
 from veriroute.core.values.keys import Keys, subject_key
+from veriroute.errors import VerirouteError
+from veriroute.inputs.verdicts import read_verdicts
 from veriroute.messages.candidates import Snapshot
 from veriroute.messages.identity import attribute_name
 from veriroute.messages.tasks import MAX_PROPOSALS, Mention, Option, Proposal, Task, Verdict
@@ -15,6 +18,20 @@ from veriroute.messages.values import CollectedVerdict, Extraction
 from veriroute.settings import Settings
 
 _Slot = tuple[str, str, str]
+
+
+def recorded_verdicts(
+    file: Path, agent: str, settings: Settings
+) -> list[tuple[str, CollectedVerdict]]:
+    """The agent's own rows, or all of them if they are of one agent."""
+    rows = list(read_verdicts(file, settings, agent))
+    recorded = {row.agent for _, row in rows}
+    if agent not in recorded and len(recorded) > 1:
+        raise VerirouteError(
+            f"{file} has verdicts of {', '.join(sorted(recorded))}, and none of {agent}; "
+            "name the agent as one of them"
+        )
+    return [row for row in rows if row[1].agent == agent or len(recorded) == 1]
 
 
 class ReplayAgent(BuiltinAgent):

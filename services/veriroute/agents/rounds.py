@@ -9,16 +9,9 @@ from veriroute.messages.base import Message, Part
 from veriroute.messages.candidates import Retrain
 from veriroute.messages.tasks import Claim, Grant, Offer
 from veriroute.service import Turn
-from veriroute.service.state import Table, View
+from veriroute.service.state import Table
 
 _ASK_AGAIN_SECONDS = 60.0
-
-
-class Trouble(Part, kw_only=True):
-    """Why an agent does not answer, and whether that lasts until a person repairs it."""
-
-    cause: str
-    needs_repair: bool = False
 
 
 class Round(Part, kw_only=True):
@@ -32,16 +25,10 @@ class Round(Part, kw_only=True):
     awaited: bool = False
     more: bool = False
     judge: str = ""
-    trouble: Trouble | None = None
 
     @property
     def request(self) -> str:
         return f"round-{self.number}"
-
-
-def trouble_of(view: View, agent: str) -> Trouble | None:
-    latest = view.get(_rounds_of(agent), "all")
-    return latest.trouble if latest else None
 
 
 def _rounds_of(agent: str) -> Table[Round]:
@@ -59,8 +46,6 @@ class RoundsAgent(BuiltinAgent):
         self.lease = lease
         self._judge = judge
         self._rounds = _rounds_of(agent)
-        # What is known of its health. A new process finds out afresh.
-        self.trouble: Trouble | None = None
         self.rests_until = 0.0
 
     def round_size(self) -> int:
@@ -81,7 +66,7 @@ class RoundsAgent(BuiltinAgent):
         overdue = turn.now >= latest.asked_at + _ASK_AGAIN_SECONDS
         if turn.now >= self.rests_until and (overdue if latest.awaited else latest.more):
             self._claim(latest, turn)
-        latest.trouble = self.trouble
+        self.note_trouble(turn)
         if latest != stored:
             turn.state.put(self._rounds, "all", latest)
 

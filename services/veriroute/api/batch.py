@@ -50,7 +50,7 @@ class Batch:
     def examples(self) -> list[Example]:
         """The documents with gold, or with a trusted verdict."""
         examples = (
-            Example.of(tally, self.judged.get(tally.doc_id, ()), self.settings.trusted)
+            Example.of(tally, self.judged.get(tally.doc_id, ()), self.settings)
             for tally in self.tallies
             if tally.gold is not None or tally.collected or tally.doc_id in self.judged
         )

@@ -9,8 +9,9 @@ import pandas as pd
 from msgspec.structs import asdict, replace
 
 from veriroute.api.batch import Batch
+from veriroute.core.candidates.evidence import empty_field
 from veriroute.core.candidates.mentions import nearest_mention
-from veriroute.core.gain.doubts import doubts_of, empty_field
+from veriroute.core.gain.doubts import doubts_of
 from veriroute.core.gain.task import task_for
 from veriroute.errors import VerirouteError
 from veriroute.inputs.fields import BadRowError, as_truth, quoted, verdict_of
@@ -82,7 +83,10 @@ def verdicts_in(
     asked = {
         one.id: (tally, one)
         for tally in (scored.tally for scored in batch.scored)
-        for one in (*tally.candidates, *(empty_field(tally, a) for a in tally.usually_filled))
+        for one in (
+            *tally.candidates,
+            *(empty_field(tally.doc_id, a) for a in tally.usually_filled),
+        )
     }
     for number, row in native_rows(answers):
         try:
@@ -109,7 +113,10 @@ def _said(row: Row, candidate: Candidate, text: str) -> Iterator[Row]:
         raise BadRowError("it needs a `verdict` or a `correction`")
     verdict, right = as_truth("verdict", row.get("verdict")), row.get("correction")
     if right is None or not str(right).strip():
-        yield from [] if verdict is None or not candidate.value else [own | {"verdict": verdict}]
+        if verdict is not None and candidate.value:
+            yield own | {"verdict": verdict}
+        elif verdict is not None:  # "it has none" and "empty is right" are the same answer
+            yield {"id": candidate.id, "verdict": False}
     elif normal_form(str(right)) == normal_form(candidate.value):
         yield own | {"verdict": True}
     elif verdict:

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from veriroute.assigner.tables import Assignment
 from veriroute.core.candidates.mentions import nearest_mention
 from veriroute.inputs.fields import BadRowError, quoted
 from veriroute.inputs.validation import Text, check_value, checked_attribute
 from veriroute.messages.candidates import Candidate
 from veriroute.messages.evidence import Evidence, Judged
-from veriroute.messages.identity import attribute_name
+from veriroute.messages.identity import attribute_name, digest, normal_form
 from veriroute.messages.records import Collected
 from veriroute.messages.tasks import Proposal, Verdict
 from veriroute.messages.values import CollectedVerdict
@@ -37,6 +39,29 @@ def check_answer(task: Assignment, verdict: Verdict, text: str | None = None) ->
             raise BadRowError("the value is blank")
         checked_attribute(one.attribute or "unchanged")
         (check_value if text is None else Text(text).check)(one.value, one.start, one.end)
+        _check_no_contradiction(task, verdict, one)
+
+
+def _check_no_contradiction(task: Assignment, verdict: Verdict, one: Proposal) -> None:
+    assert task.about is not None
+    attribute = one.attribute or task.about.attribute
+    start = None if task.about.start is None else one.start
+    if mention := task.offered.get(offer_key(attribute, one.value, start)):
+        answer = verdict if start is not None else replace(verdict, unticked=[])
+        if answer.on(mention) is False:
+            raise BadRowError(f"{quoted(one.value)} is on offer, so choose it instead")
+    elif task.sole and _is_beside_a_pick(task.about, verdict, attribute):
+        raise BadRowError(f"{attribute} has one value, so choose one or give one, and not both")
+
+
+def offer_key(attribute: str, value: str, start: int | None) -> str:
+    """A digest, since a task that has ended keeps none of its document's words."""
+    return digest(attribute_name(attribute), normal_form(value), str(start))[:12]
+
+
+def _is_beside_a_pick(about: Candidate, verdict: Verdict, attribute: str) -> bool:
+    same = attribute_name(attribute) == attribute_name(about.attribute)
+    return same and about.field is not None and verdict.verdict is True
 
 
 def judgements(task: Assignment, verdict: Verdict) -> Iterator[Judged]:
@@ -74,6 +99,7 @@ def proposals(task: Assignment, verdict: Verdict, text: str) -> Iterator[Collect
                 verdict=stands,
                 person=verdict.person or task.person,
                 correction=True,
+                besides=_is_beside_a_pick(task.about, verdict, attribute),
                 subject=task.about.subject,
                 candidate=None if task.blank else task.candidate,
             )

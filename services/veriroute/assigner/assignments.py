@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 
+from veriroute.assigner.answers import offer_key
 from veriroute.assigner.backlog import Waiting
 from veriroute.assigner.tables import Assignment, Purpose
 from veriroute.core.gain.task import as_choice, numbered_mentions, task_for
 from veriroute.messages.candidates import Candidate
+from veriroute.messages.identity import attribute_name
 from veriroute.messages.rates import Audit
 from veriroute.settings import Settings
 
@@ -51,6 +53,12 @@ def new_assignment(
             item=first.item,
             field=first.field,
         ),
+        offered={
+            offer_key(doubt.candidate.attribute, doubt.candidate.value, start): mention
+            for mention, doubt in (mentions or {"1.1": waiting.doubt}).items()
+            for start in (None, doubt.candidate.start)
+        },
+        sole=bool(settings.attribute(attribute_name(first.attribute)).single_valued),
         worth=waiting.doubt.weights[agent],
         blank=not first.value,
         place=task.context_start + len(task.before),

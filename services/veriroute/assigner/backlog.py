@@ -100,8 +100,10 @@ class Backlog:
             del found[count:]
         return found
 
-    def best_worth(self, agent: str) -> float:
-        return -next(self._state.ranked(_ranking(agent, "doubts")), ("", 0.0))[1]
+    def best_worth(self, agent: str, outside: str | None = None) -> float:
+        """Of all that waits, or of what is `outside` one document."""
+        ranked = self._state.ranked(_ranking(agent, "doubts"))
+        return next((-order for doc_id, order in ranked if doc_id != outside), 0.0)
 
     def reindex(self) -> None:
         for doc_id, entry in self._changed.items():

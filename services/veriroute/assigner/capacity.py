@@ -70,9 +70,9 @@ class Capacity:
         settings, account = self.settings.agents[agent], self.account(agent)
         if account.away or (self.draining and self.now < account.rests_until):
             return 0
-        # Offers that wait for a second person must not keep the first from working.
-        unrestricted = account.offered - account.restricted + account.claimed
-        room = max_open(settings) - unrestricted if most is None else most
+        # Neither offers that wait for a second person nor a reader's document keep others idle.
+        taken = account.offered - account.restricted + account.claimed - account.reading
+        room = max_open(settings) - taken if most is None else most
         if settings.capacity is not None:
             released = math.ceil(settings.capacity * self._released(settings.per, settings.paced))
             room = min(room, released - account.charged - account.offered)

@@ -13,7 +13,7 @@ from veriroute.assigner.tables import (
     offers_to,
     receipt_key,
 )
-from veriroute.messages.tasks import Claim, Grant
+from veriroute.messages.tasks import MAX_CLAIM, Claim, Grant
 
 _RECEIPT_SECONDS = 3600
 _NEARLY_AS_GOOD = 0.5
@@ -69,13 +69,13 @@ def _extra(claim: Claim, doc_id: str, count: int, dispatcher: Dispatcher) -> Ite
     An untrusted agent gets none, or the documents that only test it would stand out.
     """
     backlog, settings = dispatcher.backlog, dispatcher.settings
-    if claim.agent not in settings.trusted:
+    if claim.agent not in settings.trusted or count <= 0:
         return
-    spare = dispatcher.capacity.room(claim.agent, count) * (1 - settings.assigner.audit_share)
-    least = _NEARLY_AS_GOOD * backlog.best_worth(claim.agent)
+    spare = dispatcher.capacity.room(claim.agent, MAX_CLAIM) * (1 - settings.assigner.audit_share)
+    least = _NEARLY_AS_GOOD * backlog.best_worth(claim.agent, outside=doc_id)
     for waiting in sorted(
         backlog.queued(backlog.entry(doc_id), claim.agent, "doubts"), key=lambda w: w.order
-    )[: round(spare)]:
+    )[: min(round(spare), count)]:
         worthwhile = -waiting.order >= least and not waiting.doubt.not_for
         if worthwhile and (task := dispatcher.offer(waiting, claim.agent, "doubt")):
             yield task

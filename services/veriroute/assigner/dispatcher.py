@@ -236,7 +236,9 @@ class Dispatcher:
             self.end(task, "withdrawn")
             return False
         self.capacity.charge(task)
-        self.capacity.account(task.agent).claimed += 1
+        account = self.capacity.account(task.agent)
+        account.claimed += 1
+        account.reading += by_document
         self.note_activity(task.agent, person)
         task.state, task.person, task.by_document = "claimed", person, by_document
         self.state.rank(offers_to(task.agent), task.id, None)
@@ -259,6 +261,7 @@ class Dispatcher:
             self.capacity.reserve(task, -1)
         else:
             account.claimed -= 1
+            account.reading -= task.by_document
             account.expired += state == "expired"
         if task.charged_in is None:
             account.checks -= task.purpose != "doubt"

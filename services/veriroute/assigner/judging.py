@@ -34,7 +34,7 @@ def judge(dispatcher: Dispatcher, verdict: Verdict) -> None:
         return None
     _count_answer(dispatcher, task, verdict)
     dispatcher.turn.outgoing.extend(judgements(task, verdict))
-    if entry and verdict.values != (task.verdict.values if task.verdict else []):
+    if entry and (verdict.values or (task.verdict and task.verdict.values)):
         dispatcher.turn.outgoing.extend(
             proposals(task, verdict, dispatcher.text(entry.latest.revision) or "")
         )

@@ -23,7 +23,9 @@ class Assignment(Part, kw_only=True):
 
     A choice has its `members`' ids, and the `audits` among them, by mention. `about` is the first
     candidate without its value, which is `blank` for an empty field, and `place` where it is in
-    the text. One that was `waived` ended uncharged while its holder may still have it in view.
+    the text. `offered` leads from the digests of its values to their mentions, and a `sole` value
+    is of a field that the settings call single. One that was `waived` ended uncharged while its
+    holder may still have it in view.
     """
 
     id: str
@@ -47,6 +49,8 @@ class Assignment(Part, kw_only=True):
     members: dict[str, str] = {}
     audits: dict[str, Audit] = {}
     about: Candidate | None = None
+    offered: dict[str, str] = {}
+    sole: bool = False
     blank: bool = False
     place: int = 0
     worth: float = 0.0
@@ -75,7 +79,8 @@ class Assignment(Part, kw_only=True):
 class Account(Part, kw_only=True):
     """One agent's tasks: those `charged` in this `period`, those open, and totals for all time.
 
-    `restricted` counts the offers that not everyone may claim, and `people` names the first few.
+    `restricted` counts the offers that not everyone may claim, and `reading` the leases that were
+    taken by document. `people` names the first few who worked.
     `probation_probes` are the checks outside the usual share: an untrusted agent's first tests, or
     the audits from which the first model learns.
     """
@@ -93,6 +98,7 @@ class Account(Part, kw_only=True):
     last_claim_at: float = 0.0
     idle: bool = False
     restricted: int = 0
+    reading: int = 0
     people: list[str] = []
     away: bool = False
     rests_until: float = 0.0

@@ -1,7 +1,7 @@
 """Training examples: documents with whatever is known to be true of their candidates."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
@@ -14,6 +14,7 @@ from veriroute.core.belief.trust import settled_truth
 from veriroute.messages.candidates import Tally
 from veriroute.messages.evidence import Evidence
 from veriroute.messages.identity import unit_interval
+from veriroute.settings import Settings
 
 FOLDS = 5
 DRAWN, ROUTED, COLLECTED = range(3)  # how a label came to be known
@@ -40,15 +41,18 @@ class Example:
 
     @classmethod
     def of(
-        cls, tally: Tally, evidence: Sequence[Evidence] = (), trusted: Collection[str] = ()
+        cls, tally: Tally, evidence: Sequence[Evidence] = (), settings: Settings | None = None
     ) -> "Example":
-        """`evidence` adds to the verdicts that were collected with the tally."""
+        """`evidence` adds to the tally's own verdicts. Without `settings`, nobody is trusted."""
         evidence = [*tally.collected, *evidence]
         verdicts, gold = by_candidate(evidence), tally.gold_truth()
         truth = np.array(gold, dtype=float)
         for index, candidate in enumerate(tally.candidates):
             if own := verdicts.get(candidate.id):
-                known = settled_truth(own, trusted if gold[index] is None else ())
+                known = settled_truth(own, ())
+                if settings and gold[index] is None:
+                    needed = settings.attribute(candidate.attribute).opinions
+                    known = settled_truth(own, settings.trusted, needed)
                 truth[index] = truth[index] if known is None else known
         return cls(tally, truth, evidence)
 

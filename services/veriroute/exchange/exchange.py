@@ -69,8 +69,9 @@ class Exchange:
         return [lease.task for lease in leases if lease.task and lease.person == self._holder]
 
     def out_of_reach(self) -> int:
-        """The agent's open tasks that the holder cannot claim."""
-        return self._account.claimed + self._account.offered - len(self._offers())
+        """The agent's tasks that count toward `max_open`, and that the holder cannot claim."""
+        account = self._account
+        return account.claimed - account.reading + account.offered - len(self._offers())
 
     def renew(self, lease: float) -> list[Task]:
         held = self.held()

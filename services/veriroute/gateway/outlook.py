@@ -70,7 +70,7 @@ def _prospect(home: Home, capacity: Capacity, agent: str, person: str | None) ->
         return "capacity_used"
     if capacity.money_left() < settings.cost and home.settings.assigner.budget_per != "window":
         return "budget_used"
-    if not waiting or account.claimed >= max_open(settings):
+    if not waiting or account.claimed - account.reading >= max_open(settings):
         return "held"
     by_the_clock = {settings.per, home.settings.assigner.budget_per} & {"hour", "day"}
     return "paced" if by_the_clock and capacity.room(agent) == 0 else "soon"

@@ -43,7 +43,8 @@ class CollectedVerdict(Extraction, kw_only=True):
     """A verdict that was given outside any task. A `correction` also proposes its value.
 
     `candidate` is a fact's id: that of the value itself or, for a correction, of the one that it
-    replaces. It tells which item a cell belongs to.
+    replaces. It tells which item a cell belongs to. A value that was given `besides` one that
+    its agent chose shows that their place has several.
     """
 
     agent: Name
@@ -52,3 +53,4 @@ class CollectedVerdict(Extraction, kw_only=True):
     person: str | None = None
     correction: bool = False
     candidate: str | None = None
+    besides: bool = False

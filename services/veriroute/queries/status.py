@@ -4,7 +4,7 @@ import time
 
 from msgspec import Struct
 
-from veriroute.agents.rounds import Trouble, trouble_of
+from veriroute.agents.builtin import Trouble, trouble_of
 from veriroute.assigner.capacity import Capacity
 from veriroute.assigner.tables import LEDGER, WAITING_SINCE, Ledger
 from veriroute.core.belief.estimate import Estimate
@@ -183,7 +183,7 @@ def _agent(name: str, capacity: Capacity, card: Card, journal: Journal, view: Vi
         weight=record.weight if record else None,
         tested=record.answers if record else 0,
         changed_at=journal.agent_changes.get(name),
-        trouble=trouble_of(view, name) if agent.kind == "llm" else None,
+        trouble=trouble_of(view, name) if agent.kind != "external" else None,
     )
 
 

@@ -3,13 +3,15 @@
 from functools import partial
 from pathlib import Path
 
-from veriroute.agents.replay import ReplayAgent
+import structlog
+
+from veriroute.agents.builtin import BrokenAgent
+from veriroute.agents.replay import ReplayAgent, recorded_verdicts
 from veriroute.errors import VerirouteError
 from veriroute.ingest.reader import FolderReader
 from veriroute.ingest.release import Downstream
 from veriroute.ingest.service import Ingest
 from veriroute.ingest.tables import PROGRESS
-from veriroute.inputs.verdicts import read_verdicts
 from veriroute.messages.tasks import Grant, Offer
 from veriroute.runtime.dead_letters import LetterKeeper
 from veriroute.runtime.home import Home
@@ -21,6 +23,8 @@ from veriroute.trainer.tables import LABELS
 
 PIPELINE = ("reader", "ingest", "ensemble", "scorer", "resolver", "assigner", "trainer")
 UPKEEP = ("letters", "scrubber")  # on Kafka, they run beside the assigner
+
+log = structlog.get_logger()
 
 
 def builtin_agents(settings: Settings) -> list[str]:
@@ -79,15 +83,11 @@ def _agent(name: str, settings: Settings) -> Service:
         from veriroute.agents.llm import LlmAgent  # its client takes a second to import
 
         return LlmAgent(name, agent)
-    rows = list(read_verdicts(agent.file, settings, name))
-    recorded = {row.agent for _, row in rows}
-    if name not in recorded and len(recorded) > 1:
-        raise VerirouteError(
-            f"{agent.file} has verdicts of {', '.join(sorted(recorded))}, and none of {name}; "
-            "name the agent as one of them"
-        )
-    own = (row for row in rows if row[1].agent == name or len(recorded) == 1)
-    return ReplayAgent(name, own, settings)
+    try:
+        return ReplayAgent(name, recorded_verdicts(agent.file, name, settings), settings)
+    except VerirouteError as error:
+        log.error("the agent cannot read its file", agent=name)
+        return BrokenAgent(name, f"{error}.")
 
 
 def _share_resolved(view: View) -> float:

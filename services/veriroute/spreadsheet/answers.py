@@ -2,6 +2,9 @@
 
 import re
 import time
+import zipfile
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +20,7 @@ from veriroute.spreadsheet.questions import ANSWER, CONTEXT, ID, RIGHT_VALUE, VA
 from veriroute.spreadsheet.row_ids import RowId, seal_of
 
 _NEEDED = (VALUE, ANSWER, RIGHT_VALUE, ID)
+_MODIFIED = re.compile(rb":modified\b[^<>]{0,200}>([^<>]{1,40})<")
 
 
 class ReadRows(NamedTuple):
@@ -29,10 +33,11 @@ class ReadRows(NamedTuple):
 
 def read_answers(file: Path, agent: str) -> ReadRows:
     """The answers date from when the file was saved, so an older copy revises none."""
-    saved_at = min(file.stat().st_mtime, time.time())
+    rows = _rows(file)
+    saved_at = min(_saved_at(file), time.time())
     given: dict[str, dict[Entry, int]] = {}
     unanswered, refusals = 0, []
-    for number, row in _rows(file):
+    for number, row in rows:
         entered = any(_text(row, name) for name in (ANSWER, RIGHT_VALUE, WRONG_PLACES))
         if not entered and _has_own_value(row):
             unanswered += bool(_text(row, ID))
@@ -50,6 +55,14 @@ def read_answers(file: Path, agent: str) -> ReadRows:
         else:
             verdicts[f"row {number}"] = entry.as_verdict(agent, task, saved_at)
     return ReadRows(verdicts, unanswered, refusals)
+
+
+def _saved_at(file: Path) -> float:
+    """As the program that saved it noted, since copying or mailing a file renews its own time."""
+    with zipfile.ZipFile(file) as book, suppress(KeyError, ValueError, zipfile.BadZipFile):
+        if noted := _MODIFIED.search(book.read("docProps/core.xml")):
+            return datetime.fromisoformat(noted[1].decode()).timestamp()
+    return file.stat().st_mtime  # some programs note nothing
 
 
 def _rows(file: Path) -> list[tuple[int, dict[str, Any]]]:

@@ -172,7 +172,7 @@ class Trainer(Service):
     def _example(self, labels: Labels | None) -> Example | None:
         if labels is None or labels.tally is None:
             return None
-        return Example.of(labels.tally, labels.evidence, self._settings.trusted)
+        return Example.of(labels.tally, labels.evidence, self._settings)
 
     def _examples(self, journal: Journal, turn: Turn) -> list[Example]:
         """All of them, or past a size at which more would only cost time, a fixed sample."""

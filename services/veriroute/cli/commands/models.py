@@ -76,7 +76,7 @@ def compare_models(
     with existing_home(home, config) as opened:
         settings, features = opened.settings, FeatureCache(opened.settings, opened.texts)
         examples = [
-            Example.of(labels.tally, labels.evidence, settings.trusted)
+            Example.of(labels.tally, labels.evidence, settings)
             for _, labels in opened.view.scan(LABELS)
             if labels.tally
         ]

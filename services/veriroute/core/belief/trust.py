@@ -17,13 +17,19 @@ def opinions(evidence: Sequence[Evidence], trusted: Collection[str]) -> list[Evi
     return list({item.voice: item for item in in_order}.values())
 
 
-def settled_truth(evidence: Sequence[Evidence], trusted: Collection[str]) -> bool | None:
-    """What one candidate's verdicts settle: the last override, else the trusted majority."""
+def settled_truth(
+    evidence: Sequence[Evidence], trusted: Collection[str], needed: int = 1
+) -> bool | None:
+    """What one candidate's verdicts settle: the last override, else a majority of enough people."""
     overrides = [item for item in evidence if item.override]
     if overrides and (ruling := max(overrides, key=lambda item: item.at).verdict) is not None:
         return ruling
     votes = Counter(item.verdict for item in opinions(evidence, trusted))
-    return None if votes[True] == votes[False] else votes[True] > votes[False]
+    return (
+        None
+        if votes[True] == votes[False] or votes.total() < needed
+        else votes[True] > votes[False]
+    )
 
 
 def overrules_unseen(ruling: Evidence, earlier: Sequence[Evidence], seen: int) -> bool:

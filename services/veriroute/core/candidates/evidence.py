@@ -1,12 +1,13 @@
 """Collected verdicts, as evidence on a document's candidates."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
 from veriroute.core.candidates.merging import Candidates, Placed
-from veriroute.messages.candidates import Candidate
+from veriroute.messages.candidates import Candidate, Snapshot
 from veriroute.messages.evidence import Evidence
+from veriroute.messages.identity import digest
 from veriroute.messages.values import UNSTATED, CollectedVerdict
 
 Judgement = tuple[CollectedVerdict, Placed]
@@ -74,3 +75,18 @@ def evidence_of(judgements: Sequence[Judgement], found: Candidates) -> list[Evid
         Evidence(candidate=key, agent=agent, verdict=item.verdict, score=item.score, person=person)
         for (key, agent, person), item in standing.items()
     ]
+
+
+def empty_field(doc_id: str, attribute: str) -> Candidate:
+    """What is asked about where no system gave a value."""
+    return Candidate(id=digest(doc_id, attribute), attribute=attribute, value="")
+
+
+def on_empty_fields(snapshot: Snapshot, attributes: Iterable[str]) -> Iterator[Evidence]:
+    """The verdicts that name one by its id, to say that it has no value."""
+    ids = {empty_field(snapshot.doc_id, name).id for name in attributes if snapshot.collected}
+    for one in snapshot.collected:
+        if one.candidate in ids and one.attribute == UNSTATED:
+            yield Evidence(
+                candidate=one.candidate, agent=one.agent, verdict=one.verdict, person=one.person
+            )

@@ -3,11 +3,13 @@
 Fusion, the encoder, reviewers and exports all ask here, so they see the same mention.
 """
 
+import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import accumulate
 
-import numpy as np
 from ahocorasick import Automaton
 
 from veriroute.messages.candidates import Candidate
@@ -17,24 +19,38 @@ Offsets = tuple[int, int]
 CONTEXT = 12
 # Longer values would bloat the automaton, and a plain search for them takes long strides.
 _SHORT = 64
+_LONGEST_NUMBER = 40
+_NUMERALS = re.compile(r"\d+(?:[.,]\d+)*")
+_NUMBER = re.compile(
+    r"\d+(?:[.,]\d+)?|\d{1,3}(?:,\d\d)*(?:,\d{3})+(?:\.\d+)?|\d{1,3}(?:\.\d{3})+(?:,\d+)?"
+)
+_DECIMALS = re.compile(r"[.,](\d{1,2}|\d{4,})$")
 
 
-def find_mentions(values: Iterable[str], text: str) -> dict[str, Offsets]:
+def find_mentions(
+    values: Iterable[str], text: str, within: Offsets | None = None
+) -> dict[str, Offsets]:
     """Each value's first mention as a whole word, else anywhere, else in another spelling.
 
-    Spellings may differ in width, case, white space and punctuation. One pass serves all values.
+    Spellings may differ in width, case, white space and punctuation. A part of a longer number is
+    no mention. One pass serves all values.
     """
-    values = set(values)
-    found = _exact(values, text)
+    values, (low, high) = set(values), within or (0, len(text))
+    part = text[low:high]
+    found = _first(values, part, text, lambda start, end: (low + start, low + end))
     if missing := values.difference(found):
-        table = {ord(character): _fold(character) for character in set(text).union(*missing)}
+        table = {ord(character): _fold(character) for character in set(part).union(*missing)}
+        ends = list(accumulate(map(len, map(table.__getitem__, map(ord, part)))))
+
+        def unfolded(start: int, end: int) -> Offsets:
+            return low + bisect_right(ends, start), low + bisect_left(ends, end) + 1
+
         folded = {value: value.translate(table) for value in missing}
-        if respelled := _exact(set(folded.values()), text.translate(table), words=False):
-            ends = np.cumsum([len(table[ord(character)]) for character in text])
-            for value in missing:
-                if span := respelled.get(folded[value]):
-                    first, last = np.searchsorted(ends, [span[0], span[1] - 1], side="right")
-                    found[value] = int(first), int(last) + 1
+        respelled = _first(set(folded.values()), part.translate(table), text, unfolded)
+        for value in missing:
+            span = respelled.get(folded[value])
+            if span and not _is_another_amount(value, text[slice(*span)]):
+                found[value] = span
     return found
 
 
@@ -43,9 +59,12 @@ def find_mention(value: str, text: str) -> Offsets | None:
 
 
 def nearest_mention(value: str, text: str, near: int) -> int | None:
-    """The start of the exact mention that is closest to a place."""
-    starts = (text.rfind(value, 0, near + len(value)), text.find(value, near))
-    return min((at for at in starts if at >= 0), key=lambda at: abs(at - near), default=None)
+    """The start of the exact mention that is closest to a place. One right there always counts."""
+    if text.startswith(value, near):
+        return near
+    spans = (found.span() for found in re.finditer(re.escape(value), text))
+    starts = (start for start, end in spans if not _cuts_a_number(text, start, end))
+    return min(starts, key=lambda at: abs(at - near), default=None)
 
 
 def add_context(candidates: Sequence[Candidate], text: str) -> None:
@@ -69,18 +88,44 @@ def _fold(character: str) -> str:
     return "".join(p for p in parts if not (p.isspace() or unicodedata.category(p)[0] == "P"))
 
 
-def _exact(values: set[str], text: str, words: bool = True) -> dict[str, Offsets]:
+def _first(
+    values: set[str], searched: str, text: str, place: Callable[[int, int], Offsets]
+) -> dict[str, Offsets]:
+    """`place` leads from offsets in what is `searched` to those in the `text`."""
     anywhere: dict[str, Offsets] = {}
     whole: dict[str, Offsets] = {}
-    for value, end in _occurrences(values, text):
-        if value not in whole:
-            start = end - len(value)
-            anywhere.setdefault(value, (start, end))
-            if not (words and (text[start - 1 : start].isalnum() or text[end : end + 1].isalnum())):
-                whole[value] = start, end
-                if len(whole) == len(values):
-                    break
+    for value, stop in _occurrences(values, searched):
+        if value in whole:
+            continue
+        start, end = span = place(stop - len(value), stop)
+        if _cuts_a_number(text, start, end):
+            continue
+        anywhere.setdefault(value, span)
+        if not (text[start - 1 : start].isalnum() or text[end : end + 1].isalnum()):
+            whole[value] = span
+            if len(whole) == len(values):
+                break
     return anywhere | whole
+
+
+def _cuts_a_number(text: str, start: int, end: int) -> bool:
+    """As 3 does in 435.30, and 240 in 1,240. A list such as 1,2,3 is not one number."""
+    return (text[start].isdecimal() and _is_inside_a_number(text, start)) or (
+        text[end - 1].isdecimal() and _is_inside_a_number(text, end)
+    )
+
+
+def _is_inside_a_number(text: str, at: int) -> bool:
+    if text[at - 1 : at].isdecimal() and text[at : at + 1].isdecimal():
+        return True
+    nearby = _NUMERALS.finditer(text, max(at - _LONGEST_NUMBER, 0), at + _LONGEST_NUMBER)
+    return any(one.start() < at < one.end() and _NUMBER.fullmatch(one[0]) for one in nearby)
+
+
+def _is_another_amount(value: str, spelling: str) -> bool:
+    """Without its punctuation, 12.5 would be 125 or 1.25."""
+    numbers = _NUMBER.fullmatch(value) and _NUMBER.fullmatch(spelling)
+    return bool(numbers) and _DECIMALS.findall(value) != _DECIMALS.findall(spelling)
 
 
 def _occurrences(values: set[str], text: str) -> Iterator[tuple[str, int]]:

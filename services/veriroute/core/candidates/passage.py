@@ -32,9 +32,9 @@ def passage_around(
     if not item:  # a cell's value that stands far from its item is another item's
         stretches.append((0, len(text)))
     spellings = [candidate.printed or "", candidate.value, *candidate.spellings]
-    for low, high in stretches:
-        if found := _longest_mention(spellings, text[low:high]):
-            return _marking((low + found[0], low + found[1]), text, context)
+    for stretch in stretches:
+        if found := _longest_mention(spellings, text, stretch):
+            return _marking(found, text, context)
     if item:
         before, marked, after, first = _marking(item, text, context)
         return Passage("", "", before + marked + after, first)
@@ -56,7 +56,9 @@ def _stretches_near(span: Offsets, text: str) -> list[Offsets]:
     return [(end, line_end), (line_start, line_end), (end, high), (low, start)]
 
 
-def _longest_mention(values: Iterable[str], text: str) -> Offsets | None:
-    """The longest is the least likely to be a part of something else, as 108 is of 108.50."""
-    spans = find_mentions(filter(None, values), text).values()
+def _longest_mention(
+    values: Iterable[str], text: str, within: Offsets | None = None
+) -> Offsets | None:
+    """The longest is the least likely to be a part of something else, as Ann is of Ann Lee."""
+    spans = find_mentions(filter(None, values), text, within).values()
     return max(spans, key=lambda span: (span[1] - span[0], -span[0]), default=None)

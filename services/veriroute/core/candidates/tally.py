@@ -6,7 +6,7 @@ from statistics import fmean
 
 from msgspec.structs import replace
 
-from veriroute.core.candidates.evidence import evidence_of, place_verdicts
+from veriroute.core.candidates.evidence import evidence_of, on_empty_fields, place_verdicts
 from veriroute.core.candidates.items import Alignment
 from veriroute.core.candidates.mentions import add_context
 from veriroute.core.candidates.merging import Candidates, Placed, Slot
@@ -78,9 +78,10 @@ class _Tallying:
         found.add_unmatched(one for v, one in affirmed if v.correction or v.agent in trusted)
         gold = list(self._place(GOLD, snapshot.gold or []))
         unfound.add_unmatched(one for one in gold if not found.matching(one))
-        self._mark_fields(
-            [found, unfound], [*gold, *(one for v, one in affirmed if v.agent in trusted)]
-        )
+        confirmed = [(v, one) for v, one in affirmed if v.agent in trusted]
+        several = {one.slot for v, one in confirmed if v.besides}
+        self._mark_fields([found, unfound], [*gold, *(one for _, one in confirmed)], several)
+        usually_filled = (snapshot.profile or Profile()).filled.get(snapshot.category, {})
         candidates, missed = found.all(), unfound.all()
         self._describe(found, candidates)
         add_context([*candidates, *missed], self._text)
@@ -98,7 +99,7 @@ class _Tallying:
             candidates=candidates,
             gold=None if snapshot.gold is None else true,
             unfound=missed,
-            collected=evidence_of(judgements, found),
+            collected=[*evidence_of(judgements, found), *on_empty_fields(snapshot, usually_filled)],
             spellings=snapshot.spellings,
             blanks=self._blanks(found),
             items=self._alignment.items,
@@ -106,7 +107,7 @@ class _Tallying:
             ignored_by={name: own.ignored_by for name, own in profiles.items() if own.ignored_by},
             partial=snapshot.partial_gold,
             unlabelled=[name for name, own in profiles.items() if not own.labelled],
-            usually_filled=(snapshot.profile or Profile()).filled.get(snapshot.category, {}),
+            usually_filled=usually_filled,
         )
 
     def _place(self, author: str, values: Iterable[Extraction]) -> Iterator[Placed]:
@@ -121,7 +122,9 @@ class _Tallying:
             elif author != GOLD:
                 self._nulls[placed.slot][author] = placed.path or (value.attribute,)
 
-    def _mark_fields(self, groups: list[Candidates], true: Iterable[Placed]) -> None:
+    def _mark_fields(
+        self, groups: list[Candidates], true: Iterable[Placed], several: set[Slot]
+    ) -> None:
         """What was only inferred to be single gives way where the document clearly has several."""
         known: dict[Slot, set[str]] = defaultdict(set)
         for placed in true:
@@ -137,7 +140,8 @@ class _Tallying:
                 given = Counter(
                     s for alike in meanings for s in {s for c in alike for s in c.systems}
                 )
-                if len(known[slot]) > 1 or 2 * sum(n > 1 for n in given.values()) > len(given):
+                listed = 2 * sum(n > 1 for n in given.values()) > len(given)
+                if listed or slot in several or len(known[slot]) > 1:
                     continue
             for candidate in (candidate for alike in meanings for candidate in alike):
                 candidate.field = field

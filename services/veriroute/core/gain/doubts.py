@@ -9,11 +9,13 @@ from msgspec.structs import replace
 
 from veriroute.core.arrays import Flags, Floats, Ints, group_max
 from veriroute.core.belief.belief import Belief
+from veriroute.core.belief.trust import opinions
+from veriroute.core.candidates.evidence import empty_field
 from veriroute.core.gain.expected import choice_gains, correction_worth, expected_gains
 from veriroute.core.gain.grouping import group_rivals
-from veriroute.messages.candidates import Candidate, Doubt, Doubts, Tally
+from veriroute.messages.candidates import Candidate, Doubt, Doubts
 from veriroute.messages.evidence import Evidence
-from veriroute.messages.identity import digest, unit_interval
+from veriroute.messages.identity import unit_interval
 
 _NEGLIGIBLE = 1e-4
 _SECOND_OPINION = 2.0  # more than settling any one value gains, so it goes first
@@ -121,10 +123,6 @@ def _verdicts(belief: Belief, candidate: Candidate) -> list[Evidence]:
     return [item for item in belief.verdicts.get(candidate.id, ()) if not item.override]
 
 
-def empty_field(tally: Tally, attribute: str) -> Candidate:
-    return Candidate(id=digest(tally.doc_id, attribute), attribute=attribute, value="")
-
-
 def _empty_fields(belief: Belief) -> Iterator[Doubt]:
     """Only a trusted agent is asked, since nothing could test another's word on them."""
     tally, settings = belief.scored.tally, belief.settings
@@ -132,14 +130,14 @@ def _empty_fields(belief: Belief) -> Iterator[Doubt]:
         return
     filled = {candidate.attribute for candidate in (*belief.candidates, *tally.unfound)}
     for attribute, share in tally.usually_filled.items():
-        blank = empty_field(tally, attribute)
+        blank = empty_field(tally.doc_id, attribute)
         verdicts, chance = _verdicts(belief, blank), belief.links.field_misses * share**_ALL_MISS
         weights = {
             name: round(chance * float(correction_worth(belief, 1.0)), 5)
             for name, agent in settings.agents.items()
             if agent.trusted and agent.asks == "choice" and agent.handles(tally.category, attribute)
         }
-        if weights and attribute not in filled and all(v.verdict is None for v in verdicts):
+        if weights and attribute not in filled and not opinions(verdicts, settings.trusted):
             yield Doubt(
                 candidate=blank,
                 confidence=round(chance, 5),

@@ -1,7 +1,8 @@
 """Which candidates are asked about together, in one choice.
 
 A field's values are one question. Elsewhere a value's mentions are one option, and options that
-are readings of the same words join, for as long as the question stays small enough to take in.
+are readings of the same words join, for as long as one of them overlaps all the others and the
+question stays small enough to take in.
 """
 
 from collections import defaultdict
@@ -16,9 +17,10 @@ from veriroute.messages.candidates import Candidate
 from veriroute.messages.tasks import MAX_MENTIONS, MAX_OPTIONS
 
 _Pair = tuple[int, int]
+_OptionKey = tuple[str, str]
 
 
-def option_key(candidate: Candidate) -> tuple[str, str]:
+def option_key(candidate: Candidate) -> _OptionKey:
     return candidate.attribute, candidate.match_key
 
 
@@ -28,19 +30,28 @@ def group_rivals(candidates: Sequence[Candidate], prior: Floats, apart: Sequence
     groups = [[index] for index in range(len(candidates))]
     likeliest_first = np.argsort(-prior, kind="stable").tolist()
     keys = list(map(option_key, candidates))
-    pairs = (
+    readings = [*_readings(candidates, prior), *_extensions(candidates, scopes)]
+    touching = {(keys[i], keys[j]) for pair in readings for i, j in (pair, pair[::-1])}
+    alike = (
         *_neighbours((i, (scopes[i], key)) for i, key in enumerate(keys)),
         *_neighbours((i, scopes[i]) for i in likeliest_first if candidates[i].field is not None),
-        *_readings(candidates, prior),
-        *_extensions(candidates, scopes),
     )
-    for i, j in pairs:
+    for i, j in (*alike, *readings):
         if groups[i] is not groups[j] and scopes[i] == scopes[j]:
             joined = groups[i] + groups[j]
-            if len(joined) <= MAX_MENTIONS and len({keys[k] for k in joined}) <= MAX_OPTIONS:
+            options = {keys[k] for k in joined}
+            small = len(joined) <= MAX_MENTIONS and len(options) <= MAX_OPTIONS
+            if small and (candidates[i].field is not None or _has_centre(options, touching)):
                 for k in joined:
                     groups[k] = joined
     return numbered(group[0] for group in groups)
+
+
+def _has_centre(options: set[_OptionKey], touching: set[tuple[_OptionKey, _OptionKey]]) -> bool:
+    """Whether one of them shares its words with every other, so that no chain leads astray."""
+    return any(
+        all(other == one or (one, other) in touching for other in options) for one in options
+    )
 
 
 def _neighbours(keyed: Iterable[tuple[int, Hashable]]) -> Iterator[_Pair]:

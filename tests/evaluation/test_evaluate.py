@@ -12,6 +12,7 @@ from tests.support.folds import Fold, write_rows
 from veriroute.cli import app
 from veriroute.cli.commands import evaluate
 from veriroute.errors import VerirouteError
+from veriroute.sample.lakes import write_sample
 
 MARKUP = "<script>alert(1)</script>"
 
@@ -89,11 +90,14 @@ def test_with_an_encoder_the_routing_is_reported_for_each_alpha(data, monkeypatc
     assert (list(sweep), sweep[0.3]) == ([0.3, 1], result["routing"]["affinity"]["accuracy"])
 
 
-def test_a_plan_gets_more_from_choices_than_from_as_many_yes_or_no(data):
+def test_a_plan_gets_more_from_choices_than_from_as_many_yes_or_no(tmp_path):
+    data = tmp_path / "data"
+    write_sample(data, documents=12, labelled=10)
+
     def planned(asks):
         settings = f'scorer.encoder = "none"\n[agents.expert]\ntrusted = true\nasks = "{asks}"'
         (data / "veriroute.toml").write_text(settings)
-        return json.loads(veriroute("plan", data, "--budget", 20, "--json"))["budgets"][-1]["f1"]
+        return json.loads(veriroute("plan", data, "--budget", 3, "--json"))["budgets"][-1]["f1"]
 
     assert planned("choice") > planned("yes-no")
 

@@ -129,17 +129,13 @@ class Trainer(Service):
             return []
         if waited >= options.interval or (turn.draining and not live):
             return list(journal.new)
-        return [
-            source
-            for source, count in journal.new.items()
-            if count >= self._enough(source, journal.fitted.get(source, 0))
-        ]
+        return [s for s, count in journal.new.items() if count >= self._enough(s, journal.fitted)]
 
-    def _enough(self, source: str, fitted: int) -> float:
+    def _enough(self, source: str, fitted: dict[str, int]) -> float:
         least = self._settings.trainer.min_labels
         if source.startswith("agent/"):
-            least = min(least, _ANSWERS_PER_REFRESH)
-        return max(least, _GROWTH * fitted)
+            return max(min(least, _ANSWERS_PER_REFRESH), _GROWTH * fitted.get(source, 0))
+        return max(least, _GROWTH * (fitted.get("gold", 0) + fitted.get("trusted", 0)))
 
     def _file(
         self, labels: Labels, journal: Journal, tracks: dict[str, Readings], turn: Turn

@@ -1,5 +1,6 @@
 """The `veriroute` command. Each module of `commands` adds its `app`."""
 
+import gc
 import importlib
 import io
 import os
@@ -14,6 +15,8 @@ import typer
 from veriroute.cli import commands
 from veriroute.errors import VerirouteError
 from veriroute.telemetry.logs import configure_logs
+
+_OBJECTS_PER_COLLECTION = 200_000
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for module in pkgutil.iter_modules(commands.__path__):
@@ -42,6 +45,8 @@ def _shared_options(
 
 
 def main() -> None:
+    # A batch is millions of small objects without cycles, which the collector would keep walking.
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     configure_logs()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -10,14 +10,12 @@ import numpy as np
 from veriroute.core.arrays import Floats
 from veriroute.core.belief.links_fit import fit_links
 from veriroute.core.examples import Example
-from veriroute.core.fusion.fit import fit_ensemble
 from veriroute.core.fusion.system_changes import SystemChanges
 from veriroute.core.logistic import log_odds
 from veriroute.core.reliability.rates import AgentRates, answers_on_known_truth, fit_rates
 from veriroute.core.text.source import FeatureSource
 from veriroute.core.training.bundle import Bundle, HeldOut, votes_digest
 from veriroute.core.training.card import AgentRecord, Card
-from veriroute.core.training.scorer_fit import fit_scorer
 from veriroute.messages.identity import digest
 from veriroute.settings import Settings
 
@@ -56,6 +54,10 @@ class Training:
         return digest(self.system_changes, dict(self.changed_at), *sorted(examples))
 
     def fit(self) -> Bundle:
+        # Their libraries take seconds to load, and most runs fit nothing.
+        from veriroute.core.fusion.fit import fit_ensemble
+        from veriroute.core.training.scorer_fit import fit_scorer
+
         examples, settings = self.examples, self.settings
         renamed = [
             replace(example, tally=self.system_changes.apply(example.tally)) for example in examples

@@ -1,4 +1,4 @@
-"""Keeps the profile in step with the documents. Each shard infers it from all shards' samples."""
+"""Keeps the profile in step with the documents. One shard infers it, and the rest adopt it."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -37,6 +37,8 @@ def refresh_profile(shard: IngestShard, texts: Texts, settings: Settings, basis:
         _rank_page(shard, stored)
         return False
     shards = turn.view.each(PROGRESS, ALL)
+    if len(shards) > 1:
+        _adopt_newer(shard, stored, basis)
     edits, documents = sum(one.edits for one in shards), sum(one.documents for one in shards)
     pressing = (
         turn.draining
@@ -57,6 +59,14 @@ def refresh_profile(shard: IngestShard, texts: Texts, settings: Settings, basis:
     stored.basis, stored.edits, stored.inferred_at = basis, edits, turn.now
     turn.state.put(PROFILE, ALL, stored)
     return True
+
+
+def _adopt_newer(shard: IngestShard, stored: StoredProfile, basis: str) -> None:
+    for other in shard.turn.view.each(PROFILE, ALL):
+        if other.basis == basis and (stored.basis != basis or other.edits > stored.edits):
+            stored.profile, stored.digest = other.profile, other.digest
+            stored.basis, stored.edits, stored.inferred_at = basis, other.edits, other.inferred_at
+            shard.turn.state.put(PROFILE, ALL, stored)
 
 
 def _snapshots(

@@ -61,8 +61,10 @@ class Candidates:
         by_meaning: dict[tuple[Slot, str], list[tuple[str, Placed]]] = defaultdict(list)
         for vote in votes:
             placed = vote[1]
-            if self._has_span(placed):
-                candidate = self._by_span.get(_span_of(placed)) or self._add(placed)
+            value = placed.value
+            if self._spans and value.start is not None:
+                candidate = self._by_span.get((placed.slot, value.start, value.end))
+                candidate = candidate or self._add(placed)
                 self.votes[candidate.id].append(vote)
             else:
                 by_meaning[placed.slot, self.key_of(placed)].append(vote)
@@ -75,7 +77,7 @@ class Candidates:
             c for own in self.slots.values() for alike in own.values() for c in alike
         ):
             own = self.votes[candidate.id]
-            candidate.systems = sorted({system for system, _ in own})
+            candidate.systems = sorted(dict(own))
             if candidate.start is None or by_meaning:
                 candidate.spellings = sorted(
                     {one.value.value for _, one in own} - {candidate.value}
@@ -106,12 +108,14 @@ class Candidates:
         key, meaning, kind = keys.key(value), keys.fullest(value), keys.profile.type
         normalized = keys.normalized(meaning)
         start, end = (value.start, value.end) if spanned else (None, None)
-        # Text is named by its words, so that a plain value's id does not depend on any type.
-        name = words(normalized) if kind == "text" and not spanned else "|".join(meaning.parts)
+        name = value.value
+        if not spanned:
+            # Text is named by its words, so that a plain value's id does not depend on any type.
+            name = words(normalized) if kind == "text" else "|".join(meaning.parts)
         owners = (slot.subject, slot.item or "") if slot.subject or slot.item else ()
         candidate = Candidate(
             id=candidate_id(
-                self._doc_id, slot.attribute, value.value if spanned else name, start, end, *owners
+                self._doc_id, slot.attribute, name, start, end, *owners
             ),
             attribute=slot.attribute,
             value=value.value,

@@ -46,7 +46,7 @@ class SparseFeatures:
 
 
 def slots_of(keys: Keys) -> NDArray[np.intp]:
-    return (keys >> (32 - _SLOT_BITS)).astype(np.intp)
+    return np.right_shift(keys, 32 - _SLOT_BITS, dtype=np.intp)
 
 
 class SparseWeights:

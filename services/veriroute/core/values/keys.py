@@ -67,9 +67,10 @@ class Keys:
 
     def fullest(self, value: Extraction) -> Meaning:
         """Its meaning, with every detail that any system gave."""
-        meaning, key = self.meaning(value), self.key(value)
+        meaning = self.meaning(value)
         if not self._fullest:
             return meaning
+        key = self.key(value)
         fuller = (m for m, own in self._fullest.get(meaning.parts[0], {}).items() if own == key)
         return min(fuller, default=meaning, key=lambda one: one.normalized)
 
@@ -103,6 +104,8 @@ class Keys:
                 self._fullest[essence][meaning] = key
 
     def _join(self, meaning: Meaning) -> str:
+        if not self._fullest:
+            return "|".join(meaning.parts)
         others = self._fullest.get(meaning.parts[0], {})
         keys = {key for one, key in others.items() if one.narrows(meaning) or meaning.narrows(one)}
         if len(keys) == 1:

@@ -9,6 +9,7 @@ import shutil
 import tempfile
 import tomllib
 from contextlib import closing
+from itertools import count
 from pathlib import Path
 
 from playwright.sync_api import sync_playwright
@@ -20,42 +21,52 @@ from tests.support.processes import eventually
 
 _LETTERS = "cdeghjklmopqrtvwxz"
 _NEXT = """last => {
-    const id = document.getElementById("task").dataset.id;
-    const done = !id && document.getElementById("empty-title").textContent === "All done";
-    return done ? {} : id && id !== last && !document.getElementById("no").disabled &&
-        {id, top: document.getElementById("passage").scrollTop};
+    const ids = document.getElementById("task").dataset.ids;
+    const done = !ids && document.getElementById("empty-title").textContent === "All done";
+    return done ? {} : ids && ids !== last && !document.getElementById("no").disabled &&
+        {ids, top: document.getElementById("passage").scrollTop};
 }"""
 
 
-def keys_for(task, truth):
-    def is_true(option, at):
-        return (
-            key(task | {"attribute": option["attribute"], "value": option["value"]} | at) in truth
-        )
-
-    if task["asks"] != "choice":
-        return ["y" if key(task) in truth else "n"]
-    options = task["options"]
-    picked = [o for o in options if any(is_true(o, mention) for mention in o["mentions"])]
-    picked = picked[:1] if task["single"] else picked
-    if not picked:
+def keys_for(tasks, truth):
+    """The fewest that answer what is on screen: one question, or a list."""
+    if tasks[0]["asks"] != "choice":
+        return ["y" if key(tasks[0]) in truth else "n"]
+    digits, numbers = count(1), count()
+    picks, unticks, inverted = [], [], []
+    for task in tasks:
+        picks.append([])
+        for option, digit in zip(task["options"], digits, strict=False):
+            right = [key(task | option | at) in truth for at in option["mentions"]]
+            places = {next(numbers): one for one in right} if len(right) > 1 else {}
+            if any(right) and not (task["single"] and picks[-1]):
+                picks[-1].append(str(digit))
+                few = 2 * sum(right) + 1 < len(right)
+                (inverted if few else unticks).extend(n for n in places if places[n] == few)
+    if not any(picks):
         return ["n"]
-    repeats = [(o, at) for o in options if len(o["mentions"]) > 1 for at in o["mentions"]]
-    right = {n: is_true(o, at) for n, (o, at) in enumerate(repeats) if o in picked}
-    unticking = min(
-        _letters(n for n in right if not right[n]),
-        ["i", *_letters(n for n in right if right[n])],
-        key=len,
-    )
-    digits = [option["id"] for option in picked]
-    return [*unticking, *(digits if len(digits) == 1 else ["b", *digits, "Enter"])]
+    return [*_ticking(inverted, unticks), *_picking(tasks, picks)]
 
 
-def _letters(mentions):
-    keys = []
-    for turns, at in (divmod(number, len(_LETTERS)) for number in mentions):
-        keys += [*["ArrowRight"] * (turns - keys.count("ArrowRight")), _LETTERS[at]]
+def _ticking(inverted, unticks):
+    keys, page = [], 0
+    for numbers, then in ((inverted, ["i"] * bool(inverted)), (unticks, [])):
+        for turns, at in (divmod(number, len(_LETTERS)) for number in numbers):
+            keys += ["ArrowRight"] * (turns - page) + ["ArrowLeft"] * (page - turns)
+            keys, page = [*keys, _LETTERS[at]], turns
+        keys += then
     return keys
+
+
+def _picking(tasks, picks):
+    """The digit that gives the last question a pick answers them all, so it is pressed last."""
+    digits = [digit for own in sorted(picks, key=len, reverse=True) for digit in own]
+    if not all(picks):
+        return [*digits, "Enter"]
+    alone = [own[0] for task, own in zip(tasks, picks, strict=True) if len(task["options"]) == 1]
+    if alone:
+        return [*(digit for digit in digits if digit not in alone), "y"]
+    return digits if min(map(len, picks)) == 1 else ["b", *digits, "Enter"]
 
 
 def review(site, page, fold, doc_id, limit):
@@ -73,31 +84,34 @@ def review(site, page, fold, doc_id, limit):
         return fold.score(site.facts(doc_id=doc_id)).f1
 
     def say(moment):
-        print(f"  {moment}: {pressed} keys, {len(seen)} questions, F1 {f1():.1f}", flush=True)
+        asked = f"{len(seen)} questions on {screens} screens"
+        print(f"  {moment}: {pressed} keys, {asked}, F1 {f1():.1f}", flush=True)
 
     page.on("response", note)
     page.goto(f"{site.url}/review")
     page.get_by_label("Your name").fill("Simulated")
     page.get_by_label("Token").fill(site.token("agent", "expert"))
     page.keyboard.press("Enter")
-    pressed, seen, backwards, now = 0, [], 0, {"id": None, "top": 0}
+    pressed, screens, seen, backwards, now = 0, 0, [], 0, {"ids": None, "top": 0}
     say("before")
     while True:
-        last, now = now, page.wait_for_function(_NEXT, arg=now["id"], timeout=300_000).json_value()
+        last, now = now, page.wait_for_function(_NEXT, arg=now["ids"], timeout=300_000).json_value()
         if not now:
             break
-        eventually(lambda task=now["id"]: page.wait_for_timeout(1) or task in tasks)
-        if seen and passes[now["id"]] is not passes[last["id"]]:
+        ids = now["ids"].split()
+        eventually(lambda task=ids[-1]: page.wait_for_timeout(1) or task in tasks)
+        if seen and passes[ids[0]] is not passes[last["ids"].split()[0]]:
             say("after a pass")
         elif seen:
             backwards += now["top"] < last["top"]
-        keys = keys_for(tasks[now["id"]], fold.truth)
+        keys = keys_for([tasks[one] for one in ids], fold.truth)
         if pressed <= limit < pressed + len(keys):
             say("at the limit")
         for one in keys:
             page.keyboard.press(one)
         pressed += len(keys)
-        seen.append(tasks[now["id"]])
+        seen += [tasks[one] for one in ids]
+        screens += 1
     say("all done")
     options = sum(len(task["options"]) or 1 for task in seen) / len(seen)
     print(f"  {options:.1f} options a question; {backwards} jumps backwards within a pass")

@@ -1,6 +1,7 @@
 """`benchmarks/spreadsheet.py` takes the same trip through LibreOffice."""
 
 import json
+import time
 import zipfile
 from datetime import UTC, datetime
 
@@ -10,10 +11,12 @@ from typer.testing import CliRunner
 from xlsxwriter import Workbook
 
 from tests.agents.doubts import choice_task, doubts_about
+from tests.support.bench import Bench, Clock
 from tests.support.builders import settings_with
 from tests.support.folds import write_rows
 from veriroute.assigner.tables import LEDGER, TASKS
 from veriroute.cli import app
+from veriroute.cli.options import existing_home
 from veriroute.errors import VerirouteError
 from veriroute.exchange.exchange import Exchange
 from veriroute.runtime.home import Home
@@ -23,6 +26,7 @@ from veriroute.spreadsheet.answers import read_answers
 from veriroute.spreadsheet.questions import write_questions
 
 AWKWARD = ["007", "-5.00", "=1+1", "2024-03-04", "琵琶湖", "<r>a</r>", "a\x01_x000D_\r\nb"]
+LONG_AGO = datetime(2020, 1, 1, tzinfo=UTC)
 
 
 def rows_of(file):
@@ -183,7 +187,7 @@ def test_answers_and_corrections_reach_the_facts_once(tmp_path, asks):
     rows = rows_of(file)
     kept = [row | {"Right value": truth[row["Document"]]} for row in reversed(rows)]
     kept = [row for row in kept if row["Document"] != "d0"]
-    first = save(tmp_path / "first.xlsx", kept, datetime(2020, 1, 1, tzinfo=UTC))
+    first = save(tmp_path / "first.xlsx", kept, LONG_AGO)
     expected = {doc: value for doc, value in truth.items() if doc != "d0"}
     assert imported(first) == imported(first) == (expected, len(rows))
     revised = [row | {"Right value": "Code"} for row in kept if row["Document"] == "d1"]
@@ -193,6 +197,14 @@ def test_answers_and_corrections_reach_the_facts_once(tmp_path, asks):
     assert imported(first) == (expected, len(rows))
     command(home, "delete", "d1")
     assert command(home, "spreadsheet", "import", "team", file).stdout.startswith("0 new")
+    with existing_home(home, None) as opened:
+        later = Clock()
+        later.now = time.time() + opened.settings.assigner.keep_tasks + 1
+        Bench(build_service("assigner", opened), opened.backend, later).tick(0)
+        assert not any(task.verdict for _, task in opened.view.scan(TASKS))
+    del expected["d1"]
+    again = save(first, [row for row in kept if row["Document"] != "d1"], LONG_AGO)
+    assert imported(again)[0] == expected
 
 
 def test_tests_of_known_truth_keep_their_share_and_look_like_the_rest(tmp_path):

@@ -239,9 +239,10 @@ def test_questions_stay_small_however_the_spans_chain(seed):
     assert len(set(question)) < 80
 
 
-def test_a_chain_of_overlaps_does_not_join_unrelated_values():
-    text = "Volga Canal, Kazakh Republic"
-    places = [(0, 5), (0, 11), (6, 19), (13, 28), (20, 28)]
+@pytest.mark.parametrize("bridge", [(6, 19), (0, 42)])
+def test_overlaps_do_not_chain_unrelated_values(bridge):
+    text = "Volga Canal, Kazakh SSR and their two seas"
+    places = [(0, 5), (0, 11), bridge, (13, 19), (13, 23)]
     spans = [candidate(f"c{a}-{b}", a, b, value=text[a:b]) for a, b in places]
     question = group_rivals(spans, np.array([0.9, 0.4, 0.1, 0.9, 0.2]), [None] * 5)
     assert question[0] == question[1] != question[3] == question[4]

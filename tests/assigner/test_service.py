@@ -10,9 +10,9 @@ from tests.support.bench import Bench
 from tests.support.builders import candidate, settings_with
 from veriroute.assigner.cbc import Cbc
 from veriroute.assigner.service import Assigner
-from veriroute.assigner.tables import LEDGER, TASKS
+from veriroute.assigner.tables import BACKLOG, LEDGER, TASKS
 from veriroute.messages.candidates import Doubt, Doubts
-from veriroute.messages.tasks import Claim, Extension, Release, Verdict
+from veriroute.messages.tasks import Claim, Extension, Proposal, Release, Verdict
 from veriroute.storage.blobs import Texts
 
 TEXT = "0123456789" * 100
@@ -179,6 +179,18 @@ def test_late_verdict_is_kept_but_does_not_reopen_the_task(leased):
     assert one.verdicts() == [True]
     assert sorted(t.state for t in one.tasks()) == ["expired", "withdrawn"]
     assert one.account("ann").charged == 1
+
+
+def test_an_ended_task_is_forgotten_in_time_and_takes_no_later_answer(leased):
+    one, task = leased
+    one.send(Verdict(agent="ann", task=task.id, verdict=False, values=[Proposal(value="7")]))
+    one.tick(one.settings.assigner.keep_tasks - 1)
+    assert one.view.get(TASKS, task.id)
+    one.tick(2)
+    assert (one.tasks(), one.view.get(BACKLOG, "d").quoting) == ([], [])
+    one.send(Verdict(agent="ann", task=task.id, verdict=True, given_at=1))
+    assert one.verdicts() == [False]
+    assert "keep_tasks" in one.sent("dead-letters")[0].cause
 
 
 def test_an_extended_lease_holds(leased):

@@ -91,7 +91,7 @@ def test_nested_spans_can_both_be_true_on_a_phone(start, sign_in):
     text = "She left the Bank of Avel in May."
     site = start(spans(text, ["Bank of Avel"], ["Avel"], ["the Bank"]), agents=CHOOSER)
     page = review(sign_in, site, **PHONE)
-    page.get_by_role("button", name="Both, or several").tap()
+    page.get_by_role("button", name="Several").tap()
     for value in ("Bank of Avel", "Avel"):
         page.locator(".option").nth(int(digit_of(page, value)) - 1).tap()
     page.get_by_role("button", name="Save these").tap()
@@ -131,9 +131,7 @@ def test_an_empty_field_that_others_fill_is_asked_for(start, sign_in):
 
 def test_a_document_is_read_once_from_top_to_bottom(start, sign_in):
     fish = ["pike", "carp", "tench", "bream", "roach", "rudd"]
-    text = "".join(
-        f"Here is {name}. And zander.\n" + "Water.\n" * 12 * (n % 2) for n, name in enumerate(fish)
-    )
+    text = "".join(f"Here is {name}. And zander.\n" + "Water.\n" * 20 for name in fish)
     site = start(spans(text, fish, []), agents=CHOOSER)
     site.await_offers(6)
     page = review(sign_in, site)
@@ -146,10 +144,10 @@ def test_a_document_is_read_once_from_top_to_bottom(start, sign_in):
         tops.append(page.locator("#passage").evaluate("box => box.scrollTop"))
         page.keyboard.press("yn"[number % 2])
     assert tops == sorted(tops)
-    assert tops[0] == tops[1] < tops[-1]
+    assert tops[0] < tops[-1]
     page.get_by_role("button", name="✗ carp").click()
     page.keyboard.press("y")
-    page.locator("#passage").evaluate("box => box.scrollTop = box.scrollHeight")
+    page.locator("#passage").evaluate("box => box.scrollTop = box.scrollHeight - 700")
     select(page, "zander")
     page.keyboard.press("a")
     page.keyboard.press("Enter")
@@ -167,8 +165,48 @@ def test_a_question_that_an_answer_settles_drops_out_and_is_refunded(start, sign
     select(page, "carp")
     page.keyboard.press("Enter")
     expect(page.locator("#questions button")).to_have_text(["✓ carp", "rudd"])
-    expect(page.locator("#value")).to_have_text("rudd")
     assert site.account().charged == 2
+    page.keyboard.type("23\n")  # the rows keep their numbers, and the second takes no answer
+    eventually(lambda: settled(site) == [("pike", False), ("carp", True), ("rudd", True)])
+    assert site.account().charged == 2
+
+
+def test_neighbours_are_one_list_that_a_key_answers_and_one_undo_takes_back(start, sign_in):
+    fish = ["pike", "carp", "rudd", "bream"]
+    text = "A pike, a carp and a rudd." + "\nWater." * 40 + " A bream."
+    site = start(spans(text, fish, []), agents=CHOOSER)
+    site.await_offers(4)
+    page = review(sign_in, site)
+    for keys, outcome in {
+        "y": [True, True, True],
+        "n": [False, False, False],
+        "2n\n": [False, True, False],
+        "312": [True, True, True],
+        "s3\n": [None, False, True],
+    }.items():
+        expect(page.locator(".option strong")).to_have_text(fish[:3])
+        page.keyboard.type(keys)
+        expect(page.locator("#value")).to_have_text("bream")  # it was out of view
+        expected = [pair for pair in zip(fish, outcome, strict=False) if pair[1] is not None]
+        eventually(lambda expected=expected: settled(site) == expected)
+        page.keyboard.press("u")
+    assert site.account().charged == 4
+
+
+def test_a_value_that_is_added_later_stands_beside_its_fields_pick(start, sign_in):
+    records = totals("d", 10, 70)
+    records["reports"][0]["output"]["shop"] = "Total"
+    site = start(records, agents=CHOOSER)
+    site.await_offers(2)
+    page = review(sign_in, site)
+    expect(page.locator("#value")).to_have_text("Total")
+    page.keyboard.press("s")
+    page.keyboard.press(digit_of(page, "70"))
+    page.get_by_role("button", name="\N{EN DASH} Total").click()
+    page.keyboard.press("a")
+    page.get_by_label("Attribute").select_option("total")
+    page.locator("#corrected").press_sequentially("90\n")
+    eventually(lambda: settled(site) == [("10", False), ("70", True), ("90", True)])
 
 
 def test_items_are_a_table_that_fills_in(start, sign_in):

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from veriroute.assigner.answers import check_answer, judgements, proposals
 from veriroute.assigner.dispatcher import Dispatcher
-from veriroute.assigner.tables import OWNER, TASKS, Assignment
+from veriroute.assigner.tables import OR_FORGOTTEN, OWNER, TASKS, Assignment
 from veriroute.inputs.fields import BadRowError
 from veriroute.messages import encode
 from veriroute.messages.records import DeadLetter
@@ -16,7 +16,7 @@ def judge(dispatcher: Dispatcher, verdict: Verdict) -> None:
     """Pass a valid verdict on. Late and revised ones are valid; a repeat changes nothing."""
     task = dispatcher.state.get(TASKS, verdict.task)
     if task is None or task.agent != verdict.agent:
-        return _refuse(dispatcher, verdict, "it names no task of this agent")
+        return _refuse(dispatcher, verdict, f"it names no task of this agent, {OR_FORGOTTEN}")
     entry = dispatcher.backlog.entry(task.doc_id)
     verdict = verdict if entry else replace(verdict, values=[])  # it has been deleted
     try:

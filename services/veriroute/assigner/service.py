@@ -5,8 +5,10 @@ from collections.abc import Callable, Sequence
 from veriroute.assigner.cbc import Cbc
 from veriroute.assigner.claims import grant
 from veriroute.assigner.dispatcher import Dispatcher
+from veriroute.assigner.expiry import expire
 from veriroute.assigner.judging import judge
 from veriroute.assigner.tables import BACKLOG, OWNER, TASKS
+from veriroute.assigner.updates import update
 from veriroute.assigner.window import Window
 from veriroute.messages.base import Message
 from veriroute.messages.candidates import Doubts
@@ -44,7 +46,7 @@ class Assigner(Service):
         for message in messages:
             match message:
                 case Doubts():
-                    dispatcher.update(message)
+                    update(dispatcher, message)
                 case Claim():
                     grant(dispatcher, message)
                 case Verdict():
@@ -62,7 +64,7 @@ class Assigner(Service):
         ledger, length = dispatcher.ledger, self._settings.assigner.window
         if ledger.window_ends is None:
             return
-        expired = dispatcher.expire()
+        expired = expire(dispatcher)
         # The second test catches a window that was shortened, or a clock that was set back.
         due = turn.now >= ledger.window_ends or turn.now + length < ledger.window_ends
         if due or turn.draining:

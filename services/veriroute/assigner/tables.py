@@ -9,6 +9,7 @@ from veriroute.messages.tasks import Task, Verdict
 from veriroute.service.state import Ranking, Table
 
 OWNER = "assigner"
+OR_FORGOTTEN = "or it ended more than `assigner.keep_tasks` ago"
 
 TaskState = Literal["offered", "claimed", "answered", "expired", "withdrawn"]
 # A probe asks an untrusted agent what is already known. Audits and probes together are checks.

@@ -13,6 +13,7 @@ from veriroute.assigner.backlog import Queue, Waiting, audit_aim
 from veriroute.assigner.capacity import max_open
 from veriroute.assigner.cbc import Cbc, SolverError
 from veriroute.assigner.dispatcher import Dispatcher
+from veriroute.assigner.expiry import others_could_take
 from veriroute.assigner.solver import NOBODY, assign, assign_greedily
 from veriroute.assigner.tables import TASKS, Asked, Assignment, leases_of, offers_to
 from veriroute.core.belief.estimate import FEWEST_REJECTED
@@ -168,7 +169,7 @@ class Window:
     def _worth(self, waiting: Waiting, agent: str) -> float:
         dispatcher, doubt = self._dispatcher, waiting.doubt
         asked = waiting.entry.asked.get(doubt.candidate.id) or Asked()
-        if asked.lapsed == agent and dispatcher.others_could_take(doubt, asked, agent):
+        if asked.lapsed == agent and others_could_take(dispatcher, doubt, asked, agent):
             return 0.0
         restricted = dispatcher.capacity.account(agent).restricted
         if doubt.not_for and restricted >= max_open(self._settings.agents[agent]):

@@ -1,9 +1,11 @@
 """Speaks to the assigner for an agent's files, whether or not the assigner is running."""
 
+import math
 import time
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
@@ -13,6 +15,7 @@ from veriroute.assigner.answers import check_answer
 from veriroute.assigner.tables import (
     BACKLOG,
     LEDGER,
+    OR_FORGOTTEN,
     OWNER,
     TASKS,
     Account,
@@ -25,6 +28,7 @@ from veriroute.errors import VerirouteError
 from veriroute.inputs.fields import BadRowError
 from veriroute.messages.base import Message
 from veriroute.messages.tasks import MAX_CLAIM, Claim, Extension, Task, Verdict
+from veriroute.resolver.tables import CASES
 from veriroute.runtime.backend import FencedError
 from veriroute.runtime.home import Home
 from veriroute.runtime.wiring import build_service
@@ -103,6 +107,9 @@ class Exchange:
         """
         fresh, refusals, unchanged, outdated = [], [], 0, 0
         for place, verdict in verdicts.items():
+            if self._is_forgotten(verdict):
+                unchanged += 1
+                continue
             try:
                 task = self._task_of(verdict)
                 if verdict.values and not self._home.view.get(BACKLOG, task.doc_id):
@@ -120,10 +127,21 @@ class Exchange:
         self._deliver(fresh)
         return Submitted(len(fresh), unchanged, outdated, refusals)
 
+    def _is_forgotten(self, verdict: Verdict) -> bool:
+        """A project's export still has the answers of tasks that ended long ago."""
+        if self._home.view.get(TASKS, verdict.task):
+            return False
+        return verdict.given_at <= self._answered_at.get(verdict.task, -math.inf)
+
+    @cached_property
+    def _answered_at(self) -> dict[str | None, float]:
+        judged = (one for _, case in self._home.view.scan(CASES) for one in case.judged)
+        return {one.task: one.at for one in judged if one.agent == self._agent}
+
     def _task_of(self, verdict: Verdict) -> Assignment:
         task = self._home.view.get(TASKS, verdict.task)
         if task is None or task.agent != self._agent:
-            raise BadRowError(f"it is not a task of {self._agent} here")
+            raise BadRowError(f"it is not a task of {self._agent} here, {OR_FORGOTTEN}")
         if not (task.answerable or task.open):
             raise BadRowError(f"it was {task.state} and takes no verdict")
         return task

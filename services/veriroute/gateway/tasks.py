@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
 from veriroute.assigner.answers import check_answer
-from veriroute.assigner.tables import TASKS, Assignment
+from veriroute.assigner.tables import OR_FORGOTTEN, TASKS, Assignment
 from veriroute.gateway.access import Agent, Caller
 from veriroute.gateway.claims import Claims
 from veriroute.gateway.corrections import Correction, record_of
@@ -188,7 +188,7 @@ def _leases(caller: Caller, held: list[Assignment], person: str | None) -> Lease
 def _own(caller: Caller, task_id: str) -> Assignment:
     task = caller.home.view.get(TASKS, task_id)
     if task is None or task.agent != caller.agent:
-        raise HTTPException(404, f"{caller.agent} has no such task")
+        raise HTTPException(404, f"{caller.agent} has no such task, {OR_FORGOTTEN}")
     return task
 
 

@@ -1,13 +1,13 @@
 """Which candidates are asked about together, in one choice.
 
 A field's values are one question. Elsewhere a value's mentions are one option, and options that
-are readings of the same words join, for as long as one of them overlaps all the others and the
-question stays small enough to take in.
+are readings of the same words join, for as long as the question stays small enough to take in.
+Two that do not overlap must be the parts of a third, as "Mira" and "Holt" are of "Mira Holt".
 """
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from veriroute.messages.tasks import MAX_MENTIONS, MAX_OPTIONS
 
 _Pair = tuple[int, int]
 _OptionKey = tuple[str, str]
+_WHOLE_TO_PART = 5
 
 
 def option_key(candidate: Candidate) -> _OptionKey:
@@ -31,7 +32,7 @@ def group_rivals(candidates: Sequence[Candidate], prior: Floats, apart: Sequence
     likeliest_first = np.argsort(-prior, kind="stable").tolist()
     keys = list(map(option_key, candidates))
     readings = [*_readings(candidates, prior), *_extensions(candidates, scopes)]
-    touching = {(keys[i], keys[j]) for pair in readings for i, j in (pair, pair[::-1])}
+    kin = _Kin(candidates, keys, readings)
     alike = (
         *_neighbours((i, (scopes[i], key)) for i, key in enumerate(keys)),
         *_neighbours((i, scopes[i]) for i in likeliest_first if candidates[i].field is not None),
@@ -41,17 +42,30 @@ def group_rivals(candidates: Sequence[Candidate], prior: Floats, apart: Sequence
             joined = groups[i] + groups[j]
             options = {keys[k] for k in joined}
             small = len(joined) <= MAX_MENTIONS and len(options) <= MAX_OPTIONS
-            if small and (candidates[i].field is not None or _has_centre(options, touching)):
+            if small and (candidates[i].field is not None or kin.belong_together(options)):
                 for k in joined:
                     groups[k] = joined
     return numbered(group[0] for group in groups)
 
 
-def _has_centre(options: set[_OptionKey], touching: set[tuple[_OptionKey, _OptionKey]]) -> bool:
-    """Whether one of them shares its words with every other, so that no chain leads astray."""
-    return any(
-        all(other == one or (one, other) in touching for other in options) for one in options
-    )
+class _Kin:
+    """Which options share words. A long span that merely holds two values does not join them."""
+
+    def __init__(
+        self, candidates: Sequence[Candidate], keys: Sequence[_OptionKey], readings: Iterable[_Pair]
+    ) -> None:
+        self._overlapping = defaultdict[_OptionKey, set[_OptionKey]](set)
+        self._wholes = defaultdict[_OptionKey, set[_OptionKey]](set)
+        for i, j in (way for pair in readings for way in (pair, pair[::-1])):
+            self._overlapping[keys[i]].add(keys[j])
+            if len(candidates[j].value) <= _WHOLE_TO_PART * len(candidates[i].value):
+                self._wholes[keys[i]].add(keys[j])
+
+    def belong_together(self, options: set[_OptionKey]) -> bool:
+        return all(
+            other in self._overlapping[one] or options & self._wholes[one] & self._wholes[other]
+            for one, other in combinations(options, 2)
+        )
 
 
 def _neighbours(keyed: Iterable[tuple[int, Hashable]]) -> Iterator[_Pair]:

@@ -29,7 +29,7 @@ function blocksOf(letters, origin) {
   return blocks;
 }
 
-/** `places` are `{start, end, state}`. The text is also cut at `position`, to scroll there. */
+/** `places` are `{start, end, state, listed, digit}`. The text is also cut at `position`, to scroll there. */
 export function showText(question, places, position) {
   const [text, origin] = textFor(question);
   if (text !== shown.text || origin !== shown.origin) {
@@ -57,7 +57,11 @@ function paint(block, places, position) {
     const over = places.filter(({ start, end }) => start <= from && from < end);
     const state = STATES.find((name) => over.some((place) => place.state === name)) ?? "";
     const words = shown.letters.slice(from - shown.origin, cuts[at + 1] - shown.origin).join("");
-    return element(ASKED.includes(state) ? "mark" : "span", { className: state }, words);
+    const piece = element(ASKED.includes(state) ? "mark" : "span", { className: state }, words);
+    const listed = over.filter(({ start, listed }) => listed && start === from);
+    const digit = listed.find((place) => place.digit)?.digit ?? "";
+    if (listed.length) Object.assign(piece.dataset, { listed: listed.length, digit });
+    return piece;
   });
   block.node.replaceChildren(...pieces);
   if (position !== null) shown.target = pieces[cuts.indexOf(position)];
@@ -68,10 +72,20 @@ export function reveal() {
   const line = shown.target?.getClientRects()[0];
   if (!line) return;
   const { top, height } = box.getBoundingClientRect();
-  if (line.top < top || line.bottom > top + 0.85 * height) {
-    box.scrollTop += line.top - top - 0.2 * height;
-  }
+  const lead = line.top - top - 0.2 * height;
+  const low = line.bottom > top + 0.85 * height || !listed().every(isInView);
+  if (line.top < top || (low && lead > 0)) box.scrollTop += lead;
 }
+
+const listed = () => [...box.querySelectorAll("[data-listed]")];
+
+function isInView(piece) {
+  const [own, all] = [piece, box].map((node) => node.getBoundingClientRect());
+  return all.top <= own.top && own.bottom <= all.bottom;
+}
+
+export const listedInView = () =>
+  listed().filter(isInView).reduce((sum, { dataset }) => sum + Number(dataset.listed), 0);
 
 /** What is selected in the text, as `{value, start, end}`, or null. */
 export function selectedValue() {

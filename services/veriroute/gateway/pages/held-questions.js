@@ -4,7 +4,7 @@
 import { call, explained, keep, kept, Refusal } from "./api.js";
 import { Question } from "./question.js";
 
-const PASS = 60;
+const PASS = 200;
 const POLL_SECONDS = 2;
 const LEAST_ABSENCE_SECONDS = 30;
 const REMEMBERED = 500;
@@ -16,6 +16,8 @@ export class HeldQuestions {
   /** Answered and open, in the order of asking. Each has its `source`, once that has been read. */
   all = [];
   current = null;
+  /** How many open questions are on screen. The next pass is claimed when no others are left. */
+  shown = 1;
   outlook = null;
   problem = "";
   #person;
@@ -68,14 +70,10 @@ export class HeldQuestions {
   }
 
   drop(questions) {
-    const onScreen = questions.includes(this.current);
-    this.all = this.all.filter((one) => one === this.current || !questions.includes(one));
-    if (onScreen) {
-      const gone = Object.assign(this.current, { answer: { verdict: null } });
-      this.advance();
-      this.all = this.all.filter((one) => one !== gone);
-    }
-    if (questions.length) this.#onDrop(questions.length, onScreen);
+    for (const question of questions) Object.assign(question, { gone: true, answer: { verdict: null } });
+    if (this.current?.gone) this.advance();
+    this.all = this.all.filter(({ gone }) => !gone);
+    if (questions.length) this.#onDrop(questions.length);
   }
 
   refresh() {
@@ -105,8 +103,9 @@ export class HeldQuestions {
   /** The requests outlive the page. */
   #release(keeping) {
     const going = this.#leased.filter((question) => question !== keeping);
-    this.all = this.all.filter((question) => !going.includes(question));
-    if (going.includes(this.current)) this.current = null;
+    for (const question of going) question.gone = true;
+    this.all = this.all.filter(({ gone }) => !gone);
+    if (this.current?.gone) this.current = null;
     const release = ({ task }) => call("POST", `tasks/${task.id}/release`, {}, true);
     return Promise.allSettled(going.map(release));
   }
@@ -116,7 +115,7 @@ export class HeldQuestions {
     await this.#compare();
     if (this.away) return;
     await this.#extend();
-    if (this.open.length <= 1 && !this.#closed) await this.#claim();
+    if (this.open.length <= this.shown && !this.#closed) await this.#claim();
     await this.#read(this.open);
   }
 
@@ -150,7 +149,7 @@ export class HeldQuestions {
     keep("request", null);
     this.outlook = outlook;
     await this.#take(tasks, now());
-    this.#again ||= tasks.length > 0 && this.open.length <= 1;
+    this.#again ||= tasks.length > 0 && this.open.length <= this.shown;
   }
 
   async #take(tasks, renewedAt) {

@@ -22,6 +22,8 @@ export class Question {
   added = [];
   /** Once the gateway has had any verdict, the lease is over and the verdict can be revised. */
   leased = true;
+  /** It has dropped out, or has been handed back. */
+  gone = false;
 
   constructor(task, renewedAt) {
     this.task = task;
@@ -35,6 +37,12 @@ export class Question {
 
   get isChoice() {
     return this.task.asks === "choice";
+  }
+
+  /** Fields and cells are asked one at a time, since they often need a correction. */
+  get isAboutSpans() {
+    const { single, item, start } = this.task;
+    return this.isChoice && !single && !item && start !== null;
   }
 
   get mentions() {

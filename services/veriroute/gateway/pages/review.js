@@ -3,13 +3,13 @@
 import { revealInAgenda, showAgenda } from "./agenda.js";
 import { isSignedIn, signIn, signOut } from "./api.js";
 import { closeCorrection, isCorrecting, openCorrection } from "./correction.js";
-import { reveal, showText } from "./document-text.js";
+import { listedInView, reveal, showText } from "./document-text.js";
 import { byId, count, notify, setText } from "./dom.js";
 import { HeldQuestions } from "./held-questions.js";
 import { listen } from "./keys.js";
 import { Outbox } from "./outbox.js";
 import { describeOutlook } from "./outlook.js";
-import { Prompt } from "./prompt.js";
+import { neighbours, Prompt } from "./prompt.js";
 
 const WORDS = { yes: "Yes", no: "No", skipped: "Skipped" };
 // A key that was meant for a question that has just dropped out must not answer the next.
@@ -24,14 +24,13 @@ let [answered, trail, swapping] = [0, "", false];
 
 function render() {
   const { current } = held;
-  if (current !== (prompt?.question ?? null)) {
-    if (isCorrecting() && prompt) closeCorrection();
-    prompt = current && new Prompt(current, (id) => answer(prompt.answerWith([id])), render);
-  }
   // The last document stays, so that a value can still be added to it.
   reading = current ?? held.all.findLast(({ task }) => task.doc_id === reading?.task.doc_id);
   byId("task").hidden = !current;
-  byId("task").dataset.id = current?.task.id ?? "";
+  byId("document").hidden = !reading;
+  if (current ? !prompt?.waiting.includes(current) : prompt) showPrompt();
+  prompt?.showTicks();
+  byId("task").dataset.ids = prompt?.questions.map(({ task }) => task.id).join(" ") ?? "";
   byId("task").dataset.ahead = held.open.length - 1;
   byId("empty").hidden = Boolean(current) || !(held.outlook || held.problem);
   if (!byId("empty").hidden) {
@@ -40,7 +39,7 @@ function render() {
       : describeOutlook(held.outlook, held.away);
     setText({ "empty-title": title, "empty-text": text });
   }
-  showButtons(current);
+  showButtons();
   showDocument();
   showWhetherMoreIsBelow();
   const left = held.outlook?.left ?? null;
@@ -48,11 +47,31 @@ function render() {
   setText({ progress: `${count(answered)} answered${room}`, last: trail, saved: describeOutbox() });
 }
 
+/** A list has only what is in view, here and in the text, so no key answers what was not seen. */
+function showPrompt() {
+  const { current, open } = held;
+  if (prompt) closeCorrection();
+  prompt = null;
+  if (!current) return;
+  const questions = current.answer ? [current] : neighbours(open.slice(open.indexOf(current)));
+  byId("below").hidden = byId("empty").hidden = true;
+  showButtons();
+  for (; ; questions.pop()) {
+    prompt = new Prompt([...questions], answer);
+    held.shown = questions.length;
+    if (!prompt.isList) return;
+    prompt.showTicks();
+    if (hasMoreBelow()) continue;
+    showDocument();
+    if (listedInView() === questions.flatMap(({ options }) => options).length) return;
+  }
+}
+
 function showDocument() {
   const same = held.all.filter(({ task }) => task.doc_id === reading?.task.doc_id);
-  byId("document").hidden = !reading;
   showAgenda(same, held.current, (question) => {
-    held.current = question;
+    [held.current, prompt] = [question, null];
+    closeCorrection();
     render();
   });
   if (!reading) return;
@@ -65,31 +84,40 @@ function showDocument() {
   const places = [...(prompt?.places ?? []), ...current.flatMap((question) => question.places)];
   const position = prompt?.position ?? reading.position;
   showText(reading, places, position);
-  const spot = prompt && `${reading.task.id} ${position} ${Boolean(reading.source)}`;
+  const spot = prompt && `${prompt.questions[0].task.id} ${position} ${Boolean(reading.source)}`;
   if (spot && spot !== revealed) reveal();
   revealed = spot;
 }
 
-function showButtons(question) {
-  const options = question?.options.length ?? 1;
+function showButtons() {
+  const { waiting = [], rest = [], isList = false } = prompt ?? {};
+  const options = prompt?.question.options.length ?? 1;
   const free = !isCorrecting() && !swapping;
-  byId("yes").hidden = options !== 1;
-  byId("several").hidden = options < 2 || question.task.single || prompt.several;
-  byId("done").hidden = !prompt?.several;
-  for (const id of ["yes", "several", "no", "skip", "correct"]) byId(id).disabled = !(free && question);
+  const begun = isList && rest.length < waiting.length;
+  const mayBeBoth = ({ task, options }) => options.length > 1 && !task.single;
+  byId("yes").hidden = rest.some((one) => one.options.length !== 1) || (begun && !rest.length);
+  byId("several").hidden = !waiting.some(mayBeBoth) || prompt.several;
+  byId("done").hidden = !(begun || prompt?.several);
+  byId("no").hidden = begun;
+  for (const id of ["yes", "several", "no", "skip", "correct"]) byId(id).disabled = !(free && prompt);
   byId("done").disabled = !(free && prompt?.picked.size);
   byId("add").disabled = !(free && reading);
   byId("undo").disabled = !(free && undoable.length);
   byId("options").inert = !free;
   setText({
-    "no-label": ["It has none", "No"][options] ?? "None of these",
+    "yes-label": isList ? (begun ? "The rest too" : "All") : "Yes",
+    "no-label": (!isList && ["It has none", "No"][options]) || "None of these",
     "fix-label": ["Give it", "Fix"][options] ?? "Other",
   });
 }
 
-function showWhetherMoreIsBelow() {
+function hasMoreBelow() {
   const { scrollTop, scrollHeight, clientHeight } = byId("prompt");
-  byId("below").hidden = isCorrecting() || scrollHeight - scrollTop - clientHeight < 8;
+  return scrollHeight - scrollTop - clientHeight >= 8;
+}
+
+function showWhetherMoreIsBelow() {
+  byId("below").hidden = isCorrecting() || !hasMoreBelow();
 }
 
 function describeOutbox() {
@@ -98,9 +126,9 @@ function describeOutbox() {
   return undoable.length ? "Saved" : "";
 }
 
-function dropped(number, onScreen) {
+function dropped(number) {
   trail = `${number === 1 ? "1 question is" : `${number} questions are`} no longer needed`;
-  if (!onScreen) return;
+  if (!prompt || prompt.waiting.length) return;
   swapping = true;
   setTimeout(() => {
     swapping = false;
@@ -131,7 +159,7 @@ function post(question, changes) {
   const before = { answer: question.answer, added: question.added };
   send(question, changes).catch((error) => {
     apply(question, before);
-    undoable.splice(0, Infinity, ...undoable.filter((step) => step.question !== question));
+    undoable.splice(0, Infinity, ...undoable.filter((step) => !step.has(question)));
     if (error.status === 409) held.drop([question]);
     else notify(`The answer on “${question.label}” was not saved: ${error.message}.`);
     if (!held.current) held.advance();
@@ -139,34 +167,42 @@ function post(question, changes) {
   });
 }
 
-function record(question, changes, words) {
-  undoable.push({ question, before: { answer: question.answer, added: question.added } });
-  apply(question, changes);
-  trail = `${words ?? WORDS[question.state]}: ${changes.added?.at(-1).value ?? question.label}`;
-  if (changes.answer) held.advance();
+/** `changed` has pairs of a question and its changes, which are undone as one. */
+function record(changed, words) {
+  undoable.push(new Map(changed.map(([one]) => [one, { answer: one.answer, added: one.added }])));
+  for (const [question, changes] of changed) apply(question, changes);
+  const said = ([one, { added }]) => `${words ?? WORDS[one.state]}: ${added?.at(-1).value ?? one.label}`;
+  trail = changed.map(said).join(" · ");
+  if (changed[0][1].answer && held.current?.answer) held.advance();
   closeCorrection();
-  render();
 }
 
-function answer(given) {
+function answer(answers) {
   if (held.lapsed) {
     trail = "Checking that this question is still yours…";
     return held.refresh();
   }
-  const question = held.current;
-  post(question, { answer: given });
-  record(question, { answer: given });
+  const changed = answers.map(([question, answer]) => [question, { answer }]);
+  for (const pair of changed) post(...pair);
+  record(changed);
 }
 
 /** The form waits for the gateway, which may refuse the value. */
-function askForValue(question, form, words, changesFor) {
+function askForValue(form, words, changeFor) {
   openCorrection(form, async (value) => {
+    const [question, changes] = changeFor(value);
     if (held.lapsed) throw new Error("the question's lease has run out");
     if (question.offers(value)) throw new Error("that value is on offer, so choose it instead");
-    const changes = changesFor(value);
     await send(question, changes);
-    record(question, changes, words);
+    record([[question, changes]], words);
+    render();
   });
+}
+
+/** A value of a field goes with that field's question, so that it stands beside a pick there. */
+function carrierOf({ attribute }, { task: { doc_id, subject } }) {
+  const own = ({ task }) => task.doc_id === doc_id && task.subject === subject && !task.item;
+  return held.all.findLast((one) => own(one) && one.task.single && one.task.attribute === attribute);
 }
 
 function attributesOf({ task, source }) {
@@ -174,34 +210,42 @@ function attributesOf({ task, source }) {
 }
 
 const actions = {
-  yes: () => answer(prompt.answerWith(["1"])),
-  no: () => answer(prompt.answerWith([])),
-  done: () => answer(prompt.answerWith([...prompt.picked])),
-  skip: () => answer({ verdict: null }),
+  yes() {
+    const picked = prompt.isList ? prompt.picked : [];
+    prompt.answerWith([...picked, ...prompt.rest.flatMap(({ options }) => options)]);
+  },
+  no: () => prompt.answerWith([]),
+  done: () => prompt.answerWith([...prompt.picked]),
+  skip: () => answer([[prompt.question, { verdict: null }]]),
   invert: () => prompt?.invert(),
   several: () => prompt.allowSeveral(true),
   correct() {
-    const { question, several, picked } = prompt;
+    const { question, several, isList, picked } = prompt;
     const { task, options } = question;
-    const kept = prompt.answerWith(several ? [...picked] : []);
+    const kept = prompt.answerTo(question, several || isList ? [...picked] : []);
     const form = {
       label: "The right value",
       value: options.length === 1 ? task.value : "",
       attributes: task.single || task.item ? [task.attribute] : attributesOf(question),
     };
-    askForValue(question, form, "Corrected", (correction) => ({ answer: { ...kept, correction } }));
+    askForValue(form, "Corrected", (correction) => [question, { answer: { ...kept, correction } }]);
   },
   add() {
     const question = reading;
     const form = { label: "A value that was missed", value: "", attributes: attributesOf(question) };
-    askForValue(question, form, "Added", (value) => ({ added: [...question.added, value] }));
+    askForValue(form, "Added", (value) => {
+      const carrier = carrierOf(value, question) ?? question;
+      return [carrier, { added: [...carrier.added, value] }];
+    });
   },
   undo() {
-    const { question, before } = undoable.pop();
-    const reopens = question.answer !== before.answer;
-    post(question, before);
-    apply(question, before);
-    if (reopens) [held.current, prompt] = [question, null];
+    const step = [...undoable.pop()];
+    const reopened = step.find(([question, before]) => question.answer !== before.answer);
+    for (const [question, before] of step) {
+      post(question, before);
+      apply(question, before);
+    }
+    if (reopened) [held.current, prompt] = [reopened[0], null];
     trail = "Undone";
   },
   cancel() {
@@ -231,10 +275,14 @@ addEventListener("click", ({ target, detail: clicks }) => {
   if (button.id in actions) act(actions[button.id]);
   else if (button.matches(".option")) act(() => prompt.press(button.value));
 });
+byId("options").onchange = ({ target }) => {
+  target.blur();
+  act(() => prompt.tick(target));
+};
 listen({
   press: (key) => prompt && !swapping && act(() => prompt.press(key)),
   point: (step) => prompt && act(() => prompt.point(step)),
-  turn: (step) => prompt?.turn(step),
+  turn: (step) => prompt && act(() => prompt.turn(step)),
 });
 for (const kind of ["keydown", "pointerdown", "pointermove", "wheel"]) {
   addEventListener(kind, () => held.noteActivity(), { passive: true });

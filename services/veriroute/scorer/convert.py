@@ -14,6 +14,7 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 from veriroute.core.text.passages import PASSAGE_TOKENS
 from veriroute.scorer.exports import Recipe
+from veriroute.scorer.packed import is_packable, packed_graph
 
 
 class _TokenStates(torch.nn.Module):  # type: ignore[misc]
@@ -49,12 +50,21 @@ def _convert(recipe: Recipe, scratch: Path) -> tuple[bytes, bytes]:
         dtype=torch.float32,
         attn_implementation="eager",
         trust_remote_code=False,
-    )
-    path = scratch / "fp32.onnx"
+    ).requires_grad_(False)
     # A whole passage as the example also refuses an encoder that cannot take one.
     example = torch.tensor([tokenizer("a " * PASSAGE_TOKENS)["input_ids"]])
     states = _TokenStates(model).eval()
     states(example)
+    if recipe.precision == "int8" and is_packable(config):
+        graph = packed_graph(model)
+    else:
+        graph = _traced(states, example, recipe.precision, scratch)
+    return graph.SerializeToString(), tokenizer.backend_tokenizer.to_str().encode()
+
+
+def _traced(states: _TokenStates, example: Any, precision: str, scratch: Path) -> onnx.ModelProto:
+    """A graph that takes one passage, from any encoder that PyTorch can export."""
+    path = scratch / "fp32.onnx"
     torch.onnx.export(
         states,
         (example,),
@@ -64,8 +74,7 @@ def _convert(recipe: Recipe, scratch: Path) -> tuple[bytes, bytes]:
         dynamic_shapes=({1: torch.export.Dim.DYNAMIC},),
         external_data=True,
     )
-    del model, states
-    if recipe.precision == "int8":
+    if precision == "int8":
         # Without reduce_range, products overflow on CPUs that lack VNNI.
         quantize_dynamic(
             path,
@@ -78,7 +87,7 @@ def _convert(recipe: Recipe, scratch: Path) -> tuple[bytes, bytes]:
     graph = onnx.load(path)
     for node in graph.graph.node:
         del node.metadata_props[:]  # stack traces, which would tie the version to this machine
-    return graph.SerializeToString(), tokenizer.backend_tokenizer.to_str().encode()
+    return graph
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from veriroute.scorer.subprocesses import require_train_extra, run_in_child
 from veriroute.settings.scorer import ScorerSettings
 from veriroute.storage.blobs import Blobs
 
-_EXPORT_FORMAT = 1
+_EXPORT_FORMAT = 2
 _FILES = ("encoder.onnx", "tokenizer.json")
 
 log = structlog.get_logger()

@@ -6,14 +6,15 @@ that runs over several passages is pooled from the first and the last.
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import tee
+from dataclasses import dataclass
+from itertools import chain, tee
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from veriroute.core.candidates.mentions import find_mentions
-from veriroute.core.text.encoder import Encoder, States, Tokens
+from veriroute.core.text.encoder import Encoder, Passage, States, Tokens
 from veriroute.core.text.passages import PASSAGE_TOKENS, Passages
 from veriroute.messages.candidates import Candidate
 
@@ -41,10 +42,16 @@ class _Piece:
     ends_span: bool = True
 
 
-@dataclass
-class _Passage:
-    tokens: Tokens
-    pieces: list[_Piece] = field(default_factory=list)
+@dataclass(frozen=True)
+class _Holder(Passage):
+    pieces: list[_Piece]
+
+    @classmethod
+    def of(cls, tokens: Tokens, pieces: list[_Piece]) -> Self:
+        wanted = np.zeros(len(tokens) + 2, dtype=bool)
+        for piece in pieces:
+            wanted[piece.start : piece.stop + 2] = True
+        return cls(tokens, wanted, pieces)
 
 
 def pool_spans(
@@ -55,7 +62,7 @@ def pool_spans(
     Later texts are encoded while the caller works on the earlier ones.
     """
     wanted, encoding = tee(_passages_for(encoder, text, spans) for text, spans in documents)
-    encoded = encoder.encode(passage.tokens for passages in encoding for passage in passages)
+    encoded = encoder.encode(chain.from_iterable(encoding))
     for (_, spans), passages in zip(documents, wanted, strict=True):
         rows = np.empty((len(spans), PARTS * encoder.width), dtype=np.int8)
         _fill(rows, zip(passages, encoded, strict=False))
@@ -69,7 +76,7 @@ def standardising(rows: SpanFeatures) -> tuple[Singles, Singles]:
     return rows.mean(axis=0, dtype=np.float32), scale.astype(np.float32)
 
 
-def _fill(rows: SpanFeatures, encoded: Iterable[tuple[_Passage, States]]) -> None:
+def _fill(rows: SpanFeatures, encoded: Iterable[tuple[_Holder, States]]) -> None:
     begun: dict[int, States] = {}
     for passage, states in encoded:
         for piece in passage.pieces:
@@ -90,7 +97,7 @@ def _pooled(around: States) -> SpanFeatures:
     return row
 
 
-def _passages_for(encoder: Encoder, text: str, spans: Sequence[Span]) -> list[_Passage]:
+def _passages_for(encoder: Encoder, text: str, spans: Sequence[Span]) -> list[_Holder]:
     """The passages to encode, in order. A value that the text lacks is a passage by itself."""
     if not spans:
         return []
@@ -108,8 +115,8 @@ def _passages_for(encoder: Encoder, text: str, spans: Sequence[Span]) -> list[_P
         else:
             value = span if isinstance(span, str) else ""
             ids = Passages(value, encoder.tokenizer).ids[:PASSAGE_TOKENS]
-            alone.append(_Passage(ids, [_Piece(row, 0, len(ids))]))
+            alone.append(_Holder.of(ids, [_Piece(row, 0, len(ids))]))
     return [
-        *(_Passage(cut.ids[cut.bounds[i] : cut.bounds[i + 1]], pieces[i]) for i in sorted(pieces)),
+        *(_Holder.of(cut.ids[cut.bounds[i] : cut.bounds[i + 1]], pieces[i]) for i in sorted(pieces)),
         *alone,
     ]

@@ -6,63 +6,72 @@ python -m benchmarks.scorer [speed] [precision] [routing]
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
+from tests.support.folds import Score
 from veriroute.assigner.solver import assign
 from veriroute.core.candidates.tally import tally_of
 from veriroute.core.examples import Example
 from veriroute.core.fusion.fit import fit_ensemble
-from veriroute.core.text.encoder import usable_cores
+from veriroute.core.logistic import log_loss, log_odds
 from veriroute.core.text.pooling import PARTS
 from veriroute.core.text.refiner import FEATURES, Refiner
 from veriroute.core.training.scorer import Scorer
 from veriroute.core.training.scorer_fit import fit_scorer
 from veriroute.evaluation.routing import evaluate_routing
 from veriroute.inputs.folder import read_folder
-from veriroute.messages.candidates import Fused
 from veriroute.scorer.features import FeatureCache
+from veriroute.scorer.service import ScorerService
 from veriroute.settings import Settings
 from veriroute.storage.blobs import Blobs, Texts
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 ALL_LAYERS = 12
 CONTEXT, BATCH = 100, 32
-PAPER_BATCHES, ROUNDS = 8, 4
+PAPER, PAPER_BATCHES, ROUNDS = "the paper's way", 8, 4
 
 
-def load(name, folder):
-    """The set's examples in order of `doc_id`, and a store of their texts with nothing cached."""
-    data, texts = read_folder(DATA / name, Settings()), Texts(Blobs(folder))
-    for revision, text in data.texts.items():
-        texts.write(revision, text)
-    tallies = [tally_of(one, data.texts[one.revision], Settings()) for one in data.snapshots]
-    return [Example.of(tally) for tally in tallies], texts
+class Corpus:
+    """A set's examples in order of `doc_id`, and their texts."""
+
+    def __init__(self, name, scratch):
+        self.name, self._scratch, data = name, scratch, read_folder(DATA / name, Settings())
+        self.texts = data.texts
+        tallies = [tally_of(one, self.texts[one.revision], Settings()) for one in data.snapshots]
+        self.examples = [Example.of(tally) for tally in tallies]
+
+    def features(self, settings):
+        """With nothing cached."""
+        texts = Texts(Blobs(tempfile.mkdtemp(dir=self._scratch)))
+        for revision, text in self.texts.items():
+            texts.write(revision, text)
+        return FeatureCache(settings, texts)
+
+    def folds(self, features, settings):
+        """For each of two folds, a scorer fitted on the other, its examples and its messages."""
+        for fold in (0, 1):
+            train, test = self.examples[fold::2], self.examples[1 - fold :: 2]
+            votes = fit_ensemble(train, settings)
+            fit = fit_scorer(train, votes.held_out, votes.ensemble.threshold, features, settings)
+            unlabelled = [replace(example.tally, gold=None, unfound=[]) for example in test]
+            yield fit.scorer, test, votes.ensemble.fuse(unlabelled, settings)
 
 
-def fused(tally, priors, threshold):
-    return Fused(
-        doc_id=tally.doc_id,
-        tally=tally,
-        priors=list(priors),
-        threshold=threshold,
-        calibrated=True,
-        model=1,
-    )
-
-
-def the_papers_way(examples, texts):
-    """A function that encodes a batch in PyTorch, and batches spread evenly over the set."""
+def the_papers_way(corpus):
+    """Jobs that each encode a batch in PyTorch, spread evenly over the set."""
     import torch
     from transformers import AutoModel, AutoTokenizer
 
-    torch.set_num_threads(Settings().scorer.threads or usable_cores())
+    torch.set_num_threads(1)
     name = Settings().scorer.encoder
     tokenizer, model = AutoTokenizer.from_pretrained(name), AutoModel.from_pretrained(name).eval()
     inputs = []
-    for example in examples:
-        text = texts.read(example.tally.revision)
+    for example in corpus.examples:
+        text = corpus.texts[example.tally.revision]
         inputs += [
             f"{c.attribute} {c.value} {text[max(c.start - CONTEXT, 0) : c.end + CONTEXT]}"
             for c in example.tally.candidates
@@ -73,17 +82,27 @@ def the_papers_way(examples, texts):
             model(**tokenizer(batch, padding=True, truncation=True, return_tensors="pt"))
 
     starts = np.linspace(0, len(inputs) - BATCH, PAPER_BATCHES).astype(int)
-    return encode, [inputs[start : start + BATCH] for start in starts]
+    encode(inputs[:BATCH])
+    return [partial(encode, inputs[start : start + BATCH]) for start in starts]
 
 
-def our_way(examples, texts, layers):
-    """A function that scores messages, cache writes included, and the whole set's messages."""
-    settings = Settings(scorer={"layers": layers})
-    features = FeatureCache(settings, texts)
-    version = features.exports.export()
-    attributes = sorted({c.attribute for e in examples for c in e.tally.candidates})
+def our_way(folds, features, settings):
+    """Jobs that score the whole set as the service would, cache writes included."""
+    size = ScorerService.TEXT_BATCH
+    features.encoder(folds[0][0].encoder)
+    return [
+        partial(scorer.score, messages[start : start + size], features, settings)
+        for scorer, _, messages in folds
+        for start in range(0, len(messages), size)
+    ]
+
+
+def reading_everything(folds, features, version):
+    """The folds with a scorer that skips nothing. Its weights do not affect the time."""
+    tallies = [message.tally for _, _, messages in folds for message in messages]
+    attributes = sorted({one.attribute for tally in tallies for one in tally.candidates})
     shape = PARTS * features.encoder(version).width + 1, 2 * len(attributes)
-    refiner = Refiner(  # its weights do not affect the time
+    refiner = Refiner(
         encoder=version,
         attributes=attributes,
         typer=np.zeros(shape, dtype="<f4").tobytes(),
@@ -91,78 +110,83 @@ def our_way(examples, texts, layers):
         intercepts=[0.0] * len(attributes),
         threshold=0.5,
     )
-    messages = [fused(e.tally, [0.5] * len(e.truth), 0.5) for e in examples]
-    for message in messages:
-        message.tally.unfound = []  # documents in production have no gold
-    return lambda batch: Scorer(refiner=refiner).score(batch, features, settings), messages
+    return [(Scorer(refiner=refiner), *rest) for _, *rest in folds]
 
 
-def speed(name, folder):
-    """The three ways take turns, so that a change in the machine's load reaches them all."""
-    examples, texts = load(name, folder)
-    encode, batches = the_papers_way(examples, texts)
-    encode(batches[0])
-    ways = {"the paper's way": lambda turn: [encode(one) for one in batches[turn::ROUNDS]]}
-    for layers in (ALL_LAYERS, Settings().scorer.layers):
-        score, messages = our_way(examples, texts, layers)
-        ways[f"{layers} layers"] = lambda turn, s=score, m=messages: s(m[turn::ROUNDS])
-    seconds = {way: np.zeros(2) for way in ways}
+def ways_of(corpus):
+    default = Settings(scorer={"threads": 1})
+    folds, ways = (
+        list(corpus.folds(corpus.features(default), default)),
+        {PAPER: the_papers_way(corpus)},
+    )
+    for layers in (ALL_LAYERS, default.scorer.layers):
+        settings = Settings(scorer={"layers": layers, "threads": 1})
+        features = corpus.features(settings)
+        everything = reading_everything(folds, features, features.export())
+        ways[f"{layers} layers, every candidate"] = our_way(everything, features, settings)
+    if all(scorer.encoder for scorer, _, _ in folds):
+        ways["the default, which skips"] = our_way(folds, corpus.features(default), default)
+    return ways
+
+
+def race(corpus, ways):
+    """The ways take turns, so that a change in the machine's load reaches them all."""
+    seconds = dict.fromkeys(ways, 0.0)
     for turn in range(ROUNDS):
-        for way, work in ways.items():
-            started = np.array([time.perf_counter(), time.process_time()])
-            work(turn)
-            seconds[way] += [time.perf_counter(), time.process_time()] - started
-    paper = BATCH * PAPER_BATCHES / seconds.pop("the paper's way")
-    print(f"{name}: the paper's way, {paper[0]:.1f} candidates/s")
+        for way, jobs in ways.items():
+            started = time.process_time()
+            for job in jobs[turn::ROUNDS]:
+                job()
+            seconds[way] += time.process_time() - started
+    paper = BATCH * PAPER_BATCHES / seconds.pop(PAPER)
+    print(f"{corpus.name}: {PAPER}, {paper:.1f} candidates a CPU-second")
     for way, taken in seconds.items():
-        rate = sum(len(example.truth) for example in examples) / taken
-        wall, cpu = rate / paper
-        print(
-            f"{name}: {way}, {rate[0]:.1f} candidates/s, {wall:.1f} times ({cpu:.1f} by CPU time)"
-        )
+        rate = sum(len(example.truth) for example in corpus.examples) / taken
+        print(f"{corpus.name}: {way}, {rate:.1f}, {rate / paper:.1f} times")
 
 
-def held_out(examples, texts, settings):
-    """Each candidate's prior, threshold and truth, from a fit on the other of two folds."""
-    features, outcomes = FeatureCache(settings, texts), []
-    for fold in (0, 1):
-        train, test = examples[fold::2], examples[1 - fold :: 2]
-        votes = fit_ensemble(train, settings)
-        threshold, tallies = votes.ensemble.threshold, [example.tally for example in test]
-        fit = fit_scorer(train, votes.held_out, threshold, features, settings)
-        priors = votes.ensemble.predict(tallies)
-        messages = [fused(*pair, threshold) for pair in zip(tallies, priors, strict=True)]
-        for example, one in zip(test, fit.scorer.score(messages, features, settings), strict=True):
-            outcomes += [
-                (p, one.threshold, t) for p, t in zip(one.priors, example.truth, strict=True)
-            ]
-    return np.transpose(outcomes)
+def speed(corpus):
+    race(corpus, ways_of(corpus))
 
 
-def precision(name, folder):
-    examples, texts = load(name, folder)
-    gold = sum(example.truth.sum() + len(example.tally.unfound) for example in examples)
-    asked = {}
-    for arithmetic in ("int8", "fp32"):
+def outcomes(folds, features, settings, skipping):
+    """Each candidate's prior, threshold and truth."""
+    rows = []
+    for scorer, examples, messages in folds:
+        if scorer.refiner and not skipping:
+            scorer = Scorer(refiner=replace(scorer.refiner, reach=(0, 1)))
+        for example, one in zip(examples, scorer.score(messages, features, settings), strict=True):
+            rows += [(p, one.threshold, t) for p, t in zip(one.priors, example.truth, strict=True)]
+    return np.transpose(rows)
+
+
+def precision(corpus):
+    gold = sum(example.truth.sum() + len(example.tally.unfound) for example in corpus.examples)
+    exact = None
+    for arithmetic in ("fp32", "int8"):
         settings = Settings(scorer={"precision": arithmetic})
-        priors, thresholds, truth = held_out(examples, texts, settings)
-        accepted = priors >= thresholds
-        print(
-            f"{name}: {arithmetic}, F1 {200 * truth[accepted].sum() / (accepted.sum() + gold):.2f}"
-        )
-        gains = np.minimum(priors * (1 - thresholds), (1 - priors) * thresholds)
-        asked[arithmetic] = assign(gains[:, None], [len(gains) // 10]) == 0
-    moved = (asked["int8"] & ~asked["fp32"]).sum() / asked["int8"].sum()
-    print(f"{name}: of an expert's tasks on a tenth of the candidates, {moved:.1%} change")
+        features = corpus.features(settings)
+        folds = list(corpus.folds(features, settings))
+        for skipping in (False, True):
+            priors, thresholds, truth = outcomes(folds, features, settings, skipping)
+            score = Score(priors, priors >= thresholds, truth, gold)
+            gains = np.minimum(priors * (1 - thresholds), (1 - priors) * thresholds)
+            asked = assign(gains[:, None], [len(gains) // 10]) == 0
+            exact = asked if exact is None else exact
+            print(
+                f"{corpus.name}: {arithmetic}, {'skipping' if skipping else 'every candidate'}: "
+                f"F1 {score.f1:.2f}, ECE {score.calibration_error:.3f}, "
+                f"log loss {log_loss(log_odds(priors), truth).mean():.3f}, "
+                f"{(asked & ~exact).sum() / asked.sum():.0%} of an expert's tasks change"
+            )
 
 
-def routing(name, folder):
-    examples, texts = load(name, folder)
-    features = FeatureCache(Settings(), texts)
+def routing(corpus):
+    examples, features = corpus.examples, corpus.features(Settings())
     for chosen in (examples, [Example(e.tally, e.truth, []) for e in examples]):
         result = evaluate_routing(chosen, features, Settings(), (0, 1))
         sweep = ", ".join(f"α {alpha}: {value:.3f}" for alpha, value in result.by_alpha.items())
-        print(f"{name}: {len(result.agents)} agents, random {result.random:.3f}, {sweep}")
+        print(f"{corpus.name}: {len(result.agents)} agents, random {result.random:.3f}, {sweep}")
 
 
 PARTS_BY_NAME = {
@@ -176,4 +200,4 @@ if __name__ == "__main__":
         measure, names = PARTS_BY_NAME[part]
         for name in names:
             with tempfile.TemporaryDirectory() as folder:
-                measure(name, folder)
+                measure(Corpus(name, folder))

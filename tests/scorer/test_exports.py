@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 import pytest
 
-from tests.support.encoder import ENCODER, encoder_settings
+from tests.support.encoder import ENCODER, encoder_settings, states_of
 from veriroute.core.text.encoder import Encoder
 from veriroute.core.training.scorer_fit import fit_scorer
 from veriroute.errors import VerirouteError
@@ -15,14 +15,40 @@ from veriroute.scorer.exports import Exports, Recipe
 from veriroute.scorer.features import FeatureCache
 
 
-def test_int8_states_are_close_to_pytorchs(features, version):
-    from transformers import AutoModel, AutoTokenizer
+def likeness(encoder, model, text="We flew to Tokyo."):
+    """The correlation of the served states with PyTorch's."""
+    import torch
 
-    inputs = AutoTokenizer.from_pretrained(ENCODER)("We flew to Tokyo.", return_tensors="pt")
-    exact = AutoModel.from_pretrained(ENCODER)(**inputs).last_hidden_state[0].detach().numpy()
-    served = next(features.encoder(version).encode([inputs["input_ids"][0, 1:-1].numpy()]))
+    ids = torch.tensor([encoder.tokenizer.encode(text).ids])
+    exact, served = model(ids).last_hidden_state[0].detach().numpy(), states_of(encoder, text)
     exact, served = exact - exact.mean(axis=0), served - served.mean(axis=0)
-    assert np.corrcoef(exact.ravel(), served.ravel())[0, 1] > 0.95
+    return np.corrcoef(exact.ravel(), served.ravel())[0, 1]
+
+
+def test_int8_states_are_close_to_pytorchs(features, version):
+    from transformers import AutoModel
+
+    assert likeness(features.encoder(version), AutoModel.from_pretrained(ENCODER)) > 0.98
+
+
+@pytest.mark.parametrize("kind", ["bert", "camembert", "xlm-roberta", "distilbert"])
+def test_each_kind_of_encoder_is_served_as_pytorch_runs_it(kind, tmp_path, blobs):
+    """DistilBERT cannot be packed, so it gets the kind of graph that release 0.1.0 stored."""
+    import torch
+    from transformers import AutoConfig, AutoModel, AutoTokenizer
+
+    from veriroute.scorer.convert import export_once
+
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
+    config = AutoConfig.for_model(kind, vocab_size=50_265, initializer_range=0.1, **sizes)
+    model, folder = AutoModel.from_config(config).eval(), tmp_path / "model"
+    model.save_pretrained(folder)
+    AutoTokenizer.from_pretrained(ENCODER).save_pretrained(folder)
+    settings = encoder_settings(scorer={"encoder": str(folder), "cache": tmp_path}).scorer
+    export_once(Recipe.of(settings))
+    exports = Exports(settings, blobs)
+    assert likeness(Encoder(*exports.read(exports.export())), model) > 0.995
 
 
 def test_after_a_killed_export_two_at_once_agree_on_one_encoder(tmp_path, blobs):

@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from tests.support.encoder import encoder_settings, tally_on
+from tests.support.encoder import encoder_settings, states_of, tally_on
 from veriroute.core.text.encoder import Encoder
 from veriroute.core.text.pooling import pool_spans
 from veriroute.errors import VerirouteError
@@ -24,21 +26,42 @@ def encoder(features, version):
 
 
 def rows_of(encoder, text, *spans):
-    return next(pool_spans(encoder, [(text, spans)]))
+    (rows,) = pool_spans(encoder, [(text, dict.fromkeys(spans, True))])
+    return np.array([rows[span] for span in spans])
 
 
 def test_a_row_holds_the_spans_tokens_and_its_neighbours(encoder):
     text = "㍿ ｶﾞｽ from New York to"
     row = rows_of(encoder, text, (11, 19))[0]
-    states = next(encoder.encode([np.array(encoder.tokenizer.encode(text).ids[1:-1])]))
+    states = states_of(encoder, text)
     before, new, york, after = states[-5:-1]
     expected = np.concatenate([(new + york) / 2, before, after])
     assert np.sinh(row / 25) / 2 == pytest.approx(expected, rel=0.03, abs=0.015)
 
 
-def test_a_row_does_not_depend_on_what_else_is_encoded(encoder):
-    together = list(pool_spans(encoder, [(LONG, [(4, 8)]), ("", []), (TEXT, [TOKYO, PARIS])]))
-    assert np.array_equal(together[2][1], rows_of(encoder, TEXT, PARIS)[0])
+@settings(max_examples=15)
+@given(st.lists(st.tuples(st.integers(1, 700), st.integers(0, 700)), max_size=4), st.integers(0, 4))
+def test_a_row_does_not_depend_on_what_else_is_encoded(encoder, others, place):
+    documents = [(LONG[:size], {(start % size, size): True}) for size, start in others]
+    place = min(place, len(documents))
+    documents.insert(place, (TEXT, {TOKYO: True, PARIS: bool(place % 2)}))
+    together = list(pool_spans(encoder, documents))[place]
+    assert np.array_equal(together[PARIS], rows_of(encoder, TEXT, PARIS)[0])
+
+
+def test_a_span_that_is_not_needed_gets_a_row_only_if_that_costs_no_passage(encoder):
+    spans = {(0, 3): True, (4, 8): False, (4, len(LONG)): False, "Tokyo": False, "Oslo": False}
+    (rows,) = pool_spans(encoder, [(LONG, spans)])
+    assert (set(rows), len(encoder.passages)) == ({(0, 3), (4, 8)}, 1)
+
+
+def test_what_was_not_needed_is_hidden_but_kept(features, version, shared_texts, tmp_path):
+    tally = tally_on(TEXT, [PARIS, TOKYO], shared_texts, "partly")
+    (first,) = features.of([tally], version, [np.array([True, False])])
+    unable = FeatureCache(encoder_settings(scorer={"cache": tmp_path}), shared_texts)
+    (both,) = unable.of([tally], version)
+    assert both.any(axis=1).all()
+    assert np.array_equal(first, both * [[1], [0]])
 
 
 def test_only_passages_with_candidates_are_encoded_and_each_once(encoder):

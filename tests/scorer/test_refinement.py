@@ -11,7 +11,7 @@ from tests.support.builders import candidate, said, settings_with, trusting
 from tests.support.encoder import cities_and_foods, encoder_settings, fused_from, tally_on
 from veriroute.core.examples import Example, sample_weights
 from veriroute.core.text.refinement import Encoded, try_text
-from veriroute.core.text.refiner import overlap_sums
+from veriroute.core.text.refiner import overlap_sums, reach_of
 from veriroute.core.training.scorer import Scorer
 from veriroute.core.training.scorer_fit import fit_scorer
 from veriroute.messages.candidates import Scored
@@ -89,6 +89,35 @@ def test_a_scorer_with_the_blob_store_and_no_torch_gives_the_same_message(
     sent = subprocess.check_output(command, input=msgspec.json.encode(fused))
     texts.blobs.delete(f"{texts.folder(fused.tally.revision)}/features-{fit.scorer.encoder}")
     assert [msgspec.json.decode(sent, type=Scored)] == fit.scorer.score([fused], features, SETTINGS)
+
+
+def test_a_prior_beyond_the_texts_reach_stays_and_is_not_encoded(fit, features, texts):
+    low, high = fit.scorer.refiner.reach
+    assert 0 < low < fit.threshold < high < 1
+    tally = tally_on("Oslo, then some cake", [(0, 4), (16, 20)], texts, "decided")
+    priors = [round(low / 2, 6), round((1 + high) / 2, 6)]
+    (scored,) = fit.scorer.score([fused_from(tally, priors)], features, SETTINGS)
+    assert (scored.priors, scored.threshold) == (priors, fit.threshold)
+    assert texts.blobs.names(texts.folder(tally.revision)) == ["text"]
+
+
+def test_skipping_changes_nothing_for_the_others_and_an_old_model_skips_nothing(
+    fit, features, texts
+):
+    tally = tally_on("Rice in New Delhi", [(0, 4), (8, 17), (12, 17)], texts, "rivals")
+    fused, files = fused_from(tally, [0.99999, 0.5, 0.99999]), fit.scorer.to_files()
+    stored = msgspec.json.decode(files["scorer-refiner.json"])
+    del stored["reach"]
+    old = Scorer.from_files(files | {"scorer-refiner.json": msgspec.json.encode(stored)})
+    skipping, reading = (one.score([fused], features, SETTINGS)[0] for one in (fit.scorer, old))
+    assert skipping.priors == [0.99999, reading.priors[1], 0.99999]
+    assert reading.priors[0] < 0.99999
+
+
+@pytest.mark.parametrize(("threshold", "reach"), [(0.25, (0.1, 0.75)), (0.9, (0.25, 81 / 82))])
+def test_the_reach_is_as_far_as_the_text_pushes_all_but_the_rarest(threshold, reach):
+    refined = np.array([0.75] * 100 + [0.1] * 100 + [0.999])  # odds times 3, and divided by 9
+    assert reach_of(np.full(201, 0.5), refined, threshold) == pytest.approx(reach)
 
 
 def test_new_attributes_and_proposed_values_keep_their_standing(fit, features, unseen):

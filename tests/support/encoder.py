@@ -3,6 +3,7 @@
 import numpy as np
 
 from veriroute.core.examples import Example
+from veriroute.core.text.encoder import Passage
 from veriroute.messages.candidates import Candidate, Fused, Tally
 from veriroute.messages.identity import revision_of
 from veriroute.settings import Settings
@@ -16,6 +17,11 @@ FOODS = "bread cheese rice soup apples butter onions pasta beans honey eggs sala
 def encoder_settings(**sections):
     """The export is kept in the user's cache, so only the first test ever pays for it."""
     return Settings(**{**sections, "scorer": {"encoder": ENCODER, **sections.get("scorer", {})}})
+
+
+def states_of(encoder, text):
+    tokens = np.array(encoder.tokenizer.encode(text, add_special_tokens=False).ids)
+    return next(encoder.encode([Passage(tokens, np.ones(len(tokens) + 2, dtype=bool))]))
 
 
 def tally_on(text, values, texts=None, doc_id="d", attribute="city", gold=None):

@@ -1,18 +1,19 @@
 """A tally's span features, cached beside its text."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, lru_cache
-from itertools import islice
+from itertools import compress, islice, repeat
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Lock
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
 import numpy as np
 import zstandard
 
-from veriroute.core.arrays import Floats
+from veriroute.core.arrays import Flags, Floats
 from veriroute.core.text.encoder import Encoder
 from veriroute.core.text.pooling import Singles, Span, SpanFeatures, pool_spans, span_of
 from veriroute.messages.candidates import Tally
@@ -29,6 +30,28 @@ class _Stored(msgspec.Struct):
     format: Literal[1]
     spans: list[Span]
     rows: list[bytes]
+
+
+class _Request(NamedTuple):
+    revision: str
+    spans: list[Span]
+    needed: Flags
+
+    @classmethod
+    def of(cls, tally: Tally, needed: Flags | None) -> "_Request":
+        spans = [span_of(candidate) for candidate in (*tally.candidates, *tally.unfound)]
+        if needed is None:
+            return cls(tally.revision, spans, np.ones(len(spans), dtype=bool))
+        return cls(tally.revision, spans[: len(needed)], needed)
+
+    def rows_from(self, known: Mapping[Span, bytes]) -> SpanFeatures | None:
+        """What is not needed is 0 even if it is known, so the cache's history never shows."""
+        spans = list(compress(self.spans, self.needed))
+        if not all(span in known for span in spans):
+            return None
+        rows = np.zeros((len(self.spans), len(known[spans[0]]) if spans else 0), dtype=np.int8)
+        rows[self.needed] = [np.frombuffer(known[span], dtype=np.int8) for span in spans]
+        return rows
 
 
 class FeatureCache:
@@ -73,35 +96,37 @@ class FeatureCache:
             return self._load(version)
 
     def of(
-        self, tallies: Iterable[Tally], version: str, announce: bool = False
+        self,
+        tallies: Sequence[Tally],
+        version: str,
+        needed: Sequence[Flags] | None = None,
+        announce: bool = False,
     ) -> Iterator[SpanFeatures | None]:
-        remaining = progress(tallies, "Encoding") if announce else iter(tallies)
-        while chunk := list(islice(remaining, _TALLIES_AT_ONCE)):
-            yield from self._of_chunk(chunk, version)
+        remaining = progress(tallies, "Encoding") if announce else tallies
+        requests = map(_Request.of, remaining, needed or repeat(None))
+        while chunk := list(islice(requests, _TALLIES_AT_ONCE)):
+            known = self._rows_by_revision(chunk, version)
+            yield from (request.rows_from(known[request.revision]) for request in chunk)
 
-    def _of_chunk(self, tallies: Sequence[Tally], version: str) -> Iterator[SpanFeatures | None]:
-        wanted = [[span_of(c) for c in (*t.candidates, *t.unfound)] for t in tallies]
-        known = {t.revision: self._read(t.revision, version) for t in tallies}
-        missing: dict[str, dict[Span, None]] = {}
-        for tally, spans in zip(tallies, wanted, strict=True):
-            if new := [span for span in spans if span not in known[tally.revision]]:
-                missing.setdefault(tally.revision, {}).update(dict.fromkeys(new))
+    def _rows_by_revision(
+        self, requests: Sequence[_Request], version: str
+    ) -> dict[str, dict[Span, bytes]]:
+        known = {one.revision: self._read(one.revision, version) for one in requests}
+        missing: dict[str, dict[Span, bool]] = defaultdict(lambda: defaultdict(bool))
+        for revision, spans, needed in requests:
+            for span, need in zip(spans, needed.tolist(), strict=True):
+                if span not in known[revision]:
+                    missing[revision][span] |= need
         work = {
-            revision: (text, list(spans))
+            revision: (text, spans)
             for revision, spans in missing.items()
-            if (text := self._texts.read(revision)) is not None
+            if any(spans.values()) and (text := self._texts.read(revision)) is not None
         }
         pooled = pool_spans(self.encoder(version), list(work.values())) if work else ()
-        for (revision, (_, spans)), rows in zip(work.items(), pooled, strict=True):
-            known[revision].update(zip(spans, map(bytes, rows), strict=True))
+        for revision, rows in zip(work, pooled, strict=True):
+            known[revision].update({span: bytes(row) for span, row in rows.items()})
             self._write(revision, version, known[revision])
-        for tally, spans in zip(tallies, wanted, strict=True):
-            if tally.revision in missing and tally.revision not in work:
-                yield None
-            else:
-                data = b"".join(known[tally.revision][span] for span in spans)
-                width = len(data) // max(len(spans), 1)
-                yield np.frombuffer(data, dtype=np.int8).reshape(len(spans), width)
+        return known
 
     def _read(self, revision: str, version: str) -> dict[Span, bytes]:
         data = self._texts.blobs.read(_name(revision, version))

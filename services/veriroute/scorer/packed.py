@@ -98,7 +98,9 @@ class _Builder:
         body = helper.make_graph(nodes, "attention", [_floats("passage")], [_floats("context")])
         batch_of_one = self.op("Unsqueeze", projected, np.array([0]))
         passages = self.op("SplitToSequence", batch_of_one, "lengths", axis=1)
-        contexts = self.op("ConcatFromSequence", self.op("SequenceMap", passages, body=body), axis=1)
+        contexts = self.op(
+            "ConcatFromSequence", self.op("SequenceMap", passages, body=body), axis=1
+        )
         return self.op("Squeeze", contexts, np.array([0]))
 
     def add_and_norm(self, left: str, right: str, block: Any) -> str:

@@ -16,13 +16,14 @@ from veriroute.storage.models import Loaded, Models
 class ScorerService(Service):
     name = "scorer"
     topics = (Fused.TOPIC,)
+    TEXT_BATCH = 32  # a long document takes seconds to encode
 
     def __init__(self, settings: Settings, texts: Texts, models: Models) -> None:
         self._settings = settings
         self._features = FeatureCache(settings, texts)
         self._scorers = Loaded(models, Scorer.from_files)
         if self._features.enabled:
-            self.batch_size = 32  # a long document takes seconds to encode
+            self.batch_size = self.TEXT_BATCH
 
     def handle(self, messages: Sequence[Message], turn: Turn) -> None:
         fused = [message for message in messages if isinstance(message, Fused)]

@@ -92,7 +92,7 @@ class Encoder:
         return np.concatenate([self._opening, tokens, self._closing])
 
     def _rows(self, passage: Passage) -> Ints:
-        """Where the edges and the tokens are. An edge with no special token repeats its neighbour."""
+        """Where the edges and the tokens are. An edge with no special token is its neighbour."""
         before, count = len(self._opening), len(passage.tokens)
         return np.arange(before - 1, before + count + 1).clip(
             0, before + count + len(self._closing) - 1

@@ -5,9 +5,9 @@ that runs over several passages is pooled from the first and the last.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, tee
+from itertools import chain, compress, tee
 from typing import Self
 
 import numpy as np
@@ -36,7 +36,7 @@ def span_of(candidate: Candidate) -> Span:
 class _Piece:
     """The tokens of one span that lie in one passage."""
 
-    row: int
+    span: Span
     start: int
     stop: int
     ends_span: bool = True
@@ -55,18 +55,17 @@ class _Holder(Passage):
 
 
 def pool_spans(
-    encoder: Encoder, documents: Sequence[tuple[str, Sequence[Span]]]
-) -> Iterator[SpanFeatures]:
-    """For each text, a row for each of its spans. Passages without a span are not encoded.
+    encoder: Encoder, documents: Sequence[tuple[str, Mapping[Span, bool]]]
+) -> Iterator[dict[Span, SpanFeatures]]:
+    """For each text, the rows of the spans that are marked as needed.
 
-    Later texts are encoded while the caller works on the earlier ones.
+    Only their passages are encoded. The other spans in those get rows too, so that no passage is
+    encoded twice. Later texts are encoded while the caller works on the earlier ones.
     """
-    wanted, encoding = tee(_passages_for(encoder, text, spans) for text, spans in documents)
+    wanted, encoding = tee(_needed(_holders(encoder, *one), one[1]) for one in documents)
     encoded = encoder.encode(chain.from_iterable(encoding))
-    for (_, spans), passages in zip(documents, wanted, strict=True):
-        rows = np.empty((len(spans), PARTS * encoder.width), dtype=np.int8)
-        _fill(rows, zip(passages, encoded, strict=False))
-        yield rows
+    for holders in wanted:
+        yield dict(_rows(zip(holders, encoded, strict=False)))
 
 
 def standardising(rows: SpanFeatures) -> tuple[Singles, Singles]:
@@ -76,17 +75,17 @@ def standardising(rows: SpanFeatures) -> tuple[Singles, Singles]:
     return rows.mean(axis=0, dtype=np.float32), scale.astype(np.float32)
 
 
-def _fill(rows: SpanFeatures, encoded: Iterable[tuple[_Holder, States]]) -> None:
-    begun: dict[int, States] = {}
-    for passage, states in encoded:
-        for piece in passage.pieces:
+def _rows(encoded: Iterable[tuple[_Holder, States]]) -> Iterator[tuple[Span, SpanFeatures]]:
+    begun: dict[Span, States] = {}
+    for holder, states in encoded:
+        for piece in holder.pieces:
             around = states[piece.start : piece.stop + 2]
-            if piece.row in begun:
-                around = np.concatenate([begun.pop(piece.row), around[1:]])
+            if piece.span in begun:
+                around = np.concatenate([begun.pop(piece.span), around[1:]])
             if piece.ends_span:
-                rows[piece.row] = _pooled(around)
+                yield piece.span, _pooled(around)
             else:
-                begun[piece.row] = around[:-1]
+                begun[piece.span] = around[:-1]
 
 
 def _pooled(around: States) -> SpanFeatures:
@@ -97,26 +96,37 @@ def _pooled(around: States) -> SpanFeatures:
     return row
 
 
-def _passages_for(encoder: Encoder, text: str, spans: Sequence[Span]) -> list[_Holder]:
-    """The passages to encode, in order. A value that the text lacks is a passage by itself."""
-    if not spans:
-        return []
+def _needed(holders: list[_Holder], needed: Mapping[Span, bool]) -> list[_Holder]:
+    """A span that also lies in a passage that is left out is left out whole."""
+    keep = [any(needed[piece.span] for piece in holder.pieces) for holder in holders]
+    lost = {p.span for one, kept in zip(holders, keep, strict=True) if not kept for p in one.pieces}
+    return [
+        _Holder.of(holder.tokens, [piece for piece in holder.pieces if piece.span not in lost])
+        for holder in compress(holders, keep)
+    ]
+
+
+def _holders(encoder: Encoder, text: str, spans: Collection[Span]) -> list[_Holder]:
+    """The passages with a span, in order. A value that the text lacks is a passage by itself."""
     cut = Passages(text, encoder.tokenizer)
     pieces: dict[int, list[_Piece]] = defaultdict(list)
     alone, mentions = [], find_mentions((span for span in spans if isinstance(span, str)), text)
-    for row, span in enumerate(spans):
+    for span in spans:
         place = mentions.get(span) if isinstance(span, str) else span
         if place and (tokens := cut.tokens(*place)):
             holding = cut.holding(tokens)
             for index in {holding[0], holding[-1]}:
                 low, high = cut.bounds[index : index + 2]
                 start, stop = max(tokens.start, low) - low, min(tokens.stop, high) - low
-                pieces[index].append(_Piece(row, start, stop, index == holding[-1]))
+                pieces[index].append(_Piece(span, start, stop, index == holding[-1]))
         else:
             value = span if isinstance(span, str) else ""
             ids = Passages(value, encoder.tokenizer).ids[:PASSAGE_TOKENS]
-            alone.append(_Holder.of(ids, [_Piece(row, 0, len(ids))]))
+            alone.append(_Holder.of(ids, [_Piece(span, 0, len(ids))]))
     return [
-        *(_Holder.of(cut.ids[cut.bounds[i] : cut.bounds[i + 1]], pieces[i]) for i in sorted(pieces)),
+        *(
+            _Holder.of(cut.ids[cut.bounds[i] : cut.bounds[i + 1]], pieces[i])
+            for i in sorted(pieces)
+        ),
         *alone,
     ]

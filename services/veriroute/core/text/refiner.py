@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, log_softmax
 
-from veriroute.core.arrays import Floats
+from veriroute.core.arrays import Flags, Floats
 from veriroute.core.candidates.overlaps import overlaps
 from veriroute.core.logistic import log_odds
 from veriroute.core.text.pooling import Singles, SpanFeatures
@@ -17,10 +17,15 @@ from veriroute.messages.candidates import Candidate, Tally
 
 FEATURES = 5
 _SHARPNESS = 3  # turns ridge scores in about [0, 1] into log-odds
+_RARE_PUSH = 0.01  # the share of candidates, each way
 
 
 class Refiner(msgspec.Struct, kw_only=True, dict=True):
-    """`typer` is the typer's affine map in float32, and `weights` weigh `features_of`."""
+    """`typer` is the typer's affine map in float32, and `weights` weigh `features_of`.
+
+    A prior outside `reach` is too far from the threshold for the text to change the decision. It
+    stays as the votes gave it.
+    """
 
     format: Literal[1] = 1
     encoder: str
@@ -29,18 +34,39 @@ class Refiner(msgspec.Struct, kw_only=True, dict=True):
     weights: list[float]
     intercepts: list[float]
     threshold: float
+    reach: tuple[float, float] = (0.0, 1.0)
 
     @cached_property
     def _map(self) -> Singles:
         return np.frombuffer(self.typer, dtype="<f4").reshape(-1, 2 * len(self.attributes))
 
+    def needs(self, tally: Tally, priors: Floats) -> Flags:
+        """The candidates whose rows `refine` reads: those that it refines, and their rivals."""
+        refined = (kinds_of(tally.candidates, self.attributes) >= 0) & self.reaches(priors)
+        return overlap_sums(tally.candidates, 1.0 * refined) > 0
+
     def refine(self, tally: Tally, rows: SpanFeatures, priors: Floats) -> Floats:
-        if not tally.candidates:
-            return priors
         kinds = kinds_of(tally.candidates, self.attributes)
+        if not (refined := (kinds >= 0) & self.reaches(priors)).any():
+            return priors
         features = features_of(tally, rows, priors, kinds, self._map)
         scores = log_odds(priors) + features @ self.weights + np.array(self.intercepts)[kinds]
-        return np.where(kinds >= 0, expit(scores), priors)
+        return np.where(refined, expit(scores), priors)
+
+    def reaches(self, priors: Floats) -> Flags:
+        return (priors >= self.reach[0]) & (priors <= self.reach[1])
+
+
+def reach_of(priors: Floats, refined: Floats, threshold: float) -> tuple[float, float]:
+    """The priors that all but the rarest pushes of the text could carry over the threshold.
+
+    A threshold above 0.5 counts as 0.5 from below, since such confidences still choose the tasks.
+    """
+    pushes = (log_odds(refined) - log_odds(priors))[refined != priors]
+    down, up = np.quantile(np.r_[pushes, 0], [_RARE_PUSH, 1 - _RARE_PUSH])
+    marks = log_odds(np.array([min(threshold, 0.5), threshold]))
+    low, high = expit(marks - [max(up, 0), min(down, 0)]).tolist()
+    return low, high
 
 
 def keep_proposed_in_place(tally: Tally, priors: Floats, old: float, new: float) -> Floats:

@@ -1,9 +1,9 @@
 """What the core needs of an encoder. Exporting, caching and training in PyTorch lie behind it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from typing import Protocol
 
-from veriroute.core.arrays import Floats
+from veriroute.core.arrays import Flags, Floats
 from veriroute.core.text.pooling import Singles, SpanFeatures
 from veriroute.messages.candidates import Tally
 
@@ -22,12 +22,17 @@ class FeatureSource(Protocol):
         """Keep this encoder beside the models, for whoever serves one that uses it."""
 
     def of(
-        self, tallies: Iterable[Tally], version: str, announce: bool = False
+        self,
+        tallies: Sequence[Tally],
+        version: str,
+        needed: Sequence[Flags] | None = None,
+        announce: bool = False,
     ) -> Iterator[SpanFeatures | None]:
         """For each tally a row for each candidate, then for each unfound gold value.
 
-        `None` if there is something to encode and the text is gone. A tally with no row at all
-        gets an array with no columns. `announce` shows progress.
+        With `needed`, only the candidates have rows, and those not marked are 0. A tally that needs
+        nothing gets an array with no columns. `None` if there is something to encode and the text
+        is gone. `announce` shows progress.
         """
 
     def train_network(self, inputs: Singles, right: Floats) -> bytes:

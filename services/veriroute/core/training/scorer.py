@@ -8,6 +8,7 @@ from typing import Self
 import msgspec
 import numpy as np
 
+from veriroute.core.arrays import Flags
 from veriroute.core.model_files import Files, parse_file
 from veriroute.core.reliability.affinity import Affinity, NetworkLayout, shares_of
 from veriroute.core.reliability.rates import AgentRates
@@ -64,12 +65,19 @@ class Scorer:
         """In order. A message is left out if its text is needed and gone: a newer one follows."""
         if not (self.encoder and features.enabled):
             return list(map(self._score_one, fused, repeat(None), repeat(settings)))
-        encoded = features.of((message.tally for message in fused), self.encoder)
+        tallies = [message.tally for message in fused]
+        encoded = features.of(tallies, self.encoder, list(map(self._needs, fused)))
         return [
             self._score_one(message, rows, settings)
             for message, rows in zip(fused, encoded, strict=True)
-            if rows is not None or message.deleted
+            if rows is not None
         ]
+
+    def _needs(self, fused: Fused) -> Flags:
+        """The affinity network reads every candidate."""
+        if fused.deleted or not self.refiner or (self.affinity and self.affinity.layout.encoder):
+            return np.full(len(fused.tally.candidates), not fused.deleted)
+        return self.refiner.needs(fused.tally, np.array(fused.priors))
 
     def _score_one(self, fused: Fused, rows: SpanFeatures | None, settings: Settings) -> Scored:
         scored, tally = Scored(**msgspec.structs.asdict(fused)), fused.tally

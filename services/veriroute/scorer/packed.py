@@ -23,6 +23,7 @@ def is_packable(config: Any) -> bool:
     return (
         config.model_type in _FAMILY
         and config.hidden_act == "gelu"
+        and getattr(config, "position_embedding_type", "absolute") == "absolute"
         and not getattr(config, "is_decoder", False)
     )
 
@@ -34,12 +35,12 @@ def packed_graph(model: Any) -> onnx.ModelProto:
     for layer in layers:
         attention, projection = layer.attention.self, layer.attention.output
         context = graph.attend(
-            graph.linear(states, attention.query, attention.key, attention.value)
+            graph.linear(states, attention.query, attention.key, attention.value, damped=True)
         )
         if layer is layers[-1]:  # from here on no token looks at another
             states, context = (graph.op("Gather", rows, "wanted") for rows in (states, context))
         states = graph.add_and_norm(states, graph.linear(context, projection.dense), projection)
-        inner = graph.op("Gelu", graph.linear(states, layer.intermediate.dense))
+        inner = graph.op("Gelu", graph.linear(states, layer.intermediate.dense, damped=True))
         states = graph.add_and_norm(states, graph.linear(inner, layer.output.dense), layer.output)
     inputs = [
         helper.make_tensor_value_info(name, TensorProto.INT64, [None])
@@ -72,10 +73,15 @@ class _Builder:
         places = self.op("Gather", places[first:].numpy(), "positions")
         return self.add_and_norm(words, places, embeddings)
 
-    def linear(self, rows: str, *layers: Any) -> str:
+    def linear(self, rows: str, *layers: Any, damped: bool = False) -> str:
         """These layers' outputs, side by side."""
         weights = np.vstack([layer.weight.numpy() for layer in layers])
         bias = np.hstack([layer.bias.numpy() for layer in layers])
+        if damped:
+            # A few dimensions of a state are huge, and would set its scale. Their weights are tiny.
+            strength = np.maximum(np.linalg.norm(weights, axis=0), 1e-12)
+            damping = np.minimum(strength / np.median(strength), 1)
+            rows, weights = self.op("Mul", rows, damping), weights / damping
         levels, scales = _quantised(weights, _WEIGHT_LEVELS)
         peaks = self.op("ReduceMax", self.op("Abs", rows), np.array([1]))
         peaks = self.op("Max", peaks, np.float32(1e-6))

@@ -43,7 +43,7 @@ class Refiner(msgspec.Struct, kw_only=True, dict=True):
     def needs(self, tally: Tally, priors: Floats) -> Flags:
         """The candidates whose rows `refine` reads: those that it refines, and their rivals."""
         refined = (kinds_of(tally.candidates, self.attributes) >= 0) & self.reaches(priors)
-        return overlap_sums(tally.candidates, 1.0 * refined) > 0
+        return overlap_sums(tally.candidates, refined.astype(float)) > 0
 
     def refine(self, tally: Tally, rows: SpanFeatures, priors: Floats) -> Floats:
         kinds = kinds_of(tally.candidates, self.attributes)

@@ -11,15 +11,13 @@ import numpy as np
 from veriroute.core.arrays import Flags
 from veriroute.core.model_files import Files, parse_file
 from veriroute.core.reliability.affinity import Affinity, NetworkLayout, shares_of
-from veriroute.core.reliability.rates import AgentRates
-from veriroute.core.reliability.threshold import threshold_with_verdicts
+from veriroute.core.reliability.rates import RATES_FILE, AgentRates
 from veriroute.core.text.pooling import SpanFeatures
 from veriroute.core.text.refiner import Refiner, keep_proposed_in_place
 from veriroute.core.text.source import FeatureSource
 from veriroute.messages.candidates import Fused, Scored
 from veriroute.settings import Settings
 
-_RATES = "scorer-rates.json"
 _REFINER = "scorer-refiner.json"
 _LAYOUT = "scorer-affinity.json"
 _NETWORK = "scorer-affinity.onnx"
@@ -42,7 +40,7 @@ class Scorer:
         return replace(self, rates=rates)
 
     def to_files(self) -> dict[str, bytes]:
-        files = {_RATES: msgspec.json.encode(self.rates)}
+        files = {RATES_FILE: msgspec.json.encode(self.rates)}
         if self.refiner:
             files[_REFINER] = msgspec.json.encode(self.refiner)
         if self.affinity:
@@ -54,7 +52,7 @@ class Scorer:
     def from_files(cls, files: Files) -> Self:
         layout = parse_file(files, _LAYOUT, NetworkLayout)
         return cls(
-            parse_file(files, _RATES, AgentRates) or AgentRates(),
+            AgentRates.from_files(files),
             parse_file(files, _REFINER, Refiner),
             Affinity(layout, files[_NETWORK]) if layout else None,
         )
@@ -89,9 +87,7 @@ class Scorer:
             priors = self.refiner.refine(tally, rows, priors)
             priors = keep_proposed_in_place(tally, priors, fused.threshold, scored.threshold)
             scored.priors = priors.round(6).tolist()
-        scored.rates, scored.earlier_rates = self.rates.on(tally, priors, settings)
-        scored.threshold = threshold_with_verdicts(scored, settings.ensemble)
-        scored.changed_at = {agent: self.rates.changed_at[agent] for agent in scored.earlier_rates}
+        self.rates.apply(scored, settings)
         if settings.assigner.objective == "affinity":
             learned = self.affinity.learned(tally, rows, priors) if self.affinity else {}
             scored.affinities = shares_of(list(settings.agents), learned, len(priors))

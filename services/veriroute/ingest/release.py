@@ -1,5 +1,6 @@
 """What leaves ingest when a document is due: its snapshot, or the news that it is gone."""
 
+import math
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import NamedTuple
@@ -17,16 +18,21 @@ from veriroute.inputs.snapshots import SnapshotBuilder
 from veriroute.messages.candidates import Snapshot
 from veriroute.messages.identity import digest
 from veriroute.messages.records import ABSENT, DeadLetter
+from veriroute.service import Turn
 from veriroute.service.state import View
 from veriroute.settings import Settings
 from veriroute.storage.blobs import Texts
 
 
 class Downstream(NamedTuple):
-    """What later services know of a document: its revision with labels, and its old ids."""
+    """What later services know of a document: its revision with labels, and its old ids.
+
+    `room` is how many documents of a rescoring they can take now.
+    """
 
     fitted: Callable[[View, str], str | None] = lambda view, doc_id: None
     aliases: Callable[[View, str], Mapping[str, str]] = lambda view, doc_id: {}
+    room: Callable[[Turn], float] = lambda turn: math.inf
 
 
 class Releaser:

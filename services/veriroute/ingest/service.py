@@ -62,7 +62,8 @@ class Ingest(Service):
     ) -> None:
         self._settings, self._texts, self._models = settings, texts, models
         self._cards = Loaded(models, Card.from_files)
-        self._releaser = Releaser(settings, texts, downstream or Downstream())
+        self._downstream = downstream or Downstream()
+        self._releaser = Releaser(settings, texts, self._downstream)
 
     def handle(self, messages: Sequence[Message], turn: Turn) -> None:
         shard = IngestShard(turn)
@@ -202,7 +203,7 @@ class Ingest(Service):
 
     def _sweep(self, shard: IngestShard, model: int) -> None:
         """Release again whatever a new model, new settings or news of the systems affects."""
-        progress, systems = shard.progress, shard.systems
+        turn, progress, systems = shard.turn, shard.progress, shard.systems
         target = digest(model, shard.profile.digest, self._outlook(shard))
         if target != progress.swept_for:
             progress.swept_for, progress.sweep_after = target, ""
@@ -215,9 +216,11 @@ class Ingest(Service):
             if affected:
                 self._releaser.release(doc_id, entry, shard, model)
 
-        if progress.sweep_after is not None:
-            entries = shard.turn.state.scan(DOCUMENTS, progress.sweep_after)
-            progress.sweep_after = _page(entries, revisit)
+        if progress.sweep_after is None:
+            return
+        if (room := PAGE_DOCUMENTS if turn.draining else self._downstream.room(turn)) > 0:
+            entries = turn.state.scan(DOCUMENTS, progress.sweep_after)
+            progress.sweep_after = _page(entries, revisit, lambda: len(turn.outgoing) >= room)
 
     def _remove_retired_text(self, turn: Turn) -> None:
         """First in the tick, so it sees only what has committed. A revision may have come back."""
@@ -241,12 +244,16 @@ def _is_latest(origin: Origin, turn: Turn) -> bool:
     return origin.delivery >= latest
 
 
-def _page(entries: Iterable[tuple[str, StoredDocument]], step: _Step) -> str | None:
+def _page(
+    entries: Iterable[tuple[str, StoredDocument]],
+    step: _Step,
+    is_full: Callable[[], bool] = lambda: False,
+) -> str | None:
     """Take a page of entries. Returns the key to go on after, or `None` at the end."""
     size = 0
     for count, (doc_id, entry) in enumerate(entries, 1):
         size += entry.size()
         step(doc_id, entry)
-        if count >= PAGE_DOCUMENTS or size >= PAGE_BYTES:
+        if count >= PAGE_DOCUMENTS or size >= PAGE_BYTES or is_full():
             return doc_id
     return None

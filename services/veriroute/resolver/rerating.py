@@ -17,7 +17,7 @@ from veriroute.service.state import State, Table
 from veriroute.settings import Settings
 from veriroute.storage.models import Loaded, Models
 
-_PAGE = 32
+_PAGE = 16
 _MATERIAL = 0.25
 
 

@@ -15,6 +15,7 @@ from veriroute.ingest.tables import PROGRESS
 from veriroute.messages.tasks import Grant, Offer
 from veriroute.runtime.dead_letters import LetterKeeper
 from veriroute.runtime.home import Home
+from veriroute.runtime.pacing import room_for_rescoring
 from veriroute.runtime.scrubber import Scrubber
 from veriroute.service import Service
 from veriroute.service.state import View
@@ -41,7 +42,8 @@ def build_service(name: str, home: Home, data: Path | None = None) -> Service:
                 raise VerirouteError("the reader needs a data folder; pass --data")
             return FolderReader(data, settings)
         case "ingest":
-            return Ingest(settings, texts, models, Downstream(_fitted_revision, _aliases))
+            room = partial(room_for_rescoring, home.backend)
+            return Ingest(settings, texts, models, Downstream(_fitted_revision, _aliases, room))
         case "ensemble":
             from veriroute.ensemble.service import EnsembleService
 

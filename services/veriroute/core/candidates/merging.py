@@ -114,9 +114,7 @@ class Candidates:
             name = words(normalized) if kind == "text" else "|".join(meaning.parts)
         owners = (slot.subject, slot.item or "") if slot.subject or slot.item else ()
         candidate = Candidate(
-            id=candidate_id(
-                self._doc_id, slot.attribute, name, start, end, *owners
-            ),
+            id=candidate_id(self._doc_id, slot.attribute, name, start, end, *owners),
             attribute=slot.attribute,
             value=value.value,
             start=start,

@@ -7,8 +7,8 @@ from benchmarks.quality import NO_TEXT
 from tests.support.folds import read_rows
 
 
-def write_corpus(source, folder, documents, order="system"):
-    """Unlabelled, with the extractions in order of "system" or "document". Gives their number."""
+def write_corpus(source, folder, documents):
+    """Unlabelled, with the extractions in order of system. Gives their number."""
     originals = read_rows(source / "documents.jsonl")
     copies = [(f"{n:07}", originals[n % len(originals)]) for n in range(documents)]
     reports = defaultdict(lambda: defaultdict(list))
@@ -16,8 +16,6 @@ def write_corpus(source, folder, documents, order="system"):
         doc_id = row.pop("doc_id")
         reports[row["system"]][doc_id].append(json.dumps(row, ensure_ascii=False)[1:])
     pairs = [(system, copy) for system in reports for copy in copies]
-    if order == "document":
-        pairs.sort(key=lambda pair: pair[1][0])
     folder.mkdir(parents=True)
     (folder / "veriroute.toml").write_text(NO_TEXT)
     with open(folder / "documents.jsonl", "w", encoding="utf-8") as file:

@@ -8,13 +8,10 @@ import sys
 import tempfile
 import threading
 import time
-from contextlib import ExitStack
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-from kafka import KafkaAdminClient
 from prometheus_client import REGISTRY
 
 from benchmarks.assigner import timed
@@ -22,7 +19,7 @@ from benchmarks.corpus import write_corpus
 from benchmarks.quality import DATA, LAKE, NO_TEXT, veriroute
 from tests.support.folds import Fold, read_rows, write_rows
 from tests.support.kafka_server import KafkaServer
-from tests.support.processes import ROOT, Process, eventually, running
+from tests.support.processes import ROOT, eventually, running
 from tests.support.redis_server import RedisServer
 from tests.support.stack import Stack
 from veriroute.assigner.tables import TASKS
@@ -31,25 +28,24 @@ from veriroute.core.candidates.tally import tally_of
 from veriroute.core.training.bundle import Bundle
 from veriroute.inputs.folder import read_folder
 from veriroute.messages.records import Document, Report
-from veriroute.resolver.tables import current_totals
 from veriroute.runtime.embedded import Embedded
 from veriroute.runtime.home import Home
-from veriroute.runtime.kafka.wire import encode_message, headers_of
 from veriroute.scorer.features import FeatureCache
 
+RELEASE = "a50ba12"  # 0.1.0
 ROUNDS = 4
 HOPS = ("ingest", "ensemble", "scorer", "resolver")
 ENSEMBLE = {"service": "ensemble"}
 EXPERT = '[assigner]\nwindow = "1s"\n[agents.expert]\ntrusted = true\nmax_open = 1000000\n'
 
 
-def measured(*arguments):
-    """The seconds and the peak megabytes of a Python process."""
-    started = time.perf_counter()
-    process = subprocess.Popen([sys.executable, "-m", *arguments], stderr=subprocess.DEVNULL)
+def measured(*arguments, source=ROOT / "services"):
+    """The CPU-seconds and the peak megabytes of a Python process."""
+    command, variables = [sys.executable, "-m", *arguments], {"PYTHONPATH": str(source)}
+    process = subprocess.Popen(command, env=os.environ | variables, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, arguments
-    return time.perf_counter() - started, usage.ru_maxrss / 1024
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
 def fitted(source, scratch, settings):
@@ -60,26 +56,48 @@ def fitted(source, scratch, settings):
     return home / "blobs"
 
 
+def release(data, scratch, sizes):
+    """Each release fits its own model, and the two take turns. It needs the git history."""
+    archive = subprocess.run(
+        ["git", "-C", ROOT, "archive", RELEASE, "services"], stdout=subprocess.PIPE, check=True
+    )
+    subprocess.run(["tar", "-xC", scratch], input=archive.stdout, check=True)
+    sources = {"0.1.0": scratch / "services", "now": ROOT / "services"}
+    lakes = Fold(data / LAKE, 0, told=False).write(scratch / "lakes", NO_TEXT)
+    write_corpus(data / LAKE, scratch / "corpus", sizes[0])
+    jobs = {"the lakes, fit included": lakes, f"{sizes[0]:,} documents": scratch / "corpus"}
+    for job, folder in jobs.items():
+        seconds = {name: [] for name in sources}
+        for name in [*sources] * 2:
+            home, blobs = scratch / "home", scratch / name / "v1" / "models"
+            if folder != lakes:
+                shutil.copytree(blobs, home / "blobs" / "v1" / "models")
+            run = ("veriroute", "run", folder, "--until-idle", "--home", home)
+            seconds[name].append(measured(*run, source=sources[name])[0])
+            shutil.copytree(home / "blobs" / "v1" / "models", blobs, dirs_exist_ok=True)
+            shutil.rmtree(home)
+        before, now = map(min, seconds.values())
+        print(
+            f"{job}: {before:.1f} CPU-s in 0.1.0, {now:.1f} now, {now / before:.2f} times",
+            flush=True,
+        )
+
+
 def growth(data, scratch, sizes):
-    blobs = fitted(data / LAKE, scratch, NO_TEXT)
-    for order in ("system", "document"):
-        runs = []
-        for documents in sizes:
-            corpus, home = scratch / "corpus", scratch / "home"
-            extractions = write_corpus(data / LAKE, corpus, documents, order)
-            shutil.copytree(blobs, home / "blobs")
-            seconds, memory = measured("veriroute", "run", corpus, "--until-idle", "--home", home)
-            runs.append((seconds, memory))
-            line = f"{documents:,} documents by {order}: {seconds:.1f} s, {memory:.0f} MB, "
-            line += f"{extractions / seconds:,.0f} extractions/s"
-            if documents == sizes[0]:
-                baseline, _ = measured("benchmarks.in_memory", corpus, blobs)
-                line += f", {seconds / baseline:.2f} times parsing and fusing in memory"
-            print(line, flush=True)
-            for folder in (corpus, home):
-                shutil.rmtree(folder)
-        seconds, memory = np.divide(runs[-1], runs[0])
-        print(f"by {order}: time grew {seconds:.1f} times, and peak memory {memory:.2f} times")
+    """The extractions are in order of system, so each document is read in six parts."""
+    blobs, runs = fitted(data / LAKE, scratch, NO_TEXT), []
+    for documents in sizes:
+        corpus, home = scratch / "corpus", scratch / "home"
+        extractions = write_corpus(data / LAKE, corpus, documents)
+        shutil.copytree(blobs, home / "blobs")
+        seconds, memory = measured("veriroute", "run", corpus, "--until-idle", "--home", home)
+        runs.append((seconds, memory))
+        rate = f"{extractions / seconds:,.0f} extractions a second"
+        print(f"{documents:,} documents: {seconds:.1f} CPU-s, {memory:.0f} MB, {rate}", flush=True)
+        for folder in (corpus, home):
+            shutil.rmtree(folder)
+    seconds, memory = np.divide(runs[-1], runs[0])
+    print(f"time grew {seconds:.1f} times, and peak memory {memory:.2f} times")
 
 
 def edit(data, scratch, sizes):
@@ -107,7 +125,7 @@ def scorer_alone(home, corpus):
     for revision, text in folder.texts.items():
         home.texts.write(revision, text)
     tallies = [tally_of(one, folder.texts[one.revision], settings) for one in folder.snapshots]
-    fused = bundle.fuse(tallies)
+    fused = bundle.ensemble.fuse(tallies, settings)
     return lambda: bundle.scorer.score(fused, FeatureCache(settings, home.texts), settings)
 
 
@@ -160,72 +178,21 @@ def latency(name, home, documents):
     )
 
 
-def bare_chain(stack, kafka, documents, scratch):
-    cluster, prefix = stack.home.backend.cluster, stack.home.settings.kafka.prefix
-    topics = [f"bare{number}" for number in range(len(HOPS) + 1)]
-    admin = KafkaAdminClient(bootstrap_servers=kafka.address)
-    admin.create_topics(
-        {prefix + t: {"num_partitions": 4, "replication_factor": 1} for t in topics}
-    )
-    admin.close()
-    last = [(topics[-1], number) for number in range(4)]
-
-    def pass_through(records):
-        goal = sum(cluster.ends(last).values()) + len(records)
-        cluster.send((encode_message(r)._replace(topic=topics[0]), headers_of()) for r in records)
-        eventually(lambda: sum(cluster.ends(last).values()) >= goal, "the chain", 600, 0.1)
-
-    with ExitStack() as hops:
-        for pair in pairwise(topics):
-            hop = [sys.executable, ROOT / "benchmarks/faust_hop.py", kafka.address]
-            process = Process([*hop, *(prefix + t for t in pair)], scratch / f"{pair[0]}.log")
-            hops.enter_context(running(process))
-        pass_through([record for records in documents[:100] for record in records])
-        started = time.perf_counter()
-        pass_through([record for records in documents[100:] for record in records])
-        return time.perf_counter() - started
-
-
-def kafka(data, scratch, sizes):
-    blobs = fitted(data / LAKE, scratch, NO_TEXT)
-    write_corpus(data / LAKE, scratch / "corpus", sizes[0] + 300)
-    documents = records_of(scratch / "corpus")
-    documents, later = documents[:-200], documents[-200:]
-    reports = [record for records in documents[100:] for record in records[1:]]
-    extractions = sum(len(report.extractions) for report in reports)
-    empty = scratch / "empty"
+def to_task(data, scratch, _sizes):
+    blobs, empty = fitted(data / LAKE, scratch, NO_TEXT), scratch / "empty"
+    write_corpus(data / LAKE, scratch / "corpus", 200)
     write_corpus(data / LAKE, empty, 0)
-    named = "".join(f'[systems."{system}"]\n' for system in {report.system for report in reports})
-    (empty / "veriroute.toml").write_text(NO_TEXT + named)
-    shutil.copytree(blobs, scratch / "stack" / "home" / "blobs")
+    later = records_of(scratch / "corpus")
+    systems = {report.system for records in later for report in records[1:]}
+    named = "".join(f'[systems."{system}"]\n' for system in systems)
+    (empty / "veriroute.toml").write_text(NO_TEXT + named + EXPERT)
+    shutil.copytree(blobs, scratch / "live" / "home" / "blobs")
     with (
         running(KafkaServer(scratch / "kafka")) as broker,
         running(RedisServer(scratch / "redis")) as state,
-        Stack(scratch / "stack", empty, broker, state) as stack,
+        Stack(scratch / "live", empty, broker, state) as live,
     ):
-        stack.start(*HOPS)
-
-        def pass_through(some):
-            goal = current_totals(stack.home.view).documents + len(some)
-            stack.home.backend.publish([record for records in some for record in records])
-            eventually(lambda: current_totals(stack.home.view).documents >= goal, "facts", 600, 0.1)
-
-        pass_through(documents[:100])
-        started = time.perf_counter()
-        pass_through(documents[100:])
-        ours = time.perf_counter() - started
-        stack.stop()
-        bare = bare_chain(stack, broker, documents, scratch)
-        print(
-            f"Kafka: {extractions / ours:,.0f} extractions/s, {bare / ours:.2f} of the rate of a "
-            "bare Faust chain",
-            flush=True,
-        )
-        stack.stop()
-        (empty / "veriroute.toml").write_text(NO_TEXT + named + EXPERT)
-        shutil.copytree(blobs, scratch / "live" / "home" / "blobs")
-        with Stack(scratch / "live", empty, broker, state) as live:
-            latency("Kafka", live.start(*HOPS, "assigner").home, later)
+        latency("Kafka", live.start(*HOPS, "assigner").home, later)
     shutil.copytree(blobs, scratch / "home" / "blobs")
     with Home(scratch / "home", settings_for(empty, None)) as home:
         stop = threading.Event()
@@ -239,7 +206,7 @@ def kafka(data, scratch, sizes):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (growth, edit, encoder, kafka)}
+    parts = {part.__name__: part for part in (release, growth, edit, encoder, to_task)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--data", type=Path, default=DATA)

@@ -1,68 +1,89 @@
+import json
 import sys
 from contextlib import ExitStack, closing
 
 from msgspec.structs import replace
 from playwright.sync_api import expect
 
+from tests.agents.test_spreadsheet import command, rows_of, save
 from tests.gateway.reviewing import on_screen, review
 from tests.gateway.site import Gateway, quick_settings
+from tests.support.builders import candidate, scored
 from tests.support.processes import Process, environment_of, eventually, free_port
 from veriroute.agents.http import AgentClient
-from veriroute.messages import decode
-from veriroute.messages.candidates import Candidate, Doubt, Doubts
-from veriroute.messages.evidence import Judged
 from veriroute.runtime.home import Home
 
-
-def judgements(home):
-    return [decode(message.payload) for message in home.backend.history(Judged.TOPIC)]
+AGENTS = {"expert": {"trusted": True, "asks": "choice"}, "other": {"capacity": 0}}
 
 
-def test_tasks_are_answered_over_http_and_on_the_page_through_a_restart(
-    tmp_path, kafka_settings, sign_in
+def add_document(home, doc_id):
+    """Its total is 5 or 6, and the votes favour 5."""
+    totals = [replace(candidate(f"{doc_id}{v}", attribute="total", value=v), field=0) for v in "56"]
+    home.texts.write("r", "It is 5 or 6.")
+    home.backend.publish([scored([0.55, 0.4], totals, doc_id=doc_id)])
+
+
+def test_a_program_a_workbook_and_both_pages_work_through_a_restart(
+    tmp_path, kafka_settings, sign_in, monkeypatch
 ):
-    agents = {"expert": {"trusted": True}, "other": {"capacity": 0}}
+    folder, workbook = tmp_path / "home", tmp_path / "questions.xlsx"
     listening = {"claim_timeout": 60, "port": free_port()}
-    settings = kafka_settings(**quick_settings(agents, gateway=listening), metrics={"port": 0})
-    assigner = Process(
-        [sys.executable, "-m", "veriroute", "serve", "assigner", "--home", tmp_path / "home"],
-        tmp_path / "assigner.log",
-        environment_of(settings),
-    )
-    pike = Candidate(id="c", attribute="fish", value="pike", start=2, end=6)
-    doubt = Doubt(candidate=pike, confidence=0.5, accepted=True, weights={"expert": 0.5})
+    settings = kafka_settings(**quick_settings(AGENTS, gateway=listening), metrics={"port": 0})
+    for name, value in (
+        environment_of(settings) | {"VERIROUTE_AGENTS": json.dumps(AGENTS)}
+    ).items():
+        monkeypatch.setenv(name, value)
+    services = [
+        Process(
+            [sys.executable, "-m", "veriroute", "serve", name, "--home", folder],
+            tmp_path / f"{name}.log",
+        )
+        for name in ("resolver", "assigner")
+    ]
     with ExitStack() as running:
         first_life = running.enter_context(ExitStack())
-        gateway = first_life.enter_context(closing(Gateway(Home(tmp_path / "home", settings))))
-        home = gateway.home
-        home.texts.write("r1", "A pike.")
-        home.backend.publish([Doubts(doc_id="d", revision="r1", doubts=[doubt])])
-        running.callback(assigner.start().kill)
-        assigner.wait_until(lambda: gateway.account().offered, "an offer")
+        gateway = first_life.enter_context(closing(Gateway(Home(folder, settings))))
+        add_document(gateway.home, "http")
+        for service in services:
+            running.callback(service.start().kill)
+        services[1].wait_until(lambda: gateway.account().offered, "an offer")
         with AgentClient(gateway.url, gateway.token("agent", "expert"), person="Ann") as client:
             task = next(client.tasks(idle=60))
             forged = gateway.agent("other").post(
                 f"tasks/{task.id}/verdict", json={"verdict": False}
             )
-            client.answer(task, True)
-        [judged] = eventually(lambda: judgements(home))
+            client.choose(task, ["2"])
+        assert (task.before, task.marked, forged.status_code) == ("It is ", "5", 404)
 
-        second = replace(doubt, candidate=replace(pike, id="c2"))
-        home.backend.publish([Doubts(doc_id="d2", revision="r1", doubts=[second])])
+        add_document(gateway.home, "workbook")
+        eventually(lambda: (gateway.account().answered, gateway.account().offered) == (1, 1))
+        command(folder, "spreadsheet", "export", "expert", "--out", workbook, "--person", "Cy")
+        save(workbook, [row | {"Answer": "2"} for row in rows_of(workbook)])
+        assert command(folder, "spreadsheet", "import", "expert", workbook).stdout[:5] == "1 new"
+
+        add_document(gateway.home, "page")
         page = review(sign_in, gateway, person="Bob")
         overview = sign_in(gateway, "overview", gateway.token("operator"))
-        assert on_screen(page) == "d2"
-        assigner.kill()
+        accepted = overview.locator("#found button")
+        assert on_screen(page) == "page"
+        expect(accepted).to_have_text(["6", "5", "6"])
+        for service in services:
+            service.kill()
         first_life.close()
-        page.keyboard.press("n")
+        page.keyboard.press("2")
         expect(page.locator("#saved")).to_have_text("1 not saved yet; retrying")
         expect(overview.locator("#notice")).to_contain_text("out of date")
-        again = running.enter_context(closing(Gateway(Home(tmp_path / "home", settings))))
-        assigner.start().wait_until(lambda: len(judgements(again.home)) == 2, "the second verdict")
-        last = next(one.evidence for one in judgements(again.home) if one.doc_id == "d2")
-        assert (last.verdict, last.person, again.account().charged) == (False, "Bob", 2)
+
+        again = running.enter_context(closing(Gateway(Home(folder, settings))))
+        for service in services:
+            service.start()
+        services[0].wait_until(
+            lambda: len(again.facts("accepted", basis="trusted")) == 3, "the third answer"
+        )
+        expect(accepted).to_have_text(["6", "6", "6"])
         expect(overview.locator("#notice")).to_be_hidden()
-        expect(overview.locator("#agents td").nth(4)).to_have_text("2")
-    assert (task.before, task.marked, forged.status_code) == ("A ", "pike", 404)
-    evidence = judged.evidence
-    assert (evidence.candidate, evidence.verdict, evidence.person) == ("c", True, "Ann")
+        accepted.last.click()
+        overview.get_by_role("button", name="Reject").click()
+        expect(accepted).to_have_text(["6", "6"])
+        people = [v["person"] for fact in again.facts("accepted") for v in fact["verdicts"]]
+        assert (people, again.account().charged) == (["Ann", "Bob"], 3)

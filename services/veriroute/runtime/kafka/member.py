@@ -1,23 +1,27 @@
-"""A service's Faust application: its member of the consumer group, which feeds its turns."""
+"""A service's Faust application: its member of the consumer group, and the agent that feeds it."""
 
 import asyncio
-from functools import partial
-from typing import Any
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NoReturn
 
 import faust
-import mode
 import structlog
+from aiokafka.errors import KafkaError
 from faust.app.base import BootStrategy
-from faust.types import TP
+from faust.types import StreamT
 from faust.types.auth import CredentialsT
 
-from veriroute.runtime.kafka.cluster import Partition
-from veriroute.runtime.kafka.inbox import Inbox
+from veriroute.errors import VerirouteError
+from veriroute.runtime.kafka.inbox import Unacknowledged
 from veriroute.runtime.kafka.turns import Turns
 from veriroute.runtime.kafka.wire import delivery_of
 from veriroute.settings.kafka import KafkaSettings
 from veriroute.settings.kafka_clients import login_of, ssl_context_of
 
+# Faust bounds a stream's buffer by count, and one record may have many megabytes.
+_BUFFERED_RECORDS = 8
+_WATCH_SECONDS = 0.25
 _A_WEEK = 7 * 86400.0
 
 log = structlog.get_logger()
@@ -34,88 +38,81 @@ class _App(faust.App):
     BootStrategy = _ConsumerOnly
 
 
-class _Feed(mode.Service):
-    """Takes the place of Faust's fetcher, and hands whole fetches to the turns.
-
-    Faust's streams acknowledge messages that were never handled, bound their buffers by count and
-    not by size, and cost more per message than most turns do.
-    """
-
-    def __init__(self, inbox: Inbox, prefix: str, app: faust.App, **options: Any) -> None:
-        super().__init__(**options)
-        self._inbox = inbox
-        self._prefix = prefix
-        self._app = app
-
-    @mode.Service.task
-    async def _fetch(self) -> None:
-        while not self.should_stop:
-            fetched: Any = self._app.consumer.getmany(timeout=1.0)
-            self._inbox.put(
-                [
-                    delivery_of(
-                        name.removeprefix(self._prefix), shard, r.offset, r.value, r.headers
-                    )
-                    async for (name, shard), r in fetched
-                ]
-            )
-            await asyncio.sleep(0)
-            while self._inbox.full:
-                await asyncio.sleep(0.01)
-
-
 class Member:
     """Faust's assignor keeps partition n of all of a service's topics in one worker."""
 
-    def __init__(self, turns: Turns, settings: KafkaSettings) -> None:
+    def __init__(self, turns: Turns, settings: KafkaSettings, scratch: Path) -> None:
         self._turns = turns
         self._prefix = settings.prefix
-        self._committed: dict[Partition, int] = {}
-        self.app = _App(
+        self._app = app = _App(
             settings.prefix + turns.service.name,
+            datadir=scratch,  # Faust makes empty folders, by default in the working directory
             broker=[f"kafka://{server}" for server in settings.servers],
             broker_credentials=_credentials(settings),
             broker_session_timeout=settings.session_timeout,
             broker_heartbeat_interval=settings.session_timeout / 10,
             broker_request_timeout=max(40.0, 2 * settings.session_timeout),
             broker_rebalance_timeout=settings.session_timeout * 2,
+            broker_commit_interval=1.0,
             broker_max_poll_records=turns.service.batch_size,
             # A worker in a long turn fetches nothing, and is neither dead nor stuck.
             broker_max_poll_interval=_A_WEEK,
             broker_commit_livelock_soft_timeout=_A_WEEK,
             stream_processing_timeout=_A_WEEK,
+            stream_buffer_maxsize=_BUFFERED_RECORDS,
             stream_wait_empty=False,
             stream_recovery_delay=0,
             consumer_auto_offset_reset="earliest",
+            key_serializer="raw",
+            value_serializer="raw",
             topic_allow_declare=False,
             topic_disable_leader=True,
             web_enabled=False,
         )
-        transport: Any = self.app.transport
-        transport.Fetcher = partial(_Feed, turns.inbox, settings.prefix)
         names = [settings.prefix + topic for topic in turns.service.topics]
-        self.app.topics.add(self.app.topic(*names, acks=False))
-        self.app.on_partitions_revoked.connect(self._on_revoked)
-        self.app.on_partitions_assigned.connect(self._on_assigned)
+        app.agent(app.topic(*names, allow_empty=True), name=turns.service.name)(self._feed)
+        app.on_partitions_revoked.connect(self._on_revoked)
+        app.on_partitions_assigned.connect(self._on_assigned)
+
+    async def take_part(self) -> NoReturn:
+        """Raises whatever stops the consumer."""
+        await self._app.start()
+        rewound = 0
+        while not self._app.crashed:
+            if not self._app.rebalancing and rewound < (count := self._app.rebalancing_count):
+                with suppress(KafkaError, TimeoutError):
+                    await self._rewind()
+                    rewound = count
+            await asyncio.sleep(_WATCH_SECONDS)
+        cause = self._app.crash_reason
+        raise VerirouteError(f"the consumer {self._app.conf.id} stopped: {cause!r}")
+
+    async def leave(self) -> None:
+        await self._app.stop()
+
+    async def _feed(self, stream: StreamT[Any]) -> None:
+        """An event is acknowledged once Redis has its turn, so the group's offset only trails."""
+        events: Any = stream.noack().events()
+        async for event in events:
+            got = event.message
+            topic = got.topic.removeprefix(self._prefix)
+            delivery = delivery_of(topic, got.partition, got.offset, got.value, got.headers)
+            await self._turns.inbox.put(Unacknowledged(delivery, event.ack))
+
+    async def _rewind(self) -> None:
+        """Faust drops what it fetches during a rebalance, then goes back to the group's offsets.
+
+        Where the group has none yet, it does not go back.
+        """
+        offsets = await self._app.consumer.seek_to_committed()
+        await self._app.consumer.seek_wait({part: 0 for part in offsets if not offsets[part]})
 
     async def _on_revoked(self, *_: Any, **__: Any) -> None:
         self._turns.held = frozenset()
 
     async def _on_assigned(self, *_: Any, **__: Any) -> None:
-        self._turns.held = frozenset(shard for _, shard in self.app.consumer.assignment())
-        log.info("assigned", service=self._turns.name, shards=sorted(self._turns.held))
-
-    async def commit(self) -> None:
-        """Tell the group what Redis already holds."""
-        reached = self._turns.reached()
-        offsets = {
-            TP(self._prefix + topic, shard): offset
-            for (topic, shard), offset in reached.items()
-            if offset > self._committed.get((topic, shard), 0)
-        }
-        consumer: Any = self.app.consumer  # its public `commit` takes no offsets
-        if offsets and not self.app.rebalancing and await consumer._commit(offsets):
-            self._committed |= reached
+        self._turns.held = frozenset(shard for _, shard in self._app.consumer.assignment())
+        log.info("assigned", service=self._turns.service.name, shards=sorted(self._turns.held))
 
 
 def _credentials(settings: KafkaSettings) -> CredentialsT | None:

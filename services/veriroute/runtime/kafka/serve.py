@@ -27,7 +27,7 @@ log = structlog.get_logger()
 def serve(services: Service | Sequence[Service], home: Home, on_beat: Callable[[], None]) -> None:
     """Blocks. Returns on SIGTERM or SIGINT, and raises whatever stopped a service.
 
-    If the consumer group cannot be left in time, it ends the process instead, with 0 or 1.
+    If a turn or the consumer group cannot be left in time, it ends the process, with 0 or 1.
     `on_beat` is called about once a second while the brokers answer, even during a long turn.
     """
     backend = home.backend
@@ -36,55 +36,36 @@ def serve(services: Service | Sequence[Service], home: Home, on_beat: Callable[[
     services = [services] if isinstance(services, Service) else services
     relay_client_logs()
     backend.declare(topic for service in services for topic in service.topics)
-    threads = [Turns(service, backend, home.settings) for service in services]
-    asyncio.run(_run(threads, backend, home, on_beat))
+    turns = [Turns(service, backend, home.settings) for service in services]
+    asyncio.run(_run(turns, backend, home, on_beat))
 
 
 async def _run(
-    threads: Sequence[Turns], backend: KafkaBackend, home: Home, on_beat: Callable[[], None]
+    services: Sequence[Turns], backend: KafkaBackend, home: Home, on_beat: Callable[[], None]
 ) -> None:
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    members = [Member(turns, home.settings.kafka) for turns in threads if turns.service.topics]
-    for turns in threads:
-        turns.start()
-    log.info("serving", services=[turns.name for turns in threads])
-    tasks = [
-        asyncio.create_task(work)
-        for work in (
-            stop.wait(),
-            _watch(threads, members),
-            _beat(backend.cluster, on_beat),
-            *map(_take_part, members),
-        )
-    ]
-    done, pending = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-    for task in pending:
-        task.cancel()
-    failure = next(filter(None, (task.exception() for task in done)), None)
-    await _leave(threads, members, failure)
+    settings, scratch = home.settings.kafka, home.folder / "faust"
+    members = [Member(turns, settings, scratch) for turns in services if turns.service.topics]
+    log.info("serving", services=[turns.service.name for turns in services])
+    taking = [asyncio.create_task(turns.take(stop)) for turns in services]
+    beside = (stop.wait(), _beat(backend.cluster, on_beat), *map(Member.take_part, members))
+    tasks = [*taking, *map(asyncio.create_task, beside)]
+    done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    failure = next(filter(None, [task.exception() for task in done]), None)
+    stop.set()
+    # A turn that outlasts the grace is dropped, and the shard's next worker takes it again.
+    _, unfinished = await asyncio.wait(taking, timeout=_GRACE_SECONDS)
+    # Neither that turn nor Faust without its brokers can be stopped, short of ending the process.
+    deadline = threading.Timer(_GRACE_SECONDS, _exit_at_once, [failure])
+    deadline.start()
+    await asyncio.gather(*map(Member.leave, members))
+    if unfinished:
+        _exit_at_once(failure)
+    deadline.cancel()
     if failure is not None:
         raise failure
-
-
-async def _take_part(member: Member) -> NoReturn:
-    await member.app.start()
-    while True:
-        await asyncio.sleep(2 * _WATCH_SECONDS)
-        await member.commit()
-
-
-async def _watch(threads: Sequence[Turns], members: Sequence[Member]) -> NoReturn:
-    while True:
-        for turns in threads:
-            if turns.failure is not None:
-                raise turns.failure
-        for member in members:
-            if member.app.crashed:
-                cause = member.app.crash_reason
-                raise VerirouteError(f"the consumer {member.app.conf.id} stopped: {cause!r}")
-        await asyncio.sleep(_WATCH_SECONDS)
 
 
 async def _beat(cluster: Cluster, on_beat: Callable[[], None]) -> NoReturn:
@@ -112,25 +93,9 @@ def _keep_asking(cluster: Cluster, answered: threading.Event, ended: threading.E
         ended.wait(1)
 
 
-async def _leave(
-    threads: Sequence[Turns], members: Sequence[Member], failure: BaseException | None
-) -> None:
-    """A turn that outlasts the grace is dropped, and the shard's next worker takes it again."""
-    for turns in threads:
-        turns.stopping = True
-    await asyncio.gather(*(asyncio.to_thread(turns.join, _GRACE_SECONDS) for turns in threads))
-    # Without its brokers Faust never stops, and its thread would keep the process alive.
-    deadline = threading.Timer(_GRACE_SECONDS, _exit_at_once, [failure])
-    deadline.start()
-    for member in members:
-        await member.commit()
-    await asyncio.gather(*(member.app.stop() for member in members))
-    deadline.cancel()
-
-
 def _exit_at_once(failure: BaseException | None) -> NoReturn:
     if failure is None:
-        log.warning("stopped without leaving the consumer group")
+        log.warning("stopped without waiting for a turn or for the brokers")
     else:
         log.error("stopped", cause=f"{type(failure).__name__}: {failure}")
     os._exit(int(failure is not None))

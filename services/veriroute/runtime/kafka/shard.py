@@ -40,7 +40,7 @@ class Forwarder(Service):
 
 
 class Shard:
-    """`reached` has the offset after the last committed record of each partition."""
+    """`_reached` has the offset after the last committed record of each partition."""
 
     def __init__(self, service: Service, backend: KafkaBackend, number: int, max_poison: int):
         self._name = service.name
@@ -52,7 +52,7 @@ class Shard:
         partitions = [(topic, number) for topic in service.topics]
         if partitions:
             backend.require_in_step(service.name, partitions)
-        self.reached = backend.positions(service.name, partitions)
+        self._reached = backend.positions(service.name, partitions)
 
     def consume(self, deliveries: Sequence[Delivery]) -> None:
         for routed, run in groupby(self._unbroken(deliveries), lambda each: each.routed):
@@ -64,11 +64,11 @@ class Shard:
                     break
             for delivery in batch:
                 partition, after = _partition(delivery), delivery.incoming.offset + 1
-                self.reached[partition] = max(self.reached[partition], after)
+                self._reached[partition] = max(self._reached[partition], after)
 
     def _unbroken(self, deliveries: Sequence[Delivery]) -> Iterator[Delivery]:
         """Faust drops what it has fetched when a rebalance begins, so no gap is taken on trust."""
-        expected = dict(self.reached)
+        expected = dict(self._reached)
         for delivery in deliveries:
             partition, offset = _partition(delivery), delivery.incoming.offset
             if offset > expected[partition]:

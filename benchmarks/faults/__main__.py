@@ -19,6 +19,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--faults", type=int, default=100)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--brokers", type=int, choices=(1, 3), default=1)
+    parser.add_argument("--at-once", type=int, default=3, help="how many faults may overlap")
     parser.add_argument("--only", action="append", help="a fault such as 'kill redis'; repeatable")
     parser.add_argument("--without", action="append", choices=SAFEGUARDS, default=[])
     parser.add_argument("--check", type=Path, help="check this history.json, and run nothing")
@@ -26,9 +28,10 @@ def main():
     if (file := options.check) is None:
         folder = Path(tempfile.mkdtemp(prefix="veriroute-faults-"))
         print(f"Logs and the history go to {folder}", file=sys.stderr)
-        faults = options.only or schedule(options.seed, options.faults)
+        faults = options.only or schedule(options.seed, options.faults, options.brokers)
         file = folder / "history.json"
-        file.write_bytes(msgspec.json.encode(run(folder, faults, options.seed, options.without)))
+        how = options.without, options.brokers, options.at_once
+        file.write_bytes(msgspec.json.encode(run(folder, faults, options.seed, *how)))
     history = msgspec.json.decode(file.read_bytes(), type=History)
     summarise(history)
     broken = violations(history)
@@ -50,6 +53,8 @@ def summarise(history):
         print(f"{name}: {agent.answered} verdicts, charged {agent.paid} of {agent.capacity}")
         if choices := [task for task in agent.offers if task.asks == "choice"]:
             print(f"  choices, by options: {counted(f'of {len(t.options)}' for t in choices)}")
+        if corrected := {verdict.task for verdict in agent.acknowledged if verdict.values}:
+            print(f"  {len(corrected)} with a correction")
     print(f"{len(history.exits)} exits by services themselves")
     for reason in history.exits:
         print(f"  {reason}")

@@ -59,7 +59,9 @@ def _verdicts(history):
 
 
 def _said(task, verdict):
-    """Each place that the task showed, and whether the answer calls it true."""
+    """Each place that the task showed or the answer proposes, and whether it is called true."""
+    for value in verdict.values:
+        yield (task.doc_id, task.attribute, value.start, value.end), True
     if task.asks != "choice":
         yield _place(task), verdict.verdict
     for option in task.options:

@@ -1,12 +1,12 @@
 """One run: servers, services, traffic and faults, ending in a history."""
 
-import sys
 import time
 from collections import defaultdict
 from contextlib import ExitStack, suppress
 
 import msgspec
 
+from benchmarks.faults.brokers import ThreeBrokers
 from benchmarks.faults.history import AgentHistory, History
 from benchmarks.faults.saboteur import Saboteur
 from benchmarks.faults.safeguards import source_without
@@ -25,9 +25,10 @@ from veriroute.messages.tasks import Release, Verdict
 _SECONDS_WITHOUT_PROGRESS = 180
 
 
-def run(folder, faults, seed, without=()):
+def run(folder, faults, seed, without=(), brokers=1, at_once=3):
     """The services run from a copy of the source, less the safeguards in `without`."""
-    servers = {"kafka": KafkaServer(folder / "kafka"), "redis": RedisServer(folder / "redis")}
+    kafka = {1: KafkaServer, 3: ThreeBrokers}[brokers](folder / "kafka")
+    servers = {"kafka": kafka, "redis": RedisServer(folder / "redis")}
     environment = {
         "PYTHONPATH": str(source_without(without, folder / "source")),
         "VERIROUTE_KAFKA__PARTITIONS": "2",
@@ -38,12 +39,10 @@ def run(folder, faults, seed, without=()):
             cleanup.enter_context(running(server))
         stack = Stack(folder / "stack", folder / "data", *servers.values(), environment)
         cleanup.enter_context(stack).start()
-        saboteur, started = Saboteur(stack, servers, seed), time.monotonic()
+        saboteur = Saboteur(stack, servers, seed)
         traffic.start(stack)
         cleanup.callback(traffic.stop)
-        for number, fault in enumerate(faults, 1):
-            print(f"{time.monotonic() - started:5.0f} s  {number:3}  {fault}", file=sys.stderr)
-            saboteur.strike(fault)
+        for _ in saboteur.strike_all(faults, at_once):
             _note_states(stack, states)
         traffic.end_input()
         settled = _settle(stack, saboteur)

@@ -16,7 +16,7 @@ from veriroute.assigner.tables import offers_to
 from veriroute.errors import VerirouteError
 from veriroute.gateway.tokens import Tokens
 from veriroute.messages.records import Document, Report
-from veriroute.messages.tasks import Verdict
+from veriroute.messages.tasks import Proposal, Verdict
 from veriroute.sample.lakes import write_sample
 
 _LABELLED = 20
@@ -31,7 +31,7 @@ class Traffic:
     def __init__(self, data, seed, faults):
         self.votes = set()
         self.answers = []
-        self.capacities = {"expert": 6 * faults, "crowd": 15 * faults}
+        self.capacities = {"expert": 3 * faults, "crowd": 6 * faults}
         self._data, self._seed = data, seed
         self._hurry, self._done = threading.Event(), threading.Event()
         self._producers, self._people = [], []
@@ -127,7 +127,7 @@ class Traffic:
         self._home.backend.publish([Document(**document), *reports])
 
     def _answer(self, seed):
-        """Mostly answers; now and then walks away, gives a task back, or answers too late."""
+        """Mostly answers; at times corrects, walks away, gives a task back or answers late."""
         rng = random.Random(seed)
         while not self._done.is_set():
             with (
@@ -152,9 +152,19 @@ class Traffic:
             }
             picked = [o.id for o in task.options if any(true[m.id] for m in o.mentions)]
             unticked = [mention for mention, right in true.items() if not right]
-            client.choose(task, picked, unticked=unticked)
+            values = self._corrections(task) if chance < 0.35 else []
+            client.choose(task, picked, unticked=unticked, values=values)
             said = {"verdict": bool(picked), "picked": picked, "unticked": unticked}
-            self.answers.append(Verdict(agent="expert", task=task.id, **said))
+            self.answers.append(Verdict(agent="expert", task=task.id, values=values, **said))
+
+    def _corrections(self, task):
+        """The task's value and the next few characters, which no system has proposed."""
+        value = (task.marked + task.after[:4]).rstrip()
+        span = task.doc_id, task.attribute, task.start, task.start + len(value)
+        if span in self._truth:
+            return []
+        self._truth[span] = True
+        return [Proposal(value=value, start=span[2], end=span[3])]
 
 
 def _span(row):

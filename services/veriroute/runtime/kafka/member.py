@@ -9,7 +9,6 @@ import faust
 import structlog
 from aiokafka.errors import KafkaError
 from faust.app.base import BootStrategy
-from faust.types import StreamT
 from faust.types.auth import CredentialsT
 
 from veriroute.errors import VerirouteError
@@ -90,10 +89,9 @@ class Member:
     async def leave(self) -> None:
         await self._app.stop()
 
-    async def _feed(self, stream: StreamT[Any]) -> None:
+    async def _feed(self, stream: Any) -> None:
         """An event is acknowledged once Redis has its turn, so the group's offset only trails."""
-        events: Any = stream.noack().events()
-        async for event in events:
+        async for event in stream.noack().events():
             got = event.message
             topic = got.topic.removeprefix(self._prefix)
             delivery = delivery_of(topic, got.partition, got.offset, got.value, got.headers)
@@ -104,8 +102,9 @@ class Member:
 
         Where the group has none yet, it does not go back.
         """
-        offsets = await self._app.consumer.seek_to_committed()
-        await self._app.consumer.seek_wait({part: 0 for part in offsets if not offsets[part]})
+        consumer: Any = self._app.consumer
+        offsets = await consumer.seek_to_committed()
+        await consumer.seek_wait({part: 0 for part in offsets if not offsets[part]})
 
     async def _on_revoked(self, *_: Any, **__: Any) -> None:
         self._turns.held = frozenset()

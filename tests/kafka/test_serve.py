@@ -94,6 +94,8 @@ def test_an_error_exits_with_1_and_keeps_the_message(home, start_toys):
     assert worker.wait() == 1
     assert "told to stop" in worker.output
     assert home.backend.lag("ingest", ["records"]) == 1
+    partition = ("records", shard_of("a", 2))
+    assert home.backend.cluster.committed("ingest", [partition])[partition] <= 0
 
 
 def test_what_an_outside_producer_sends_reaches_the_right_shards(home, start_toys):

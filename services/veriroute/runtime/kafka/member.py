@@ -43,7 +43,7 @@ class Member:
     def __init__(self, turns: Turns, settings: KafkaSettings, scratch: Path) -> None:
         self._turns = turns
         self._prefix = settings.prefix
-        self._app = app = _App(
+        self.app = app = _App(
             settings.prefix + turns.service.name,
             datadir=scratch,  # Faust makes empty folders, by default in the working directory
             broker=[f"kafka://{server}" for server in settings.servers],
@@ -75,19 +75,19 @@ class Member:
 
     async def take_part(self) -> NoReturn:
         """Raises whatever stops the consumer."""
-        await self._app.start()
+        await self.app.start()
         rewound = 0
-        while not self._app.crashed:
-            if not self._app.rebalancing and rewound < (count := self._app.rebalancing_count):
+        while not self.app.crashed:
+            if not self.app.rebalancing and rewound < (count := self.app.rebalancing_count):
                 with suppress(KafkaError, TimeoutError):
                     await self._rewind()
                     rewound = count
             await asyncio.sleep(_WATCH_SECONDS)
-        cause = self._app.crash_reason
-        raise VerirouteError(f"the consumer {self._app.conf.id} stopped: {cause!r}")
+        cause = self.app.crash_reason
+        raise VerirouteError(f"the consumer {self.app.conf.id} stopped: {cause!r}")
 
     async def leave(self) -> None:
-        await self._app.stop()
+        await self.app.stop()
 
     async def _feed(self, stream: Any) -> None:
         """An event is acknowledged once Redis has its turn, so the group's offset only trails."""
@@ -102,7 +102,7 @@ class Member:
 
         Where the group has none yet, it does not go back.
         """
-        consumer: Any = self._app.consumer
+        consumer: Any = self.app.consumer
         offsets = await consumer.seek_to_committed()
         await consumer.seek_wait({part: 0 for part in offsets if not offsets[part]})
 
@@ -110,7 +110,7 @@ class Member:
         self._turns.held = frozenset()
 
     async def _on_assigned(self, *_: Any, **__: Any) -> None:
-        self._turns.held = frozenset(shard for _, shard in self._app.consumer.assignment())
+        self._turns.held = frozenset(shard for _, shard in self.app.consumer.assignment())
         log.info("assigned", service=self._turns.service.name, shards=sorted(self._turns.held))
 
 

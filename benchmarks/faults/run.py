@@ -12,7 +12,7 @@ from benchmarks.faults.saboteur import Saboteur
 from benchmarks.faults.safeguards import source_without
 from benchmarks.faults.traffic import Traffic
 from tests.support.kafka_server import KafkaServer
-from tests.support.processes import running
+from tests.support.processes import eventually, running
 from tests.support.redis_server import RedisServer
 from tests.support.stack import Stack
 from veriroute.assigner.tables import TASKS
@@ -42,6 +42,7 @@ def run(folder, faults, seed, without=(), brokers=1, at_once=3):
         saboteur = Saboteur(stack, servers, seed)
         traffic.start(stack)
         cleanup.callback(traffic.stop)
+        eventually(lambda: traffic.answers, "the first verdict", 300)
         for _ in saboteur.strike_all(faults, at_once):
             _note_states(stack, states)
         traffic.end_input()

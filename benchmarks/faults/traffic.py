@@ -21,7 +21,7 @@ from veriroute.sample.lakes import write_sample
 
 _LABELLED = 20
 _SECONDS_PER_DOCUMENT = 3.0
-_SECONDS_PER_ANSWER = 1.5
+_SECONDS_PER_ANSWER = 0.7
 _LEASE_SECONDS = 5
 
 
@@ -31,7 +31,7 @@ class Traffic:
     def __init__(self, data, seed, faults):
         self.votes = set()
         self.answers = []
-        self.capacities = {"expert": 3 * faults, "crowd": 6 * faults}
+        self.capacities = {"expert": 2 * faults, "crowd": 5 * faults}
         self._data, self._seed = data, seed
         self._hurry, self._done = threading.Event(), threading.Event()
         self._producers, self._people = [], []
@@ -52,7 +52,7 @@ class Traffic:
             '[assigner]\nwindow = "1s"\noffer_time = "10s"\nmin_gain = 0\n'
             f"[agents.expert]\ntrusted = true\ncapacity = {self.capacities['expert']}\n"
             'max_open = 20\nasks = "choice"\n'
-            + replayed("crowd", capacity=self.capacities["crowd"], cost=0.1, max_open=5, lease=20)
+            + replayed("crowd", capacity=self.capacities["crowd"], cost=0.1, max_open=15, lease=20)
         )
 
     def start(self, stack):
@@ -137,7 +137,8 @@ class Traffic:
                 while not self._done.wait(0.2):
                     # Claims that get nothing would keep the deployment from ever being idle.
                     if self._home.view.lowest(offers_to("expert"), 1):
-                        for task in client.tasks(lease=_LEASE_SECONDS, idle=0):
+                        batch = 10 if self._hurry.is_set() else 3
+                        for task in client.tasks(batch=batch, lease=_LEASE_SECONDS, idle=0):
                             self._work(client, task, rng.random())
 
     def _work(self, client, task, chance):

@@ -86,6 +86,7 @@ def test_a_service_with_several_topics_has_them_all_in_one_worker(home, start_to
     )
     eventually(lambda: home.backend.lag("assigner", ["doubts", "verdicts.ann"]) == 0)
     assert home.view.get(HEARD, "a") == ["True"]
+    assert [worker.stop() for worker in workers] == [0, 0]
 
 
 def test_an_error_exits_with_1_and_keeps_the_message(home, start_toys):

@@ -103,8 +103,10 @@ class Member:
         Where the group has none yet, it does not go back.
         """
         consumer: Any = self.app.consumer
-        offsets = await consumer.seek_to_committed()
-        await consumer.seek_wait({part: 0 for part in offsets if not offsets[part]})
+        # aiokafka asserts that it has partitions, and the next rebalance may take them any time.
+        with suppress(AssertionError):
+            offsets = await consumer.seek_to_committed()
+            await consumer.seek_wait({part: 0 for part in offsets if not offsets[part]})
 
     async def _on_revoked(self, *_: Any, **__: Any) -> None:
         self._turns.held = frozenset()

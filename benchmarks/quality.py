@@ -120,6 +120,11 @@ def rows(text, tenths):
     yield "Expert on a tenth", SETS, run(lambda fold: text + expert(fold))
     yield "The same as `plan` predicts it", [LAKE], lambda source: planned(source, text)
     yield "Choices on a tenth", SETS, run(lambda fold: text + expert(fold, asks="choice"))
+    yield (
+        "Coordinates left to the choices",
+        [LAKE],
+        run(lambda fold: text + expert(fold, asks="choice"), told=False),
+    )
     yield f"Yes or no on {tenths} tenths", SETS, run(lambda fold: text + expert(fold, tenths))
     for asks in ("yes-no", "choice"):
         yield (

@@ -16,6 +16,7 @@ from pathlib import Path
 import numpy as np
 
 from tests.support.folds import Fold, key, read_rows, replayed
+from veriroute import fuse
 from veriroute.assigner.tables import TASKS
 from veriroute.cli.options import existing_home
 
@@ -24,6 +25,7 @@ LAKE = "shinra2022-lake"
 SETS = (LAKE, "wnut17", "hipe2020-fr")
 TYPED_SETS = ("sroie", "docubench", "webnlg")
 NO_TEXT = '[scorer]\nencoder = "none"\n'
+ROUNDS = 8
 
 
 def veriroute(*arguments):
@@ -73,6 +75,36 @@ def planned(source, text):
             plan = json.loads(veriroute("plan", data, "--budget", fold.tenth, "--json"))
         predictions.append(100 * plan["budgets"][-1]["f1"])
     return f"{np.mean(predictions):.1f} ({predictions[0]:.1f} and {predictions[1]:.1f})"
+
+
+def by_gain(result, count):
+    return result.questions(count, agent="expert")["id"]
+
+
+def least_certain(result, count, middle=None):
+    """Those nearest to `middle`, or else to the threshold."""
+    facts = result.facts[~result.facts["basis"].isin(["gold", "trusted"])]
+    if middle is None:
+        middle = facts["confidence"][facts["accepted"]].min()
+    return facts["id"][(facts["confidence"] - middle).abs().nsmallest(count).index]
+
+
+def asked_in_rounds(source, choose, rounds):
+    """Through the Python API, which refits after each round and spends nothing on audits."""
+    scores = []
+    for fold in (Fold(source, 0), Fold(source, 1)):
+        with tempfile.TemporaryDirectory() as scratch:
+            result = fuse(fold.write(Path(scratch, "data"), NO_TEXT))
+        truth = {row["id"]: key(row) in fold.truth for row in records(result)}
+        for share in np.array_split(range(fold.tenth), rounds):
+            answers = {one: truth[one] for one in choose(result, len(share))}
+            result = result.answer(answers, agent="expert")
+        scores.append(fold.score(records(result)))
+    return f"{(scores[0] + scores[1]).f1:.1f}"
+
+
+def records(result):
+    return result.facts.astype(object).where(result.facts.notna(), None).to_dict("records")
 
 
 def dawid_skene(source):
@@ -132,12 +164,21 @@ def rows(text, tenths):
             ["sroie"],
             run(partial(on_fields, asks=asks), folds=[None]),
         )
-    paper = '[ensemble]\nmethod = "ga"\n[assigner]\nobjective = "affinity"\n'
-    yield (
-        "Both papers: GA vote, expert on a tenth by affinity",
-        [LAKE],
-        run(lambda fold: text + paper + expert(fold)),
-    )
+    for rounds in (1, ROUNDS):
+        for name, choose in {
+            "by gain": by_gain,
+            "nearest the threshold": least_certain,
+            "nearest 0.5": partial(least_certain, middle=0.5),
+        }.items():
+            measure = partial(asked_in_rounds, choose=choose, rounds=rounds)
+            yield f"Ranking, in {rounds} rounds: {name}", SETS, measure
+    for method, objective in [("ga", "affinity"), ("auto", "affinity"), ("auto", "gain")]:
+        settings = f'{text}[ensemble]\nmethod = "{method}"\n[assigner]\nobjective = "{objective}"\n'
+        yield (
+            f"Crowd and expert on a tenth each: {method}, by {objective}",
+            [LAKE],
+            run(lambda f, own=settings: own + expert(f) + replayed("crowd", capacity=f.tenth)),
+        )
     for agent, name in {"crowd": "Crowd", "coin": "Coin flips", "yes": "Always yes"}.items():
         yield f"{name}, no limit", [LAKE], run(lambda _, agent=agent: text + replayed(agent))
     yield "No gold, no agents", SETS, run(lambda _: text, folds=[None])

@@ -14,7 +14,7 @@ class ScorerSettings(Section):
     precision: Literal["int8", "fp32"] = "int8"
     """The encoder's arithmetic. int8 is the faster on a CPU; choose fp32 for a GPU."""
     threads: int | None = Field(None, ge=1)
-    """Passages encoded at once. Unset, one for each core that the process may use."""
+    """Threads that encode. Unset, one for each core that the process may use."""
     cache: RelativePath | None = None
     """Where exported encoders are kept. Unset, `veriroute` in the user's cache folder."""
     alpha: Share = 0.3

@@ -54,5 +54,5 @@ $(BIN)/uv:
 	@touch $@
 
 .venv/dev: .venv/train
-	$(INSTALL) --editable ".[train,dev]"
+	$(INSTALL) --editable ".[train,s3,dev]"
 	@touch $@

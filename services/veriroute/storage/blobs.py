@@ -1,8 +1,10 @@
 """Bulky data that stays out of messages and state: text, encoder features and models."""
 
 import os
+import re
 import uuid
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 
 import fsspec
@@ -18,37 +20,57 @@ class Blobs:
     """Named bytes in a folder, or under any URL that fsspec opens, such as `s3://bucket/path`."""
 
     def __init__(self, location: str) -> None:
-        self._files, root = fsspec.url_to_fs(location)
+        if re.search("://[^/]*:[^/]*@", location):
+            raise VerirouteError("`blobs` is saved and logged, so put its key in the environment")
+        self._location = location
+        is_s3 = location.startswith(("s3://", "s3a://"))
+        options = {"max_concurrency": 1} if is_s3 else {}  # else each read first asks for the size
+        try:
+            # Other processes write here too, so no listing stays true.
+            self._files, root = fsspec.url_to_fs(location, use_listings_cache=False, **options)
+        except (ImportError, ValueError) as error:
+            cause = 'S3 needs the `s3` extra: pip install ".[s3]"' if is_s3 else error
+            raise VerirouteError(f"the blob store {location}: {cause}") from error
         self._root = f"{root}/{BLOB_FORMAT}"
 
     def write(self, name: str, data: bytes) -> None:
         """Durable on return. A reader sees the old bytes or the new, never a part."""
-        path = f"{self._root}/{name}"
-        if isinstance(self._files, LocalFileSystem):
-            os.makedirs(self._root, 0o700, exist_ok=True)
-            _replace_file(path, data)
-        else:
-            self._files.pipe_file(path, data)
+        with self._path(name) as path:
+            if isinstance(self._files, LocalFileSystem):
+                os.makedirs(self._root, 0o700, exist_ok=True)
+                _replace_file(path, data)
+            else:
+                self._files.pipe_file(path, data)
 
     def read(self, name: str) -> bytes | None:
-        try:
-            data: bytes = self._files.cat_file(f"{self._root}/{name}")
-        except FileNotFoundError:
-            return None
-        return data
+        with self._path(name) as path, suppress(FileNotFoundError):
+            return bytes(self._files.cat_file(path))
+        return None
 
     def names(self, folder: str) -> list[str]:
         """The names of the entries directly inside a folder."""
-        try:
-            paths = self._files.ls(f"{self._root}/{folder}", detail=False, refresh=True)
-        except FileNotFoundError:
-            return []
-        return sorted(name for path in paths if (name := path.rsplit("/", 1)[1])[0] != ".")
+        with self._path(folder) as path, suppress(FileNotFoundError):
+            inside = (entry.rsplit("/", 1)[1] for entry in self._files.ls(path, detail=False))
+            return sorted(name for name in inside if name and name[0] != ".")
+        return []
 
     def delete(self, name: str) -> None:
         """Remove a blob, or a folder with all that it holds."""
-        with suppress(FileNotFoundError):
-            self._files.rm(f"{self._root}/{name}", recursive=True)
+        with self._path(name) as path, suppress(FileNotFoundError):
+            self._files.rm(path, recursive=True)
+            # S3 refuses key by key, in a reply that its client takes for a success.
+            if not isinstance(self._files, LocalFileSystem) and self._files.find(path):
+                raise PermissionError("it is still there after its deletion")
+
+    @contextmanager
+    def _path(self, name: str) -> Iterator[str]:
+        """A client's own kinds of error would make a service take the message for poison."""
+        try:
+            yield f"{self._root}/{name}"
+        except Exception as error:
+            if isinstance(self._files, LocalFileSystem):
+                raise
+            raise VerirouteError(f"the blob store {self._location}, {name}: {error}") from error
 
 
 def _replace_file(path: str, data: bytes) -> None:

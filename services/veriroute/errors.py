@@ -7,3 +7,7 @@ class VerirouteError(Exception):
     A command prints it without a traceback. A service that raises it stops, and the messages it
     was handling stay in their topic.
     """
+
+
+class TooLargeError(VerirouteError):
+    """A message does not fit its topic. None of those that came with it was sent."""

@@ -1,9 +1,16 @@
 import sys
 
 import pytest
+from kafka import KafkaAdminClient
 
 from tests.support.processes import ROOT, Process, environment_of
 from veriroute.runtime.home import Home
+
+
+@pytest.fixture
+def admin(kafka_server):
+    with KafkaAdminClient(bootstrap_servers=kafka_server.address) as admin:
+        yield admin
 
 
 @pytest.fixture

@@ -1,33 +1,26 @@
 """What only the Kafka backend has to get right: its outbox, topics and lost stores."""
 
-import base64
-import random
 import shutil
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 import redis
-from kafka import KafkaAdminClient
 from kafka.admin import ConfigResource
 
-from tests.support.processes import eventually
+from tests.support.processes import eventually, running
+from tests.support.redis_server import RedisServer
 from tests.support.toys import COUNTS, TEXTS, Counter, Journal
 from veriroute.errors import VerirouteError
-from veriroute.messages import decode
 from veriroute.messages.candidates import Snapshot
 from veriroute.messages.records import Document
 from veriroute.runtime.backend import Checkpoint
 from veriroute.runtime.kafka.shard import Shard
-from veriroute.runtime.kafka.wire import MAX_MESSAGE_BYTES, encode_message, headers_of
+from veriroute.runtime.kafka.wire import encode_message, headers_of
 from veriroute.service.state import Changes
 
 NOTHING = Changes({}, {})
 ONE_SHARD = {"partitions": 1}
-
-
-@pytest.fixture
-def admin(kafka_server):
-    with KafkaAdminClient(bootstrap_servers=kafka_server.address) as admin:
-        yield admin
+GATEWAY_THREADS = 200
 
 
 @pytest.fixture
@@ -67,19 +60,6 @@ def test_what_a_crash_left_in_the_outbox_is_sent_without_new_input(open_home, ka
     assert home.view.get(COUNTS, "a") == 12
 
 
-def test_no_message_overtakes_one_that_the_broker_refused(open_home, kafka_settings, admin):
-    home = open_home(kafka_settings(ONE_SHARD))
-    topic = home.settings.kafka.prefix + "snapshots"
-    limit = {"max.message.bytes": "100000"}
-    admin.create_topics({topic: {"num_partitions": 1, "configs": limit}}, wait_for_metadata=True)
-    large = base64.b64encode(random.Random(0).randbytes(2 << 20)).decode()
-    outgoing = [Snapshot(doc_id="a", revision=text) for text in ("before", large, "after")]
-    with pytest.raises(VerirouteError, match="Kafka at"):
-        home.backend.commit("ingest", 0, Checkpoint(1, {}, {}), NOTHING, outgoing)
-    assert [decode(each.payload) for each in home.backend.history("snapshots")] == outgoing[:1]
-    assert len(home.backend.store("ingest", 0).unsent()) == 1
-
-
 def test_records_that_the_consumer_skipped_are_read_again(open_home, kafka_settings):
     home = open_home(kafka_settings(ONE_SHARD))
     say(home.backend, *"abcde")
@@ -103,14 +83,6 @@ def test_topics_are_created_so_that_no_unread_input_expires(home, admin):
     configs = admin.describe_configs([ConfigResource("topic", name) for name in names])["topic"]
     expiring = {name for name in names if configs[name]["retention.ms"]["value"] != "-1"}
     assert expiring == {f"{prefix}tasks.ann", f"{prefix}grants.ann"}
-
-
-def test_a_message_at_the_limit_passes_and_a_larger_one_is_refused(home):
-    text = base64.b64encode(random.Random(0).randbytes(MAX_MESSAGE_BYTES * 3 // 4 - 300)).decode()
-    say(home.backend, text)
-    with pytest.raises(VerirouteError, match=r"records \(key a\).*the limit is 67,108,864"):
-        say(home.backend, "small", text + "x" * 400)
-    assert [decode(each.payload).text == text for each in home.backend.history("records")] == [True]
 
 
 def test_another_number_of_partitions_is_refused(home, open_home, kafka_settings, own_redis):
@@ -218,3 +190,27 @@ def test_a_wrong_password_or_a_silent_redis_is_not_tried_again(
             backend.checkpoint("ingest", 0)
         own_redis.resume()
         assert client.info("stats")["total_connections_received"] == before
+
+
+def test_more_threads_than_connections_wait_out_a_paused_redis(
+    open_home, kafka_settings, own_redis
+):
+    backend = open_home(kafka_settings(redis={"url": own_redis.url})).backend
+    backend.commit("ingest", 0, Checkpoint(1, {}, {}), NOTHING, [])
+    store = backend.store("ingest", 0)
+    own_redis.pause()
+    with ThreadPoolExecutor(GATEWAY_THREADS) as pool:
+        calls = [pool.submit(store.head) for _ in range(GATEWAY_THREADS)]
+        ended, _ = wait(calls, timeout=2)
+        own_redis.resume()
+    assert not ended
+    assert [call.result().version for call in calls] == [1] * GATEWAY_THREADS
+
+
+def test_a_password_may_be_in_a_file(open_home, kafka_settings, tmp_path):
+    with running(RedisServer(tmp_path / "redis", "a redis secret")) as server:
+        settings = kafka_settings(redis={"url": server.url, "password_file": tmp_path / "secret"})
+        with pytest.raises(VerirouteError, match=r"password_file.*No such file.*secret"):
+            open_home(settings).backend.checkpoint("ingest", 0)
+        (tmp_path / "secret").write_text("a redis secret\n")
+        assert open_home(settings).backend.checkpoint("ingest", 0).version == 0

@@ -19,7 +19,8 @@ MAX_SNAPSHOT_BYTES = 24 << 20
 MAX_SYSTEMS = 500
 # A file that is one JSON value, as in SHINRA 2018, has to be read whole.
 MAX_WHOLE_FILE_CHARACTERS = 500_000_000
-MAX_MESSAGE_BYTES = 48_000_000
+# On Kafka, before compression. A topic's own limit applies after it.
+MAX_MESSAGE_BYTES = 64 << 20
 
 # An extracted object. Each of its values also counts as a candidate.
 MAX_OBJECT_DEPTH = 20

@@ -19,6 +19,9 @@ class KafkaSettings(Section):
     """How long a silent worker keeps its shards. Brokers allow no less than 6s by default."""
     timeout: Duration = 60.0
     """How long Kafka may be unreachable before a command or service stops."""
+    max_message_bytes: int | None = Field(None, ge=100_000, le=1 << 30)
+    """The topics' `max.message.bytes`, which applies after compression. Unset, a new topic takes
+    8 MiB, which managed Kafka allows, and one that exists keeps its own."""
     security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = "PLAINTEXT"
     """As the brokers' listener has it."""
     sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN"
@@ -27,6 +30,8 @@ class KafkaSettings(Section):
     """The SASL user."""
     password: SecretStr | None = Field(None, exclude=True)
     """The SASL password. Set it in the environment."""
+    password_file: RelativePath | None = None
+    """A file that holds it, read if `password` is unset."""
     ca_file: RelativePath | None = None
     """The authorities that sign the brokers' certificates, in PEM. Unset, the system's."""
     cert_file: RelativePath | None = None
@@ -48,6 +53,8 @@ class RedisSettings(Section):
     """An ACL user."""
     password: SecretStr | None = Field(None, exclude=True)
     """Its password. Set it in the environment."""
+    password_file: RelativePath | None = None
+    """A file that holds it, read if `password` is unset."""
     ca_file: RelativePath | None = None
     """The authorities that sign the server's certificate, in PEM. Unset, the system's."""
     cert_file: RelativePath | None = None

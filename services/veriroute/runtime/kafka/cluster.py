@@ -3,16 +3,18 @@
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing
 from functools import cached_property, partial
 from typing import Any
 
+import structlog
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.admin import ConfigResource, OffsetSpec
 from kafka.errors import KafkaError, TopicAlreadyExistsError, for_code
 
 from veriroute.errors import VerirouteError
-from veriroute.runtime.kafka.topics import MAX_BATCH_BYTES, topic_config
+from veriroute.runtime.kafka.sizes import MAX_BATCH_BYTES, SizeLimits
+from veriroute.runtime.kafka.topics import time_limits, topic_config, unsafe_in
 from veriroute.runtime.kafka.wire import (
     Delivery,
     EncodedMessage,
@@ -22,11 +24,14 @@ from veriroute.runtime.kafka.wire import (
     partitions_of,
 )
 from veriroute.settings.kafka import KafkaSettings
-from veriroute.settings.kafka_clients import client_options
+from veriroute.settings.kafka_clients import client_options, naming_brokers
 
 Partition = tuple[str, int]
 
 _NEVER_MS = 2**31 - 1
+_SIZE = "max.message.bytes"
+
+log = structlog.get_logger()
 
 
 class Cluster:
@@ -35,25 +40,19 @@ class Cluster:
     def __init__(self, settings: KafkaSettings) -> None:
         self._settings = settings
         self._options = client_options(settings)
+        self._limits = SizeLimits()
         self._admin_lock = threading.Lock()
         self._producer_lock = threading.Lock()
         self._producer: KafkaProducer | None = None
-
-    @contextmanager
-    def _guard(self) -> Iterator[None]:
-        try:
-            yield
-        except (KafkaError, OSError) as error:
-            raise VerirouteError(f"Kafka at {self._settings.bootstrap_servers}: {error}") from error
 
     @cached_property
     def _admin(self) -> KafkaAdminClient:
         return KafkaAdminClient(**self._options)
 
-    def _ask(self, request: Callable[[KafkaAdminClient], Any]) -> Any:
+    def ask(self, request: Callable[[KafkaAdminClient], Any]) -> Any:
         """Unlike the producer and the consumer, the admin client gives up on a passing error."""
         deadline = time.monotonic() + self._settings.timeout
-        with self._guard():
+        with naming_brokers(self._settings):
             while True:
                 try:
                     with self._admin_lock:
@@ -70,10 +69,10 @@ class Cluster:
         return [(topic, n) for n in range(partition_count(topic, self._settings.partitions))]
 
     def brokers(self) -> int:
-        return len(self._ask(KafkaAdminClient.describe_cluster)["brokers"])
+        return len(self.ask(KafkaAdminClient.describe_cluster)["brokers"])
 
     def topics(self) -> set[str]:
-        names, prefix = self._ask(KafkaAdminClient.list_topics), self._settings.prefix
+        names, prefix = self.ask(KafkaAdminClient.list_topics), self._settings.prefix
         return {name.removeprefix(prefix) for name in names if name.startswith(prefix)}
 
     def declare(self, topics: Sequence[str]) -> dict[str, str]:
@@ -81,8 +80,8 @@ class Cluster:
         names = {self._settings.prefix + topic: topic for topic in topics}
         if missing := set(topics) - self.topics():
             self._create({name: topic for name, topic in names.items() if topic in missing})
-        self._ask(lambda admin: admin.wait_for_topics(list(names)))
-        described = self._ask(lambda admin: admin.describe_topics(list(names)))
+        self.ask(lambda admin: admin.wait_for_topics(list(names)))
+        described = self.ask(lambda admin: admin.describe_topics(list(names)))
         for found in described:
             count, wanted = len(found["partitions"]), len(self.partitions(names[found["name"]]))
             if count != wanted:
@@ -91,6 +90,7 @@ class Cluster:
                     "State is split as the topics are, so restore kafka.partitions or start "
                     "afresh under another kafka.prefix"
                 )
+        self._inspect(names)
         return {names[found["name"]]: str(found["topic_id"]) for found in described}
 
     def _create(self, topics: dict[str, str]) -> None:
@@ -98,25 +98,45 @@ class Cluster:
         wanted = {
             name: {
                 "num_partitions": len(self.partitions(topic)),
-                "configs": topic_config(topic, self._settings.retention, brokers),
+                "configs": topic_config(topic, self._settings, brokers),
             }
             for name, topic in topics.items()
         }
-        reply = self._ask(lambda admin: admin.create_topics(wanted, raise_errors=False))
+        reply = self.ask(lambda admin: admin.create_topics(wanted, raise_errors=False))
         for result in reply["topics"]:
             # Services that start together race to create them.
             if result["error_code"] not in (0, TopicAlreadyExistsError.errno):
                 cause = result["error_message"] or for_code(result["error_code"]).__name__
                 raise VerirouteError(f"the topic {result['name']} cannot be created: {cause}")
 
+    def _inspect(self, topics: dict[str, str]) -> None:
+        """Refuse a topic that may drop unread messages, and learn how large a message it takes."""
+        resources = [ConfigResource("topic", name) for name in topics]
+        found = self.ask(lambda admin: admin.describe_configs(resources, config_filter="all"))
+        wanted = self._settings.max_message_bytes
+        for name, topic in topics.items():
+            config = {key: entry["value"] for key, entry in found["topic"][name].items()}
+            if not config:
+                log.warning("not checked for expiry, which needs DescribeConfigs", topic=name)
+                config = topic_config(topic, self._settings, self.brokers())
+            if changes := unsafe_in(topic, config):
+                raise VerirouteError(
+                    f"the topic {name} may drop messages that nobody has read; "
+                    f"give it {' and '.join(changes)}"
+                )
+            if wanted and config[_SIZE] != str(wanted):
+                self._alter({topic: {_SIZE: str(wanted)}})
+                config[_SIZE] = str(wanted)
+            self._limits.learn(topic, config)
+
     def configure(self, topics: Sequence[str]) -> None:
         """Bring the topics' time limits in line with the retention."""
-        resources = []
-        for topic in topics:
-            config = topic_config(topic, self._settings.retention, self.brokers())
-            limits = {key: value for key, value in config.items() if key.endswith(".ms")}
-            resources.append(ConfigResource("topic", self._settings.prefix + topic, limits))
-        results = self._ask(lambda admin: admin.alter_configs(resources))
+        self._alter({topic: time_limits(topic, self._settings.retention) for topic in topics})
+
+    def _alter(self, configs: dict[str, dict[str, str]]) -> None:
+        prefix = self._settings.prefix
+        resources = [ConfigResource("topic", prefix + topic, own) for topic, own in configs.items()]
+        results = self.ask(lambda admin: admin.alter_configs(resources, raise_on_unknown=False))
         for name, result in results["topic"].items():
             if result != "OK":
                 raise VerirouteError(f"the topic {name} cannot be configured: {result}")
@@ -129,14 +149,14 @@ class Cluster:
 
     def _offsets(self, partitions: Iterable[Partition], when: int) -> dict[Partition, int]:
         named = {self._named(partition): partition for partition in partitions}
-        found = self._ask(lambda admin: admin.list_partition_offsets(dict.fromkeys(named, when)))
+        found = self.ask(lambda admin: admin.list_partition_offsets(dict.fromkeys(named, when)))
         return {named[name]: entry.offset for name, entry in found.items()}
 
     def committed(self, service: str, partitions: Iterable[Partition]) -> dict[Partition, int]:
         """The offsets of the service's consumer group. They trail its positions in Redis."""
         group = self._settings.prefix + service
         named = {self._named(partition): partition for partition in partitions}
-        found = self._ask(lambda admin: admin.list_group_offsets({group: list(named)}))[group]
+        found = self.ask(lambda admin: admin.list_group_offsets({group: list(named)}))[group]
         return {named[name]: entry.offset for name, entry in found.items()}
 
     def trim(self, positions: dict[Partition, int]) -> None:
@@ -147,11 +167,12 @@ class Cluster:
             self._named(part): position if young[part] < 0 else min(position, young[part])
             for part, position in positions.items()
         }
-        self._ask(lambda admin: admin.delete_records(limits))
+        self.ask(lambda admin: admin.delete_records(limits))
 
     def send(self, records: Iterable[tuple[EncodedMessage, Headers]]) -> None:
         """Durable on return. After a failure, each partition has a prefix of its records."""
-        with self._producer_lock, self._guard():
+        records = [(self._limits.admit(message, headers), headers) for message, headers in records]
+        with self._producer_lock, naming_brokers(self._settings):
             producer = self._producer = self._producer or self._new_producer()
             try:
                 sent = []
@@ -178,7 +199,7 @@ class Cluster:
             max_block_ms=int(self._settings.timeout * 1000),
             allow_auto_create_topics=False,
             compression_type="zstd",
-            batch_size=1 << 20,
+            batch_size=self._limits.batch_bytes,
             max_request_size=MAX_BATCH_BYTES,
             metrics_enabled=False,
         )
@@ -189,7 +210,10 @@ class Cluster:
             return
         name = self._named(partition)
         options = {"auto_offset_reset": "earliest", "allow_auto_create_topics": False}
-        with self._guard(), closing(KafkaConsumer(**self._options, **options)) as consumer:
+        with (
+            naming_brokers(self._settings),
+            closing(KafkaConsumer(**self._options, **options)) as consumer,
+        ):
             consumer.assign([name])
             consumer.seek(name, start)
             deadline = time.monotonic() + self._settings.timeout

@@ -16,6 +16,7 @@ from veriroute.errors import VerirouteError
 from veriroute.service.state import STATE_FORMAT
 from veriroute.settings import Settings
 from veriroute.settings.kafka import RedisSettings
+from veriroute.settings.kafka_clients import password_of
 from veriroute.storage.blobs import Blobs
 
 RESTORE = "Restore Kafka, Redis and the blob store from one backup; see docs/reliability.md"
@@ -161,15 +162,18 @@ def _connect(settings: RedisSettings) -> redis.Redis:
     if tls and not settings.url.startswith("rediss://"):
         raise VerirouteError("redis certificates need a redis.url that starts with rediss://")
     tries = int(settings.timeout / _RETRY_SECONDS)
-    return redis.Redis.from_url(
+    # The gateway has more threads than connections. The default pool would fail the rest at once.
+    pool = redis.BlockingConnectionPool.from_url(
         settings.url,
+        timeout=settings.timeout,
         username=settings.username,
-        password=settings.password.get_secret_value() if settings.password else None,
+        password=password_of(settings),
         socket_timeout=settings.timeout,
         socket_connect_timeout=settings.timeout,
         retry=Retry(ConstantBackoff(_RETRY_SECONDS), tries, is_retryable=_may_be_restarting),
         **tls,
     )
+    return redis.Redis.from_pool(pool)
 
 
 def _may_be_restarting(error: Exception) -> bool:

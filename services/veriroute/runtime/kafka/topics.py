@@ -1,14 +1,17 @@
 """Which topics a deployment has, and how each is configured."""
 
+from collections.abc import Mapping
+
 from veriroute.messages.candidates import Doubts, Fused, Labels, Scored, Snapshot
 from veriroute.messages.facts import Facts
 from veriroute.messages.records import RECORDS, DeadLetter
 from veriroute.messages.tasks import Grant, Offer, Verdict
-from veriroute.runtime.kafka.wire import MAX_MESSAGE_BYTES
 from veriroute.settings import Settings
+from veriroute.settings.kafka import KafkaSettings
 
-# A batch is a message, its key and headers, and whatever compression adds to random bytes.
-MAX_BATCH_BYTES = MAX_MESSAGE_BYTES + (2 << 20)
+MANAGED_MESSAGE_BYTES = 8 << 20  # the most that MSK Serverless and Confluent Cloud allow
+
+_FOREVER = {"retention.ms": "-1", "retention.bytes": "-1"}
 
 
 def topics_of(settings: Settings) -> list[str]:
@@ -22,23 +25,46 @@ def is_notice(topic: str) -> bool:
     return topic.partition(".")[0] in (Offer.TOPIC, Grant.TOPIC)
 
 
-def topic_config(topic: str, retention: float, brokers: int) -> dict[str, str]:
-    """Nothing that a service has yet to read expires: its reader trims the topic instead."""
+def topic_config(topic: str, settings: KafkaSettings, brokers: int) -> dict[str, str]:
+    """What a topic is created with. Its time limits follow, since managed Kafka may refuse them."""
     config = {
-        "cleanup.policy": "compact" if topic == Facts.TOPIC else "delete",
-        "retention.ms": "-1",
-        "retention.bytes": "-1",
-        "max.message.bytes": str(MAX_BATCH_BYTES),
+        **_FOREVER,
+        **_safeguards(topic),
+        "max.message.bytes": str(settings.max_message_bytes or MANAGED_MESSAGE_BYTES),
         "message.timestamp.type": "LogAppendTime",
     }
-    milliseconds = str(int(retention * 1000))
-    # Brokers compact and remove only closed segments.
-    config["segment.ms"] = milliseconds
-    if topic == Facts.TOPIC:
-        config["max.compaction.lag.ms"] = milliseconds
     if is_notice(topic):
-        config["retention.ms"] = milliseconds
+        config["retention.ms"] = _milliseconds(settings.retention)
     if brokers == 1:
         # With no replica, only the disk keeps an acknowledged message through a power cut.
         config["flush.messages"] = "1"
     return config
+
+
+def time_limits(topic: str, retention: float) -> dict[str, str]:
+    keys = ["segment.ms"]  # brokers compact and remove only closed segments
+    if topic == Facts.TOPIC:
+        keys.append("max.compaction.lag.ms")
+    if is_notice(topic):
+        keys.append("retention.ms")
+    return dict.fromkeys(keys, _milliseconds(retention))
+
+
+def unsafe_in(topic: str, config: Mapping[str, str]) -> list[str]:
+    """What a topic that was made by hand has to change, or it may drop unread messages."""
+    return [
+        f"{key}={needed} (it has {config[key]})"
+        for key, needed in _safeguards(topic).items()
+        if config.get(key, needed) != needed
+    ]
+
+
+def _safeguards(topic: str) -> dict[str, str]:
+    """Nothing that a service has yet to read expires: its reader trims the topic instead."""
+    if topic == Facts.TOPIC:
+        return {"cleanup.policy": "compact"}
+    return {"cleanup.policy": "delete"} | ({} if is_notice(topic) else _FOREVER)
+
+
+def _milliseconds(seconds: float) -> str:
+    return str(int(seconds * 1000))

@@ -5,8 +5,10 @@ RUN apt-get update \
     && apt-get install --yes --no-install-recommends libgomp1 \
     && rm -rf /var/lib/apt/lists/*
 # A new volume takes its owner from the folder that it is mounted on.
-RUN useradd --uid 10001 --create-home veriroute \
-    && install -d -o veriroute -m 700 /var/lib/veriroute /data
+RUN groupadd --gid 10001 veriroute \
+    && useradd --uid 10001 --gid 10001 --create-home veriroute \
+    && install -d -o veriroute -m 700 /var/lib/veriroute /data /home/veriroute/.cache \
+    && install -d -o veriroute -g veriroute -m 750 /secrets
 ENV PIP_NO_CACHE_DIR=1 \
     PIP_CONSTRAINT=/src/constraints.txt \
     PYTHONUNBUFFERED=1 \
@@ -14,7 +16,8 @@ ENV PIP_NO_CACHE_DIR=1 \
 WORKDIR /src
 # The dependencies come first, so that a change to the source does not download them again.
 COPY constraints.txt pyproject.toml ./
-RUN mkdir -p services/veriroute && touch README.md services/veriroute/__init__.py && pip install .
+RUN mkdir -p services/veriroute && touch README.md services/veriroute/__init__.py \
+    && pip install ".[s3]"
 
 FROM base AS train
 RUN pip install ".[train]"

@@ -1,14 +1,12 @@
-"""The backup and restore of docs/reliability.md, with real servers."""
+"""The backup and restore of docs/reliability.md, on servers with the compose file's settings."""
 
 import shutil
 from itertools import islice
 
-import pytest
-
-from tests.support.kafka_server import KafkaServer
-from tests.support.processes import running
+from tests.support.compose import compose_servers
 from tests.support.stack import Stack
 from veriroute.agents.kafka import AgentClient
+from veriroute.cli.compose import make_passwords
 from veriroute.sample.lakes import write_sample
 
 SERVICES = ("reader", "ingest", "ensemble", "scorer", "resolver", "assigner")
@@ -19,18 +17,17 @@ agents.expert = { trusted = true, capacity = 10 }
 """
 
 
-@pytest.fixture
-def own_kafka(tmp_path):
-    with running(KafkaServer(tmp_path / "kafka")) as server:
-        yield server
-
-
-def test_a_restored_deployment_goes_on_where_the_backup_was_taken(own_kafka, own_redis, tmp_path):
+def test_a_restored_deployment_goes_on_where_the_backup_was_taken(tmp_path):
     write_sample(tmp_path / "data", documents=12, labelled=0)
     (tmp_path / "data/veriroute.toml").write_text(SETTINGS)
-    with Stack(tmp_path / "stack", tmp_path / "data", own_kafka, own_redis) as stack:
+    with (
+        compose_servers(tmp_path) as (kafka, redis),
+        Stack(tmp_path / "stack", tmp_path / "data", kafka, redis) as stack,
+    ):
         stack.start(*SERVICES).wait_until_idle(lambda status: status.agents["expert"].offered == 10)
-        with AgentClient("expert", stack.home.settings.kafka) as client:
+        printed = stack.command("credential", "create", "--agent", "expert")
+        login = kafka.settings_for(printed, prefix=stack.home.settings.kafka.prefix)
+        with AgentClient("expert", login) as client:
             *answered, unread, unanswered = islice(client.tasks(), 5)
             for task in answered:
                 client.answer(task, True)
@@ -39,18 +36,21 @@ def test_a_restored_deployment_goes_on_where_the_backup_was_taken(own_kafka, own
             stack.stop()
             client.answer(unread, False)
 
-        volumes = {"kafka": own_kafka.data, "redis": own_redis.data, "home": stack.folder / "home"}
-        own_kafka.stop()
-        own_redis.stop()
+        volumes = {"kafka": kafka.data, "redis": redis.data, "home": stack.folder / "home"}
+        kafka.stop()
+        redis.stop()
         for name, folder in volumes.items():
             archive = shutil.make_archive(tmp_path / "backup" / name, "tar", folder)
             shutil.rmtree(folder)
             shutil.unpack_archive(archive, folder, filter="data")
-        own_kafka.start()
-        own_redis.start()
+        for password in (tmp_path / "secrets").iterdir():  # they are no part of a backup
+            password.unlink()
+        make_passwords(tmp_path / "secrets")
+        kafka.start()
+        redis.start()
 
         stack.start(*SERVICES)
-        with AgentClient("expert", stack.home.settings.kafka) as client:
+        with AgentClient("expert", login) as client:
             client.answer(unanswered, True)
             for task in islice(client.tasks(), 5):
                 client.answer(task, True)
@@ -60,3 +60,7 @@ def test_a_restored_deployment_goes_on_where_the_backup_was_taken(own_kafka, own
         assert {fact["id"] for fact in facts} == before
         said = [verdict["verdict"] for fact in facts for verdict in fact["verdicts"]]
         assert sorted(said) == [False] + [True] * 9
+        logs = "".join(process.recent_output for process in stack.processes.values())
+        assert not any(
+            (tmp_path / "secrets" / one).read_text() in logs for one in ("kafka", "redis")
+        )

@@ -25,7 +25,7 @@ _POM = f"""<project>
   </dependencies>
 </project>
 """
-_JAVA = [
+JAVA = [
     *("java", "-Xmx768m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", f"{JARS}/libs/*"),
     "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
 ]
@@ -54,7 +54,7 @@ class KafkaServer(Process):
         self.password = secrets.token_hex(8)
         self.certificate = None
         self._properties = folder / "server.properties"
-        super().__init__([*_JAVA, "kafka.Kafka", self._properties], folder / "kafka.log")
+        super().__init__([*JAVA, "kafka.Kafka", self._properties], folder / "kafka.log")
 
     def start(self):
         require("java", "openjdk-17-jre-headless")
@@ -64,7 +64,7 @@ class KafkaServer(Process):
         if not self.data.exists():
             storage = ["kafka.tools.StorageTool", "format", "-t", "dmVyaXJvdXRlLXRlc3RzMQ"]
             scram = ["--add-scram", f"SCRAM-SHA-512=[name=agent,password={self.password}]"]
-            command = [*_JAVA, *storage, *scram, "-c", self._properties]
+            command = [*JAVA, *storage, *scram, "-c", self._properties]
             subprocess.run(command, check=True, capture_output=True)
         super().start()
         self.wait_until(lambda: listens(int(self.address.partition(":")[2])), "Kafka to listen")

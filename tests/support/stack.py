@@ -13,23 +13,21 @@ import uuid
 from functools import cached_property
 from unittest.mock import patch
 
-import yaml
-
-from tests.support.processes import ENVIRONMENT, ROOT, Process, eventually, free_port, listens
+from tests.support.compose import COMPOSE, localised
+from tests.support.processes import ENVIRONMENT, Process, eventually, free_port, listens
 from veriroute.queries.status import read_status
 from veriroute.runtime.home import Home
 from veriroute.runtime.kafka.topics import topics_of
 from veriroute.settings.file import SETTINGS_FILE, load_settings
 
-COMPOSE = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
 SERVICES = [name for name, service in COMPOSE.items() if "serve" in service.get("command", ())]
 
 
 class Stack:
     """Commands and variables are the file's own. Only paths, addresses and ports are replaced.
 
-    `environment` adds variables, as the file's `.env` would. `processes` holds each service by
-    name, and a second copy as `NAME-2`.
+    `environment` adds variables, as the file's `.env` would. A server without a `login` is like
+    one that `.env` names. `processes` holds each service by name, and a second copy as `NAME-2`.
     """
 
     def __init__(self, folder, data, kafka, redis, environment=()):
@@ -47,19 +45,18 @@ class Stack:
         self._added = {
             "VERIROUTE_KAFKA__PREFIX": f"stack-{uuid.uuid4().hex[:8]}.",
             "VERIROUTE_KAFKA__SESSION_TIMEOUT": "4s",
+            **getattr(kafka, "login", {}),
+            **getattr(redis, "login", {}),
             **dict(environment),
         }
 
     def environment(self, service):
         own = COMPOSE[service]["environment"]
-        return self._added | {name: self._local.get(value, value) for name, value in own.items()}
+        return self._added | {name: localised(value, self._local) for name, value in own.items()}
 
     def start(self, *services):
         """The named services, or all of them. Returns once their health checks pass."""
         self.folder.mkdir(parents=True, exist_ok=True)
-        self.data.mkdir(exist_ok=True)
-        *shell, script = COMPOSE["sample"]["command"]
-        self._run([*shell, script.replace("/data", str(self.data))], {})
         names = services or SERVICES
         for name in names:
             self.process(name).start()

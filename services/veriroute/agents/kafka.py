@@ -5,11 +5,10 @@ import time
 import uuid
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from typing import Self
 
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
-from kafka.errors import KafkaError
 from msgspec import DecodeError, ValidationError
 
 from veriroute.errors import VerirouteError
@@ -27,7 +26,7 @@ from veriroute.messages.tasks import (
 )
 from veriroute.settings.file import load_settings
 from veriroute.settings.kafka import KafkaSettings
-from veriroute.settings.kafka_clients import client_options
+from veriroute.settings.kafka_clients import client_options, naming_brokers
 
 # Capacity can also return with the clock, which no offer announces.
 _ASK_AGAIN_SECONDS = 30.0
@@ -51,13 +50,14 @@ class AgentClient:
         self._offered = False
         options = client_options(settings) | {"allow_auto_create_topics": False}
         topics = [settings.prefix + kind.topic_of(agent) for kind in (Offer, Grant)]
-        with self._guard(), ExitStack() as clients:
+        with naming_brokers(self._settings), ExitStack() as clients:
             self._consumer = clients.enter_context(closing(KafkaConsumer(**options)))
             self._producer = clients.enter_context(closing(KafkaProducer(**options)))
             if not self._consumer.topics().issuperset(topics):
+                hidden = f". Or {settings.username} is not a credential of this agent"
                 raise VerirouteError(
                     f"there is no topic {topics[0]}; add [agents.{agent}] to the settings "
-                    "and restart the services"
+                    "and restart the services" + (hidden if settings.username else "")
                 )
             partitions = [TopicPartition(topic, 0) for topic in topics]
             self._consumer.assign(partitions)
@@ -145,7 +145,7 @@ class AgentClient:
         return bool(self._unstarted)
 
     def _listen(self) -> None:
-        with self._guard():
+        with naming_brokers(self._settings):
             fetched = self._consumer.poll(timeout_ms=200)
         for record in (record for records in fetched.values() for record in records):
             try:
@@ -164,16 +164,9 @@ class AgentClient:
             decode(payload)  # else the mistake would show only as a dead letter
         except (TypeError, ValidationError) as error:
             raise VerirouteError(f"not a valid {type(message).__name__}: {error}") from error
-        with self._guard():
+        with naming_brokers(self._settings):
             sent = self._producer.send(self._settings.prefix + message.topic, payload)
             sent.get(self._settings.timeout)
-
-    @contextmanager
-    def _guard(self) -> Iterator[None]:
-        try:
-            yield
-        except KafkaError as error:
-            raise VerirouteError(f"Kafka at {self._settings.bootstrap_servers}: {error}") from error
 
     def close(self) -> None:
         """Gives back the tasks that were claimed but never handed out."""

@@ -10,6 +10,7 @@ from veriroute.errors import VerirouteError
 from veriroute.gateway.tokens import Role, Tokens
 from veriroute.inputs.fields import BadRowError, as_name
 from veriroute.runtime.home import Home
+from veriroute.settings import Settings
 from veriroute.settings.file import load_settings
 from veriroute.telemetry.progress import stderr
 
@@ -42,13 +43,9 @@ def create(
         person = None if person is None else as_name("--person", person)
     except BadRowError as error:
         raise VerirouteError(str(error)) from None
-    with _open(home, config) as opened:
-        external = [name for name, one in opened.settings.agents.items() if one.kind == "external"]
-        if agent is not None and agent not in external:
-            raise VerirouteError(
-                f"there is no external agent {agent} (the settings have: "
-                f"{', '.join(external) or 'none'}); add [agents.{agent}] and restart"
-            )
+    with open_home(home, config) as opened:
+        if agent is not None:
+            require_external(agent, opened.settings)
         print_line(Tokens(opened.blobs).create(roles[0], agent, person))
     stderr.print("Keep it safe: only its hash is stored.")
 
@@ -56,7 +53,7 @@ def create(
 @token.command("list")
 def list_tokens(home: HomeFolder = DEFAULT_HOME, config: ConfigFile = None) -> None:
     """Show the tokens that work. A token begins with `vr_` and its id."""
-    with _open(home, config) as opened:
+    with open_home(home, config) as opened:
         print_table(
             ["id", "role", "agent", "person", "created (UTC)"],
             (
@@ -79,10 +76,19 @@ def revoke(
     config: ConfigFile = None,
 ) -> None:
     """Refuse a token from its next request on."""
-    with _open(home, config) as opened:
+    with open_home(home, config) as opened:
         Tokens(opened.blobs).revoke(token_id)
 
 
-def _open(home: Path, config: Path | None) -> Home:
+def open_home(home: Path, config: Path | None) -> Home:
     """With a settings file, tokens can be made before the first run."""
     return Home(home, load_settings(config)) if config else existing_home(home, None)
+
+
+def require_external(agent: str, settings: Settings) -> None:
+    external = [name for name, one in settings.agents.items() if one.kind == "external"]
+    if agent not in external:
+        raise VerirouteError(
+            f"there is no external agent {agent} (the settings have: "
+            f"{', '.join(external) or 'none'}); add [agents.{agent}] and restart"
+        )

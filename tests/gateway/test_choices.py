@@ -94,7 +94,7 @@ def test_nested_spans_can_both_be_true_on_a_phone(start, sign_in):
     page.get_by_role("button", name="Several").tap()
     for value in ("Bank of Avel", "Avel"):
         page.locator(".option").nth(int(digit_of(page, value)) - 1).tap()
-    page.get_by_role("button", name="Save these").tap()
+    page.get_by_role("button", name="Save").tap()
     expected = [("the Bank", False), ("Bank of Avel", True), ("Avel", True)]
     eventually(lambda: settled(site) == expected)
     assert page.evaluate("document.documentElement.scrollWidth") == 360

@@ -36,7 +36,7 @@ def new_assignment(
         doc_id=document.doc_id,
         candidate=first.id,
         purpose=purpose,
-        reason=_reason(waiting, purpose, audits, settings),
+        reason=_reason(waiting, len(rivals), purpose, audits, settings),
         cost=settings.agents[agent].cost,
         state="offered",
         offered_at=now,
@@ -68,7 +68,7 @@ def new_assignment(
 
 
 def _reason(
-    waiting: Waiting, purpose: Purpose, audits: Mapping[str, Audit], settings: Settings
+    waiting: Waiting, shown: int, purpose: Purpose, audits: Mapping[str, Audit], settings: Settings
 ) -> str:
     doubt, document = waiting.doubt, waiting.entry.latest
     if purpose == "probe":
@@ -77,7 +77,9 @@ def _reason(
         chance = audits[doubt.candidate.id].probability
         return f"an audit, drawn at random with probability {chance:.2g}"
     weights = ", ".join(f"{name} {weight:.3f}" for name, weight in doubt.weights.items())
+    # One candidate's confidence would be shown with the verdicts on all the others.
+    how = f"in a choice of {shown}" if shown > 1 else f"at confidence {doubt.confidence:.3f}"
     return (
-        f"at confidence {doubt.confidence:.3f} under model {document.model}, the "
+        f"{how} under model {document.model}, the "
         f"{settings.assigner.objective} of asking was: {weights}"
     )

@@ -105,7 +105,7 @@ function showButtons() {
   byId("undo").disabled = !(free && undoable.length);
   byId("options").inert = !free;
   setText({
-    "yes-label": isList ? (begun ? "The rest too" : "All") : "Yes",
+    "yes-label": isList ? (begun ? "Rest too" : "All") : "Yes",
     "no-label": (!isList && ["It has none", "No"][options]) || "None of these",
     "fix-label": ["Give it", "Fix"][options] ?? "Other",
   });

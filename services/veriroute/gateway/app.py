@@ -10,7 +10,7 @@ from fastapi.responses import FileResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
 from msgspec import Struct
 
-from veriroute.errors import VerirouteError
+from veriroute.errors import TooLargeError, VerirouteError
 from veriroute.gateway import export, facts, records, tasks
 from veriroute.gateway.access import Anyone
 from veriroute.gateway.claims import Claims
@@ -48,6 +48,7 @@ def build_app(home: Home, claims: Claims) -> FastAPI:
         exception_handlers={
             BadRowError: _bad_value,
             RequestValidationError: _bad_parameter,
+            TooLargeError: _too_large,
             VerirouteError: _unavailable,
         },
     )
@@ -71,6 +72,10 @@ async def _bad_value(request: Request, error: BadRowError) -> Response:
 async def _bad_parameter(request: Request, error: RequestValidationError) -> Response:
     causes = (f"`{problem['loc'][-1]}`: {problem['msg']}" for problem in error.errors())
     return reply(Problem("; ".join(causes)), 422)
+
+
+async def _too_large(request: Request, error: TooLargeError) -> Response:
+    return reply(Problem(str(error)), 413)
 
 
 async def _unavailable(request: Request, error: VerirouteError) -> Response:

@@ -4,7 +4,9 @@ import asyncio
 import os
 import signal
 import threading
+import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NoReturn
 
 import structlog
@@ -18,7 +20,6 @@ from veriroute.runtime.kafka.member import Member
 from veriroute.runtime.kafka.turns import Turns
 from veriroute.service import Service
 
-_WATCH_SECONDS = 0.25
 _GRACE_SECONDS = 4.0  # twice over, this fits in the ten seconds that Docker allows
 
 log = structlog.get_logger()
@@ -43,14 +44,17 @@ def serve(services: Service | Sequence[Service], home: Home, on_beat: Callable[[
 async def _run(
     services: Sequence[Turns], backend: KafkaBackend, home: Home, on_beat: Callable[[], None]
 ) -> None:
-    stop = asyncio.Event()
+    stop, loop = asyncio.Event(), asyncio.get_running_loop()
     for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        loop.add_signal_handler(number, stop.set)
+    # Through the loop, so that a stuck one is unhealthy. A daemon, since silent brokers block it.
+    beat = partial(loop.call_soon_threadsafe, on_beat)
+    threading.Thread(target=_keep_beating, args=(backend.cluster, beat, stop), daemon=True).start()
     settings, scratch = home.settings.kafka, home.folder / "faust"
     members = [Member(turns, settings, scratch) for turns in services if turns.service.topics]
     log.info("serving", services=[turns.service.name for turns in services])
     taking = [asyncio.create_task(turns.take(stop)) for turns in services]
-    beside = (stop.wait(), _beat(backend.cluster, on_beat), *map(Member.take_part, members))
+    beside = (stop.wait(), *map(Member.take_part, members))
     tasks = [*taking, *map(asyncio.create_task, beside)]
     done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
     failure = next(filter(None, [task.exception() for task in done]), None)
@@ -68,29 +72,15 @@ async def _run(
         raise failure
 
 
-async def _beat(cluster: Cluster, on_beat: Callable[[], None]) -> NoReturn:
-    answered, ended = threading.Event(), threading.Event()
-    # A daemon, since a question to brokers that are down would hold up the exit.
-    threading.Thread(target=_keep_asking, args=(cluster, answered, ended), daemon=True).start()
-    try:
-        while True:
-            if answered.is_set():
-                answered.clear()
-                on_beat()
-            await asyncio.sleep(_WATCH_SECONDS)
-    finally:
-        ended.set()
-
-
-def _keep_asking(cluster: Cluster, answered: threading.Event, ended: threading.Event) -> None:
-    while not ended.is_set():
+def _keep_beating(cluster: Cluster, beat: Callable[[], object], stop: asyncio.Event) -> None:
+    while not stop.is_set():
         try:
             cluster.brokers()
-            answered.set()
+            beat()
         except (VerirouteError, RuntimeError) as error:  # the second, once the client is closed
-            if not ended.is_set():
+            if not stop.is_set():
                 log.warning("the brokers do not answer", cause=str(error))
-        ended.wait(1)
+        time.sleep(1)
 
 
 def _exit_at_once(failure: BaseException | None) -> NoReturn:

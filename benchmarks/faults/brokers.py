@@ -6,13 +6,9 @@ from contextlib import suppress
 from kafka import KafkaAdminClient
 from kafka.errors import KafkaError
 
-from tests.support.kafka_server import JARS, fetch_jars
+from tests.support.kafka_server import JAVA, fetch_jars
 from tests.support.processes import Process, eventually, free_port
 
-_JAVA = [
-    *("java", "-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", f"{JARS}/libs/*"),
-    "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
-]
 _SETTINGS = """
 process.roles=broker,controller
 controller.listener.names=CONTROLLER
@@ -48,8 +44,8 @@ class ThreeBrokers:
                 f"advertised.listeners=PLAINTEXT://{address}{_SETTINGS}"
             )
             storage = ["kafka.tools.StorageTool", "format", "-t", "dmVyaXJvdXRlLXRlc3RzMw"]
-            subprocess.run([*_JAVA, *storage, "-c", file], check=True, capture_output=True)
-            self.brokers[node] = Process([*_JAVA, "kafka.Kafka", file], folder / f"{node}.log")
+            subprocess.run([*JAVA, *storage, "-c", file], check=True, capture_output=True)
+            self.brokers[node] = Process([*JAVA, "kafka.Kafka", file], folder / f"{node}.log")
 
     def start(self):
         for broker in self.brokers.values():

@@ -5,12 +5,9 @@ from typing import NamedTuple
 
 from kafka.partitioner.default import murmur2
 
-from veriroute.errors import VerirouteError
 from veriroute.messages import SHARDED_TOPICS, encode
 from veriroute.messages.base import Message
 from veriroute.runtime.backend import Incoming
-
-MAX_MESSAGE_BYTES = 64 << 20
 
 Headers = list[tuple[str, bytes]]
 
@@ -32,13 +29,7 @@ class Delivery(NamedTuple):
 
 
 def encode_message(message: Message) -> EncodedMessage:
-    encoded = EncodedMessage(message.topic, message.key, encode(message))
-    if len(encoded.payload) > MAX_MESSAGE_BYTES:
-        raise VerirouteError(
-            f"a message for {encoded.topic} (key {encoded.key}) has "
-            f"{len(encoded.payload):,} bytes; the limit is {MAX_MESSAGE_BYTES:,}"
-        )
-    return encoded
+    return EncodedMessage(message.topic, message.key, encode(message))
 
 
 def partition_count(topic: str, shards: int) -> int:

@@ -133,6 +133,11 @@ def test_no_credential_and_a_wrong_password_get_nothing(site, listener, mechanis
         AgentClient("ann", KafkaSettings(bootstrap_servers=address, timeout=0.7, **own))
 
 
+def test_the_brokers_health_check_needs_no_login(site):
+    with KafkaAdminClient(bootstrap_servers=site.kafka.checked) as admin:
+        assert admin.describe_cluster()["brokers"]
+
+
 def test_redis_needs_its_password(site):
     with redis.Redis.from_url(site.redis.url) as client, pytest.raises(redis.AuthenticationError):
         client.keys()

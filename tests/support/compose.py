@@ -27,7 +27,7 @@ def _login(server, secrets):
 
 
 class ComposeKafka(Process):
-    """`address` is the services' listener, and `published` the one on the host's port.
+    """`address` is the services' listener, `published` the host's, `checked` the health check's.
 
     As in the image, Kafka's own wrapper turns the variables into properties and formats the data.
     """
@@ -35,7 +35,7 @@ class ComposeKafka(Process):
     def __init__(self, folder, secrets, service=COMPOSE["kafka"]):
         self.data, self.login = folder / "data", _login("kafka", secrets)
         self._config, self._service = folder / "config", service
-        self.address, self.published, self.local, controller = (
+        self.address, self.published, local, controller = (
             f"127.0.0.1:{free_port()}" for _ in range(4)
         )
         self._local = {
@@ -44,10 +44,11 @@ class ComposeKafka(Process):
             "127.0.0.1:9092": self.published,
             "//:9092": f"//{self.published}",
             "127.0.0.1:9093": controller,
-            "127.0.0.1:9094": self.local,
+            "127.0.0.1:9094": local,
             "/var/lib/kafka/data": str(self.data),
             "/secrets": str(secrets),
         }
+        self.checked = localised(service["healthcheck"]["test"][-1], self._local)
         properties = self._config / "server.properties"
         super().__init__([*JAVA, "kafka.Kafka", properties], folder / "kafka.log")
 

@@ -16,6 +16,7 @@ from veriroute.messages.evidence import Judged
 from veriroute.messages.records import Collected, Document, Report
 from veriroute.messages.values import CollectedVerdict, Extraction
 from veriroute.resolver.tables import CASES
+from veriroute.runtime import pacing
 from veriroute.runtime.embedded import Embedded
 from veriroute.runtime.home import Home
 from veriroute.runtime.wiring import build_service
@@ -99,7 +100,8 @@ def test_small_moves_add_up_and_a_useless_agent_is_asked_nothing(home):
     assert not any(entry.latest.doubts for _, entry in home.view.scan(BACKLOG))
 
 
-def test_a_rescoring_waits_for_its_queues_and_lets_a_new_document_pass(home):
+def test_a_rescoring_waits_for_its_queues_and_lets_a_new_document_pass(home, monkeypatch):
+    monkeypatch.setattr(pacing, "_USUALLY", 64 * 21)  # each of these has one extraction
     ingest = Bench(build_service("ingest", home), home.backend, Clock(time.time()))
     promote(home, 2.0)
     ingest.tick()

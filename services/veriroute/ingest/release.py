@@ -18,7 +18,6 @@ from veriroute.inputs.snapshots import SnapshotBuilder
 from veriroute.messages.candidates import Snapshot
 from veriroute.messages.identity import digest
 from veriroute.messages.records import ABSENT, DeadLetter
-from veriroute.service import Turn
 from veriroute.service.state import View
 from veriroute.settings import Settings
 from veriroute.storage.blobs import Texts
@@ -32,7 +31,7 @@ class Downstream(NamedTuple):
 
     fitted: Callable[[View, str], str | None] = lambda view, doc_id: None
     aliases: Callable[[View, str], Mapping[str, str]] = lambda view, doc_id: {}
-    room: Callable[[Turn], float] = lambda turn: math.inf
+    room: Callable[[IngestShard], float] = lambda shard: math.inf
 
 
 class Releaser:

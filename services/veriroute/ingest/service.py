@@ -218,7 +218,7 @@ class Ingest(Service):
 
         if progress.sweep_after is None:
             return
-        if (room := PAGE_DOCUMENTS if turn.draining else self._downstream.room(turn)) > 0:
+        if (room := PAGE_DOCUMENTS if turn.draining else self._downstream.room(shard)) > 0:
             entries = turn.state.scan(DOCUMENTS, progress.sweep_after)
             progress.sweep_after = _page(entries, revisit, lambda: len(turn.outgoing) >= room)
 

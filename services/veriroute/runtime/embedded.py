@@ -18,6 +18,7 @@ from veriroute.settings import Settings
 from veriroute.trainer.tables import JOURNAL
 
 _TICK_SECONDS = 0.2
+_FIRST_REST_SECONDS = 0.025
 _SECONDS_TO_STOP = 3.0
 
 
@@ -136,7 +137,7 @@ class Embedded:
             raise failures[0]
 
     def _work(self, crew: Sequence[Worker], stop: threading.Event) -> None:
-        next_tick = 0.0
+        next_tick, rest = 0.0, _TICK_SECONDS
         while not stop.is_set():
             writes = self._backend.writes
             busy = self._consume(crew)
@@ -144,10 +145,11 @@ class Embedded:
                 # The reader waits for the others, or it would copy a whole folder into the queue.
                 able = (worker for worker in reversed(crew) if worker.service.topics or not busy)
                 if any(worker.tick() for worker in able):
+                    rest = _FIRST_REST_SECONDS  # more may be due once the queues have room
                     continue
-                next_tick = time.monotonic() + _TICK_SECONDS
+                next_tick, rest = time.monotonic() + rest, min(2 * rest, _TICK_SECONDS)
             if not busy:
-                self._backend.wait(writes, _TICK_SECONDS)
+                self._backend.wait(writes, next_tick - time.monotonic())
 
     def _consume(self, crew: Sequence[Worker]) -> bool:
         """One batch for the last worker that has any, which keeps the queues short."""

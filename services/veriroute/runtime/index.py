@@ -121,6 +121,8 @@ class _Batch:
     def __init__(self, db: sqlite3.Connection) -> None:
         self.size = 0
         self._db = db
+        if not db.in_transaction:  # what is read here must hold until it is written
+            db.execute("BEGIN IMMEDIATE")
         (self._last,) = db.execute("SELECT coalesce(max(number), 0) FROM facts").fetchone()
         self._added: dict[int, tuple[FactWords, FactOutcome]] = {}
         self._removed: dict[int, FactWords] = {}

@@ -20,12 +20,7 @@ Sort = Literal["document", "confidence", "-confidence"]
 # in order soon fills a page.
 FEW = 10_000
 
-_SHOWN: dict[Show, str] = {
-    "accepted": "accepted",
-    "rejected": "NOT accepted",
-    "disputed": "basis = 'disputed'",
-    "all": "TRUE",
-}
+_ACCEPTED: dict[Show, str] = {"accepted": "1", "rejected": "0", "disputed": "0, 1", "all": "0, 1"}
 _NAMED = "SELECT number FROM names WHERE name = :name"
 _IN_DOCUMENT = "SELECT number FROM facts WHERE doc_id = :doc_id"
 _WITH_TRIGRAMS = "SELECT rowid AS number FROM trigrams WHERE trigrams MATCH :trigrams"
@@ -82,12 +77,14 @@ class _Query:
             "system": search.system,
         }
         filters = {
-            _SHOWN[search.show]: True,
+            "basis = 'disputed'": search.show == "disputed",
             "attribute = :attribute": search.attribute,
             "basis = :basis": search.basis,
             ":system IN (SELECT value FROM json_each(systems))": search.system,
         }
-        self._of_kind = " AND ".join(test for test, given in filters.items() if given)
+        self._shown = f"accepted IN ({_ACCEPTED[search.show]})"
+        self._filters = [test for test, given in filters.items() if given]
+        self._kinds = f"FROM kinds WHERE {' AND '.join([self._shown, *self._filters])}"
         self._tests: list[str] = []
         # Each of these gives the numbers of some facts, among which are all that match.
         self._sources: list[str] = []
@@ -99,9 +96,10 @@ class _Query:
             self._sources.append(_NAMED)
         else:
             self._require_words(searchable(search.text).split())
-        self._sources.append(
-            f"SELECT number FROM kinds CROSS JOIN facts USING (kind) WHERE {self._of_kind}"
-        )
+        if self._filters:
+            self._sources.append(
+                f"SELECT number FROM facts WHERE kind IN (SELECT kind {self._kinds})"
+            )
         self._narrow = next((one for one in self._sources if self._count(one) <= few), None)
 
     def rows(self, after: _Place | None, limit: int) -> list[tuple[bytes, str | float, str]]:
@@ -117,7 +115,7 @@ class _Query:
 
     def total(self) -> tuple[int, bool]:
         if not self._tests:
-            (total,) = self._ask(f"SELECT sum(facts) FROM kinds WHERE {self._of_kind}").fetchone()
+            (total,) = self._ask(f"SELECT sum(facts) {self._kinds}").fetchone()
             return total or 0, True
         source = self._narrow or (_WITH_TRIGRAMS if _WITH_TRIGRAMS in self._sources else None)
         total = self._count(f"SELECT 1 {self._matches(source)}")
@@ -132,10 +130,17 @@ class _Query:
             self._sources.append(_WITH_TRIGRAMS)
 
     def _matches(self, source: str | None) -> str:
-        """SQLite keeps the order of a cross join, so the plan is the one written here."""
-        facts = f"({source}) CROSS JOIN facts USING (number)" if source else "facts"
-        tests = " AND ".join([self._of_kind, *self._tests])
-        return f"FROM {facts} CROSS JOIN kinds USING (kind) WHERE {tests}"
+        """The plan is spelled out, since SQLite cannot know which source is narrow."""
+        tests, by_kind = [self._shown, *self._tests], f"kind IN (SELECT kind {self._kinds})"
+        if source:
+            facts = f"({source}) CROSS JOIN facts NOT INDEXED USING (number)"
+        elif self._search.sort == "document":
+            facts = "facts INDEXED BY by_document"
+        elif self._filters and not self._tests:  # each kind's first few are merged
+            return f"FROM facts INDEXED BY by_kind WHERE {by_kind}"
+        else:
+            facts = "facts INDEXED BY by_confidence"
+        return f"FROM {facts} WHERE {' AND '.join([*tests, by_kind] if self._filters else tests)}"
 
     def _count(self, select: str) -> int:
         (count,) = self._ask(f"SELECT count(*) FROM ({select} LIMIT {self._few + 1})").fetchone()

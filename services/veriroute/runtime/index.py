@@ -20,12 +20,14 @@ _SCHEMA = """
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
 PRAGMA cache_size = -32000;
+PRAGMA mmap_size = 2147483648;
+PRAGMA journal_size_limit = 4000000;
 CREATE TABLE IF NOT EXISTS facts (
     number INTEGER PRIMARY KEY, doc_id TEXT, place TEXT, id TEXT, words TEXT, names TEXT,
-    kind INTEGER, confidence REAL, fact BLOB);
+    kind INTEGER, accepted INTEGER, confidence REAL, fact BLOB);
 CREATE INDEX IF NOT EXISTS by_document ON facts (doc_id, place);
-CREATE INDEX IF NOT EXISTS by_confidence ON facts (confidence, id);
-CREATE INDEX IF NOT EXISTS by_kind ON facts (kind);
+CREATE INDEX IF NOT EXISTS by_confidence ON facts (accepted, confidence, id);
+CREATE INDEX IF NOT EXISTS by_kind ON facts (kind, confidence, id);
 CREATE TABLE IF NOT EXISTS kinds (
     kind INTEGER PRIMARY KEY, facts INTEGER, accepted, basis, attribute, systems);
 CREATE TABLE IF NOT EXISTS names (name, number, PRIMARY KEY (name, number)) WITHOUT ROWID;
@@ -134,7 +136,7 @@ class _Batch:
         self.size += len(rows) + 1
         self._kinds.update(outcome.kind for outcome in rows.values())
         self._counts.update(kind_id(outcome.kind) for outcome in rows.values())
-        for number, *same, kind, _, fact in self._db.execute(
+        for number, *same, kind, _, _, fact in self._db.execute(
             "SELECT * FROM facts WHERE doc_id = ?", [doc_id]
         ):
             self._counts[kind] -= 1
@@ -154,11 +156,11 @@ class _Batch:
             "INSERT INTO trigrams (trigrams, rowid, words) VALUES ('delete', ?, ?)", _words(removed)
         )
         each(
-            "UPDATE facts SET kind = ?, confidence = ?, fact = ? WHERE number = ?",
+            "UPDATE facts SET kind = ?, accepted = ?, confidence = ?, fact = ? WHERE number = ?",
             ((*outcome.columns(), number) for number, outcome in self._changed.items()),
         )
         each(
-            "INSERT INTO facts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO facts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             ((n, *spelled, *outcome.columns()) for n, (spelled, outcome) in self._added.items()),
         )
         each("INSERT INTO names VALUES (?, ?)", _names(added))

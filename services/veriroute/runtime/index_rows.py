@@ -55,8 +55,8 @@ class FactOutcome(NamedTuple):
     confidence: float
     fact: bytes
 
-    def columns(self) -> tuple[int, float, bytes]:
-        return kind_id(self.kind), self.confidence, self.fact
+    def columns(self) -> tuple[int, bool, float, bytes]:
+        return kind_id(self.kind), self.kind.accepted, self.confidence, self.fact
 
 
 @lru_cache(maxsize=4096)

@@ -3,7 +3,7 @@
 import json
 import time
 import zipfile
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from python_calamine import CalamineWorkbook
@@ -113,6 +113,17 @@ def test_a_row_that_is_unclear_is_refused_by_its_number(filled, entries, told):
     assert not read.verdicts
     assert read.refusals[0].startswith("row 2: ")
     assert told in read.refusals[0]
+
+
+def test_libreoffices_local_time_does_not_date_the_answers(written, tmp_path):
+    file, resaved = written(choice_task({"Mira": 1})), tmp_path / "resaved.xlsx"
+    save(file, [row | {"Answer": "1"} for row in rows_of(file)], LONG_AGO + timedelta(hours=9))
+    with zipfile.ZipFile(file) as old, zipfile.ZipFile(resaved, "w") as new:
+        for name in old.namelist():
+            content = old.read(name).replace(b">Microsoft Excel", b">LibreOffice/7.4")
+            new.writestr(zipfile.ZipInfo(name, LONG_AGO.timetuple()[:6]), content)
+    (verdict,) = read_answers(resaved, "team").verdicts.values()
+    assert verdict.given_at == LONG_AGO.timestamp()
 
 
 def test_a_file_of_another_kind_is_refused(tmp_path):

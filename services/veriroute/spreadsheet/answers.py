@@ -1,5 +1,6 @@
 """A workbook that someone has filled in, read as verdicts."""
 
+import calendar
 import re
 import time
 import zipfile
@@ -60,6 +61,9 @@ def read_answers(file: Path, agent: str) -> ReadRows:
 def _saved_at(file: Path) -> float:
     """As the program that saved it noted, since copying or mailing a file renews its own time."""
     with zipfile.ZipFile(file) as book, suppress(KeyError, ValueError, zipfile.BadZipFile):
+        if b">LibreOffice" in book.read("docProps/app.xml"):
+            # Its note gives the local time as UTC, but its archive is dated rightly.
+            return calendar.timegm(book.getinfo("docProps/app.xml").date_time)
         if noted := _MODIFIED.search(book.read("docProps/core.xml")):
             return datetime.fromisoformat(noted[1].decode()).timestamp()
     return file.stat().st_mtime  # some programs note nothing

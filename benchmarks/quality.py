@@ -10,13 +10,13 @@ import sys
 import tempfile
 from collections import Counter
 from contextlib import closing
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 
 from tests.support.folds import Fold, key, read_rows, replayed
-from veriroute import fuse
+from veriroute import fit
 from veriroute.assigner.tables import TASKS
 from veriroute.cli.options import existing_home
 
@@ -25,7 +25,7 @@ LAKE = "shinra2022-lake"
 SETS = (LAKE, "wnut17", "hipe2020-fr")
 TYPED_SETS = ("sroie", "docubench", "webnlg")
 NO_TEXT = '[scorer]\nencoder = "none"\n'
-ROUNDS = 8
+ROUNDS = 4
 
 
 def veriroute(*arguments):
@@ -89,12 +89,19 @@ def least_certain(result, count, middle=None):
     return facts["id"][(facts["confidence"] - middle).abs().nsmallest(count).index]
 
 
+@cache
+def unverified(source, labelled):
+    """A fold's result, under a model that answers will not change."""
+    with tempfile.TemporaryDirectory() as scratch:
+        data = Fold(source, labelled).write(Path(scratch, "data"), NO_TEXT)
+        return fit(data).apply(data)
+
+
 def asked_in_rounds(source, choose, rounds):
-    """Through the Python API, which refits after each round and spends nothing on audits."""
+    """Through the Python API, with no audits and no refit, so that only the ranking differs."""
     scores = []
     for fold in (Fold(source, 0), Fold(source, 1)):
-        with tempfile.TemporaryDirectory() as scratch:
-            result = fuse(fold.write(Path(scratch, "data"), NO_TEXT))
+        result = unverified(source, fold.labelled)
         truth = {row["id"]: key(row) in fold.truth for row in records(result)}
         for share in np.array_split(range(fold.tenth), rounds):
             answers = {one: truth[one] for one in choose(result, len(share))}
@@ -171,7 +178,7 @@ def rows(text, tenths):
             "nearest 0.5": partial(least_certain, middle=0.5),
         }.items():
             measure = partial(asked_in_rounds, choose=choose, rounds=rounds)
-            yield f"Ranking, in {rounds} rounds: {name}", SETS, measure
+            yield f"Ranking {name}, rounds: {rounds}", SETS, measure
     for method, objective in [("ga", "affinity"), ("auto", "affinity"), ("auto", "gain")]:
         settings = f'{text}[ensemble]\nmethod = "{method}"\n[assigner]\nobjective = "{objective}"\n'
         yield (

@@ -3,7 +3,7 @@
 python -m benchmarks.scorer [speed] [precision] [routing]
 """
 
-import sys
+import argparse
 import tempfile
 import time
 from functools import partial
@@ -196,8 +196,12 @@ PARTS_BY_NAME = {
 }
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or PARTS_BY_NAME:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=PARTS_BY_NAME)
+    parser.add_argument("--sets", nargs="+")
+    options = parser.parse_args()
+    for part in options.parts:
         measure, names = PARTS_BY_NAME[part]
-        for name in names:
+        for name in options.sets or names:
             with tempfile.TemporaryDirectory() as folder:
                 measure(Corpus(name, folder))

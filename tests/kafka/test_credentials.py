@@ -15,6 +15,7 @@ from kafka.errors import (
     TopicAuthorizationFailedError,
 )
 from kafka.structs import OffsetAndMetadata
+from structlog.testing import capture_logs
 from typer.testing import CliRunner
 
 from tests.support.compose import ComposeKafka, ComposeRedis, compose_servers
@@ -29,6 +30,7 @@ from veriroute.messages.facts import Facts
 from veriroute.messages.records import Document
 from veriroute.messages.tasks import Offer
 from veriroute.runtime.backend import Checkpoint
+from veriroute.runtime.kafka.cluster import Cluster
 from veriroute.runtime.kafka.topics import topics_of
 from veriroute.service.state import Changes
 from veriroute.settings.kafka import KafkaSettings
@@ -182,6 +184,13 @@ def test_a_credential_has_its_own_consumer_group_and_no_other(site):
         pytest.raises(GroupAuthorizationFailedError),
     ):
         other.commit({TopicPartition("veriroute.tasks.ann", 0): OffsetAndMetadata(1, "", -1)})
+
+
+def test_a_login_that_may_not_see_a_topics_config_is_warned_and_goes_on(site):
+    settings = login(site, "--ingest").model_copy(update={"partitions": 1})
+    with closing(Cluster(settings)) as cluster, capture_logs() as logs:
+        assert cluster.declare(["records"]).keys() == {"records"}
+    assert [entry["topic"] for entry in logs] == ["veriroute.records"]
 
 
 def test_a_producer_may_use_transactions(site):

@@ -2,10 +2,12 @@
 
 import base64
 import random
+from contextlib import closing
 
 import pytest
 from kafka.admin import ConfigResource
 
+from tests.gateway.site import Gateway
 from tests.support.processes import eventually
 from veriroute.errors import TooLargeError, VerirouteError
 from veriroute.messages import decode
@@ -138,6 +140,15 @@ def test_an_outbox_names_what_is_too_large_and_moves_on(open_home, kafka_setting
     assert (refused.cause, refused.payload) == ("bad (too large to keep)", None)
     replay(home.backend, letters[:1])
     assert [(type(m), m.doc_id) for m in held(home, "records")] == [(Resend, "derived")]
+
+
+def test_a_post_that_does_not_fit_is_refused_whole_with_413(open_home, kafka_settings):
+    home = open_home(kafka_settings(SMALL, gateway={"port": 0}))
+    documents = [{"doc_id": "small"}, {"doc_id": "large", "text": noise(150_000)}]
+    with closing(Gateway(home)) as gateway:
+        reply = gateway.producer.post("records", json={"documents": documents})
+        assert (reply.status_code, "document 'large'" in reply.text) == (413, True)
+        assert held(home, "records") == []
 
 
 def test_a_limit_that_falls_under_a_service_stops_it_in_order_until_its_restart(

@@ -22,6 +22,9 @@ bench: .venv/dev  ## Speed, memory and state size, as ratios
 	$(BIN)/python -m benchmarks.scorer
 	$(BIN)/python -m benchmarks.pipeline
 	$(BIN)/python -m benchmarks.state
+	$(BIN)/python -m benchmarks.search
+	$(BIN)/python -m benchmarks.rescoring
+	$(BIN)/python -m benchmarks.kafka_throughput
 
 faults: .venv/dev  ## Kill, pause and duplicate things, then check the history
 	$(BIN)/python -m benchmarks.faults

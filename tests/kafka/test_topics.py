@@ -8,15 +8,19 @@ import pytest
 from kafka.admin import ConfigResource
 
 from tests.gateway.site import Gateway
+from tests.ingest.folders import doc, write
 from tests.support.processes import eventually
 from veriroute.errors import TooLargeError, VerirouteError
+from veriroute.ingest.reader import FolderReader
 from veriroute.messages import decode
 from veriroute.messages.candidates import Snapshot
 from veriroute.messages.limits import MAX_MESSAGE_BYTES
 from veriroute.messages.records import DeadLetter, Document, Origin, Resend
+from veriroute.queries.status import dead_letter_count
 from veriroute.runtime.backend import Checkpoint
-from veriroute.runtime.dead_letters import read_letters
+from veriroute.runtime.dead_letters import LetterKeeper, read_letters
 from veriroute.runtime.replay import replay
+from veriroute.runtime.worker import Worker
 from veriroute.service.state import Changes
 
 SMALL = {"partitions": 1, "max_message_bytes": 100_000}
@@ -140,6 +144,25 @@ def test_an_outbox_names_what_is_too_large_and_moves_on(open_home, kafka_setting
     assert (refused.cause, refused.payload) == ("bad (too large to keep)", None)
     replay(home.backend, letters[:1])
     assert [(type(m), m.doc_id) for m in held(home, "records")] == [(Resend, "derived")]
+
+
+def test_a_refused_row_is_counted_and_is_read_again_once_the_limit_is_raised(
+    open_home, kafka_settings, tmp_path
+):
+    def read_with(limit):
+        home = open_home(kafka_settings(SMALL | {"max_message_bytes": limit}))
+        reader = Worker(FolderReader(data, home.settings), home.backend)
+        while reader.tick(draining=True):
+            pass
+        return home, [one.doc_id for one in held(home, "records") if isinstance(one, Document)]
+
+    data = tmp_path / "data"
+    write(data / "documents.jsonl", doc("large", noise(150_000)), doc("small", "A lake."))
+    home, sent = read_with(100_000)
+    assert sent == ["small"]
+    Worker(LetterKeeper(), home.backend).consume(list(home.backend.history("dead-letters")))
+    assert dead_letter_count(home.view, home.settings) == 1
+    assert read_with(400_000)[1] == ["small", "large", "small"]
 
 
 def test_a_post_that_does_not_fit_is_refused_whole_with_413(open_home, kafka_settings):

@@ -154,11 +154,12 @@ class Planner:
     def _blank(self, name: str, delivery: int, restorations: int) -> Cursor:
         source, spool = self.sources[name], self._settings.ingest.spool
         reading = reading_digest(source, self._settings), source.brings_documents
+        room = self._settings.kafka.max_message_bytes  # a row that was too large may fit now
         return Cursor(
             path=os.fsencode(source.path),
             relative=name,
             delivery=delivery,
-            reading=digest(*reading, spool, restorations),
+            reading=digest(*reading, spool, restorations, room),
             kept=spool,
             done=True,
         )

@@ -17,6 +17,7 @@ from veriroute.messages.records import RECORDS
 from veriroute.messages.tasks import Verdict
 from veriroute.queries.opinions import Shortfall, shortfalls
 from veriroute.resolver.tables import current_estimate, current_totals, detached_count
+from veriroute.runtime.dead_letters import OVERSIZED
 from veriroute.runtime.home import Home
 from veriroute.runtime.worker import refusals_of
 from veriroute.service.state import View
@@ -103,7 +104,8 @@ class Status(Struct, kw_only=True):
 
 def dead_letter_count(view: View, settings: Settings) -> int:
     services = ["reader", *_inboxes(settings), *(f"agent.{name}" for name in settings.agents)]
-    return sum(row.total for name in services for row in view.each(refusals_of(name), "all"))
+    refused = sum(row.total for name in services for row in view.each(refusals_of(name), "all"))
+    return refused + (view.get(OVERSIZED, "all") or 0)
 
 
 def read_status(home: Home) -> Status:

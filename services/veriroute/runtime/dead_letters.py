@@ -18,6 +18,7 @@ from veriroute.service import Service, Turn
 from veriroute.service.state import Table, View
 
 OWNER = "letters"
+OUTBOX = "outbox"  # the `service` of a letter about a message that was too large for Kafka
 
 _PAGE = 2000
 # Matched in the bytes, since what was refused may be no valid message.
@@ -42,6 +43,7 @@ class Review(Part):
 LETTERS = Table(OWNER, "letters", DeadLetter)  # by id
 SUBJECTS = Table(OWNER, "subjects", list[str])  # the documents that a letter may quote, by its id
 REVIEW = Table(OWNER, "review", Review)
+OVERSIZED = Table(OWNER, "oversized", int)  # an outbox refuses too late for its turn to count it
 
 
 class LetterKeeper(Service):
@@ -55,6 +57,8 @@ class LetterKeeper(Service):
         for incoming in batch:
             key, letter = f"{incoming.offset:019}", _letter_in(incoming.payload)
             turn.state.put(LETTERS, key, letter)
+            if letter.service == OUTBOX:
+                turn.state.put(OVERSIZED, ALL, (turn.state.get(OVERSIZED, ALL) or 0) + 1)
             if subjects := _subjects(letter):
                 turn.state.put(SUBJECTS, key, subjects)
             if has_erasures:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping
 
+import structlog
 import zstandard
 from msgspec.structs import replace
 
@@ -11,12 +12,15 @@ from veriroute.messages import decode, encode
 from veriroute.messages.base import DocumentMessage, Message
 from veriroute.messages.limits import MAX_MESSAGE_BYTES
 from veriroute.messages.records import RECORDS, DeadLetter, Record, Resend
+from veriroute.runtime.dead_letters import OUTBOX
 from veriroute.runtime.kafka.wire import EncodedMessage, Headers, encode_message
 
 # A batch is a message, its key and headers, and whatever compression adds to random bytes.
 MAX_BATCH_BYTES = MAX_MESSAGE_BYTES + (2 << 20)
 # In the producer's batch, beside a key and headers, the same bytes compress a little differently.
 _USABLE_SHARE = 0.97
+
+log = structlog.get_logger()
 
 
 class SizeLimits:
@@ -45,6 +49,7 @@ class SizeLimits:
         cause = f"the {type(message).__name__}{whose} is too large for {encoded.topic}: {excess}"
         if "sender" not in dict(headers):
             raise TooLargeError(cause)
+        log.warning("refused as too large; see the dead letters", topic=encoded.topic, cause=excess)
         return encode_message(_letter_for(message, cause))
 
     def _excess(self, encoded: EncodedMessage) -> str | None:
@@ -65,7 +70,7 @@ class SizeLimits:
 def _letter_for(message: Message, cause: str) -> DeadLetter:
     if isinstance(message, DeadLetter):
         return replace(message, payload=None, cause=f"{message.cause[:2000]} (too large to keep)")
-    letter = DeadLetter(service="outbox", source=message.topic, cause=cause, at=time.time())
+    letter = DeadLetter(service=OUTBOX, source=message.topic, cause=cause, at=time.time())
     if isinstance(message, DocumentMessage):
         letter.doc_id = message.doc_id
         if not isinstance(message, Record):  # ingest still holds all that it was made from

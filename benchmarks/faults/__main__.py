@@ -20,7 +20,7 @@ def main():
     parser.add_argument("--faults", type=int, default=100)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--brokers", type=int, choices=(1, 3), default=1)
-    parser.add_argument("--at-once", type=int, default=3, help="how many faults may overlap")
+    parser.add_argument("--at-once", type=int, default=4, help="how many faults may overlap")
     parser.add_argument("--only", action="append", help="a fault such as 'kill redis'; repeatable")
     parser.add_argument("--without", action="append", choices=SAFEGUARDS, default=[])
     parser.add_argument("--check", type=Path, help="check this history.json, and run nothing")

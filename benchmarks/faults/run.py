@@ -7,6 +7,7 @@ from contextlib import ExitStack, suppress
 import msgspec
 
 from benchmarks.faults.brokers import ThreeBrokers
+from benchmarks.faults.forks import ForkedStack
 from benchmarks.faults.history import AgentHistory, History
 from benchmarks.faults.saboteur import Saboteur
 from benchmarks.faults.safeguards import source_without
@@ -14,7 +15,6 @@ from benchmarks.faults.traffic import Traffic
 from tests.support.kafka_server import KafkaServer
 from tests.support.processes import eventually, running
 from tests.support.redis_server import RedisServer
-from tests.support.stack import Stack
 from veriroute.assigner.tables import TASKS
 from veriroute.errors import VerirouteError
 from veriroute.messages import decode
@@ -25,7 +25,7 @@ from veriroute.messages.tasks import Release, Verdict
 _SECONDS_WITHOUT_PROGRESS = 180
 
 
-def run(folder, faults, seed, without=(), brokers=1, at_once=3):
+def run(folder, faults, seed, without=(), brokers=1, at_once=4):
     """The services run from a copy of the source, less the safeguards in `without`."""
     kafka = {1: KafkaServer, 3: ThreeBrokers}[brokers](folder / "kafka")
     servers = {"kafka": kafka, "redis": RedisServer(folder / "redis")}
@@ -37,7 +37,7 @@ def run(folder, faults, seed, without=(), brokers=1, at_once=3):
     with ExitStack() as cleanup:
         for server in servers.values():
             cleanup.enter_context(running(server))
-        stack = Stack(folder / "stack", folder / "data", *servers.values(), environment)
+        stack = ForkedStack(folder / "stack", folder / "data", *servers.values(), environment)
         cleanup.enter_context(stack).start()
         saboteur = Saboteur(stack, servers, seed)
         traffic.start(stack)

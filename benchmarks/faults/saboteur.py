@@ -83,7 +83,8 @@ class Saboteur:
     def _kill(self, name):
         server = self._servers.get(name)
         process = server or self._at_work(name)
-        self._wait(self._rng.uniform(0, 2))
+        # An assigner gets the time to have a claim answered, or few verdicts would meet a fault.
+        self._wait(self._rng.uniform(0, 2) + 3 * (name == "assigner"))
         process.kill()
         self._wait(self._rng.uniform(0, 2))
         server.start() if server else self._start(name)

@@ -31,7 +31,7 @@ class Traffic:
     def __init__(self, data, seed, faults):
         self.votes = set()
         self.answers = []
-        self.capacities = {"expert": 2 * faults, "crowd": 5 * faults}
+        self.capacities = {"expert": 10 + faults, "crowd": 20 + 3 * faults}
         self._data, self._seed = data, seed
         self._hurry, self._done = threading.Event(), threading.Event()
         self._producers, self._people = [], []

@@ -1,4 +1,6 @@
 import json
+import os
+from pathlib import Path
 
 import pytest
 from structlog.testing import capture_logs
@@ -9,6 +11,7 @@ from veriroute.cli import app
 from veriroute.errors import VerirouteError
 from veriroute.inputs import inspection
 from veriroute.inputs.folder import read_folder
+from veriroute.inputs.layout import sources_in
 from veriroute.settings import Settings
 
 IDS = [str(n) for n in range(10)]
@@ -29,6 +32,21 @@ def sound(data):
 
 def check(*arguments):
     return CliRunner().invoke(app, ["check", *map(str, arguments)])
+
+
+def test_a_subfolder_that_cannot_be_listed_is_named(sound, monkeypatch):
+    write(sound / "extractions" / "locked" / "b.jsonl", *run_of("b"))
+    monkeypatch.chdir(sound)
+    for path in (sound, *sound.rglob("*")):
+        path.chmod(0 if path.name == "locked" else 0o755)
+    user = os.geteuid()
+    os.seteuid(user or 65534)  # root can list any folder
+    try:
+        with pytest.raises(PermissionError, match="extractions/locked"):
+            sources_in(Path())
+    finally:
+        os.seteuid(user)
+        (sound / "extractions" / "locked").chmod(0o755)
 
 
 @pytest.mark.parametrize("labelled_only", [False, True])

@@ -9,7 +9,7 @@ from kafka.admin import ConfigResource
 
 from tests.gateway.site import Gateway
 from tests.ingest.folders import doc, write
-from tests.support.processes import eventually
+from tests.support.processes import Process, environment_of, eventually
 from veriroute.errors import TooLargeError, VerirouteError
 from veriroute.ingest.reader import FolderReader
 from veriroute.messages import decode
@@ -163,6 +163,14 @@ def test_a_refused_row_is_counted_and_is_read_again_once_the_limit_is_raised(
     Worker(LetterKeeper(), home.backend).consume(list(home.backend.history("dead-letters")))
     assert dead_letter_count(home.view, home.settings) == 1
     assert read_with(400_000)[1] == ["small", "large", "small"]
+
+
+def test_ingest_exits_with_3_if_a_row_does_not_fit(kafka_settings, tmp_path):
+    write(tmp_path / "data" / "documents.jsonl", doc("large", noise(150_000)), doc("small", "A."))
+    command = ["veriroute", "ingest", "data"]
+    ingest = Process(command, tmp_path / "log", environment_of(kafka_settings(SMALL))).start()
+    assert ingest.wait() == 3
+    assert "1 records rejected" in ingest.output
 
 
 def test_a_post_that_does_not_fit_is_refused_whole_with_413(open_home, kafka_settings):

@@ -6,11 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.bench import Clock
-from tests.support.toys import ALARMS, COUNTS, MARKERS, TEXTS, Counter, Journal
+from tests.support.toys import ALARMS, COUNTS, HEARD, MARKERS, TEXTS, Counter, Desk, Journal
 from veriroute.errors import VerirouteError
 from veriroute.messages import decode, encode
 from veriroute.messages.candidates import Snapshot
 from veriroute.messages.records import Document, Finished
+from veriroute.messages.tasks import Verdict
 from veriroute.runtime.backend import Checkpoint, FencedError, Incoming
 from veriroute.runtime.home import Home
 from veriroute.runtime.worker import Worker
@@ -218,6 +219,15 @@ def test_a_flood_of_poison_stops_the_service_also_after_a_restart(open_backend):
             drain(backend, Journal(), max_poison=3)
     assert len(sent(backend, "dead-letters")) == 3
     assert backend.lag("ingest", ["records"]) == 7
+
+
+def test_an_agents_junk_does_not_stop_the_assigner(tmp_path):
+    answer = encode(Verdict(agent="ann", task="t", verdict=True))
+    said = [Incoming("verdicts.ann", n, one) for n, one in enumerate([b"junk"] * 10 + [answer])]
+    with Home(tmp_path, Settings()) as home:
+        Worker(Desk(), home.backend, max_poison=3).consume(said)
+        assert home.view.get(HEARD, "t") == ["True"]
+        assert len(sent(home.backend, "dead-letters")) == 10
 
 
 def test_a_document_of_megabytes_passes(backend):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from veriroute.cli.commands.init import init
 from veriroute.errors import VerirouteError
-from veriroute.inputs.layout import KINDS, sources_in
+from veriroute.inputs.layout import sources_in
 from veriroute.settings.file import SETTINGS_FILE
 
 
@@ -36,9 +36,6 @@ def require_readable(data: Path, name: str) -> None:
     try:
         if not any(data.iterdir()):  # Docker Desktop may make a folder that is missing
             raise VerirouteError(f"DATA={name} is empty; `veriroute init {name}` starts a folder")
-        for kind in KINDS:
-            for folder in filter(Path.is_dir, (data / kind, *data.glob(f"{kind}/**/*"))):
-                os.listdir(folder)  # a search for files passes over one that it cannot enter
         for file in (*data.glob(SETTINGS_FILE), *(source.path for source in sources_in(data))):
             file.open("rb").close()
     except PermissionError as error:

@@ -68,9 +68,14 @@ def arranged(sources: Sequence[Source]) -> list[Source]:
 
 
 def _files_under(folder: Path) -> list[Path]:
-    """Editors keep old copies in hidden folders."""
-    paths = filter(_is_data_file, folder.rglob("*"))
-    return sorted(p for p in paths if not any(n[0] == "." for n in p.relative_to(folder).parts))
+    """Editors keep old copies in hidden folders. `rglob` would pass over an unreadable one too."""
+    files = []
+    for entry in sorted(folder.iterdir()):
+        if _is_data_file(entry):
+            files.append(entry)
+        elif entry.is_dir() and not (entry.name.startswith(".") or entry.is_symlink()):
+            files += _files_under(entry)
+    return files
 
 
 def _is_data_file(path: Path) -> bool:

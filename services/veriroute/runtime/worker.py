@@ -10,6 +10,7 @@ from veriroute.errors import VerirouteError
 from veriroute.messages import decode
 from veriroute.messages.base import Message, Part
 from veriroute.messages.records import DeadLetter
+from veriroute.messages.tasks import Verdict
 from veriroute.runtime.backend import Backend, Checkpoint, Incoming
 from veriroute.runtime.dead_letters import LetterKeeper
 from veriroute.service import Service, Turn
@@ -81,7 +82,9 @@ class Worker:
                     payload=payload,
                 )
             )
-        self._track_streak(turn, poison)
+        # Else one broken agent could stop the assigner, and with it every other agent.
+        if not (poison and fresh[0].topic.startswith(Verdict.topic_of(""))):
+            self._track_streak(turn, poison)
         self._commit(turn, after)
         metrics.MESSAGES_IN.labels(self.service.name).inc(len(fresh))
         metrics.TURN_SECONDS.labels(self.service.name).observe(time.perf_counter() - started)

@@ -34,11 +34,12 @@ def ingest(
     encoding: Encoding = None,
     moved: Moved = False,
 ) -> None:
-    """Send what is new in a data folder to the services. Exits with 3 if rows were unreadable.
+    """Send what is new in a data folder to the services. Exits with 3 if rows were refused.
 
     Offsets are checked later, by the ingest service: see `veriroute dead-letters list`.
     """
     from veriroute.cli.running import stop_on_signal
+    from veriroute.runtime.dead_letters import OUTBOX, read_letters
     from veriroute.runtime.wiring import build_service
     from veriroute.runtime.worker import Worker, refusals_of
 
@@ -48,7 +49,8 @@ def ingest(
             held.enter_context(opened.exclusive())
 
         def rejected() -> int:
-            return sum(row.total for row in opened.view.each(refusals_of("reader"), "all"))
+            unread = sum(row.total for row in opened.view.each(refusals_of("reader"), "all"))
+            return unread + sum(x.content.service == OUTBOX for x in read_letters(opened.backend))
 
         take_over(opened, data, moved=moved)
         earlier, reader = rejected(), Worker(build_service("reader", opened, data), opened.backend)
@@ -59,6 +61,6 @@ def ingest(
                         if not watch:
                             break
                         stop.wait(_SECONDS_BETWEEN_LOOKS)
-        if count := rejected() - earlier:
+        if (count := rejected() - earlier) > 0:
             stderr.print(f"{count:,} records rejected; see `veriroute dead-letters list`.")
             raise typer.Exit(REJECTED_RECORDS)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from veriroute.core.examples import Example
-from veriroute.core.text.encoder import Passage
+from veriroute.core.text.encoder import PassageTokens
 from veriroute.messages.candidates import Candidate, Fused, Tally
 from veriroute.messages.identity import revision_of
 from veriroute.settings import Settings
@@ -21,7 +21,7 @@ def encoder_settings(**sections):
 
 def states_of(encoder, text):
     tokens = np.array(encoder.tokenizer.encode(text, add_special_tokens=False).ids)
-    return next(encoder.encode([Passage(tokens, np.ones(len(tokens) + 2, dtype=bool))]))
+    return next(encoder.encode([PassageTokens(tokens, np.ones(len(tokens) + 2, dtype=bool))]))
 
 
 def tally_on(text, values, texts=None, doc_id="d", attribute="city", gold=None):

@@ -21,7 +21,7 @@ _PACK_TOKENS = 256  # enough to pay for fetching the weights, and few enough to 
 
 
 @dataclass(frozen=True)
-class Passage:
+class PassageTokens:
     """`wanted` marks the rows that will be read: the first edge, each token, the last edge."""
 
     tokens: Tokens
@@ -54,7 +54,7 @@ class Encoder:
         self.width: int = self._session.get_outputs()[0].shape[-1]
         self._takes_packs = len(self._session.get_inputs()) > 1
 
-    def encode(self, passages: Iterable[Passage]) -> Iterator[States]:
+    def encode(self, passages: Iterable[PassageTokens]) -> Iterator[States]:
         """For each, a row for each token, between rows for the passage's two edges.
 
         Rows that are not wanted may be left at 0.
@@ -65,7 +65,7 @@ class Encoder:
             else:
                 yield from pool.map(self._encode_alone, passages)
 
-    def _encode_pack(self, pack: Sequence[Passage]) -> list[States]:
+    def _encode_pack(self, pack: Sequence[PassageTokens]) -> list[States]:
         ids = [self._enclosed(passage.tokens) for passage in pack]
         lengths = np.array(list(map(len, ids)), dtype=np.int64)
         rows = [
@@ -83,7 +83,7 @@ class Encoder:
         states[wanted] = self._session.run(None, inputs)[0]
         return [states[own] for own in rows]
 
-    def _encode_alone(self, passage: Passage) -> States:
+    def _encode_alone(self, passage: PassageTokens) -> States:
         states = self._session.run(None, {"ids": self._enclosed(passage.tokens)[None]})[0]
         own: States = states[0, self._rows(passage)]
         return own
@@ -91,7 +91,7 @@ class Encoder:
     def _enclosed(self, tokens: Tokens) -> Tokens:
         return np.concatenate([self._opening, tokens, self._closing])
 
-    def _rows(self, passage: Passage) -> Ints:
+    def _rows(self, passage: PassageTokens) -> Ints:
         """Where the edges and the tokens are. An edge with no special token is its neighbour."""
         before, count = len(self._opening), len(passage.tokens)
         return np.arange(before - 1, before + count + 1).clip(
@@ -99,7 +99,7 @@ class Encoder:
         )
 
 
-def _packs(passages: Iterable[Passage]) -> Iterator[list[Passage]]:
+def _packs(passages: Iterable[PassageTokens]) -> Iterator[list[PassageTokens]]:
     pack, size = [], 0
     for passage in passages:
         pack.append(passage)

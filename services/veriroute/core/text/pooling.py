@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from veriroute.core.candidates.mentions import find_mentions
-from veriroute.core.text.encoder import Encoder, Passage, States, Tokens
+from veriroute.core.text.encoder import Encoder, PassageTokens, States, Tokens
 from veriroute.core.text.passages import PASSAGE_TOKENS, Passages
 from veriroute.messages.candidates import Candidate
 
@@ -43,7 +43,7 @@ class _Piece:
 
 
 @dataclass(frozen=True)
-class _Holder(Passage):
+class _Holder(PassageTokens):
     pieces: list[_Piece]
 
     @classmethod

@@ -60,7 +60,9 @@ async def _run(
     failure = next(filter(None, [task.exception() for task in done]), None)
     stop.set()
     # A turn that outlasts the grace is dropped, and the shard's next worker takes it again.
-    _, unfinished = await asyncio.wait(taking, timeout=_GRACE_SECONDS)
+    if taking:  # `serve agents` may have none
+        await asyncio.wait(taking, timeout=_GRACE_SECONDS)
+    unfinished = not all(task.done() for task in taking)
     # Neither that turn nor Faust without its brokers can be stopped, short of ending the process.
     deadline = threading.Timer(_GRACE_SECONDS, _exit_at_once, [failure])
     deadline.start()

@@ -85,6 +85,14 @@ def test_topics_are_created_so_that_no_unread_input_expires(home, admin):
     assert expiring == {f"{prefix}tasks.ann", f"{prefix}grants.ann"}
 
 
+def test_a_group_is_found_again_when_the_broker_that_had_it_is_gone(home):
+    cluster, group = home.backend.cluster, home.settings.kafka.prefix + "ingest"
+    before = cluster.committed("ingest", [("records", 0)])
+    # What the admin client is left with once that broker has dropped out of the metadata.
+    cluster.ask(lambda admin: admin._manager.cluster._coordinators.update({(0, group): 99}))
+    assert cluster.committed("ingest", [("records", 0)]) == before
+
+
 def test_another_number_of_partitions_is_refused(home, open_home, kafka_settings, own_redis):
     home.backend.declare()
     with pytest.raises(VerirouteError, match="the state is split 2 ways"):

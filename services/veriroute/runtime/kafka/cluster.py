@@ -10,7 +10,13 @@ from typing import Any
 import structlog
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.admin import ConfigResource, OffsetSpec
-from kafka.errors import KafkaError, TopicAlreadyExistsError, for_code
+from kafka.errors import (
+    KafkaError,
+    NotCoordinatorError,
+    TopicAlreadyExistsError,
+    UnknownBrokerIdError,
+    for_code,
+)
 
 from veriroute.errors import VerirouteError
 from veriroute.runtime.kafka.sizes import MAX_BATCH_BYTES, SizeLimits
@@ -30,6 +36,8 @@ Partition = tuple[str, int]
 
 _NEVER_MS = 2**31 - 1
 _SIZE = "max.message.bytes"
+# An admin client never forgets which broker was the controller, or had a group.
+_STALE_CLIENT = UnknownBrokerIdError, NotCoordinatorError
 
 log = structlog.get_logger()
 
@@ -54,13 +62,19 @@ class Cluster:
         deadline = time.monotonic() + self._settings.timeout
         with naming_brokers(self._settings):
             while True:
-                try:
-                    with self._admin_lock:
+                with self._admin_lock:
+                    try:
                         return request(self._admin)
-                except KafkaError as error:
-                    if not error.retriable or time.monotonic() > deadline:
-                        raise
+                    except KafkaError as error:
+                        if is_stale := isinstance(error, _STALE_CLIENT):
+                            self._close_admin()
+                        if not (is_stale or error.retriable) or time.monotonic() > deadline:
+                            raise
                 time.sleep(0.2)
+
+    def _close_admin(self) -> None:
+        if admin := self.__dict__.pop("_admin", None):
+            admin.close()
 
     def _named(self, partition: Partition) -> TopicPartition:
         return TopicPartition(self._settings.prefix + partition[0], partition[1])
@@ -228,8 +242,7 @@ class Cluster:
     def close(self) -> None:
         if self._producer is not None:
             self._producer.close(timeout=0)  # every send that returned has been acknowledged
-        if "_admin" in self.__dict__:
-            self._admin.close()
+        self._close_admin()
 
 
 def _abandon(producer: KafkaProducer, error: Exception) -> None:

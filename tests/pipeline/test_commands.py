@@ -27,10 +27,14 @@ class Project:
     def configure(self, settings):
         (self.data / "veriroute.toml").write_text(NO_TEXT + settings)
 
-    def __call__(self, *arguments, code=0):
+    def call(self, *arguments, code=0):
         command = [sys.executable, "-m", "veriroute", *arguments]
         done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, check=False)
         assert done.returncode == code, done.stderr
+        return done
+
+    def __call__(self, *arguments, code=0):
+        done = self.call(*arguments, code=code)
         return done.stderr if code else done.stdout
 
     def run(self, code=0):
@@ -67,6 +71,22 @@ def test_export_filters(finished):
     facts = finished.facts("--attribute", "fish", "--min-confidence", "0.9", "--category", "lake")
     assert {(fact["attribute"], fact["confidence"] >= 0.9) for fact in facts} == {("fish", True)}
     assert finished.facts("--category", "river") == []
+
+
+def test_run_names_a_verdict_that_matches_nothing_until_it_is_corrected(tmp_path):
+    project = Project(tmp_path, documents=5, labelled=0)
+    found = next(row for row in read_rows(project.data / "extractions.jsonl") if "value" in row)
+    verdict = {key: found[key] for key in ("doc_id", "attribute")} | {"agent": "eve"}
+
+    def told_after(*values):
+        rows = [verdict | {"value": value, "verdict": False} for value in values]
+        write_rows(project.data / "verdicts.jsonl", rows)
+        return project.call("run", "data", "--until-idle").stderr
+
+    warning = f"1 verdicts match no candidate and count for nothing: {found['attribute']} = 'Rome'"
+    assert warning in told_after(found["value"], "Rome")
+    assert warning in told_after(found["value"], "Rome")
+    assert "match no candidate" not in told_after(found["value"])
 
 
 def test_a_second_run_spends_nothing_and_changes_nothing(finished):

@@ -16,7 +16,7 @@ from veriroute.inputs.formats.lines import is_gzipped, printable
 from veriroute.inputs.layout import KINDS, Source
 from veriroute.inputs.problems import CommonCause, grouped
 from veriroute.inputs.soundness import mismatches_in, warnings_in
-from veriroute.inputs.verdict_checks import unknown_agents, verdict_warnings
+from veriroute.inputs.verdict_checks import unknown_agents, unmatched_in, unmatched_warning
 from veriroute.inputs.verdicts import read_verdicts
 from veriroute.messages.candidates import Snapshot
 from veriroute.settings import Settings
@@ -105,7 +105,7 @@ def inspect_folder(folder: Path, settings: Settings) -> Inspection:
         mismatches=[*mismatches_in(counted), *_replay_faults(settings, reading)],
         warnings=[
             *warnings_in(counted),
-            *verdict_warnings(reading.sources, profile, settings),
+            *unmatched_warning(unmatched_in(reading.sources, profile, settings)),
             *_unread(folder, reading.sources, settings),
         ],
     )

@@ -91,7 +91,7 @@ class Tally(Part, kw_only=True):
     rest is false, unless the gold is `partial` or the attribute `unlabelled`. A candidate without
     systems was proposed by an agent. `blanks` are the paths at which systems said that there is no
     value, and none gave one. `systems` and `ignored_by` are from the profile, and so are the fields
-    that are `usually_filled` but have no vote here.
+    that are `usually_filled` but have no vote here. `unmatched` verdicts are about no candidate.
     """
 
     doc_id: str
@@ -105,6 +105,7 @@ class Tally(Part, kw_only=True):
     gold: list[str] | None = None
     unfound: list[Candidate] = []
     collected: list[Evidence] = []
+    unmatched: list[CollectedVerdict] = []
     spellings: dict[str, str] = {}
     blanks: list[JsonPath] = []
     items: dict[str, Item] = {}

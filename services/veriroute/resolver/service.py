@@ -26,6 +26,7 @@ from veriroute.resolver.tables import (
     OWNER,
     SHELVED,
     TOTALS,
+    UNMATCHED,
 )
 from veriroute.service import Service, Turn
 from veriroute.settings import Settings
@@ -72,6 +73,8 @@ class Resolver(Service):
                 changed[doc_id] = case = case or Case(scored=message)
                 state.put(CASES, doc_id, case)
                 collected = case.scored.tally.collected
+                if message.tally.unmatched or case.scored.tally.unmatched:
+                    state.put(UNMATCHED, doc_id, message.tally.unmatched or None)
                 if moved := case.rescore(message):  # the assigner must hear of every move
                     self._resolve(changed.pop(doc_id), live, turn, log, moved)
                     if len(message.tally.collected) < len(collected) or not present:
@@ -139,6 +142,7 @@ class Resolver(Service):
             case.rescore(last)
             turn.state.put(CASES, doc_id, None)
             turn.state.put(HEARD, doc_id, None)
+            turn.state.put(UNMATCHED, doc_id, None)
             turn.state.put(SHELVED, doc_id, None if erased else case)
         turn.send(Doubts(doc_id=doc_id, revision=last.tally.revision, deleted=erased))
         self._publish(doc_id, None, turn)

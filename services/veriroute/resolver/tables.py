@@ -1,6 +1,7 @@
 """The resolver's state. Others may read it through a `View`."""
 
 from veriroute.core.belief.estimate import AuditResult, Estimate, Totals, estimate
+from veriroute.messages.values import CollectedVerdict
 from veriroute.resolver.case import Case as Case
 from veriroute.service.state import Ranking, Table, View
 
@@ -10,6 +11,7 @@ CASES = Table(OWNER, "cases", Case)  # by document
 SHELVED = Table(OWNER, "shelved", Case)  # documents that have left, and may return
 TOTALS = Table(OWNER, "totals", Totals)  # one row per shard, "all"
 DETACHED = Table(OWNER, "detached", int)  # one row per shard, "all"
+UNMATCHED = Table(OWNER, "unmatched", list[CollectedVerdict])  # by document, if it has any
 AUDITS = Table(OWNER, "audits", AuditResult)  # by answer
 ECHOES = Ranking(OWNER, "echoes")  # erased documents, by when their last facts are repeated
 

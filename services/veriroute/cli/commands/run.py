@@ -1,6 +1,5 @@
 from collections import Counter, deque
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -58,7 +57,7 @@ def run(
             drain(opened, embedded)
         else:
             _run_live(opened, embedded)
-        _summarise(opened, data)
+        _summarise(opened)
         if rejected := dead_letter_count(opened.view, opened.settings) - earlier:
             _show_rejected(opened, rejected)
         if _show_troubles(opened) and until_idle:
@@ -84,12 +83,11 @@ def _run_live(home: Home, embedded: "Embedded") -> None:
         embedded.run_until(stop, [partial(serve, home, stop)])
 
 
-def _summarise(home: Home, data: Path) -> None:
+def _summarise(home: Home) -> None:
     from veriroute.core.profile.summary import conclusions
-    from veriroute.inputs.layout import sources_in
-    from veriroute.inputs.verdict_checks import verdict_warnings
+    from veriroute.inputs.verdict_checks import unmatched_warning
     from veriroute.queries.status import read_status
-    from veriroute.resolver.tables import detached_count
+    from veriroute.resolver.tables import UNMATCHED, detached_count
 
     status = read_status(home)
     stderr.print(
@@ -103,7 +101,7 @@ def _summarise(home: Home, data: Path) -> None:
         )
     if detached := detached_count(home.view):
         stderr.print(f"{detached:,} decisions lost their place in an edit, and are asked again.")
-    warnings = verdict_warnings(sources_in(data), status.profile, home.settings)
+    warnings = unmatched_warning(home.view.scan(UNMATCHED))
     for line in (*conclusions(status.profile), *warnings):
         stderr.print(printable(line))
 

@@ -14,7 +14,7 @@ Judgement = tuple[CollectedVerdict, Placed]
 
 
 def place_verdicts(verdicts: Sequence[CollectedVerdict], found: Candidates) -> list[Judgement]:
-    """Each agent's and person's last word on each mention, oldest first, with its slot."""
+    """Each with its slot, but for those whose slot there is no telling."""
     if not verdicts:
         return []
     by_id = {candidate.id: candidate for candidate in found.all()}
@@ -22,11 +22,19 @@ def place_verdicts(verdicts: Sequence[CollectedVerdict], found: Candidates) -> l
     for slot, meanings in found.slots.items():
         for key in meanings:
             items.setdefault((slot.attribute, key), set()).add(slot.item)
+    return [
+        (verdict, placed)
+        for verdict in verdicts
+        for placed in _places(verdict, by_id.get(verdict.candidate or ""), items, found)
+    ]
+
+
+def last_words(judgements: Sequence[Judgement], found: Candidates) -> list[Judgement]:
+    """Each agent's and person's on each mention, oldest first."""
     latest: dict[object, Judgement] = {}
-    for verdict in reversed(verdicts):
-        for placed in _places(verdict, by_id.get(verdict.candidate or ""), items, found):
-            about = placed.slot, found.key_of(placed), placed.value.start, placed.value.end
-            latest.setdefault((verdict.agent, verdict.person, about), (verdict, placed))
+    for verdict, placed in reversed(judgements):
+        about = placed.slot, found.key_of(placed), placed.value.start, placed.value.end
+        latest.setdefault((verdict.agent, verdict.person, about), (verdict, placed))
     return list(reversed(latest.values()))
 
 
@@ -90,3 +98,19 @@ def on_empty_fields(snapshot: Snapshot, attributes: Iterable[str]) -> Iterator[E
             yield Evidence(
                 candidate=one.candidate, agent=one.agent, verdict=one.verdict, person=one.person
             )
+
+
+def unmatched(
+    verdicts: Iterable[CollectedVerdict],
+    judgements: Iterable[Judgement],
+    found: Candidates,
+    on_empty: Iterable[Evidence],
+) -> list[CollectedVerdict]:
+    """The verdicts on neither a candidate nor an empty field."""
+    matched = {id(verdict) for verdict, placed in judgements if found.matching(placed)}
+    empty = {evidence.candidate for evidence in on_empty}
+    return [
+        one
+        for one in verdicts
+        if id(one) not in matched and not (one.candidate in empty and one.attribute == UNSTATED)
+    ]

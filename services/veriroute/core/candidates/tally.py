@@ -6,7 +6,13 @@ from statistics import fmean
 
 from msgspec.structs import replace
 
-from veriroute.core.candidates.evidence import evidence_of, on_empty_fields, place_verdicts
+from veriroute.core.candidates.evidence import (
+    evidence_of,
+    last_words,
+    on_empty_fields,
+    place_verdicts,
+    unmatched,
+)
 from veriroute.core.candidates.items import Alignment
 from veriroute.core.candidates.mentions import add_context
 from veriroute.core.candidates.merging import Candidates, Placed, Slot
@@ -73,7 +79,8 @@ class _Tallying:
         found.add_votes(
             (s, one) for s, own in snapshot.reports.items() for one in self._place(s, own)
         )
-        judgements = place_verdicts(snapshot.collected, found)
+        placed = place_verdicts(snapshot.collected, found)
+        judgements = last_words(placed, found)
         affirmed = [(v, one) for v, one in judgements if v.verdict]
         found.add_unmatched(one for v, one in affirmed if v.correction or v.agent in trusted)
         gold = list(self._place(GOLD, snapshot.gold or []))
@@ -82,6 +89,7 @@ class _Tallying:
         several = {one.slot for v, one in confirmed if v.besides}
         self._mark_fields([found, unfound], [*gold, *(one for _, one in confirmed)], several)
         usually_filled = (snapshot.profile or Profile()).filled.get(snapshot.category, {})
+        on_empty = list(on_empty_fields(snapshot, usually_filled))
         candidates, missed = found.all(), unfound.all()
         self._describe(found, candidates)
         add_context([*candidates, *missed], self._text)
@@ -99,7 +107,8 @@ class _Tallying:
             candidates=candidates,
             gold=None if snapshot.gold is None else true,
             unfound=missed,
-            collected=[*evidence_of(judgements, found), *on_empty_fields(snapshot, usually_filled)],
+            collected=[*evidence_of(judgements, found), *on_empty],
+            unmatched=unmatched(snapshot.collected, placed, found, on_empty),
             spellings=snapshot.spellings,
             blanks=self._blanks(found),
             items=self._alignment.items,

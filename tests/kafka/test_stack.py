@@ -48,9 +48,7 @@ def test_lake_gives_the_embedded_facts_and_verification_improves_them(
 
         agents = replayed("expert", trusted=True, capacity=CAPACITIES["expert"], max_open=100)
         agents += replayed("crowd", capacity=CAPACITIES["crowd"], cost=0.05, max_open=200)
-        # Beside so much gold, the expert's verdicts are too few to start a refit by their number.
-        settings = (data / "veriroute.toml").read_text()
-        settings = settings.replace("retrain = false", 'interval = "10s"')
+        settings = (data / "veriroute.toml").read_text().replace("retrain = false", "")
         (data / "veriroute.toml").write_text(f'{settings}[assigner]\nwindow = "1s"\n{agents}')
         status = stack.start().wait_until_idle(
             lambda status: (

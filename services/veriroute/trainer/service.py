@@ -129,13 +129,18 @@ class Trainer(Service):
             return []
         if waited >= options.interval or (turn.draining and not live):
             return list(journal.new)
-        return [s for s, count in journal.new.items() if count >= self._enough(s, journal.fitted)]
+        return [
+            source
+            for source, count in journal.new.items()
+            if count >= self._enough(source, journal.fitted.get(source, 0))
+        ]
 
-    def _enough(self, source: str, fitted: dict[str, int]) -> float:
+    def _enough(self, source: str, fitted: int) -> float:
+        """Verdicts are on doubtful candidates, so a few teach something beside much gold."""
         least = self._settings.trainer.min_labels
         if source.startswith("agent/"):
-            return max(min(least, _ANSWERS_PER_REFRESH), _GROWTH * fitted.get(source, 0))
-        return max(least, _GROWTH * (fitted.get("gold", 0) + fitted.get("trusted", 0)))
+            least = min(least, _ANSWERS_PER_REFRESH)
+        return max(least, _GROWTH * fitted)
 
     def _file(
         self, labels: Labels, journal: Journal, tracks: dict[str, Readings], turn: Turn

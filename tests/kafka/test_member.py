@@ -3,7 +3,11 @@
 import asyncio
 from contextlib import AsyncExitStack
 
+import pytest
+
+from tests.support.processes import free_port
 from tests.support.toys import TEXTS, Journal
+from veriroute.errors import VerirouteError
 from veriroute.messages.records import Document
 from veriroute.runtime.backend import Incoming
 from veriroute.runtime.kafka.inbox import Inbox, Unacknowledged
@@ -48,6 +52,22 @@ def test_first_records_that_come_during_a_rebalance_need_no_later_one_to_be_read
 
     asyncio.run(rebalance())
     assert dict(home.view.scan(TEXTS)) == {doc_id: ["x"] for doc_id in IDS}
+
+
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")  # Faust's own
+def test_a_broker_that_goes_while_a_service_starts_is_named(home):
+    gone = f"127.0.0.1:{free_port()}"
+    settings = home.settings.kafka.model_copy(update={"bootstrap_servers": gone})
+
+    async def start():
+        member = Member(Turns(Journal(), home.backend, home.settings), settings, home.folder)
+        try:
+            await member.take_part()
+        finally:
+            await member.leave()
+
+    with pytest.raises(VerirouteError, match=r"could not join its group: .*127\.0\.0\.1"):
+        asyncio.run(start())
 
 
 def test_records_that_the_stream_skipped_are_read_before_the_next(open_home, kafka_settings):

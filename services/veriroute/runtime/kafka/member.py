@@ -75,7 +75,10 @@ class Member:
 
     async def take_part(self) -> NoReturn:
         """Raises whatever stops the consumer."""
-        await self.app.start()
+        try:
+            await self.app.start()
+        except KafkaError as error:
+            raise VerirouteError(f"{self.app.conf.id} could not join its group: {error}") from error
         rewound = 0
         while not self.app.crashed:
             if not self.app.rebalancing and rewound < (count := self.app.rebalancing_count):

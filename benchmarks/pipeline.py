@@ -65,10 +65,13 @@ def release(data, scratch, sizes):
     sources = {"0.1.0": scratch / "services", "now": ROOT / "services"}
     lakes = Fold(data / LAKE, 0, told=False).write(scratch / "lakes", NO_TEXT)
     write_corpus(data / LAKE, scratch / "corpus", sizes[0])
-    jobs = {"the lakes, fit included": lakes, f"{sizes[0]:,} documents": scratch / "corpus"}
-    for job, folder in jobs.items():
+    jobs = {
+        "the lakes, fit included": (lakes, 2 * ROUNDS),
+        f"{sizes[0]:,} documents": (scratch / "corpus", ROUNDS),
+    }
+    for job, (folder, rounds) in jobs.items():
         seconds = {name: [] for name in sources}
-        for name in [*sources] * 2:
+        for name in [*sources] * rounds:
             home, blobs = scratch / "home", scratch / name / "v1" / "models"
             if folder != lakes:
                 shutil.copytree(blobs, home / "blobs" / "v1" / "models")
@@ -76,7 +79,7 @@ def release(data, scratch, sizes):
             seconds[name].append(measured(*run, source=sources[name])[0])
             shutil.copytree(home / "blobs" / "v1" / "models", blobs, dirs_exist_ok=True)
             shutil.rmtree(home)
-        before, now = map(min, seconds.values())
+        before, now = map(np.median, seconds.values())
         print(
             f"{job}: {before:.1f} CPU-s in 0.1.0, {now:.1f} now, {now / before:.2f} times",
             flush=True,

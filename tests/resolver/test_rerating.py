@@ -101,7 +101,7 @@ def test_small_moves_add_up_and_a_useless_agent_is_asked_nothing(home):
 
 
 def test_a_rescoring_waits_for_its_queues_and_lets_a_new_document_pass(home, monkeypatch):
-    monkeypatch.setattr(pacing, "_USUALLY", 64 * 21)  # each of these has one extraction
+    monkeypatch.setattr(pacing, "_USUALLY_PER_SHARD", 64 * 21)  # each of these has one extraction
     ingest = Bench(build_service("ingest", home), home.backend, Clock(time.time()))
     promote(home, 2.0)
     ingest.tick()

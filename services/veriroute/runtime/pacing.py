@@ -13,9 +13,9 @@ _STAGES = {
     "resolver": Scored.TOPIC,
     "assigner": Doubts.TOPIC,
 }
-# The extractions under way, for each shard. A document itself costs about as much as twenty.
-_USUALLY = 16_000
-_WHILE_AGENTS_WORK = 1000
+# The extractions under way. A document itself costs about as much as twenty.
+_USUALLY_PER_SHARD = 16_000
+_WHILE_AGENTS_WORK = 1000  # in all, since every verdict passes through the one assigner
 _PER_DOCUMENT = 20
 _AT_WORK_SECONDS = 120.0
 
@@ -27,5 +27,8 @@ def room_for_rescoring(backend: Backend, shard: IngestShard) -> int:
     at_work = any(turn.now < account.last_claim_at + _AT_WORK_SECONDS for account in accounts)
     size = _PER_DOCUMENT + progress.extractions / max(progress.released, 1)
     waiting = sum(backend.lag(service, [topic]) for service, topic in _STAGES.items())
-    most = math.ceil((_WHILE_AGENTS_WORK if at_work else _USUALLY) / size)
-    return most - waiting // backend.shards("ingest")
+    if at_work:
+        most = math.ceil(_WHILE_AGENTS_WORK / size)
+        # Topping up document by document would keep every service busy with tiny turns.
+        return most - waiting if 2 * waiting < most else 0
+    return math.ceil(_USUALLY_PER_SHARD / size) - waiting // backend.shards("ingest")

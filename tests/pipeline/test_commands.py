@@ -1,5 +1,6 @@
 """The commands, as a user types them, on the synthetic sample."""
 
+import gc
 import json
 import re
 import signal
@@ -11,7 +12,10 @@ from urllib.request import urlopen
 import pytest
 
 from tests.support.folds import read_rows, replayed, write_rows
-from veriroute.cli.options import existing_home
+from veriroute.cli.options import existing_home, settings_for
+from veriroute.messages.base import Message
+from veriroute.runtime.embedded import Embedded
+from veriroute.runtime.home import Home
 from veriroute.sample.lakes import write_sample
 
 NO_TEXT = '[scorer]\nencoder = "none"\n'
@@ -87,6 +91,21 @@ def test_run_names_a_verdict_that_matches_nothing_until_it_is_corrected(tmp_path
     assert warning in told_after(found["value"], "Rome")
     assert warning in told_after(found["value"], "Rome")
     assert "match no candidate" not in told_after(found["value"])
+
+
+def test_no_message_waits_for_the_cycle_collector_which_the_command_rarely_runs(tmp_path):
+    data = Project(tmp_path, "[agents.expert]\ntrusted = true\n", documents=10, labelled=0).data
+    gc.collect()
+    gc.set_debug(gc.DEBUG_SAVEALL)
+    try:
+        with Home(tmp_path / "home", settings_for(data, None)) as home:
+            Embedded(home, data).run_until_idle()
+            gc.collect()
+            in_cycles = {type(one).__name__ for one in gc.garbage if isinstance(one, Message)}
+    finally:
+        gc.set_debug(0)
+        gc.garbage.clear()
+    assert not in_cycles
 
 
 def test_a_second_run_spends_nothing_and_changes_nothing(finished):

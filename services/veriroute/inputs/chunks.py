@@ -62,11 +62,12 @@ class Chunk:
         self._brought: dict[str, str] = {}
         self._ids_met: set[str] = set()
         self._plain: dict[str | None, str] = {}  # a row's `system`, and the name that it stands for
+        # Unbound, since a cycle would keep the records in memory until the next collection.
         self._take = {
-            "documents": self._document,
-            "extractions": self._extractions,
-            "gold": self._gold,
-            "verdicts": self._verdict,
+            "documents": Chunk._document,
+            "extractions": Chunk._extractions,
+            "gold": Chunk._gold,
+            "verdicts": Chunk._verdict,
         }[source.kind]
 
     def fill(self, rows: Rows) -> None:
@@ -128,7 +129,7 @@ class Chunk:
             self._about: str | None = None
             self._system: str | None = None
             try:
-                self._take(row, line)
+                self._take(self, row, line)
             except BadRowError as error:
                 self._refuse(self._about or _salvaged_id(row, rows), line, str(error), self._system)
         return None

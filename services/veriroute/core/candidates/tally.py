@@ -56,7 +56,7 @@ class _Tallying:
         for system, values in snapshot.reports.items():
             for value in values:
                 votes[value.attribute].append((system, value))
-        self._keys = {
+        self._keys = keys = {  # a closure over `self` would keep the snapshot in a cycle
             name: Keys(
                 own, attributes.get(name, AttributeProfile()), settings.attribute(name), text
             )
@@ -68,8 +68,8 @@ class _Tallying:
         self._alignment = Alignment(
             nested,
             GOLD,
-            lambda v: None if (keys := self._keys[v.attribute]).says_none(v) else keys.key(v),
-            lambda name: self._keys[name].profile.type in ("text", "code"),
+            lambda v: None if (own := keys[v.attribute]).says_none(v) else own.key(v),
+            lambda name: keys[name].profile.type in ("text", "code"),
         )
 
     def tally(self) -> Tally:

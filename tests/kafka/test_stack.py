@@ -41,7 +41,7 @@ def test_lake_gives_the_embedded_facts_and_verification_improves_them(
     with Stack(tmp_path / "kafka", data, kafka_server, redis_server) as stack:
         models = "home/blobs/v1/models"
         shutil.copytree(tmp_path / "embedded" / models, stack.folder / models)
-        stack.start().wait_until_idle(quiet=2)
+        fitted = stack.start().wait_until_idle(quiet=2).model.version
         assert len(expected) == 8651
         assert by_id(stack.facts()) == by_id(expected)
         assert set(stack.stop().values()) == {0}
@@ -50,15 +50,15 @@ def test_lake_gives_the_embedded_facts_and_verification_improves_them(
         agents += replayed("crowd", capacity=CAPACITIES["crowd"], cost=0.05, max_open=200)
         settings = (data / "veriroute.toml").read_text().replace("retrain = false", "")
         (data / "veriroute.toml").write_text(f'{settings}[assigner]\nwindow = "1s"\n{agents}')
-        status = stack.start().wait_until_idle(
+        stack.start().wait_until_idle(
             lambda status: (
                 status.agents["expert"].answered == CAPACITIES["expert"]
-                and status.model.promoted + status.model.refused
+                and status.model.version > fitted
             ),
             quiet=2,
         )
         facts = stack.facts()
-        assert {fact["model"] > 1 for fact in facts} == {status.model.promoted > 0}
+        assert min(fact["model"] for fact in facts) > fitted
         assert fold.score(facts).f1 > fold.score(expected).f1 + 3
         for agent, capacity in CAPACITIES.items():
             grants = [

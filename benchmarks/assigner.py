@@ -13,7 +13,7 @@ from tests.support.flow import flow_optimum, total_weight
 from veriroute.assigner.cbc import Cbc
 from veriroute.assigner.service import Assigner
 from veriroute.assigner.solver import assign
-from veriroute.messages.candidates import Doubt, Doubts
+from veriroute.messages.doubts import Doubt, Doubts
 from veriroute.runtime.sqlite import SqliteBackend
 from veriroute.storage.blobs import Blobs, Texts
 

@@ -1,6 +1,7 @@
 """Work for the assigner, without the services before it."""
 
-from veriroute.messages.candidates import Candidate, Doubt, Doubts
+from veriroute.messages.candidates import Candidate
+from veriroute.messages.doubts import Doubt, Doubts
 from veriroute.messages.tasks import Mention, Option, Task
 
 

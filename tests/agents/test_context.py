@@ -5,7 +5,8 @@ import json
 from veriroute.agents.chat import request_for
 from veriroute.core.gain.task import task_for
 from veriroute.labelstudio.tasks import import_item
-from veriroute.messages.candidates import Candidate, Doubt, Doubts
+from veriroute.messages.candidates import Candidate
+from veriroute.messages.doubts import Doubt, Doubts
 from veriroute.settings import Settings
 from veriroute.settings.llm import LlmSettings
 

@@ -11,7 +11,7 @@ from tests.support.builders import candidate, settings_with
 from veriroute.assigner.cbc import Cbc
 from veriroute.assigner.service import Assigner
 from veriroute.assigner.tables import BACKLOG, LEDGER, TASKS
-from veriroute.messages.candidates import Doubt, Doubts
+from veriroute.messages.doubts import Doubt, Doubts
 from veriroute.messages.tasks import Claim, Extension, Proposal, Release, Verdict
 from veriroute.storage.blobs import Texts
 

@@ -4,7 +4,8 @@ from tests.gateway.site import EXPERT, quick_settings
 from tests.support.bench import Bench
 from veriroute.assigner.service import Assigner
 from veriroute.gateway.outlook import outlook_of
-from veriroute.messages.candidates import Candidate, Doubt, Doubts
+from veriroute.messages.candidates import Candidate
+from veriroute.messages.doubts import Doubt, Doubts
 from veriroute.messages.tasks import Claim, Verdict
 from veriroute.runtime.home import Home
 from veriroute.settings import Settings

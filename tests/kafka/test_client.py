@@ -9,7 +9,7 @@ from tests.support.redis_server import RedisServer
 from tests.support.toys import HEARD, OPEN, task_named
 from veriroute.agents.kafka import AgentClient
 from veriroute.errors import VerirouteError
-from veriroute.messages.candidates import Doubts
+from veriroute.messages.doubts import Doubts
 from veriroute.settings import settings_from
 from veriroute.settings.kafka_clients import client_options
 

@@ -5,7 +5,7 @@ from kafka import KafkaProducer
 from tests.support.processes import eventually
 from tests.support.toys import COUNTS, HEARD, MARKERS, TEXTS
 from veriroute.messages import decode, encode
-from veriroute.messages.candidates import Doubts
+from veriroute.messages.doubts import Doubts
 from veriroute.messages.records import Document, Finished
 from veriroute.messages.tasks import Verdict
 from veriroute.runtime.kafka.wire import shard_of

@@ -6,7 +6,8 @@ import time
 from pathlib import Path
 
 from veriroute.errors import VerirouteError
-from veriroute.messages.candidates import Doubts, Snapshot
+from veriroute.messages.candidates import Snapshot
+from veriroute.messages.doubts import Doubts
 from veriroute.messages.records import Document, Finished
 from veriroute.messages.tasks import Claim, Grant, Offer, Task, Verdict
 from veriroute.runtime.home import Home

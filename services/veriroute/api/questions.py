@@ -18,7 +18,8 @@ from veriroute.inputs.fields import BadRowError, as_truth, quoted, verdict_of
 from veriroute.inputs.formats.json_text import Row
 from veriroute.inputs.formats.lines import Unreadable
 from veriroute.inputs.formats.native import native_rows
-from veriroute.messages.candidates import Candidate, Doubt, Doubts
+from veriroute.messages.candidates import Candidate
+from veriroute.messages.doubts import Doubt, Doubts
 from veriroute.messages.identity import normal_form
 from veriroute.messages.values import CollectedVerdict
 from veriroute.settings import Settings, settings_from

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
 from veriroute.assigner.tables import BACKLOG, OWNER, WAITING_SINCE, Asked, BacklogEntry, Ledger
-from veriroute.messages.candidates import Doubt
+from veriroute.messages.doubts import Doubt
 from veriroute.messages.identity import unit_interval
 from veriroute.service.state import Ranking, State
 from veriroute.settings import Settings

@@ -12,7 +12,7 @@ from veriroute.assigner.tables import (
     Asked,
     Assignment,
 )
-from veriroute.messages.candidates import Doubt
+from veriroute.messages.doubts import Doubt
 from veriroute.messages.tasks import Offer
 from veriroute.service.state import Ranking
 

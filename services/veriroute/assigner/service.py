@@ -11,7 +11,7 @@ from veriroute.assigner.tables import BACKLOG, OWNER, TASKS
 from veriroute.assigner.updates import update
 from veriroute.assigner.window import Window
 from veriroute.messages.base import Message
-from veriroute.messages.candidates import Doubts
+from veriroute.messages.doubts import Doubts
 from veriroute.messages.tasks import Claim, Extension, Release, Verdict
 from veriroute.service import Service, Turn
 from veriroute.service.state import View

@@ -3,7 +3,8 @@
 from typing import Literal
 
 from veriroute.messages.base import Part
-from veriroute.messages.candidates import Candidate, Doubts
+from veriroute.messages.candidates import Candidate
+from veriroute.messages.doubts import Doubts
 from veriroute.messages.rates import Audit
 from veriroute.messages.tasks import Task, Verdict
 from veriroute.service.state import Ranking, Table

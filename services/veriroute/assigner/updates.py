@@ -9,7 +9,7 @@ from veriroute.assigner.tables import (
     Assignment,
     BacklogEntry,
 )
-from veriroute.messages.candidates import Doubt, Doubts
+from veriroute.messages.doubts import Doubt, Doubts
 from veriroute.messages.records import ABSENT
 
 

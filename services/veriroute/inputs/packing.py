@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import starmap
+from operator import attrgetter
 
 import msgspec
 
@@ -23,8 +24,11 @@ class PackedRow(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
     hints: tuple[Hint, ...] = ()
 
 
+_packed_fields = attrgetter(*PackedRow.__struct_fields__)
+
+
 def pack_rows(rows: Sequence[Extraction]) -> bytes:
-    return msgspec.msgpack.encode(list(starmap(PackedRow, map(msgspec.structs.astuple, rows))))
+    return msgspec.msgpack.encode(list(starmap(PackedRow, map(_packed_fields, rows))))
 
 
 unpack_rows = msgspec.msgpack.Decoder(list[PackedRow]).decode

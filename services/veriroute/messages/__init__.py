@@ -3,7 +3,8 @@
 import msgspec
 
 from veriroute.messages.base import Message
-from veriroute.messages.candidates import Doubts, Fused, Labels, Retrain, Scored, Snapshot
+from veriroute.messages.candidates import Fused, Labels, Retrain, Scored, Snapshot
+from veriroute.messages.doubts import Doubts
 from veriroute.messages.evidence import Judged
 from veriroute.messages.facts import Facts
 from veriroute.messages.records import (

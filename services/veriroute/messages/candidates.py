@@ -5,9 +5,9 @@ from typing import ClassVar
 from veriroute.messages.base import DocumentMessage, Message, Part
 from veriroute.messages.evidence import Evidence
 from veriroute.messages.identity import normal_form
-from veriroute.messages.profile import Profile, SystemProfile, ValueType
+from veriroute.messages.profile import AttributeProfile, Profile, SystemProfile, ValueType
 from veriroute.messages.rates import Rates
-from veriroute.messages.values import CollectedVerdict, Extraction, JsonKind, JsonPath
+from veriroute.messages.values import CollectedVerdict, Extraction, JsonKind, JsonPath, Place
 
 
 class Snapshot(DocumentMessage, kw_only=True):
@@ -37,7 +37,7 @@ class Snapshot(DocumentMessage, kw_only=True):
     deleted: bool = False
 
 
-class Candidate(Part, kw_only=True):
+class Candidate(Place, kw_only=True):
     """A distinct value of a document's attribute, with the systems that voted for it.
 
     `value` and `kind` are its commonest spelling, `spellings` has the others, and `printed` is the
@@ -48,10 +48,7 @@ class Candidate(Part, kw_only=True):
     """
 
     id: str
-    attribute: str
     value: str
-    start: int | None = None
-    end: int | None = None
     systems: list[str] = []
     in_text: bool = True
     before: str = ""
@@ -62,9 +59,7 @@ class Candidate(Part, kw_only=True):
     spellings: list[str] = []
     printed: str | None = None
     kind: JsonKind = "string"
-    subject: str | None = None
     item: str | None = None
-    path: JsonPath = ()
     field: int | None = None
     nulls: list[str] = []
     scores: dict[str, float] = {}
@@ -114,6 +109,8 @@ class Tally(Part, kw_only=True):
     partial: bool = False
     unlabelled: list[str] = []
     usually_filled: dict[str, float] = {}
+    attributes: dict[str, AttributeProfile] = {}
+    verdicts: list[CollectedVerdict] = []
 
     def as_written(self, attribute: str) -> str:
         return self.spellings.get(attribute, attribute)
@@ -164,52 +161,6 @@ class Scored(Fused, kw_only=True):
     @property
     def rated_by(self) -> int:
         return self.model if self.rated is None else self.rated
-
-
-class Doubt(Part, kw_only=True):
-    """A candidate that agents could be asked about.
-
-    `weights` holds the worth of asking each agent that may be asked, and `heard` the agents whose
-    verdicts it already reflects. If the truth is `known`, asking only tests an untrusted agent.
-    `cells` has the likeliest values of the rest of its item, by attribute.
-
-    An agent that is asked choices gets all that share a `question`, which is the id of the first,
-    and its weight is that of them all. A candidate without a value stands for an empty field.
-    The people in `not_for` may not be asked. An agent that was heard can be asked `again`, for
-    another person's opinion, until it has answered more than so many tasks. Until a model can
-    tell whether one is in doubt it is `unmodelled`, and a trusted agent audits in its place.
-    """
-
-    candidate: Candidate
-    confidence: float
-    accepted: bool
-    weights: dict[str, float] = {}
-    heard: list[str] = []
-    known: bool = False
-    cells: dict[str, str] = {}
-    question: str | None = None
-    not_for: list[str] = []
-    again: dict[str, int] = {}
-    unmodelled: bool = False
-
-
-class Doubts(DocumentMessage, kw_only=True):
-    """A document's entry in the backlog. It replaces the entry before it.
-
-    `moved` has the new ids of candidates that had others.
-    """
-
-    TOPIC: ClassVar[str] = "doubts"
-    revision: str
-    category: str = ""
-    title: str = ""
-    received_at: float = 0.0
-    model: int = 0
-    calibrated: bool = True
-    on_probation: list[str] = []
-    doubts: list[Doubt] = []
-    moved: dict[str, str] = {}
-    deleted: bool = False
 
 
 class Labels(DocumentMessage, kw_only=True):

@@ -18,24 +18,35 @@ UNSTATED = "\0"
 """In place of an attribute or a value that the row does not give."""
 
 
-class Extraction(Part, kw_only=True, gc=False):
-    """A value of an attribute. Offsets count code points, and the end is exclusive.
+class Place(Part, kw_only=True, gc=False):
+    """Where a value stands: in the extracted object, in the text and on the original's page.
 
-    `subject` is what the value belongs to, where that is not the document. `score` is the system's
-    own, on any scale. `kind` is the value's JSON type, and "null" says that there is no value.
-    `path` leads to a value inside a list or a nested object, as in ["items", 0, "qty"], and
-    `attribute` is then its names joined by dots. `line` and `hints` are from the reader to ingest.
+    `subject` is what the value belongs to, where that is not the document. `path` leads inside a
+    list or a nested object, as in ["items", 0, "qty"], and `attribute` is then its names joined by
+    dots. Offsets count code points, and the end is exclusive. Pages count from 1, and `box` is
+    left, top, right and bottom, as shares of the page.
     """
 
     attribute: Name
-    value: Name
+    subject: str | None = None
+    path: JsonPath = ()
     start: Offset | None = None
     end: Offset | None = None
+    page: int | None = None
+    box: tuple[float, float, float, float] | None = None
+
+
+class Extraction(Place, kw_only=True):
+    """A value at a place.
+
+    `score` is the system's own, on any scale. `kind` is the value's JSON type, and "null" says that
+    there is no value. `line` and `hints` are from the reader to ingest.
+    """
+
+    value: Name
     line: int | None = None
-    subject: str | None = None
     score: float | None = None
     kind: JsonKind = "string"
-    path: JsonPath = ()
     hints: tuple[Hint, ...] = ()
 
 

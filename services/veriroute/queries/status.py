@@ -11,7 +11,8 @@ from veriroute.core.belief.estimate import Estimate
 from veriroute.core.fusion.calibration import USUALLY_ENOUGH
 from veriroute.core.training.card import Card
 from veriroute.ingest.tables import PROFILE, PROGRESS, StoredProfile
-from veriroute.messages.candidates import Doubts, Fused, Labels, Scored, Snapshot
+from veriroute.messages.candidates import Fused, Labels, Scored, Snapshot
+from veriroute.messages.doubts import Doubts
 from veriroute.messages.profile import Profile
 from veriroute.messages.records import RECORDS
 from veriroute.messages.tasks import Verdict

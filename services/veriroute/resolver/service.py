@@ -10,7 +10,8 @@ from veriroute.core.belief.trust import overrules_unseen
 from veriroute.core.gain.doubts import doubts_of
 from veriroute.messages import encode
 from veriroute.messages.base import DocumentMessage, Message
-from veriroute.messages.candidates import Doubts, Labels, Scored
+from veriroute.messages.candidates import Labels, Scored
+from veriroute.messages.doubts import Doubts
 from veriroute.messages.evidence import Judged
 from veriroute.messages.facts import Facts
 from veriroute.messages.identity import digest

@@ -4,7 +4,8 @@ import math
 
 from veriroute.assigner.tables import LEDGER, Ledger
 from veriroute.ingest.shard import IngestShard
-from veriroute.messages.candidates import Doubts, Fused, Scored, Snapshot
+from veriroute.messages.candidates import Fused, Scored, Snapshot
+from veriroute.messages.doubts import Doubts
 from veriroute.runtime.backend import Backend
 
 _STAGES = {

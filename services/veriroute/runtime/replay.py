@@ -10,7 +10,8 @@ from veriroute.assigner.tables import TASKS
 from veriroute.ingest.tables import DOCUMENTS
 from veriroute.messages import encode
 from veriroute.messages.base import Message
-from veriroute.messages.candidates import Doubts, Fused, Labels, Snapshot
+from veriroute.messages.candidates import Fused, Labels, Snapshot
+from veriroute.messages.doubts import Doubts
 from veriroute.messages.evidence import Judged
 from veriroute.messages.identity import digest
 from veriroute.messages.records import DeadLetter, Record, Resend

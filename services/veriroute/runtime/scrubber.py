@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 
 from veriroute.ingest.tables import ALL
 from veriroute.messages.base import Part
-from veriroute.messages.candidates import Doubts, Fused, Labels, Scored, Snapshot
+from veriroute.messages.candidates import Fused, Labels, Scored, Snapshot
+from veriroute.messages.doubts import Doubts
 from veriroute.messages.records import RECORDS, DeadLetter
 from veriroute.runtime.backend import Backend
 from veriroute.runtime.dead_letters import OWNER as LETTERS

@@ -117,6 +117,8 @@ class _Tallying:
             partial=snapshot.partial_gold,
             unlabelled=[name for name, own in profiles.items() if not own.labelled],
             usually_filled=usually_filled,
+            attributes=profiles,
+            verdicts=snapshot.collected,
         )
 
     def _place(self, author: str, values: Iterable[Extraction]) -> Iterator[Placed]:

@@ -13,7 +13,8 @@ from veriroute.core.belief.trust import opinions
 from veriroute.core.candidates.evidence import empty_field
 from veriroute.core.gain.expected import choice_gains, correction_worth, expected_gains
 from veriroute.core.gain.grouping import group_rivals
-from veriroute.messages.candidates import Candidate, Doubt, Doubts
+from veriroute.messages.candidates import Candidate
+from veriroute.messages.doubts import Doubt, Doubts
 from veriroute.messages.evidence import Evidence
 from veriroute.messages.identity import unit_interval
 

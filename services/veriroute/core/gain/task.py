@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from veriroute.core.candidates.passage import passage_around
 from veriroute.core.gain.grouping import option_key
-from veriroute.messages.candidates import Candidate, Doubt, Doubts
+from veriroute.messages.candidates import Candidate
+from veriroute.messages.doubts import Doubt, Doubts
 from veriroute.messages.identity import attribute_name
 from veriroute.messages.tasks import Mention, Option, Task
 from veriroute.settings import Settings

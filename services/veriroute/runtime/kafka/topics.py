@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 
-from veriroute.messages.candidates import Doubts, Fused, Labels, Scored, Snapshot
+from veriroute.messages.candidates import Fused, Labels, Scored, Snapshot
+from veriroute.messages.doubts import Doubts
 from veriroute.messages.facts import Facts
 from veriroute.messages.records import RECORDS, DeadLetter
 from veriroute.messages.tasks import Grant, Offer, Verdict

@@ -38,27 +38,27 @@ class _Value(NamedTuple):
 
 
 @dataclass
-class Place:
+class Node:
     """A node of the fused document. Where systems disagree on its shape, it has several parts.
 
     `empty` stands in when it has none, with the chance of that if there were candidates.
     """
 
     cells: list[Cell] = field(default_factory=list)
-    members: dict[str, "Place"] = field(default_factory=dict)
-    positions: dict[int, "Place"] = field(default_factory=dict)
+    members: dict[str, "Node"] = field(default_factory=dict)
+    positions: dict[int, "Node"] = field(default_factory=dict)
     is_list: bool = False
     is_subject: bool = False
     empty: Cell = _ABSENT
     review: Review | None = None
 
-    def child(self, step: str | int) -> "Place":
+    def child(self, step: str | int) -> "Node":
         if isinstance(step, str):
-            return self.members.setdefault(step, Place())
+            return self.members.setdefault(step, Node())
         self.is_list = True
-        return self.positions.setdefault(step, Place())
+        return self.positions.setdefault(step, Node())
 
-    def elements(self) -> list["Place"]:
+    def elements(self) -> list["Node"]:
         return [self.positions[position] for position in sorted(self.positions)]
 
     def mirror(self, pick: Callable[[Cell], object]) -> object:
@@ -81,8 +81,8 @@ def nested_row(document: DocumentFacts, selection: Selection) -> dict[str, objec
     }
 
 
-def places_of(document: DocumentFacts, selection: Selection) -> Place:
-    tally, root = document.tally, Place()
+def places_of(document: DocumentFacts, selection: Selection) -> Node:
+    tally, root = document.tally, Node()
     slots = _slots(document, selection)
     # Values first: only they make an item or a subject exist.
     for (subject, path), rivals in slots.items():
@@ -121,7 +121,7 @@ def _slots(
     return {slot: sorted(own, key=lambda one: one.position or 0) for slot, own in slots.items()}
 
 
-def _nearest(place: Place, path: JsonPath) -> tuple[Place, bool]:
+def _nearest(place: Node, path: JsonPath) -> tuple[Node, bool]:
     """The place at a path or, if that leads through a rejected element, the element's list."""
     for step in path:
         if isinstance(step, int) and step not in place.positions:

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Raw
 
 from veriroute.messages.facts import Fact
-from veriroute.queries.export.places import Place, Review, Scalar, places_of
+from veriroute.queries.export.places import Node, Review, Scalar, places_of
 from veriroute.queries.export.selection import DocumentFacts, Selection
 
 CONFIDENCE, REVIEW = ":confidence", ":review"
@@ -94,7 +94,7 @@ def distinct(names: Iterable[str], longest: int | None = None) -> list[str]:
 
 
 def _add_row(
-    owner: Place,
+    owner: Node,
     sheet: tuple[str, ...],
     keys: dict[str, str],
     rows: dict[tuple[str, ...], list[_Row]],
@@ -115,7 +115,7 @@ def _add_row(
             _add_row(item, (*sheet, *(path or ("value",))), keys | {":row": position}, rows)
 
 
-def _descendants(place: Place, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Place]]:
+def _descendants(place: Node, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Node]]:
     yield path, place
     for name, member in place.members.items():
         yield from _descendants(member, (*path, name))

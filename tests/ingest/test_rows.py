@@ -104,9 +104,9 @@ def test_an_llms_objects_are_read_flat_or_wrapped(data):
     write(data / "extractions/wide.csv", "doc_id,Name,City", "d,Ada,")
     reports = read(data).snapshots[0].reports
     assert {system: [(e.attribute, e.value) for e in own] for system, own in reports.items()} == {
-        "flat": [("city", "Oslo"), ("depth", "1.10"), ("name", "Ada"), ("x", "null")],
+        "flat": [("name", "Ada"), ("city", "Oslo"), ("depth", "1.10"), ("x", "null")],
         "nothing": [("name", "null")],
-        "wide": [("City", "null"), ("Name", "Ada")],
+        "wide": [("Name", "Ada"), ("City", "null")],
         "wrapped": [("end", "Bob")],
     }
 

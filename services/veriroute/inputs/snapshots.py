@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from operator import itemgetter
 
 import msgspec
 
@@ -25,9 +24,6 @@ from veriroute.settings import Settings
 # Start, end, attribute, value, subject, kind and path. An end of -1 stands for no offsets.
 _Value = tuple[int, int, str, str, str, JsonKind, JsonPath]
 _Scores = dict[_Value, float | None]
-
-_PATH = itemgetter(6)
-
 
 _SURELY_FITS_ROWS, _SURELY_FITS_BYTES = 2000, 1 << 20
 _UNLABELLED = ". The document counts as unlabelled until the row is corrected"
@@ -215,10 +211,10 @@ def _words(row: PackedRow) -> list[object]:
 
 
 def _extractions(values: _Scores) -> list[Extraction]:
-    """Spans by position, and cells item by item."""
+    """Values without offsets in the order that they were given, then spans by position."""
     if not values:
         return []
-    ordered = sorted(values, key=_order) if any(map(_PATH, values)) else sorted(values)
+    ordered = sorted(values, key=lambda value: value[:5] if value[1] >= 0 else (-1,))
     found = []
     for key in ordered:
         start, end, attribute, value, subject, kind, path = key
@@ -229,11 +225,6 @@ def _extractions(values: _Scores) -> list[Extraction]:
             one.subject = subject
         found.append(one)
     return found
-
-
-def _order(value: _Value) -> tuple[object, ...]:
-    steps = [(isinstance(step, str), step) for step in value[6] or value[2:3]]
-    return *value[:2], steps, *value[2:6]
 
 
 def _subject(verdict: CollectedVerdict) -> tuple[int | str, ...]:

@@ -110,19 +110,6 @@ def test_gold_in_another_currency_confirms_nothing():
     assert facts[["value", "accepted"]].values.tolist() == [["5", False], ["5 EUR", True]]
 
 
-@pytest.mark.parametrize("word", ["N/A", "n.a.", "null", "None", "Not mentioned in the text.", "-"])
-def test_a_placeholder_is_a_vote_for_no_value(word):
-    facts = fuse(one_each("po", word, word, "4711"), text="PO: N/A or null. 4711").facts
-    assert facts[["value", "accepted"]].values.tolist() == [["4711", False]]
-
-
-def test_the_text_or_the_allowed_values_can_make_a_placeholder_a_value():
-    outputs, allowed = one_each("country", "NA", "NA"), {"country": {"allowed": ["NA", "ZA"]}}
-    assert accepted(fuse(outputs, text="NAME: none given")) == []
-    assert accepted(fuse(outputs, text="Windhoek, NA")) == [("country", "NA")]
-    assert accepted(fuse(outputs, attributes=allowed)) == [("country", "NA")]
-
-
 def test_aliases_vote_together_and_only_allowed_values_are_accepted():
     own = {"country": {"aliases": {"Germany": ["DE", "Deutschland"]}, "allowed": ["Germany"]}}
     facts = fuse(one_each("country", "de", "Deutschland", *["Europe"] * 3), attributes=own).facts

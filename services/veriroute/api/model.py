@@ -33,7 +33,8 @@ if TYPE_CHECKING:
 _HEADER = "veriroute-model.json"
 # What shapes a fact. Addresses, files and keys stay with the machine that trained the model.
 _KEPT_SETTINGS: dict[str, Any] = {
-    **dict.fromkeys(("seed", "ingest", "ensemble", "assigner", "systems", "attributes"), True),
+    **dict.fromkeys(("seed", "ingest", "ensemble", "assigner", "systems"), True),
+    **dict.fromkeys(("attributes", "placeholders"), True),
     "agents": {"__all__": {"trusted", "assumed_accuracy", "categories", "attributes"}},
 }
 # Among this many documents, a system without any row did not run, rather than found nothing.

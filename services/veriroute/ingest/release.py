@@ -117,7 +117,7 @@ def _configuration(settings: Settings) -> str:
     chosen = settings.model_dump(
         mode="json",
         include={
-            **dict.fromkeys(("ensemble", "systems", "attributes"), True),
+            **dict.fromkeys(("ensemble", "systems", "attributes", "placeholders"), True),
             "ingest": {"partial_gold", "gold"},
             "scorer": {"encoder"},
             "agents": {"__all__": {"trusted", "categories", "attributes", "assumed_accuracy"}},

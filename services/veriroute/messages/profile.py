@@ -20,7 +20,8 @@ class AttributeProfile(Part, kw_only=True):
     """How an attribute's values are read.
 
     `conventions` has the usual one under "", and those of the systems that differ. The systems in
-    `ignored_by` never extract it. `labelled` is false if the gold never mentions it.
+    `ignored_by` never extract it. `labelled` is false if the gold never mentions it. The data has
+    shown that its `placeholders` stand for null.
     """
 
     type: ValueType = "text"
@@ -29,6 +30,7 @@ class AttributeProfile(Part, kw_only=True):
     several_currencies: bool = False
     ignored_by: list[str] = []
     labelled: bool = True
+    placeholders: list[str] = []
 
     def convention(self, system: str) -> Convention:
         return self.conventions.get(system) or self.conventions.get("") or Convention()

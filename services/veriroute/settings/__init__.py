@@ -60,6 +60,8 @@ class Settings(BaseSettings):
     """A service stops once this many messages in a row have become dead letters."""
     json_schema: Path | dict[str, Any] | None = Field(None, exclude=True)
     """The JSON Schema that your LLMs were given. It fills in what `[attributes]` leaves unset."""
+    placeholders: list[str] = []
+    """Spellings that mean "no value" in every attribute that names none of its own."""
 
     former_agents: list[str] = []
     """Trusted agents that are no longer under `[agents]`. The home fills this in."""
@@ -89,7 +91,10 @@ class Settings(BaseSettings):
         return values | {"attributes": merged}
 
     def attribute(self, name: str) -> AttributeSettings:
-        return self.attributes.get(name, _UNSET_ATTRIBUTE)
+        own = self.attributes.get(name, _UNSET_ATTRIBUTE)
+        if self.placeholders and "placeholders" not in own.model_fields_set:
+            return own.model_copy(update={"placeholders": self.placeholders})
+        return own
 
     @property
     def trusted(self) -> frozenset[str]:

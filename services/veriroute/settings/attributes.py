@@ -20,6 +20,8 @@ class AttributeSettings(Section):
     """Other spellings of a value, as in `{ Germany = ["DE", "Deutschland"] }`."""
     allowed: list[str] | None = None
     """The only values that votes can get accepted."""
+    placeholders: list[str] = []
+    """Spellings that mean "no value" here, such as `["x", "TBD"]`."""
     opinions: int = Field(1, ge=1, le=9)
     """How many different trusted people must answer before their verdict settles a value."""
 

@@ -5,13 +5,13 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterable, Sequence
 from typing import TypeVar
 
-from msgspec import Struct
-
 from veriroute.core.profile.names import GOLD, authored
+from veriroute.core.profile.placeholders import Given, placeholders_among, word_of
 from veriroute.core.values.amounts import Amount, has_amount_shape, parse_amount
 from veriroute.core.values.dates import has_date_shape, parse_date, possible_days, read_time
+from veriroute.core.values.placeholders import is_placeholder, may_be_placeholder
 from veriroute.core.values.reading import AMOUNTS, TRUTH_WORDS
-from veriroute.core.values.text import is_placeholder, text_key
+from veriroute.core.values.text import text_key
 from veriroute.core.values.units import unit_of
 from veriroute.messages.candidates import Snapshot
 from veriroute.messages.identity import unit_interval
@@ -28,31 +28,32 @@ _NAMES_AN_AMOUNT = re.compile(r"total|amount|price|cost|tax|balance|sum|rate|fee
 Choice = TypeVar("Choice")
 
 
-class _Given(Struct, gc=False):
-    doc_id: str
-    author: str
-    value: Extraction
-
-
 def infer_attributes(
     snapshots: Iterable[Snapshot], settings: Settings, but: Container[str] = ()
 ) -> dict[str, AttributeProfile]:
     """An attribute whose own values settle no convention takes that of the others."""
-    given: dict[str, list[_Given]] = defaultdict(list)
+    given: dict[str, list[Given]] = defaultdict(list)
+    named_by = defaultdict(set)
     for snapshot in snapshots:
+        voters = frozenset(snapshot.reports).difference(snapshot.silent)
         for author, values in authored(snapshot):
             for value in values:
                 if value.attribute not in but:
                     mentions = given[value.attribute]
+                    named_by[value.attribute].add(author)
                     if _is_a_value(value):
-                        mentions.append(_Given(snapshot.doc_id, author, value))
+                        mentions.append(Given(snapshot.doc_id, author, value, voters))
     profiles = {}
     for name in sorted(given):
         own = settings.attribute(name)
         single = _is_single(given[name]) if own.single_valued is None else own.single_valued
-        kind = own.type or _type_of(name, [m.value for m in given[name]])
+        kind = own.type or _type_of(name, _telling([m.value for m in given[name]]))
+        typed = kind in (*AMOUNTS, "date", "time")
         profiles[name] = AttributeProfile(
-            type=kind, single_valued=single, labelled=own.labelled is not False
+            type=kind,
+            single_valued=single,
+            labelled=own.labelled is not False,
+            placeholders=placeholders_among(given[name], named_by[name], typed),
         )
     hints = {name: _hints(given[name], profile.type) for name, profile in profiles.items()}
     everywhere = [hint for own in hints.values() for hint in own]
@@ -70,10 +71,14 @@ def infer_attributes(
 
 
 def _is_a_value(value: Extraction) -> bool:
-    return value.kind != "null" and (value.start is not None or not is_placeholder(value.value, ""))
+    return value.kind != "null" and (value.start is not None or not is_placeholder(value.value))
 
 
-def _is_single(mentions: Sequence[_Given]) -> bool:
+def _telling(values: Sequence[Extraction]) -> list[Extraction]:
+    return [one for one in values if not may_be_placeholder(word_of(one) or "")]
+
+
+def _is_single(mentions: Sequence[Given]) -> bool:
     """Lists say no, and so do spans: a tagger marks whatever there is."""
     listed = sum(bool(m.value.path) and isinstance(m.value.path[-1], int) for m in mentions)
     votes = [m for m in mentions if m.author != GOLD]
@@ -142,7 +147,7 @@ def _is_no_version(amount: Amount) -> bool:
     )
 
 
-def _hints(mentions: Sequence[_Given], kind: ValueType) -> list[tuple[str, Convention]]:
+def _hints(mentions: Sequence[Given], kind: ValueType) -> list[tuple[str, Convention]]:
     """Each author's spellings that can be read in one way only, such as 1.234,5 or 25/12/2026."""
     hints = []
     for author, spelled in {

@@ -4,8 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from veriroute.core.values.meaning import Meaning
+from veriroute.core.values.placeholders import is_placeholder, is_printed
 from veriroute.core.values.reading import read_value
-from veriroute.core.values.text import is_placeholder, text_key
+from veriroute.core.values.text import read_text, text_key
+from veriroute.messages.identity import normal_form
 from veriroute.messages.profile import AttributeProfile, Convention
 from veriroute.messages.values import Extraction
 from veriroute.settings.attributes import AttributeSettings
@@ -43,9 +45,13 @@ class Keys:
             return value.kind == "null"
         spelled = value.value
         if spelled not in self._placeholders:
-            listed = self._settings.standard(spelled) is not None
-            self._placeholders[spelled] = not listed and is_placeholder(spelled, self._text)
+            self._placeholders[spelled] = self._is_placeholder(spelled)
         return self._placeholders[spelled]
+
+    def fits(self, value: Extraction) -> bool:
+        """Whether its whole spelling reads as the attribute's type."""
+        is_text = self.profile.type in ("text", "code")
+        return is_text or self.meaning(value) is not read_text(value.value, False)
 
     def key(self, value: Extraction) -> str:
         if value.value not in self._keys:
@@ -78,6 +84,16 @@ class Keys:
         """A currency that all documents share goes without saying."""
         bare = self.profile.type == "money" and not self.profile.several_currencies
         return meaning.parts[0] if bare and len(meaning.parts) > 1 else meaning.normalized
+
+    def _is_placeholder(self, spelled: str) -> bool:
+        form = normal_form(spelled)
+        if form in map(normal_form, self._settings.placeholders):
+            return True
+        if self._settings.standard(spelled) is not None:
+            return False
+        if form in self.profile.placeholders:
+            return self.profile.type not in ("text", "code") or not is_printed(spelled, self._text)
+        return is_placeholder(spelled)
 
     def _meaning(self, value: str, convention: Convention) -> Meaning:
         value, kind = self._settings.standard(value) or value, self.profile.type

@@ -1,4 +1,4 @@
-"""Text that differs only in case, width, spacing or punctuation, and text that means "none"."""
+"""Text that differs only in case, width, spacing or punctuation."""
 
 import re
 import unicodedata
@@ -11,15 +11,6 @@ from veriroute.messages.identity import normal_form
 _TELLING = re.compile(r"(?<=\d)[.,/:](?=\d)|(?<!\w)[-.](?=\d)|(?<!\w\w\w)(?<=\w)-$|(?<=\w)#|%")
 _DASHES = dict.fromkeys(map(ord, "−–‐‑"), "-")
 _SPACE_BESIDE_NO_DIGIT = re.compile(r"(?<!\d) | (?!\d)")
-
-_NO_VALUE = re.compile(
-    r"[-–—_?.]+|[\[(<\"']?(?:n\s?/\s?a|n\.a\.?|#n/a|null|undefined|unspecified|no (?:value|data|"
-    r"information)(?: \w+)?|(?:not|none) (?:explicitly )?(?:applicable|available|disclosed|found|"
-    r"given|known|listed|mentioned|present|provided|specified|stated)"
-    r"(?: (?:in|on) (?:the |this )?\w+)?|該当なし|記載なし)[\])>\"']?\.?"
-)
-# Each of these is also a name or an answer: NA is Namibia, and Nan a province.
-_PERHAPS_NO_VALUE = re.compile(r"(?:na|nan|nil|none|unknown|missing|empty|なし|不明)\.?")
 
 
 class _Unpunctuated(dict[int, str]):
@@ -54,13 +45,3 @@ def read_text(value: str, code: bool = False) -> Meaning:
     """The digits of a `code`, such as an account's, may be grouped in any way."""
     key = text_key(value).replace(" ", "") if code else text_key(value)
     return Meaning((key,), " ".join(unicodedata.normalize("NFKC", value).split()))
-
-
-def is_placeholder(value: str, text: str) -> bool:
-    """Whether it only says that there is no value. Words that may be one count if the text does."""
-    if len(value) > 60:
-        return False
-    form = normal_form(value)
-    if _PERHAPS_NO_VALUE.fullmatch(form):
-        return not re.search(rf"(?<![^\W\u3040-\u9fff]){re.escape(value)}(?![a-zA-Z]| of\b)", text)
-    return bool(_NO_VALUE.fullmatch(form))

@@ -27,6 +27,21 @@ tests:
           - exp_labels: {severity: critical}
             exp_annotations: {summary: "State cannot be read, so most other alerts are blind."}
 
+  - name: an unheld shard alerts through its worker's restarts, and a rebalance does not
+    interval: 15s
+    input_series:
+      - series: 'veriroute_unheld_shards{service="ingest"}'
+        values: 0x4 2x4 stale _ 2x4 stale _ 2x4 0x8
+      - {series: 'veriroute_unheld_shards{service="scorer"}', values: 0x8 4x2 0x20}
+    alert_rule_test:
+      - {eval_time: 3m, alertname: ShardUnheld}
+      - eval_time: 5m
+        alertname: ShardUnheld
+        exp_alerts:
+          - exp_labels: {severity: critical, service: ingest}
+            exp_annotations: {summary: No worker holds a shard of ingest.}
+      - {eval_time: 7m, alertname: ShardUnheld}
+
   - name: lag alerts only if it is large and does not fall
     interval: 1m
     input_series:

@@ -11,6 +11,13 @@ groups:
         labels: {severity: critical}
         annotations: {summary: "No replica of {{ $labels.process }} answers."}
 
+      - alert: ShardUnheld
+        # The range bridges the gaps while a stalled worker restarts, and one good sample clears it.
+        expr: min by (service) (min_over_time(veriroute_unheld_shards[1m])) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations: {summary: "No worker holds a shard of {{ $labels.service }}."}
+
       - alert: StateUnreadable
         expr: absent(veriroute_state_readable == 1)
         for: 2m

@@ -41,7 +41,8 @@ def start_toys(tmp_path):
         process = Process(
             [sys.executable, "-m", "tests.support.toys", home.folder, *names],
             tmp_path / f"toy-{number}.log",
-            environment_of(home.settings) | {"PYTHONPATH": str(ROOT), "TOY": str(number)},
+            environment_of(home.settings)
+            | {"PYTHONPATH": f"{ROOT}:{ROOT}/services", "TOY": str(number)},
         )
         process.beat = home.folder / f"beat-{number}"
         started.append(process)

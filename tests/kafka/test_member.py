@@ -4,6 +4,7 @@ import asyncio
 from contextlib import AsyncExitStack
 
 import pytest
+from prometheus_client import REGISTRY
 
 from tests.support.processes import free_port
 from tests.support.toys import TEXTS, Journal
@@ -14,6 +15,7 @@ from veriroute.runtime.kafka.inbox import Inbox, Unacknowledged
 from veriroute.runtime.kafka.member import Member
 from veriroute.runtime.kafka.shard import Shard
 from veriroute.runtime.kafka.turns import Turns
+from veriroute.runtime.kafka.watchdog import Watchdog
 from veriroute.runtime.kafka.wire import Delivery
 
 IDS = [f"d{number}" for number in range(6)]
@@ -25,6 +27,37 @@ async def until(condition):
             await asyncio.sleep(0.02)
 
 
+async def join(home, cleanup, stop):
+    """A worker of `Journal` that has been through its first rebalance."""
+    turns = Turns(Journal(), home.backend, home.settings)
+    member = Member(turns, home.settings.kafka, home.folder)
+    cleanup.push_async_callback(member.leave)
+    cleanup.callback(asyncio.create_task(member.take_part()).cancel)
+    cleanup.push_async_callback(asyncio.wait, [asyncio.create_task(turns.take(stop))])
+    cleanup.callback(stop.set)
+    await until(lambda: member.app.rebalancing_count and not member.app.rebalancing)
+    return member
+
+
+def test_a_topic_that_was_missing_when_the_group_formed_is_read_once_it_is_back(home, caplog):
+    """A broker that is starting knows no topics yet, just as this one does not."""
+
+    def unheld():
+        return REGISTRY.get_sample_value("veriroute_unheld_shards", {"service": "ingest"})
+
+    async def join_too_early():
+        watchdog = Watchdog([Journal()], home.backend.cluster, home.settings.kafka)
+        async with AsyncExitStack() as cleanup:
+            await join(home, cleanup, asyncio.Event())
+            assert "Ignoring missing topic" in caplog.text
+            assert (await asyncio.to_thread(watchdog.is_healthy), unheld()) == (False, 2)
+            await asyncio.to_thread(home.backend.publish, [Document(doc_id="a", text="x")])
+            await until(lambda: home.view.get(TEXTS, "a"))
+            assert (await asyncio.to_thread(watchdog.is_healthy), unheld()) == (True, 0)
+
+    asyncio.run(join_too_early())
+
+
 def test_first_records_that_come_during_a_rebalance_need_no_later_one_to_be_read(home):
     documents = [Document(doc_id=doc_id, text="x") for doc_id in IDS]
     home.backend.declare()
@@ -33,21 +66,11 @@ def test_first_records_that_come_during_a_rebalance_need_no_later_one_to_be_read
         await asyncio.to_thread(home.backend.publish, documents)
         await asyncio.sleep(0.5)
 
-    async def join(cleanup, stop):
-        turns = Turns(Journal(), home.backend, home.settings)
-        member = Member(turns, home.settings.kafka, home.folder)
-        cleanup.push_async_callback(member.leave)
-        cleanup.callback(asyncio.create_task(member.take_part()).cancel)
-        cleanup.push_async_callback(asyncio.wait, [asyncio.create_task(turns.take(stop))])
-        cleanup.callback(stop.set)
-        await until(lambda: turns.held and not member.app.rebalancing)
-        return member
-
     async def rebalance():
         async with AsyncExitStack() as cleanup:
-            first = await join(cleanup, stop := asyncio.Event())
+            first = await join(home, cleanup, stop := asyncio.Event())
             first.app.on_rebalance_complete.connect(publish_before_the_flow_resumes)
-            await join(cleanup, stop)
+            await join(home, cleanup, stop)
             await until(lambda: len(list(home.view.scan(TEXTS))) == len(IDS))
 
     asyncio.run(rebalance())

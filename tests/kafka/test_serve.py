@@ -86,7 +86,19 @@ def test_a_service_with_several_topics_has_them_all_in_one_worker(home, start_to
     )
     eventually(lambda: home.backend.lag("assigner", ["doubts", "verdicts.ann"]) == 0)
     assert home.view.get(HEARD, "a") == ["True"]
+    eventually(lambda: all(worker.beat.exists() for worker in workers), "the standby's health")
     assert [worker.stop() for worker in workers] == [0, 0]
+
+
+def test_a_worker_whose_shards_nobody_holds_is_unhealthy_and_then_exits(
+    open_home, kafka_settings, start_toys
+):
+    worker = start_toys(
+        open_home(kafka_settings({"session_timeout": 1, "timeout": 5})), "Unassigned"
+    )
+    assert worker.wait() == 1
+    assert "no worker of ingest has held the shards [0, 1]" in worker.output
+    assert not worker.beat.exists()
 
 
 def test_an_error_exits_with_1_and_keeps_the_message(home, start_toys):

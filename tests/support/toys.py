@@ -95,6 +95,15 @@ class Desk(Service):
                 turn.state.put(HEARD, message.task, [*heard, str(said)])
 
 
+class Unassigned(Journal):
+    """Faust gives its group no partitions, whatever the brokers say."""
+
+    def __init__(self):
+        from faust.assignor import PartitionAssignor
+
+        PartitionAssignor._get_copartitioned_groups = lambda *_: {}
+
+
 def task_named(name):
     blank = ("title", "category", "attribute", "description", "before", "marked", "after")
     numbers = {"start": None, "end": None, "context_start": 0, "expires_at": 0.0}

@@ -6,7 +6,7 @@ the whole deployment, and `runtime.collector` reads it from committed state.
 
 from typing import Literal, NamedTuple
 
-from prometheus_client import Counter, Histogram
+from prometheus_client import Counter, Gauge, Histogram
 
 _WORK = (0.001, 0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
 _WAIT = (0.5, 1, 2.5, 5, 10, 15, 30, 60, 300, 900, 3600, 4 * 3600, 86400, 7 * 86400)
@@ -16,6 +16,9 @@ MESSAGES_OUT = Counter("veriroute_messages_out", "Messages that a service sent."
 DEAD_LETTERS = Counter("veriroute_dead_letters", "Records and messages refused.", ["service"])
 TURN_SECONDS = Histogram(
     "veriroute_turn_seconds", "Time to handle and commit a batch.", ["service"], buckets=_WORK
+)
+UNHELD_SHARDS = Gauge(
+    "veriroute_unheld_shards", "A service's shards that no worker holds, on Kafka.", ["service"]
 )
 SOLVE_SECONDS = Histogram(
     "veriroute_solve_seconds", "Time to solve a window's assignment.", buckets=_WORK

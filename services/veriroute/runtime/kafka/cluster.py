@@ -173,6 +173,23 @@ class Cluster:
         found = self.ask(lambda admin: admin.list_group_offsets({group: list(named)}))[group]
         return {named[name]: entry.offset for name, entry in found.items()}
 
+    def assigned(self, service: str) -> set[Partition]:
+        """The partitions that members of the service's consumer group hold. None in a rebalance."""
+        prefix = self._settings.prefix
+
+        def describe(admin: KafkaAdminClient) -> Any:
+            (group,) = admin.describe_groups([prefix + service]).values()
+            if NotCoordinatorError.__name__ in (group["error"] or ""):  # reported, and not raised
+                raise NotCoordinatorError(prefix + service)
+            return [member["member_assignment"] for member in group["members"]]
+
+        return {
+            (entry["topic"].removeprefix(prefix), number)
+            for assignment in filter(None, self.ask(describe))
+            for entry in assignment["assigned_partitions"]
+            for number in entry["partitions"]
+        }
+
     def trim(self, positions: dict[Partition, int]) -> None:
         """Delete the records before these positions that are older than the retention."""
         cutoff = max(0, int((time.time() - self._settings.retention) * 1000))

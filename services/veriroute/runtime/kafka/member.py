@@ -61,6 +61,9 @@ class Member:
             stream_buffer_maxsize=_BUFFERED_RECORDS,
             stream_wait_empty=False,
             stream_recovery_delay=0,
+            # A group that forms while a broker restarts may see no topics, and so gets no
+            # partitions until its leader next asks for metadata: by default, after five minutes.
+            consumer_metadata_max_age_ms=int(settings.session_timeout * 1000 / 3),
             consumer_auto_offset_reset="earliest",
             key_serializer="raw",
             value_serializer="raw",

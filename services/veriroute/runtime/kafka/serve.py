@@ -6,8 +6,9 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from functools import partial
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import structlog
 
@@ -15,9 +16,9 @@ from veriroute.errors import VerirouteError
 from veriroute.runtime.home import Home
 from veriroute.runtime.kafka.backend import KafkaBackend
 from veriroute.runtime.kafka.client_logs import relay_client_logs
-from veriroute.runtime.kafka.cluster import Cluster
 from veriroute.runtime.kafka.member import Member
 from veriroute.runtime.kafka.turns import Turns
+from veriroute.runtime.kafka.watchdog import Watchdog
 from veriroute.service import Service
 
 _GRACE_SECONDS = 4.0  # twice over, this fits in the ten seconds that Docker allows
@@ -29,7 +30,8 @@ def serve(services: Service | Sequence[Service], home: Home, on_beat: Callable[[
     """Blocks. Returns on SIGTERM or SIGINT, and raises whatever stopped a service.
 
     If a turn or the consumer group cannot be left in time, it ends the process, with 0 or 1.
-    `on_beat` is called about once a second while the brokers answer, even during a long turn.
+    `on_beat` is called about once a second while the brokers answer and every shard of these
+    services has a worker, even during a long turn.
     """
     backend = home.backend
     if not isinstance(backend, KafkaBackend):
@@ -47,15 +49,18 @@ async def _run(
     stop, loop = asyncio.Event(), asyncio.get_running_loop()
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, stop.set)
+    settings, scratch = home.settings.kafka, home.folder / "faust"
+    watchdog = Watchdog([turns.service for turns in services], backend.cluster, settings)
+    stalled: Future[None] = Future()
     # Through the loop, so that a stuck one is unhealthy. A daemon, since silent brokers block it.
     beat = partial(loop.call_soon_threadsafe, on_beat)
-    threading.Thread(target=_keep_beating, args=(backend.cluster, beat, stop), daemon=True).start()
-    settings, scratch = home.settings.kafka, home.folder / "faust"
+    threading.Thread(target=_watch, args=(watchdog, beat, stop, stalled), daemon=True).start()
     members = [Member(turns, settings, scratch) for turns in services if turns.service.topics]
     log.info("serving", services=[turns.service.name for turns in services])
     taking = [asyncio.create_task(turns.take(stop)) for turns in services]
     beside = (stop.wait(), *map(Member.take_part, members))
-    tasks = [*taking, *map(asyncio.create_task, beside)]
+    tasks: list[asyncio.Future[Any]] = [*taking, *map(asyncio.create_task, beside)]
+    tasks.append(asyncio.wrap_future(stalled))
     done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
     failure = next(filter(None, [task.exception() for task in done]), None)
     stop.set()
@@ -74,15 +79,17 @@ async def _run(
         raise failure
 
 
-def _keep_beating(cluster: Cluster, beat: Callable[[], object], stop: asyncio.Event) -> None:
-    while not stop.is_set():
-        try:
-            cluster.brokers()
-            beat()
-        except (VerirouteError, RuntimeError) as error:  # the second, once the client is closed
-            if not stop.is_set():
-                log.warning("the brokers do not answer", cause=str(error))
-        time.sleep(1)
+def _watch(
+    watchdog: Watchdog, beat: Callable[[], object], stop: asyncio.Event, stalled: Future[None]
+) -> None:
+    try:
+        while not stop.is_set():
+            if watchdog.is_healthy():
+                beat()
+            time.sleep(1)
+    except Exception as error:
+        if not stop.is_set():  # after that, the loop and the client are closed under it
+            stalled.set_exception(error)
 
 
 def _exit_at_once(failure: BaseException | None) -> NoReturn:

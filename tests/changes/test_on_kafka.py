@@ -18,6 +18,7 @@ from tests.ingest.folders import append, doc
 from tests.support.processes import eventually
 from veriroute.messages.records import Deletion, Restoration
 from veriroute.runtime.kafka import database
+from veriroute.service.state import STATE_FORMAT
 from veriroute.settings import Settings
 
 MARKER = "Xq7Zebulon9Kw"
@@ -52,7 +53,7 @@ def test_a_crash_between_the_two_markers_of_the_upgrade_is_made_good(own_redis, 
     database.Database(settings, blobs).close()
     blobs.write("deployment.json", before)  # as if only Redis had been written
     database.Database(settings, blobs).close()
-    assert json.loads(blobs.read("deployment.json"))["state_format"] == 2
+    assert json.loads(blobs.read("deployment.json"))["state_format"] == STATE_FORMAT
 
 
 def topics_holding(home):

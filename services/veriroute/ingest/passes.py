@@ -63,7 +63,7 @@ class Planner:
         at_once = is_first or current.open or turn.draining
         cursors = dict(turn.state.scan(CURSORS))
         self._look(turn)
-        gone = {name: cursor for name, cursor in cursors.items() if self._is_gone(name, cursor)}
+        gone = {name: cursor for name, cursor in cursors.items() if name not in self.sources}
         lost = [cursor for cursor in gone.values() if not self._outlasts(cursor)]
         if self._awaits(bool(lost), turn.now) and not at_once:
             return False
@@ -80,7 +80,7 @@ class Planner:
         files = []
         # Documents are measured last, so that no row is read ahead of its document.
         for name in reversed(self.sources):
-            known = None if name in gone else cursors.get(name)
+            known = cursors.get(name)
             with suppress(FileNotFoundError):
                 blank, watch = self._blank(name, number, restorations), self.watch(name, turn)
                 cursor = _advance(known or blank, blank, watch, at_once)
@@ -115,19 +115,9 @@ class Planner:
             except FileNotFoundError:
                 del self.sources[name], self._watches[name]
 
-    def _is_gone(self, name: str, cursor: Cursor) -> bool:
-        if name not in self.sources:
-            return True
-        # In state format 1, a home could hold another folder's file of the same name.
-        elsewhere = not cursor.reading and cursor.path != os.fsencode(self.sources[name].path)
-        return elsewhere and not self._watches[name].starts_as(cursor)
-
     def _outlasts(self, cursor: Cursor) -> bool:
-        """Whether its rows stay once it is gone. State format 1 has no `reading`."""
-        if cursor.reading:
-            return cursor.kept or self._settings.ingest.spool
-        source = self.sources.get(cursor.relative)
-        return source is None or os.fsencode(source.path) != cursor.path
+        """Whether its rows stay once it is gone."""
+        return cursor.kept or self._settings.ingest.spool
 
     def _awaits(self, missing: bool, now: float) -> bool:
         """An editor or a copy may remove a file just before it writes it again."""
@@ -175,7 +165,5 @@ def _advance(cursor: Cursor, blank: Cursor, watch: Watch, at_once: bool) -> Curs
     if not (continues or at_once or watch.rested):
         return cursor
     if not continues or cursor.reading != blank.reading:
-        upgrading = not cursor.reading and watch.starts_as(cursor)
-        known_lines = cursor.position.line if upgrading and cursor.position else 0
-        cursor = replace(blank, known_lines=known_lines, done=False)
+        cursor = replace(blank, done=False)
     return cursor if watch.size == cursor.size else watch.extend(cursor, at_once)

@@ -1,7 +1,6 @@
 """Keeps the profile in step with the documents. One shard infers it, and the rest adopt it."""
 
 from collections.abc import Iterator
-from itertools import islice
 
 import msgspec
 
@@ -27,15 +26,11 @@ from veriroute.storage.blobs import Texts
 # A stream is looked at again once it has changed by this share, or after this long.
 _CHANGED_SHARE = 0.25
 _LONGEST_SECONDS = 20.0
-_PAGE = 2000
 
 
-def refresh_profile(shard: IngestShard, texts: Texts, settings: Settings, basis: str) -> bool:
-    """Whether the profile is fit for use. `basis` stands for all else that shapes a snapshot."""
+def refresh_profile(shard: IngestShard, texts: Texts, settings: Settings, basis: str) -> None:
+    """`basis` stands for all else that shapes a snapshot."""
     turn, stored = shard.turn, shard.profile
-    if stored.ranked_after is not None:
-        _rank_page(shard, stored)
-        return False
     shards = turn.view.each(PROGRESS, ALL)
     if len(shards) > 1:
         _adopt_newer(shard, stored, basis)
@@ -46,7 +41,7 @@ def refresh_profile(shard: IngestShard, texts: Texts, settings: Settings, basis:
         or turn.now >= stored.inferred_at + _LONGEST_SECONDS
     )
     if basis == stored.basis and (edits == stored.edits or not pressing):
-        return True
+        return
     sample, labelled = (
         list(sample_of(_snapshots(ranking, shard, texts, settings)))
         for ranking in (SAMPLE, LABELLED_SAMPLE)
@@ -58,7 +53,6 @@ def refresh_profile(shard: IngestShard, texts: Texts, settings: Settings, basis:
     stored.digest = digest(msgspec.json.encode(stored.profile).decode())
     stored.basis, stored.edits, stored.inferred_at = basis, edits, turn.now
     turn.state.put(PROFILE, ALL, stored)
-    return True
 
 
 def _adopt_newer(shard: IngestShard, stored: StoredProfile, basis: str) -> None:
@@ -77,13 +71,3 @@ def _snapshots(
         entry = view.get(DOCUMENTS, doc_id)
         if entry and entry.revision and (text := texts.read(entry.revision)) is not None:
             yield SnapshotBuilder(doc_id, entry, settings).snapshot(text, shard.silent(entry))
-
-
-def _rank_page(shard: IngestShard, stored: StoredProfile) -> None:
-    """State format 1 has documents that are in no sample yet."""
-    page = list(islice(shard.turn.state.scan(DOCUMENTS, stored.ranked_after or ""), _PAGE))
-    for doc_id, entry in page:
-        shard.rank_for_samples(doc_id, entry)
-    stored.ranked_after = page[-1][0] if len(page) == _PAGE else None
-    shard.progress.edits += 1
-    shard.turn.state.put(PROFILE, ALL, stored)

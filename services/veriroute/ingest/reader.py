@@ -67,7 +67,7 @@ class FolderReader(Service):
         # With a document's records together, ingest rewrites its entry once for the chunk.
         for record in sorted(chunk.records, key=lambda record: record.doc_id):
             if origin := record.origin:
-                origin.kept, origin.again = cursor.kept, (origin.line or 1) <= cursor.known_lines
+                origin.kept = cursor.kept
             turn.outgoing += _without_content(record) if record.doc_id in erased else [record]
         turn.outgoing += [letter for letter in chunk.problems if letter.doc_id not in erased]
         current.finishing |= chunk.finished | (chunk.systems if name in current.whole else set())

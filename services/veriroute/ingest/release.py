@@ -39,10 +39,8 @@ class Releaser:
         self._settings, self._texts, self._downstream = settings, texts, downstream
         self.configuration = _configuration(settings)
 
-    def is_behind(self, doc_id: str, entry: StoredDocument, shard: IngestShard, model: int) -> bool:
+    def is_behind(self, entry: StoredDocument, shard: IngestShard, model: int) -> bool:
         """Whether an unchanged document has to be released again."""
-        if entry.deleted:  # in state format 1, a deletion did not reach everything
-            return not shard.turn.state.get(ERASED, doc_id)
         return bool(entry.revision) and entry.basis != self._basis(entry, shard, model)
 
     def release(self, doc_id: str, entry: StoredDocument, shard: IngestShard, model: int) -> None:

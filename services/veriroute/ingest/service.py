@@ -90,7 +90,8 @@ class Ingest(Service):
         shard = IngestShard(turn)
         if shard.progress.retract_after is not None:
             self._retract(shard)
-        elif refresh_profile(shard, self._texts, self._settings, self._outlook(shard)):
+        else:
+            refresh_profile(shard, self._texts, self._settings, self._outlook(shard))
             live = self._models.live()
             model = self._cards[live].fusion_of(live)  # the resolver takes up refreshed rates
             if not self._release_due(shard, model):
@@ -108,7 +109,6 @@ class Ingest(Service):
                     systems.newcomer_at = turn.now
         except BadRowError as error:
             letter = _letter(record, f"document {quoted(record.doc_id)}: {error}")
-            letter.doc_id = record.doc_id[:MAX_ID_CHARACTERS]
             if origin is None and len(payload := encode(record)) <= MAX_SNAPSHOT_BYTES:
                 letter.payload = payload
             turn.send(letter)
@@ -210,7 +210,7 @@ class Ingest(Service):
 
         def revisit(doc_id: str, entry: StoredDocument) -> None:
             if entry.due is None:
-                affected = self._releaser.is_behind(doc_id, entry, shard, model)
+                affected = self._releaser.is_behind(entry, shard, model)
             else:
                 affected = bool(systems.ended) and is_complete(entry, shard, self._settings)
             if affected:
@@ -233,7 +233,8 @@ class Ingest(Service):
 
 def _letter(record: Record, cause: str) -> DeadLetter:
     source, line = (record.origin.file, record.origin.line) if record.origin else (RECORDS, None)
-    return DeadLetter(service=Ingest.name, source=source, line=line, cause=cause)
+    doc_id = record.doc_id[:MAX_ID_CHARACTERS]
+    return DeadLetter(service=Ingest.name, source=source, line=line, cause=cause, doc_id=doc_id)
 
 
 def _is_latest(origin: Origin, turn: Turn) -> bool:

@@ -65,10 +65,9 @@ class IngestShard:
 
     @cached_property
     def profile(self) -> StoredProfile:
-        stored = self.turn.state.get(PROFILE, ALL)
-        return stored or StoredProfile(ranked_after="" if self.progress.released else None)
+        return self.turn.state.get(PROFILE, ALL) or StoredProfile()
 
-    def rank_for_samples(self, doc_id: str, entry: StoredDocument) -> None:
+    def _rank_for_samples(self, doc_id: str, entry: StoredDocument) -> None:
         order = None if entry.revision is None else sample_order(doc_id)
         self.turn.state.rank(SAMPLE, doc_id, order)
         self.turn.state.rank(LABELLED_SAMPLE, doc_id, order if entry.gold else None)
@@ -84,7 +83,7 @@ class IngestShard:
         if after.due != before.due:
             self.turn.state.rank(DUE, doc_id, after.due)
         if (after.live, after.labelled) != (before.live, before.labelled):
-            self.rank_for_samples(doc_id, entry)
+            self._rank_for_samples(doc_id, entry)
         progress.edits += entry.due is not None
         progress.documents += after.live - before.live
         progress.released += after.released - before.released

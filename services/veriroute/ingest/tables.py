@@ -47,14 +47,13 @@ class Systems(Part):
 
 
 class StoredProfile(Part):
-    """The profile, and what it was inferred from. `ranked_after` is set until the samples exist."""
+    """The profile, and what it was inferred from."""
 
     profile: Profile = field(default_factory=Profile)
     digest: str = ""
     basis: str = ""
     edits: int = 0
     inferred_at: float = 0.0
-    ranked_after: str | None = None
 
 
 DOCUMENTS = Table("ingest", "documents", StoredDocument)

@@ -25,7 +25,6 @@ class Cursor(Part):
 
     A file that is `broken` cannot be continued, so any growth has it read again. So does a change
     to `reading`, a digest of all else that its records depend on. A spool's rows are `kept`.
-    Its first `known_lines` had been read into state format 1.
     """
 
     path: bytes
@@ -33,7 +32,6 @@ class Cursor(Part):
     delivery: int
     reading: str = ""
     kept: bool = False
-    known_lines: int = 0
     size: int = 0
     checksum: int = 0
     position: Position | None = None

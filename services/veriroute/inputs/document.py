@@ -36,7 +36,7 @@ class Statement(Part):
     """What one reading of a file says of the document or, without a `file`, what was posted.
 
     One that is `kept` outlasts its file, until a later file speaks in its place. `at` is when it
-    came, or 0 if that is not known.
+    came.
     """
 
     file: str = ""
@@ -67,8 +67,6 @@ class Version(Statement):
     implied: bool = False
 
     def replaces(self, other: "Version") -> bool:
-        if not other.at and other.revision == self.revision:
-            return True
         if other.kept and other.delivery < self.delivery:
             return other.implied or not self.implied
         return other.file == self.file
@@ -124,14 +122,6 @@ class StoredDocument(Part):
     """A digest of that snapshot."""
     extractions: int = 0
 
-    def __post_init__(self) -> None:
-        if not self.versions and (self.revision or self.deleted):
-            # State format 1 did not say where a document came from.
-            self.versions = [
-                Version(kept=True, revision=self.revision, category=self.category, title=self.title)
-            ]
-            self.erased = self.deleted
-
     def apply(self, record: Record, now: float) -> bool:
         """Whether anything changed. The caller stores the text of a new revision."""
         origin = record.origin or _POSTED
@@ -172,7 +162,7 @@ class StoredDocument(Part):
             rivals = self.gold if isinstance(record, Gold) else self.collected
         elif isinstance(record, Deletion):
             rivals = list(self.statements())
-        return self.deleted or any(not 0 < rival.at < time for rival in rivals)
+        return self.deleted or any(rival.at >= time for rival in rivals)
 
     def drop(self, unwanted: Callable[[Statement], bool]) -> bool:
         """Whether there was any such statement."""
@@ -262,14 +252,7 @@ class StoredDocument(Part):
         return self._extend(self._share(shares, origin, at), pack)
 
     def _collect(self, record: Collected, origin: Origin, at: float) -> bool:
-        known = record.task and any(share.task == record.task for share in self.collected)
-        verdicts = record.verdicts
-        if record.task and not known and all(verdict.verdict is None for verdict in verdicts):
-            # State format 1 kept corrections apart from their tasks.
-            verdicts = [msgspec.structs.replace(verdict, candidate=None) for verdict in verdicts]
-            share = self._share(self.collected, origin, at)
-        else:
-            share = self._share(self.collected, origin, at, record.task)
+        verdicts, share = record.verdicts, self._share(self.collected, origin, at, record.task)
         if share.task and (undone := {v.value for v in verdicts if v.verdict is None}):
             share.packs = [p for p in share.packs if unpack_verdicts(p)[0].value not in undone]
             return True
@@ -307,9 +290,6 @@ def in_force(shares: list[FileRows]) -> list[FileRows]:
 def _with_text(texts: list[Version], new: Version, origin: Origin) -> list[Version]:
     if new.implied and any(_same_reading(old, origin) and not old.implied for old in texts):
         return texts
-    for old in texts:
-        if origin.again and not old.file:
-            old.kept = False  # it had replaced this row, so unless a file has it, it was posted
     return [old for old in texts if not new.replaces(old)] + [new]
 
 

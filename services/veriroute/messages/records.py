@@ -13,15 +13,13 @@ ABSENT = "absent"
 class Origin(Part, kw_only=True):
     """The file that a record came from. `delivery` rises when a file appears or is rewritten.
 
-    The rows of a spool are `kept` when their file goes. A row that is read `again` was last read
-    into state format 1.
+    The rows of a spool are `kept` when their file goes.
     """
 
     file: str
     delivery: int
     line: int | None = None
     kept: bool = False
-    again: bool = False
 
 
 class Record(DocumentMessage, kw_only=True):

@@ -1,6 +1,7 @@
 """What a runtime provides. Both implementations pass one contract suite."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -41,6 +42,12 @@ class FencedError(Exception):
 class Backend(Stores, Protocol):
     """Safe to share between threads."""
 
+    def oldest_format(self) -> int:
+        """The oldest state format that a row or an unread message may have."""
+
+    def migration(self) -> AbstractContextManager[None]:
+        """Earlier releases are shut out from its start. If it ends well, nothing older is left."""
+
     def checkpoint(self, owner: str, shard: int) -> Checkpoint: ...
 
     def commit(
@@ -61,6 +68,9 @@ class Backend(Stores, Protocol):
 
     def history(self, topic: str) -> Iterator[Incoming]:
         """What a topic still holds, up to its present end, without consuming it."""
+
+    def waiting(self, topic: str, shard: int, start: int) -> Iterator[Incoming]:
+        """One shard's part of it from the offset `start`, with any repeats of an outbox."""
 
     def lag(self, owner: str, topics: Sequence[str]) -> int:
         """The messages on these topics that the service has yet to commit."""

@@ -1,6 +1,5 @@
 """Keeps the dead letters in state, where a deletion can reach them, as it cannot in a topic."""
 
-import ast
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -23,7 +22,6 @@ OUTBOX = "outbox"  # the `service` of a letter about a message that was too larg
 _PAGE = 2000
 # Matched in the bytes, since what was refused may be no valid message.
 _IN_PAYLOAD = re.compile(rb'"doc_id"\s*:\s*("(?:[^"\\]|\\.){0,3072}"|[0-9]{1,512})')
-_IN_CAUSE = re.compile(r"""document ('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")""")
 
 
 class Letter(NamedTuple):
@@ -112,9 +110,6 @@ def _subjects(letter: DeadLetter) -> list[str]:
     for written in _IN_PAYLOAD.findall(letter.payload or b""):
         with suppress(msgspec.DecodeError, UnicodeDecodeError):
             found.add(str(msgspec.json.decode(written)))
-    if letter.doc_id is None and (match := _IN_CAUSE.search(letter.cause)):  # state format 1
-        with suppress(SyntaxError, ValueError):
-            found.add(ast.literal_eval(match[1]))
     return sorted(filter(None, found))
 
 

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cached_property
 from pathlib import Path
 from types import TracebackType
@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING, Any, Self
 from filelock import FileLock, Timeout
 
 from veriroute.errors import VerirouteError
+from veriroute.migrations.registers import register_trusted
 from veriroute.runtime.backend import Backend
 from veriroute.runtime.sqlite import SqliteBackend
 from veriroute.runtime.trust import once_trusted, register_trust
-from veriroute.service.state import View
+from veriroute.service.state import STATE_FORMAT, View
 from veriroute.settings import Settings, settings_from
 from veriroute.storage.blobs import BLOB_FORMAT, Blobs, Texts
 from veriroute.storage.models import Models
@@ -42,10 +43,9 @@ class Home:
         self.blobs = Blobs(settings.blobs or str(folder.absolute() / "blobs"))
         self.texts = Texts(self.blobs)
         self.models = Models(self.blobs)
-        registered = once_trusted(self.blobs)
-        if registered is None and (saved := _saved_values(folder)):
-            registered = {n for n, agent in saved.get("agents", {}).items() if agent.get("trusted")}
-        self.trusted_before = registered or set()
+        register_trusted(self.blobs, _saved_values(folder))
+        self.trusted_before = once_trusted(self.blobs)
+        self._lock = FileLock(folder / "run.lock", blocking=False, thread_local=False)
         former = sorted(self.trusted_before.union(settings.former_agents) - settings.agents.keys())
         if former != settings.former_agents:
             settings = settings.model_copy(update={"former_agents": former})
@@ -53,11 +53,33 @@ class Home:
 
     @cached_property
     def backend(self) -> Backend:
+        """An older home is migrated before anything else can read it."""
+        backend = self._connect()
+        try:
+            if (found := backend.oldest_format()) < STATE_FORMAT:
+                self._migrate(backend, found)
+        except BaseException:
+            backend.close()
+            raise
+        return backend
+
+    def _connect(self) -> Backend:
         if self.settings.runtime == "embedded":
             return SqliteBackend(self.folder / "state.sqlite")
         from veriroute.runtime.kafka.backend import KafkaBackend
 
         return KafkaBackend(self.settings, self.blobs)
+
+    def _migrate(self, backend: Backend, found: int) -> None:
+        from veriroute.migrations.steps import steps_from
+        from veriroute.runtime.migrating import Migrator
+        from veriroute.telemetry.progress import stderr
+
+        # An embedded run of the earlier release would not notice, and go on writing old rows.
+        alone = self.exclusive() if self.settings.runtime == "embedded" else nullcontext()
+        with alone, backend.migration():
+            stderr.print(f"Migrating {self.folder} from state format {found} to {STATE_FORMAT}")
+            Migrator(backend, self.settings, self.texts).run(steps_from(found))
 
     @property
     def view(self) -> View:
@@ -80,9 +102,8 @@ class Home:
     @contextmanager
     def exclusive(self) -> Iterator[None]:
         """Held by the one process that may run or fit. The system frees it if that process dies."""
-        lock = FileLock(self.folder / "run.lock", blocking=False)
         try:
-            lock.acquire()
+            self._lock.acquire()
         except Timeout:
             raise HomeInUseError(
                 f"{self.folder} is in use by another `veriroute run` or `fit`; "
@@ -91,7 +112,7 @@ class Home:
         try:
             yield
         finally:
-            lock.release()
+            self._lock.release()
 
     def close(self) -> None:
         for opened in ("index", "backend"):

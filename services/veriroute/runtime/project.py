@@ -1,7 +1,6 @@
 """A home belongs to one data folder. It follows that folder when it moves, and refuses another."""
 
 import json
-import os
 from collections import defaultdict
 from pathlib import Path
 
@@ -14,8 +13,10 @@ from veriroute.inputs.formats.lines import printable
 from veriroute.inputs.layout import Source, sources_in
 from veriroute.inputs.packing import unpack_rows
 from veriroute.messages.identity import digest, revision_of
-from veriroute.messages.records import Document, Report
+from veriroute.messages.records import RECORDS, Document, Report
+from veriroute.migrations.folder import steps_for
 from veriroute.runtime.home import Home
+from veriroute.runtime.migrating import Migrator
 
 _PROJECT = "project.json"
 
@@ -23,25 +24,20 @@ _PROJECT = "project.json"
 def bind_project(home: Home, data: Path, *, moved: bool = False) -> None:
     """Raises unless `data` is this home's folder. `moved` is the user's word that it is."""
     name = home.settings.ingest.project or printable(str(data.resolve()))
-    stored = home.blobs.read(_PROJECT)
-    if stored and json.loads(stored)["folder"] == name:
-        return
     cursors = [cursor for _, cursor in home.view.scan(CURSORS)]
-    # State format 1 knew only the paths of the files.
-    known = [json.loads(stored)["folder"]] if stored else sorted(set(map(_folder_of, cursors)))
+    stored = home.blobs.read(_PROJECT)
+    known = json.loads(stored)["folder"] if stored else name
     is_new = not cursors and not any(shard.documents for shard in home.view.each(PROGRESS, ALL))
-    in_place = not stored and (not known or printable(str(data.resolve())) in known)
-    if not (moved or is_new or in_place or _resembles(home, sources_in(data), cursors)):
+    if not (known == name or moved or is_new or _resembles(home, sources_in(data), cursors)):
         raise VerirouteError(
-            f"{home.folder} belongs to the project in {known[0]}, and {name} holds other data. "
+            f"{home.folder} belongs to the project in {known}, and {name} holds other data. "
             "Give this project its own --home (under Compose, `docker compose -p NAME up`). "
             "If it is the same project, pass --moved to `run` or `ingest` once."
         )
-    home.blobs.write(_PROJECT, json.dumps({"format": 1, "folder": name}).encode())
-
-
-def _folder_of(cursor: Cursor) -> str:
-    return printable(str(Path(os.fsdecode(cursor.path)).parents[cursor.relative.count("/")]))
+    if not stored or known != name:
+        home.blobs.write(_PROJECT, json.dumps({"format": 1, "folder": name}).encode())
+    migrator = Migrator(home.backend, home.settings, home.texts)
+    migrator.run(steps_for(data, home.view, home.settings, migrator.unread("ingest", RECORDS)))
 
 
 def _resembles(home: Home, sources: list[Source], cursors: list[Cursor]) -> bool:

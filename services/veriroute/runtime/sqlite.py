@@ -51,7 +51,7 @@ class SqliteBackend:
             self._db.execute("PRAGMA synchronous = FULL")
             self._db.execute("PRAGMA secure_delete = ON")
             (found,) = self._db.execute("PRAGMA user_version").fetchone()
-            if found < STATE_FORMAT:
+            if not found:
                 self._db.executescript(_SCHEMA)
         if found > STATE_FORMAT:
             self.close()
@@ -83,6 +83,21 @@ class SqliteBackend:
     def query(self, sql: str, *parameters: object) -> list[Any]:
         with self._guard():
             return self._db.execute(sql, parameters).fetchall()
+
+    def oldest_format(self) -> int:
+        formats = self.query(
+            "SELECT user_version FROM pragma_user_version "
+            "UNION SELECT CAST(key AS INTEGER) FROM rows WHERE name = 'migrating-from'"
+        )
+        return int(min(formats)[0])
+
+    @contextmanager
+    def migration(self) -> Iterator[None]:
+        with self._transaction() as db:
+            db.execute("REPLACE INTO rows VALUES ('migrating-from', ?, '')", [self.oldest_format()])
+            db.execute(f"PRAGMA user_version = {STATE_FORMAT}")
+        yield
+        self.query("DELETE FROM rows WHERE name = 'migrating-from'")
 
     def shards(self, owner: str) -> int:
         return 1
@@ -164,8 +179,11 @@ class SqliteBackend:
         return batch
 
     def history(self, topic: str) -> Iterator[Incoming]:
+        return self.waiting(topic, 0, 1)
+
+    def waiting(self, topic: str, shard: int, start: int) -> Iterator[Incoming]:
         ((end,),) = self.query("SELECT coalesce(max(offset), 0) FROM messages")
-        after = 0
+        after = start - 1
         while after < end and (page := self.fetch([topic], 500, after)):
             yield from (incoming for incoming in page if incoming.offset <= end)
             after = page[-1].offset

@@ -19,10 +19,9 @@ class Withdrawal(NamedTuple):
     reversed: int
 
 
-def once_trusted(blobs: Blobs) -> set[str] | None:
-    """`None` in a home of state format 1."""
+def once_trusted(blobs: Blobs) -> set[str]:
     stored = blobs.read(_REGISTER)
-    return None if stored is None else set(json.loads(stored)["agents"])
+    return set() if stored is None else set(json.loads(stored)["agents"])
 
 
 def register_trust(blobs: Blobs, agents: Iterable[str]) -> None:

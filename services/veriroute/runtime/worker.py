@@ -59,7 +59,7 @@ class Worker:
     def consume(self, batch: Sequence[Incoming]) -> None:
         """Handle and commit the messages of `batch` that have not been committed before."""
         before = self._backend.checkpoint(self.service.name, self.shard)
-        fresh, after = _advance(before, batch)
+        fresh, after = advance(before, batch)
         if after.positions == before.positions:
             return
         started = time.perf_counter()
@@ -91,7 +91,7 @@ class Worker:
 
     def tick(self, *, draining: bool = False) -> bool:
         """Whether the service did anything."""
-        _, after = _advance(self._backend.checkpoint(self.service.name, self.shard), [])
+        _, after = advance(self._backend.checkpoint(self.service.name, self.shard), [])
         turn = self._begin(draining)
         self.service.tick(turn)
         if not (turn.outgoing or turn.state.written):
@@ -146,7 +146,7 @@ class Worker:
             log.warning("refused", count=len(letters), source=first.source, line=first.line)
 
 
-def _advance(before: Checkpoint, batch: Sequence[Incoming]) -> tuple[list[Incoming], Checkpoint]:
+def advance(before: Checkpoint, batch: Sequence[Incoming]) -> tuple[list[Incoming], Checkpoint]:
     """The batch less redeliveries and outbox repeats, and the checkpoint that follows it."""
     positions, seen, fresh = dict(before.positions), dict(before.seen), []
     for incoming in batch:

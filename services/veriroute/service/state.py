@@ -11,7 +11,7 @@ import zstandard
 
 Row = TypeVar("Row")
 
-STATE_FORMAT = 2  # rows of format 1 are read as they are, and change when they are next written
+STATE_FORMAT = 3
 _PAGE = 256
 
 

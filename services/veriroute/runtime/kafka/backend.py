@@ -1,6 +1,7 @@
 """The Kafka runtime's backend: a turn commits to Redis, and its outbox then goes to Kafka."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 from veriroute.errors import VerirouteError
 from veriroute.messages.base import Message
@@ -31,6 +32,15 @@ class KafkaBackend:
         if missing := {*topics_of(self._settings), *topics} - self._declared:
             self._database.require_topics(self.cluster.declare(sorted(missing)))
             self._declared |= missing
+
+    def oldest_format(self) -> int:
+        return self._database.oldest_format()
+
+    @contextmanager
+    def migration(self) -> Iterator[None]:
+        """Joining the deployment has already shut earlier releases out."""
+        yield
+        self._database.end_migration()
 
     def shards(self, owner: str) -> int:
         return self._settings.kafka.partitions if owner in SHARDED_SERVICES else 1
@@ -76,17 +86,20 @@ class KafkaBackend:
 
     def history(self, topic: str) -> Iterator[Incoming]:
         """One partition after another, without the repeats of an outbox."""
-        self.declare([topic])
-        partitions = self.cluster.partitions(topic)
-        starts, ends = self.cluster.starts(partitions), self.cluster.ends(partitions)
-        for partition in partitions:
+        for _, shard in self.cluster.partitions(topic):
             seen: dict[str, int] = {}
-            for *_, incoming in self.cluster.read(partition, starts[partition], ends[partition]):
+            for incoming in self.waiting(topic, shard, 0):
                 if incoming.sender is not None:
                     if incoming.sequence <= seen.get(incoming.sender, -1):
                         continue
                     seen[incoming.sender] = incoming.sequence
                 yield incoming
+
+    def waiting(self, topic: str, shard: int, start: int) -> Iterator[Incoming]:
+        self.declare([topic])
+        part = topic, shard
+        start, end = max(start, self.cluster.starts([part])[part]), self.cluster.ends([part])[part]
+        return (delivery.incoming for delivery in self.cluster.read(part, start, end))
 
     def lag(self, owner: str, topics: Sequence[str]) -> int:
         self.declare(topics)

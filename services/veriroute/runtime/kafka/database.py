@@ -41,6 +41,7 @@ class Database:
         self.url = settings.redis.url
         self.prefix = settings.kafka.prefix
         self.marker_key = f"{self.prefix}deployment"
+        self._migration_key = f"{self.prefix}migrating-from"
         self._client = _connect(settings.redis)
         try:
             self._require_durability()
@@ -97,6 +98,7 @@ class Database:
             self._marker = msgspec.json.encode(replace(marker, state_format=STATE_FORMAT))
             if client.get(self.marker_key) == copy != self._marker:
                 # Workers of the earlier release stop at their next turn, and none starts again.
+                client.set(self._migration_key, marker.state_format, nx=True)
                 client.set(self.marker_key, self._marker)
             self.require_marker(client.get(self.marker_key))
             if copy != self._marker:
@@ -108,6 +110,14 @@ class Database:
                 f"kafka.partitions is {partitions}, but the state is split {marker.partitions} "
                 "ways. Restore the setting, or start afresh with a new kafka.prefix and home"
             )
+
+    def oldest_format(self) -> int:
+        with self.session() as client:
+            return int(client.get(self._migration_key) or STATE_FORMAT)
+
+    def end_migration(self) -> None:
+        with self.session() as client:
+            client.delete(self._migration_key)
 
     def require_marker(self, stored: bytes | None) -> None:
         if stored != self._marker:

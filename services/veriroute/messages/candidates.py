@@ -45,6 +45,7 @@ class Candidate(Place, kw_only=True):
     element that it is a cell of, and `path` its place in the fused document. Rivals for one place
     share a `field`. `nulls` are the systems that said that the place has no value, and `scores`
     rank the voters' own scores from 0 to 1. One that is `barred` is not among the allowed values.
+    A `verbatim` value does not fit its type, or leaves its standard spelling open.
     """
 
     id: str
@@ -64,6 +65,7 @@ class Candidate(Place, kw_only=True):
     nulls: list[str] = []
     scores: dict[str, float] = {}
     barred: bool = False
+    verbatim: bool = False
 
     @property
     def match_key(self) -> str:

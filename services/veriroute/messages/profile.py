@@ -10,10 +10,15 @@ ValueType = Literal["text", "code", "number", "money", "quantity", "date", "time
 
 
 class Convention(Struct, kw_only=True, frozen=True, omit_defaults=True):
-    """What settles `1.234` and `03/04/2026`. `None` leaves it open."""
+    """What settles `1.234`, `03/04/2026`, the year '58, and a bare 0.5 among percentages.
+
+    `years` are the first and the last that are likely. `None` leaves a thing open.
+    """
 
     decimal: str | None = None
     day_first: bool | None = None
+    years: tuple[int, int] | None = None
+    percent: Literal["points", "fraction"] | None = None
 
 
 class AttributeProfile(Part, kw_only=True):
@@ -21,13 +26,15 @@ class AttributeProfile(Part, kw_only=True):
 
     `conventions` has the usual one under "", and those of the systems that differ. The systems in
     `ignored_by` never extract it. `labelled` is false if the gold never mentions it. The data has
-    shown that its `placeholders` stand for null.
+    shown that its `placeholders` stand for null. `unit` is the one unit or currency that most
+    documents name and none contradicts.
     """
 
     type: ValueType = "text"
     single_valued: bool = False
     conventions: dict[str, Convention] = {}
     several_currencies: bool = False
+    unit: list[str] = []
     ignored_by: list[str] = []
     labelled: bool = True
     placeholders: list[str] = []

@@ -111,7 +111,7 @@ class Candidates:
         name = value.value
         if not spanned:
             # Text is named by its words, so that a plain value's id does not depend on any type.
-            name = words(normalized) if kind == "text" else "|".join(meaning.parts)
+            name = words(normalized or value.value) if kind == "text" else "|".join(meaning.parts)
         owners = (slot.subject, slot.item or "") if slot.subject or slot.item else ()
         candidate = Candidate(
             id=candidate_id(self._doc_id, slot.attribute, name, start, end, *owners),
@@ -122,6 +122,7 @@ class Candidates:
             key="" if key == normal_form(value.value) else key,
             type=kind,
             normalized=None if normalized == value.value else normalized,
+            verbatim=normalized is None and kind not in ("text", "code"),
             kind=value.kind,
             subject=value.subject,
             item=slot.item,

@@ -1,5 +1,6 @@
 """Attribute names that differ only in letter case are one attribute."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import TypeVar
@@ -12,6 +13,11 @@ from veriroute.messages.values import Extraction
 GOLD = ""  # in place of a system's name
 
 Value = TypeVar("Value", bound=Extraction)
+
+
+def words_in(key: str) -> list[str]:
+    """The same for invoice_total, invoiceTotal and Invoice Total."""
+    return re.sub(r"(?<=[a-z\d])(?=[A-Z])|[-_]", " ", key).casefold().split()
 
 
 def authored(snapshot: Snapshot) -> Iterator[tuple[str, list[Extraction]]]:

@@ -1,4 +1,4 @@
-"""Numbers, money and quantities: a numeral, perhaps with a sign and a currency or unit."""
+"""Numbers, money and quantities. A spelling is one only if each of its words is understood."""
 
 import re
 import unicodedata
@@ -6,27 +6,61 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import NamedTuple
 
+from veriroute.core.values.currencies import Currency, currency_of, decimal_mark_in
 from veriroute.core.values.meaning import Meaning
-from veriroute.core.values.numbers import NUMERAL, plain, readings_of
+from veriroute.core.values.numbers import NUMERAL, plain, readings_of, times
 from veriroute.core.values.text import text_key
-from veriroute.core.values.units import currency_of, size_of, unit_of
+from veriroute.core.values.units import PERCENT, Unit, unit_of
+from veriroute.messages.profile import Convention
 
+_POWERS = {
+    3: "thousand thousands tsd 千",
+    4: "万 萬 만",
+    5: "lakh lakhs lac lacs",
+    6: "million millions millionen mio mn mln 百万",
+    7: "crore crores 千万",
+    8: "億 亿 억",
+    9: "billion billions bn mrd milliarden",
+    12: "trillion trillions tn 兆",
+}
+_MULTIPLIERS = {word: power for power, words in _POWERS.items() for word in words.split()}
+# Without a currency, 3M is a company, 4K a screen and 5m a length.
+_OF_MONEY = {"k": 3, "m": 6, "mm": 6, "b": 9}
+_MULTIPLIER = re.compile(
+    rf"({'|'.join(sorted(_MULTIPLIERS | _OF_MONEY, key=len, reverse=True))})(?![a-z])\.? ?",
+    re.IGNORECASE | re.ASCII,
+)
 _AMOUNT = re.compile(
-    r"(?P<bracket>\()?(?P<sign>[-+])?\s?(?P<before>[^\d\s().,+-]{1,4}\.?)??\s?(?P<inner>-)?"
-    rf"(?P<numeral>{NUMERAL})(?:[eE](?P<exponent>[-+]?\d{{1,2}}))?(?:[.,]-|(?P<last>-$))?"
-    r"[\s-]?(?P<after>[^\d\s().,+-][^\d()]{0,24}?[23]?)??\.?(?(bracket)\))"
+    rf"""
+    (?P<sign>[-+(]?)\ ?(?P<before>[^\d().,+-]{{0,8}}?(?:(?<=[^\W\d])\.)?)\ ?(?P<inner>[-(]?)
+    (?P<numeral>(?!(?<=[^\W\d])\.)(?:{NUMERAL}))(?P<exponent>(?:e|E(?=[-+]))[-+]?\d\d?)?
+    (?:[.,]--?|/[-=]|(?P<last>-(?![^\W\d])|\)))?        # 12,- and 12/- are whole amounts
+    (?P<gap>[\ -]?)(?P<after>[^\d().,+\ -][^\d()+-]*?[23]?)??\.?
+    (?:\ ?(?P<side>(?<![^\W\d])(?i:cr|dr))\.?)?(?P<closing>\)?)
+    """.replace("[ '", r"[\ '"),
+    re.VERBOSE,
 )
 _LONGEST = 80
-_MARKS = str.maketrans({"−": "-", "–": "-", "٫": ".", "٬": ","})
+_MARKS = str.maketrans({"−": "-", "–": "-", "٫": ".", "٬": ",", "▲": "-", "△": "-"})
+_RAISED_DIGIT = re.compile(r"\d[⁰¹²³⁴-⁹]")  # NFKC would turn 10² into 102
 
 
 class Amount(NamedTuple):
-    """`numbers` has a reading for each decimal mark that fits. `word` names a unit or currency."""
+    """`numbers` has a reading for each decimal mark that fits. `side` is a ledger's CR or DR.
+
+    It is `doubtful` if it may well be no amount, like (2019) or 14H.
+    """
 
     numbers: dict[str, Decimal]
     numeral: str
-    word: str
-    currency: tuple[str, ...] | None
+    currency: Currency | None
+    unit: Unit | None
+    side: str
+    doubtful: bool
+
+    @property
+    def is_bare(self) -> bool:
+        return not (self.currency or self.unit)
 
     @property
     def is_padded(self) -> bool:
@@ -34,55 +68,80 @@ class Amount(NamedTuple):
         return len(self.numeral) > 1 and self.numeral[0] == "0" and self.numeral.isdigit()
 
 
-def has_amount_shape(value: str) -> bool:
-    return bool(_shape_of(value))
-
-
-def _shape_of(value: str) -> re.Match[str] | None:
-    if len(value) > _LONGEST:
-        return None
-    return _AMOUNT.fullmatch(unicodedata.normalize("NFKC", value).translate(_MARKS).strip())
-
-
 @lru_cache(maxsize=1 << 14)
-def parse_amount(value: str) -> Amount | None:
-    match = _shape_of(value)
+def parse_amount(value: str, money: bool = False) -> Amount | None:
+    """`money` says how to read a word such as "pound" or "M"."""
+    if len(value) > _LONGEST or _RAISED_DIGIT.search(value):
+        return None
+    match = _AMOUNT.fullmatch(
+        " ".join(unicodedata.normalize("NFKC", value).translate(_MARKS).split())
+    )
     if not match or not (numbers := readings_of(match["numeral"])):
         return None
-    before, after = match["before"], (match["after"] or "").strip()
-    currency = currency_of(before or after) if before or after else None
-    if before and currency is None:
+    signs = "".join(filter(None, match.group("sign", "inner", "last", "closing")))
+    words = _words_of(match["before"], match["after"] or "", money)
+    if words is None or signs not in ("", "+", "-", "()"):
         return None
-    if before and after:  # as in "$5 USD", and not "$5 million"
-        currency = currency_of(after)
-        if currency is None:
-            return None
-    negative = match["bracket"] or "-" in (match["sign"], match["inner"], match["last"])
-    exponent = match["exponent"] or "0"
-    numbers = {
-        mark: Decimal(f"{'-' if negative else ''}{number:f}e{exponent}")
-        for mark, number in numbers.items()
-    }
-    return Amount(numbers, match["numeral"], after or before or "", currency)
+    power, currency, unit = words
+    power += int((match["exponent"] or "e0")[1:])
+    factor = Decimal(f"{'' if signs in '+' else '-'}1e{power}")
+    is_label = bool(match["last"]) and match["numeral"].isdigit() and not currency
+    letter = match["after"] if unit and len(match["after"]) == 1 and unit != PERCENT else ""
+    is_suffix = letter.isascii() and letter.isalpha() and (not match["gap"] or letter in "MGTHSD")
+    return Amount(
+        {mark: times(number, factor) for mark, number in numbers.items()},
+        match["numeral"],
+        currency,
+        unit,
+        (match["side"] or "").lower(),
+        is_label or is_suffix,
+    )
 
 
-def read_amount(value: str, kind: str, decimal: str | None) -> Meaning | None:
-    """`None` if it is no amount, or if nothing says which its decimal mark is."""
-    amount = parse_amount(value)
-    if amount is None:
+def _words_of(
+    before: str, after: str, money: bool
+) -> tuple[int, Currency | None, Unit | None] | None:
+    """The multiplier's power of ten, and the currency or unit. `None` if a word is left over."""
+    power = 0
+    if found := _MULTIPLIER.match(after):
+        word, rest = found[1].lower(), after[found.end() :]
+        if word in _MULTIPLIERS or money or before or (rest and currency_of(rest)):
+            power, after = (_MULTIPLIERS | _OF_MONEY)[word], rest
+    unit = unit_of(after) if after and not before else None
+    if unit and not (money and currency_of(after)):
+        return power, None, unit
+    named = [currency_of(word) for word in (*before.split(), after) if word]
+    currency = max(filter(None, named), key=len, default=None)
+    # $5 USD names one currency twice, and €5 USD names two.
+    if not all(one and currency and currency[: len(one)] == one for one in named):
         return None
-    numbers = set(amount.numbers.values())
-    if len(numbers) > 1 and decimal is not None:
-        numbers = {amount.numbers[decimal]}
-    elif len(numbers) > 1 and (amount.currency or kind == "money"):
-        numbers = {max(numbers, key=abs)}  # prices have thousands, and not three decimals
-    if len(numbers) > 1:
-        return None
-    digits = plain(number := numbers.pop())
-    if not amount.word:
-        return Meaning((digits,), digits)
-    if amount.currency and not (kind == "quantity" and unit_of(amount.word) is not None):
-        return Meaning((digits, *amount.currency), f"{digits} {amount.currency[-1]}")
-    if (unit := unit_of(amount.word)) is None:
-        return Meaning((digits, text_key(amount.word)), f"{digits} {amount.word}")
-    return Meaning((digits, str(unit)), f"{digits} {unit:~P}", size_of(float(number), unit))
+    return power, currency, None
+
+
+def read_amount(amount: Amount, convention: Convention) -> Meaning:
+    """Where nothing says which its decimal mark is, the digits are compared as written."""
+    numbers, mark = set(amount.numbers.values()), convention.decimal
+    if len(numbers) > 1 and mark is None and amount.currency:
+        mark = decimal_mark_in(amount.currency, "," if "," in amount.numeral else ".")
+    number = numbers.pop() if len(numbers) == 1 else amount.numbers.get(mark or "")
+    unit = amount.unit
+    if amount.is_bare and convention.percent and number is not None:
+        unit, number = PERCENT, times(number, 100 if convention.percent == "fraction" else 1)
+    digits = _as_written(amount) if number is None else plain(number)
+    parts = [f"{digits} {amount.side}".strip(), *(amount.currency or ())]
+    if unit and (unit == PERCENT or amount.doubtful):
+        parts[0] += f"|{unit.name}"  # a bare 3 is no proof of 3% or of 3m
+    elif unit:
+        parts.append(unit.name)
+    if number is None or amount.side:
+        return Meaning(tuple(parts))
+    word = unit.symbol if unit else "".join(parts[1:][-1:])
+    size = unit and f"{plain(times(number, unit.factor))} {unit.dimension}"
+    as_written = amount.doubtful or (unit and not unit.is_standard)
+    return Meaning(tuple(parts), None if as_written else f"{digits} {word}".strip(), size)
+
+
+def _as_written(amount: Amount) -> str:
+    """The numeral, with the sign and the multiplier that it was given."""
+    factor = plain(amount.numbers["."] / readings_of(amount.numeral)["."])
+    return text_key(amount.numeral) + ("" if factor == "1" else f"×{factor}")

@@ -3,16 +3,18 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+from msgspec.structs import astuple, replace
+
 from veriroute.core.values.meaning import Meaning
 from veriroute.core.values.placeholders import is_placeholder, is_printed
-from veriroute.core.values.reading import read_value
+from veriroute.core.values.reading import AMOUNTS, read_as
 from veriroute.core.values.text import read_text, text_key
 from veriroute.messages.identity import normal_form
 from veriroute.messages.profile import AttributeProfile, Convention
 from veriroute.messages.values import Extraction
 from veriroute.settings.attributes import AttributeSettings
 
-_JSON = Convention(decimal=".")
+Spelling = tuple[str, bool]  # and whether it is a JSON number, since "1.234" may be a thousand
 
 
 class Keys:
@@ -31,8 +33,8 @@ class Keys:
         text: str,
     ) -> None:
         self.profile, self._settings, self._text = profile, settings, text
-        self._meanings: dict[str, Meaning] = {}
-        self._keys: dict[str, str] = {}
+        self._meanings: dict[Spelling, Meaning] = {}
+        self._keys: dict[Spelling, str] = {}
         self._placeholders: dict[str, bool] = {}
         self._fullest: dict[str, dict[Meaning, str]] = defaultdict(dict)
         self._by_size: dict[str, str] = {}
@@ -50,26 +52,28 @@ class Keys:
 
     def fits(self, value: Extraction) -> bool:
         """Whether its whole spelling reads as the attribute's type."""
-        is_text = self.profile.type in ("text", "code")
-        return is_text or self.meaning(value) is not read_text(value.value, False)
+        kind, spelled = self.profile.type, self._settings.standard(value.value) or value.value
+        return kind in ("text", "code") or bool(read_as(spelled, kind, Convention(), True))
 
     def key(self, value: Extraction) -> str:
-        if value.value not in self._keys:
-            self._keys[value.value] = self._join(self.meaning(value))
-        return self._keys[value.value]
+        spelling = _spelling(value)
+        if spelling not in self._keys:
+            self._keys[spelling] = self._join(self.meaning(value))
+        return self._keys[spelling]
 
     def meaning(self, value: Extraction) -> Meaning:
-        if value.value not in self._meanings:
-            convention = _JSON if value.kind == "number" else self.profile.convention("")
-            self._meanings[value.value] = self._meaning(value.value, convention)
-        return self._meanings[value.value]
+        spelling = _spelling(value)
+        if spelling not in self._meanings:
+            self._meanings[spelling] = self._meaning(spelling, self.profile.convention(""))
+        return self._meanings[spelling]
 
     def is_allowed(self, value: Extraction) -> bool:
         allowed = self._settings.allowed
         if allowed is None or self._settings.standard(value.value) in allowed:
             return True
         usual = self.profile.convention("")
-        return any(self.meaning(value).narrows(self._meaning(one, usual)) for one in allowed)
+        meanings = (self._meaning((one, False), usual) for one in allowed)
+        return any(map(self.meaning(value).narrows, meanings))
 
     def fullest(self, value: Extraction) -> Meaning:
         """Its meaning, with every detail that any system gave."""
@@ -78,12 +82,15 @@ class Keys:
             return meaning
         key = self.key(value)
         fuller = (m for m, own in self._fullest.get(meaning.parts[0], {}).items() if own == key)
-        return min(fuller, default=meaning, key=lambda one: one.normalized)
+        return min(fuller, default=meaning, key=lambda one: one.normalized or "")
 
-    def normalized(self, meaning: Meaning) -> str:
+    def normalized(self, meaning: Meaning) -> str | None:
         """A currency that all documents share goes without saying."""
-        bare = self.profile.type == "money" and not self.profile.several_currencies
-        return meaning.parts[0] if bare and len(meaning.parts) > 1 else meaning.normalized
+        profile, currency = self.profile, list(meaning.parts[1:])
+        if profile.type != "money" or profile.several_currencies or not meaning.normalized:
+            return meaning.normalized
+        is_shared = not profile.unit or currency == profile.unit[: len(currency)]
+        return meaning.parts[0] if is_shared and not meaning.size else meaning.normalized
 
     def _is_placeholder(self, spelled: str) -> bool:
         form = normal_form(spelled)
@@ -95,21 +102,29 @@ class Keys:
             return self.profile.type not in ("text", "code") or not is_printed(spelled, self._text)
         return is_placeholder(spelled)
 
-    def _meaning(self, value: str, convention: Convention) -> Meaning:
-        value, kind = self._settings.standard(value) or value, self.profile.type
-        return read_value(value, kind, convention, padded=self._settings.type is not None)
+    def _meaning(self, spelling: Spelling, convention: Convention) -> Meaning:
+        """What does not fit the type is text. A JSON number is that number under any type."""
+        (value, is_number), kind = spelling, self.profile.type
+        standard, padded = self._settings.standard(value), self._settings.type is not None
+        if is_number and standard is None:
+            convention, value = replace(convention, decimal="."), value.lower()
+            kind = kind if kind in (*AMOUNTS, "boolean") else "number"
+        meaning = read_as(standard or value, kind, convention, padded)
+        return meaning or read_text(standard or value, kind == "code")._replace(normalized=standard)
 
     def _read(self, votes: Iterable[tuple[str, Extraction]]) -> None:
         """One spelling has one meaning, by the conventions of the systems that wrote it."""
-        conventions: dict[str, set[Convention]] = defaultdict(set)
+        conventions: dict[Spelling, set[Convention]] = defaultdict(set)
         for system, value in votes:
             if not self.says_none(value):
-                own = _JSON if value.kind == "number" else self.profile.convention(system)
-                conventions[value.value].add(own)
+                conventions[_spelling(value)].add(self.profile.convention(system))
         alike: dict[str, dict[tuple[str, ...], Meaning]] = defaultdict(dict)
-        for spelled in sorted(conventions):
-            meaning = self._meaning(spelled, _common(conventions[spelled]))
-            self._meanings[spelled] = alike[meaning.parts[0]][meaning.parts] = meaning
+        for spelling in sorted(conventions):
+            self._meanings[spelling] = meaning = self._meaning(
+                spelling, _common(conventions[spelling])
+            )
+            if meaning.normalized or meaning.parts not in alike[meaning.parts[0]]:
+                alike[meaning.parts[0]][meaning.parts] = meaning
         for essence, meanings in sorted(alike.items()):
             begun = {parts[:length] for parts in meanings for length in range(len(parts))}
             fullest = [meaning for parts, meaning in meanings.items() if parts not in begun]
@@ -129,14 +144,17 @@ class Keys:
         return self._by_size.get(meaning.size or "") or "|".join(meaning.parts)
 
 
+def _spelling(value: Extraction) -> Spelling:
+    return value.value, value.kind == "number"
+
+
 def _common(conventions: set[Convention]) -> Convention:
     """Whatever some of them settle and none contradicts."""
-    marks = {one.decimal for one in conventions} - {None}
-    orders = {one.day_first for one in conventions} - {None}
-    return Convention(
-        decimal=marks.pop() if len(marks) == 1 else None,
-        day_first=orders.pop() if len(orders) == 1 else None,
-    )
+    if len(conventions) == 1:
+        return next(iter(conventions))
+    choices = (set(own) - {None} for own in zip(*map(astuple, conventions), strict=True))
+    settled = (own.pop() if len(own) == 1 else None for own in choices)
+    return Convention(**dict(zip(Convention.__struct_fields__, settled, strict=True)))
 
 
 def subject_key(value: Extraction) -> str:

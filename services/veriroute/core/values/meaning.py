@@ -6,12 +6,13 @@ from typing import NamedTuple
 class Meaning(NamedTuple):
     """`parts` go from the essence to the details, as in ("5", "$", "USD").
 
-    A value with fewer parts leaves the rest open. `size` is equal for equal quantities in other
-    units, and `normalized` is the value in its standard spelling.
+    A value with fewer parts leaves the rest open. `size` is equal for one quantity in two units,
+    and for one instant in two zones. `normalized` is the standard spelling, or `None` where writing
+    one would take a guess.
     """
 
     parts: tuple[str, ...]
-    normalized: str
+    normalized: str | None = None
     size: str | None = None
 
     def narrows(self, other: "Meaning") -> bool:

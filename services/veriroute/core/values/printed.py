@@ -3,7 +3,7 @@
 import re
 from functools import cached_property
 
-from veriroute.core.values.dates import NUMERIC_DATE, parse_date
+from veriroute.core.values.dates import NUMERIC_DATE, possible_days
 from veriroute.core.values.meaning import Meaning
 from veriroute.core.values.numbers import NUMERAL, plain, readings_of
 from veriroute.core.values.reading import AMOUNTS
@@ -18,7 +18,7 @@ class Printed:
 
     def spelling_of(self, meaning: Meaning, kind: ValueType) -> str | None:
         if kind in AMOUNTS:
-            return self._numbers.get(meaning.parts[0].lstrip("-"))
+            return self._numbers.get(meaning.parts[0].lstrip("-").partition("|")[0])
         return self._dates.get(meaning.parts[0]) if kind == "date" else None
 
     @cached_property
@@ -34,6 +34,6 @@ class Printed:
     def _dates(self) -> dict[str, str]:
         found: dict[str, str] = {}
         for match in re.finditer(f"{NUMERIC_DATE}|{_WRITTEN_DATE}", self._text):
-            for day in parse_date(match[0]).values():
-                found.setdefault(day.isoformat(), match[0])
+            for day in possible_days(match[0]):
+                found.setdefault(day, match[0])
         return found

@@ -1,9 +1,12 @@
 """A value's meaning under its attribute's type."""
 
+import unicodedata
+
 from veriroute.core.values.amounts import parse_amount, read_amount
-from veriroute.core.values.dates import read_date, read_time
+from veriroute.core.values.dates import read_date
 from veriroute.core.values.meaning import Meaning
-from veriroute.core.values.text import read_text, text_key
+from veriroute.core.values.text import text_key
+from veriroute.core.values.times import read_time
 from veriroute.messages.profile import Convention, ValueType
 
 AMOUNTS = ("number", "money", "quantity")
@@ -14,16 +17,17 @@ TRUTH_WORDS = {
 _TRUTH = TRUTH_WORDS | {"1": "true", "1.0": "true", "0": "false", "0.0": "false"}
 
 
-def read_value(value: str, kind: ValueType, convention: Convention, padded: bool) -> Meaning:
-    """What does not fit the type is text. So is 007, unless numbers may be `padded`."""
-    meaning = None
+def read_as(value: str, kind: ValueType, convention: Convention, padded: bool) -> Meaning | None:
+    """`None` unless the whole spelling is of that type. 007 is no number unless `padded`."""
     if kind in AMOUNTS:
-        if (amount := parse_amount(value)) and (padded or not amount.is_padded):
-            meaning = read_amount(value, kind, convention.decimal)
-    elif kind == "date":
-        meaning = read_date(value, convention.day_first)
-    elif kind == "time":
-        meaning = read_time(value)
-    elif kind == "boolean" and (truth := _TRUTH.get(text_key(value))):
-        meaning = Meaning((truth,), truth)
-    return meaning or read_text(value, kind == "code")
+        amount = parse_amount(value, kind == "money")
+        fits = amount and (padded or not amount.is_padded)
+        return read_amount(amount, convention) if amount and fits else None
+    if kind == "time" and len(value) < 40:
+        time = read_time(" ".join(unicodedata.normalize("NFKC", value).split()))
+        return time or read_date(value, convention)
+    if kind == "date":
+        return read_date(value, convention)
+    if kind == "boolean" and (truth := _TRUTH.get(text_key(value))):
+        return Meaning((truth,), truth)
+    return None

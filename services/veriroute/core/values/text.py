@@ -7,8 +7,25 @@ from functools import lru_cache
 from veriroute.core.values.meaning import Meaning
 from veriroute.messages.identity import normal_form
 
-# Punctuation that tells values apart: 1.10 and 11.0, -5 and 5, .5 and 5, A- and A, C# and C.
-_TELLING = re.compile(r"(?<=\d)[.,/:](?=\d)|(?<!\w)[-.](?=\d)|(?<!\w\w\w)(?<=\w)-$|(?<=\w)#|%")
+_TELLING = re.compile(
+    r"""
+      (?<=\d)[.,/:](?=\d)             # 1.10 and 11.0
+    | (?<!\w)[-.](?=[$€£¥₹]?\d)       # -5 and .5
+    | (?<=\w)-(?!\w)(?<![a-z]{4}-)    # A- and HER2-, but not a word that a line break has split
+    | (?<=[a-z]{4})-$ | (?<=\()-(?=\)) | (?<=\+/)-
+    | (?<=\w)\# | (?<=\b\w)\*(?!\S)   # C# and A*
+    | (?<=\d)['’′]$                   # five feet and five inches
+    | [%‰] | !(?==)
+    """,
+    re.VERBOSE,
+)
+_ADDRESS = re.compile(
+    r"(?P<host>[^@/]+@[\w-]+(?:\.[\w-]+)+|(?:[a-z]+://|www\.)[^/]+|[\w.-]+\.(?:com|org|net|gov|edu))"
+    r"(?P<path>/.*)?",
+    re.IGNORECASE,
+)
+_MAY_HOLD_AN_ADDRESS = re.compile(r"@|://|www\.|\.(?:com|org|net|gov|edu)", re.IGNORECASE)
+_POWER = re.compile(r"(?<=\d)(?=[⁰¹²³⁴-⁹⁻])(?<![⁰¹²³⁴-⁹])")
 _DASHES = dict.fromkeys(map(ord, "−–‐‑"), "-")
 _SPACE_BESIDE_NO_DIGIT = re.compile(r"(?<!\d) | (?!\d)")
 
@@ -27,11 +44,24 @@ _UNPUNCTUATED = _Unpunctuated()
 
 def words(value: str) -> str:
     """The normal form, with a space for punctuation that tells nothing."""
-    form = normal_form(value).translate(_DASHES)
+    if _MAY_HOLD_AN_ADDRESS.search(value):
+        pieces = (_address(piece) or _words(piece) for piece in value.split())
+        return " ".join(filter(None, pieces)) or normal_form(value)
+    return _words(value) or normal_form(value)
+
+
+def _words(value: str) -> str:
+    form = normal_form(_POWER.sub("^", value)).translate(_DASHES)
     characters = list(form.translate(_UNPUNCTUATED))
     for mark in _TELLING.finditer(form):
         characters[mark.start()] = mark[0]
-    return " ".join("".join(characters).split()) or form
+    return " ".join("".join(characters).split())
+
+
+def _address(piece: str) -> str | None:
+    """In an e-mail address or a URL every mark counts, and in a URL's path every capital too."""
+    match = _ADDRESS.fullmatch(unicodedata.normalize("NFKC", piece).strip("<>()\"',;.").rstrip("/"))
+    return match and (match["host"] + re.sub("(?=[A-Z])", "^", match["path"] or "")).casefold()
 
 
 @lru_cache(maxsize=1 << 14)
@@ -44,4 +74,4 @@ def text_key(value: str) -> str:
 def read_text(value: str, code: bool = False) -> Meaning:
     """The digits of a `code`, such as an account's, may be grouped in any way."""
     key = text_key(value).replace(" ", "") if code else text_key(value)
-    return Meaning((key,), " ".join(unicodedata.normalize("NFKC", value).split()))
+    return Meaning((key,))

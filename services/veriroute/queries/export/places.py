@@ -148,7 +148,9 @@ def _distinct_cells(values: Sequence[_Value], normalized: bool) -> list[Cell]:
 
 
 def _typed(candidate: Candidate, fact: Fact, normalized: bool) -> Scalar:
-    value, kind = (fact.normalized, candidate.type) if normalized else (fact.value, candidate.kind)
+    value, kind = fact.value, str(candidate.kind)
+    if normalized and not candidate.verbatim:
+        value, kind = fact.normalized, candidate.type if kind == "string" else kind
     if kind in _NUMERIC and _JSON_NUMBER.fullmatch(value):
         return Raw(value.encode())
     if kind == "boolean" and value in ("true", "false"):

@@ -97,14 +97,14 @@ def test_an_llms_objects_are_read_flat_or_wrapped(data):
     fill(data, documents=[doc()])
     write(
         data / "extractions/flat.jsonl",
-        '{"doc_id": "d", "name": ["Ada", "", null], "ｃｉｔｙ": "Oslo", "depth": 1.10, "x": []}',
+        '{"doc_id": "d", "name": ["Ada"], "ｃｉｔｙ": "Oslo", "depth": 1.10, "x": []}',
     )
     write(data / "extractions/wrapped.jsonl", {"doc_id": "d", "n": 2, "attributes": {"end": "Bob"}})
     write(data / "extractions/nothing.jsonl", {"doc_id": "d", "name": None})
     write(data / "extractions/wide.csv", "doc_id,Name,City", "d,Ada,")
     reports = read(data).snapshots[0].reports
     assert {system: [(e.attribute, e.value) for e in own] for system, own in reports.items()} == {
-        "flat": [("name", "Ada"), ("city", "Oslo"), ("depth", "1.10"), ("x", "null")],
+        "flat": [("name", "Ada"), ("city", "Oslo"), ("depth", "1.10"), ("x", "[]")],
         "nothing": [("name", "null")],
         "wide": [("Name", "Ada"), ("City", "null")],
         "wrapped": [("end", "Bob")],

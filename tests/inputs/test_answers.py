@@ -155,7 +155,7 @@ def test_an_object_keeps_its_paths_types_and_scores(data):
         ("n", "1.10", "number", 80),
         ("ok", "true", "boolean", 80),
         ("po", "null", "null", 80),
-        (("tags", 0), "null", "null", 80),
+        (("tags", 0), "[]", "null", 80),
         (("to", "city"), "Oslo", "string", -3),
         (("items", 0, "q"), "2", "number", 80),
         (("items", 1, "q"), "2", "number", 1),

@@ -9,9 +9,8 @@ from msgspec.structs import replace
 from veriroute.api.batch import Batch
 from veriroute.api.model import live_blobs
 from veriroute.inputs.folder import Folder
-from veriroute.inputs.validation import mark
 from veriroute.messages.candidates import Snapshot
-from veriroute.messages.records import Collected, Document, Gold, Record, Report
+from veriroute.messages.records import Collected, Document, Gold, Record, Report, RowInfo
 from veriroute.messages.values import Extraction
 from veriroute.resolver.tables import CASES
 from veriroute.runtime.embedded import Embedded
@@ -44,8 +43,11 @@ def _records(folder: Folder) -> Iterator[Record]:
         for system, values in snapshot.reports.items():
             yield Report(doc_id=doc_id, system=system, extractions=_as_written(values, snapshot))
         if snapshot.gold is not None:
-            partial = [mark("partial", "lost")] if snapshot.partial_gold else []
-            yield Gold(doc_id=doc_id, values=_as_written(snapshot.gold, snapshot) + partial)
+            row = RowInfo(partial=snapshot.partial_gold)
+            yield Gold(doc_id=doc_id, values=_as_written(snapshot.gold, snapshot), row=row)
+        if snapshot.rejected:
+            row = RowInfo(decision="reject", binary=True)
+            yield Gold(doc_id=doc_id, values=_as_written(snapshot.rejected, snapshot), row=row)
         if snapshot.collected:
             yield Collected(doc_id=doc_id, verdicts=snapshot.collected)
 

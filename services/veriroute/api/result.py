@@ -16,7 +16,6 @@ from veriroute.api.allocation import collector_paused
 from veriroute.api.batch import Batch
 from veriroute.api.model import Model, model_of
 from veriroute.api.questions import Answers, best_questions, verdicts_in, with_agent
-from veriroute.messages.values import UNSTATED
 from veriroute.queries.export import By, Export, Format, format_of
 from veriroute.queries.export.places import nested_row
 from veriroute.queries.export.selection import REVIEW_BELOW, DocumentFacts, Selection
@@ -72,9 +71,7 @@ class Result:
             for snapshot in self._batch.folder.snapshots
             for one in snapshot.collected
         ]
-        rows = [
-            {name: None if cell == UNSTATED else cell for name, cell in r.items()} for r in rows
-        ]
+        rows = [{name: None if cell == "" else cell for name, cell in r.items()} for r in rows]
         return pd.DataFrame(rows, columns=_VERDICT_COLUMNS, dtype=object)
 
     def documents(self, *, normalized: bool = False) -> list[dict[str, Any]]:

@@ -1,6 +1,6 @@
 """What a producer posts. A request is taken whole or refused whole."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from typing import Annotated, TypeVar
@@ -112,6 +112,7 @@ class _Intake:
         self._caught_up = lru_cache(lambda: home.backend.lag(DOCUMENTS.owner, [RECORDS]) == 0)
 
     def messages(self, body: RecordsBody) -> Iterator[Message]:
+        declared = self._home.settings.attributes
         for index, given in enumerate(body.deletions):
             with _at(f"deletions[{index}]"):
                 self._posted[doc_id := as_id(given)] = None
@@ -132,12 +133,12 @@ class _Intake:
                 doc_id, system = as_id(report.doc_id), as_name("system", report.system)
             own = self._home.settings.systems.get(system)
             text = None if own and own.ignore_offsets else self._text(doc_id)
-            values = _checked(report, text, f"reports[{index}]")
+            values = _checked(report, text, declared, f"reports[{index}]")
             yield Report(doc_id=doc_id, system=system, extractions=values)
         for index, gold in enumerate(body.gold):
             with _at(f"gold[{index}]"):
                 doc_id = as_id(gold.doc_id)
-            values = _checked(gold, self._text(doc_id), f"gold[{index}]")
+            values = _checked(gold, self._text(doc_id), declared, f"gold[{index}]")
             yield Gold(doc_id=doc_id, values=values)
         if body.finished:
             with _at("finished"):
@@ -156,12 +157,16 @@ class _Intake:
         return None if text is None else Text(text)
 
 
-def _checked(posted: PostedReport | PostedGold, text: Text | None, place: str) -> list[Extraction]:
+def _checked(
+    posted: PostedReport | PostedGold, text: Text | None, declared: Collection[str], place: str
+) -> list[Extraction]:
     key = "extractions" if isinstance(posted, PostedReport) else "values"
     listed, found = getattr(posted, key), []
     with _at(place):
         if posted.output:
-            found = flatten_json(_as_text(posted.output), posted.own_score, posted.subject)
+            found = flatten_json(
+                _as_text(posted.output), declared, posted.own_score, posted.subject
+            )
         elif listed is UNSET:
             raise BadRowError(f"give `{key}` or `output`")
         for cell in found:

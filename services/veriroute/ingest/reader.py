@@ -9,10 +9,9 @@ import msgspec
 
 from veriroute.ingest.passes import CURSORS, PASS, Pass, Planner
 from veriroute.ingest.tables import ALL, PROGRESS, erased_ids
-from veriroute.inputs.chunks import Chunk
+from veriroute.inputs.chunks import FileReader
 from veriroute.inputs.cursors import Cursor
 from veriroute.inputs.formats.lines import check_encoding
-from veriroute.inputs.formats.rows import Rows
 from veriroute.inputs.layout import Source
 from veriroute.messages.records import Deletion, Document, Finished, Origin, Record, Restoration
 from veriroute.service import Service, Turn
@@ -30,7 +29,7 @@ class FolderReader(Service):
         self._has_looked = False
         self._erased: tuple[object, set[str]] = None, set()
         # Kept open between ticks, since a gzip file can only be entered from its start.
-        self._open: tuple[bytes, Rows] | None = None
+        self._open: tuple[bytes, FileReader] | None = None
 
     def tick(self, turn: Turn) -> None:
         current = turn.state.get(PASS, ALL) or Pass()
@@ -57,12 +56,11 @@ class FolderReader(Service):
         """Send the file's next chunk. Returns whether the turn has room for another file."""
         source = self._planner.sources[name]
         try:
-            rows = self._rows(source, cursor)
+            reader = self._reader(source, cursor)
         except FileNotFoundError:
             current.outdated = True
             return False
-        chunk = Chunk(source, cursor.delivery, self._settings, cursor.systems)
-        chunk.fill(rows)
+        chunk, rows = reader.chunk(cursor.delivery, cursor.systems), reader.rows
         erased = self._erased_ids(turn.view)
         # With a document's records together, ingest rewrites its entry once for the chunk.
         for record in sorted(chunk.records, key=lambda record: record.doc_id):
@@ -72,19 +70,19 @@ class FolderReader(Service):
         turn.outgoing += [letter for letter in chunk.problems if letter.doc_id not in erased]
         current.finishing |= chunk.finished | (chunk.systems if name in current.whole else set())
         cursor.done, cursor.broken = chunk.is_last, rows.broken
-        cursor.position = None if rows.broken else rows.position()
+        cursor.position = None if rows.broken else reader.position()
         turn.state.put(CURSORS, name, cursor)
-        self._open = _bookmark(source, cursor), rows
+        self._open = _bookmark(source, cursor), reader
         if chunk.is_last:
             self.close()
-        return chunk.is_last and len(turn.outgoing) < 1000 and rows.lines.characters < 1 << 16
+        return chunk.is_last and len(turn.outgoing) < 1000 and rows.characters < 1 << 16
 
-    def _rows(self, source: Source, cursor: Cursor) -> Rows:
+    def _reader(self, source: Source, cursor: Cursor) -> FileReader:
         if self._open is None or self._open[0] != _bookmark(source, cursor):
             self.close()
-            return Rows(source.path, self._settings.ingest.encoding, cursor.size, cursor.position)
-        rows, self._open = self._open[1], None
-        return rows
+            return FileReader(source, self._settings, cursor.size, cursor.position)
+        reader, self._open = self._open[1], None
+        return reader
 
     def _erased_ids(self, view: View) -> set[str]:
         counts = [(shard.erasures, shard.restorations) for shard in view.each(PROGRESS, ALL)]

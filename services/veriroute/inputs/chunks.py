@@ -1,11 +1,10 @@
 """Turns a file's rows into records, a bounded chunk at a time."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from dataclasses import dataclass, field
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from veriroute.inputs.fields import (
     BadRowError,
@@ -18,247 +17,217 @@ from veriroute.inputs.fields import (
 )
 from veriroute.inputs.formats.json_text import Row
 from veriroute.inputs.formats.lines import Unreadable
-from veriroute.inputs.formats.rows import Rows
 from veriroute.inputs.layout import Source
-from veriroute.inputs.preparing import id_columns, open_rows
 from veriroute.inputs.shaped_file import ShapedFile
-from veriroute.inputs.shapes.reading import ShapeReader, plain_value
+from veriroute.inputs.shapes.reading import plain_value
 from veriroute.inputs.shapes.shape import Shape
-from veriroute.inputs.statements import statement_of
-from veriroute.inputs.validation import UNREADABLE_GOLD, admit_system, check_record, mark
-from veriroute.messages.records import Collected, DeadLetter, Gold, Origin, Record, Report
+from veriroute.inputs.shapes.statements import statements_of
+from veriroute.inputs.validation import admit_system, check_record
+from veriroute.messages.base import Part
+from veriroute.messages.records import Collected, DeadLetter, Gold, Origin, Record, Report, RowInfo
 from veriroute.settings import Settings
 
 CHUNK_ROWS = 20_000
 CHUNK_CHARACTERS = 4 << 20
-_RECORD_ROWS = 250  # keeps a record of the longest values under the limit on a message
+_RECORD_VALUES = 250  # keeps a record of the longest values under the limit on a message
 
 _DOC_ID = re.compile(
     r"""["'](?:doc|document|custom)_id["']\s*:\s*(?:"([^"\\]+)"|'([^'\\]+)'|([0-9]+)\s*[,}])"""
 )
-_shaped: WeakKeyDictionary[Rows, ShapedFile] = WeakKeyDictionary()
+_PLAIN, _FAILED, _PARTIAL = RowInfo(), RowInfo(failed=True), RowInfo(binary=True, partial=True)
 
 
-class Chunk:
-    """Rows of one system and document become one record, wherever they stand in the chunk.
+class Position(Part):
+    """Where a file was left, with the shapes of each system's rows.
 
-    `skipped` counts the rows of no known shape, which share one problem. `failed` counts each
-    system's failed calls.
+    `lost_gold` says that a row of gold was refused without a readable id.
     """
 
-    def __init__(self, source: Source, delivery: int, settings: Settings, systems: set[str]):
-        """`systems` holds those met in the file so far, and gains the chunk's."""
-        self.records: list[Record] = []
-        self.problems: list[DeadLetter] = []
-        self.systems = systems
-        self.finished: set[str] = set()
-        self.failed: Counter[str] = Counter()
-        self.rows = self.skipped = 0
-        self.is_last = self.lost_gold = False
-        self.shapes: dict[str, list[Shape]] = {}
-        self._source, self._delivery, self._settings = source, delivery, settings
-        self._open: dict[tuple[str, str], list[Any]] = {}
-        self._extra_values = 0
+    bookmark: str = "0"
+    line: int = 0
+    shapes: dict[str, list[Shape]] = {}
+    lost_gold: bool = False
+
+
+@dataclass
+class Chunk:
+    """`systems` are those met in the file so far.
+
+    `skipped` counts the rows of no known shape, which share one problem, and `failed` the calls
+    that failed. `size` counts the values past one a row.
+    """
+
+    delivery: int
+    systems: set[str]
+    shapes: dict[str, list[Shape]]
+    records: list[Record] = field(default_factory=list)
+    problems: list[DeadLetter] = field(default_factory=list)
+    finished: set[str] = field(default_factory=set)
+    rows: int = 0
+    size: int = 0
+    skipped: int = 0
+    failed: int = 0
+    is_last: bool = False
+
+
+class FileReader:
+    """Reads from `start` up to `size` bytes."""
+
+    def __init__(
+        self,
+        source: Source,
+        settings: Settings,
+        size: int | None = None,
+        start: Position | None = None,
+    ) -> None:
+        start = start or Position()
+        self._source, self._settings, self._lost_gold = source, settings, start.lost_gold
+        self._file = ShapedFile(source, settings, start.shapes)
+        self.rows = self._file.preparer.open(size, start.bookmark, start.line)
+        self._unread = iter(self.rows)
+        self._reported = {system for system, own in start.shapes.items() if own[0].problem}
+        # What a plain row's `system` stands for, once a row has shown that.
+        self._plain: dict[str | None, str] = {}
+
+    def position(self) -> Position:
+        shapes = {system: list(own) for system, own in self._file.shapes.items()}
+        return Position(
+            bookmark=self.rows.bookmark(),
+            line=self.rows.number,
+            shapes=shapes,
+            lost_gold=self._lost_gold,
+        )
+
+    def close(self) -> None:
+        self.rows.close()
+
+    def chunk(self, delivery: int, systems: set[str]) -> Chunk:
+        """Rows of one value each become one record, wherever they stand in the chunk."""
+        self._chunk = chunk = Chunk(delivery, systems, self._file.shapes)
+        self._open: dict[tuple[str, str, RowInfo | None], list[Any]] = {}
         self._brought: dict[str, str] = {}
-        self._ids_met: set[str] = set()
-        self._plain: dict[str | None, str] = {}  # a row's `system`, and the name that it stands for
-        # Unbound, since a cycle would keep the records in memory until the next collection.
-        self._take = {
-            "documents": Chunk._document,
-            "extractions": Chunk._extractions,
-            "gold": Chunk._gold,
-            "verdicts": Chunk._verdict,
-        }[source.kind]
-
-    def fill(self, rows: Rows) -> None:
-        """Go on from where `rows` was left."""
-        if rows not in _shaped:
-            _shaped[rows] = ShapedFile(self._source, self._settings, rows.shapes)
-        rows.own_ids = id_columns(self._settings)
-        self._begin(_shaped[rows], rows.lost_gold)
-        lines, is_idle = rows.lines, self._file.preparer.is_idle
-        stop = lines.characters + CHUNK_CHARACTERS
-        for line, row in rows:
-            if not (is_idle and self._plain and type(row) is dict and self._add_plain(row, line)):
-                self._add_row(row, line, rows)
-            is_full = self.rows + self._extra_values >= CHUNK_ROWS or lines.characters >= stop
-            if is_full and not rows.broken:
-                break
-        else:
-            self.is_last = True
-        rows.lost_gold = self.lost_gold
-
-    def fill_from_memory(self, lost_gold: bool) -> None:
-        self._begin(ShapedFile(self._source, self._settings, {}), lost_gold)
-        for line, row in self._source.held.rows if self._source.held else ():
-            self._add_row(row, line, None)
-        self.is_last = True
-
-    def _begin(self, file: ShapedFile, lost_gold: bool) -> None:
-        self._file, self.shapes, self.lost_gold = file, file.shapes, lost_gold
-        self._reported = {system for system, shapes in file.shapes.items() if shapes[0].problem}
+        rows, prepared = self.rows, self._file.preparer.prepared
+        stop = rows.characters + CHUNK_CHARACTERS
+        for line, given in self._unread:
+            if isinstance(given, Unreadable):
+                chunk.rows += 1
+                self._refuse(self._salvaged_id(given), line, given.cause, None)
+            else:
+                for number, row in enumerate(prepared(given)):
+                    chunk.rows += 1
+                    if not self._add_plain(row, line):
+                        self._add_row(row, line, number)
+            if (
+                chunk.rows + chunk.size >= CHUNK_ROWS or rows.characters >= stop
+            ) and not rows.broken:
+                return chunk
+        chunk.is_last = True
+        return chunk
 
     def _add_plain(self, row: Row, line: int) -> bool:
-        """A short cut for a plain row of a system and a document that have been met before."""
-        doc_id, named = row.get("doc_id"), row.get("system")
-        if (
-            type(doc_id) is not str
-            or doc_id not in self._ids_met
-            or not (named is None or type(named) is str)
-        ):
+        """A short cut for the commonest row, where its document and system have a record open."""
+        try:
+            held = self._open.get((row["doc_id"], self._plain[row.get("system")], None))
+        except (KeyError, TypeError):
             return False
-        if (system := self._plain.get(named)) is None or not (value := plain_value(row, line)):
+        if held is None or len(held) >= _RECORD_VALUES or not (value := plain_value(row, line)):
             return False
-        held = self._open.get((doc_id, system))
-        if held is None or len(held) >= _RECORD_ROWS:
-            held = self._new_record(doc_id, system, line)
         held.append(value)
-        self.rows += 1
         return True
 
-    def _add_row(self, given: Row | Unreadable, line: int, rows: Rows | None) -> None:
-        preparer = self._file.preparer
-        if isinstance(given, Unreadable):
-            self.rows += 1
-            return self._refuse(_salvaged_id(given, rows), line, given.cause, None)
-        is_ready = preparer.is_idle and type(given.get("doc_id")) is str
-        for row in (given,) if is_ready else preparer.prepared(given):
-            if self._plain and type(row) is dict and self._add_plain(row, line):
-                continue
-            self.rows += 1
-            self._about: str | None = None
-            self._system: str | None = None
-            try:
-                self._take(self, row, line)
-            except BadRowError as error:
-                self._refuse(self._about or _salvaged_id(row, rows), line, str(error), self._system)
-        return None
+    def _add_row(self, row: Row, line: int, number: int) -> None:
+        kind, self._about, self._answerer = self._source.kind, "", ""
+        try:
+            if kind == "documents":
+                self._add_document(row, line)
+            elif kind == "verdicts":
+                verdict = verdict_of(row, line, self._source.author)
+                self._add(judged_document(row), "", _PLAIN, [verdict], line)
+            elif kind == "gold":
+                self._add_values(row, line, number, "")
+            else:
+                named = row.get("system")
+                system = as_name("system", self._source.author if named is None else named)
+                if row.get("doc_id") is None and as_truth("finished", row.get("finished")):
+                    admit_system(system, self._chunk.systems)
+                    self._chunk.finished.add(system)
+                else:
+                    self._add_values(row, line, number, system)
+        except BadRowError as error:
+            self._refuse(self._about or self._salvaged_id(row), line, str(error), self._answerer)
 
-    def _origin(self, line: int) -> Origin:
-        return Origin(file=self._source.name, delivery=self._delivery, line=line)
-
-    def _document(self, row: Row, line: int) -> None:
+    def _add_document(self, row: Row, line: int) -> None:
         record = document_of(row)
         record.origin = self._origin(line)
         check_record(record)
-        self.records.append(record)
+        self._chunk.records.append(record)
 
-    def _extractions(self, row: Row, line: int) -> None:
-        system = row.get("system")
-        if type(system) is not str or system not in self.systems:
-            system = as_name("system", self._source.author if system is None else system)
-        if row.get("doc_id") is None and as_truth("finished", row.get("finished")):
-            admit_system(system, self.systems)
-            self.finished.add(system)
-        else:
-            self._values(row, line, system)
-
-    def _gold(self, row: Row, line: int) -> None:
-        self._values(row, line, "")
-
-    def _values(self, row: Row, line: int, system: str) -> None:
+    def _add_values(self, row: Row, line: int, number: int, system: str) -> None:
         reader = self._file.reader_for(system, row)
-        if reader.is_plain and self._source.documents and (value := plain_value(row, line)):
-            self._ids_met.add(doc_id := as_id(row.get("doc_id")))
-            self._add(doc_id, system, [value], line)
-            if row.get("system") in (None, system):
-                self._plain[row.get("system")] = system
-            return None
         if reader.shape.problem:
-            return self._skip(reader.shape.problem, line, system)
+            self._chunk.skipped += 1
+            if system not in self._reported:
+                self._reported.add(system)
+                self._tell(line, reader.shape.problem, None)
+            return
+        if reader.is_plain and row.get("system") in (None, system):
+            self._plain[row.get("system")] = system
         text = reader.text(row) if type(reader.text(row)) is str else ""
-        ids = self._ids(reader, row, text)
-        self._about, self._system = (
+        ids = self._file.documents_of(reader, row, text)
+        self._about, self._answerer = (
             ids[0],
-            None if reader.is_flat or reader.shape.system else system,
+            "" if reader.is_flat or reader.shape.system else system,
         )
-        found = statement_of(
-            reader, row, line, text, system, self._file.settings_of(system), self._source.author
-        )
+        found = statements_of(reader, row, (line, number), text, system, self._source.author)
         for doc_id in ids:
             if self._source.brings_documents or (
                 reader.id(row) is None and doc_id not in self._file.documents.texts
             ):
-                has_spans = any(v.start is not None for values in found.values() for v in values)
-                self._bring(doc_id, text, has_spans, bool(reader.shape.rows), row, line)
-            for owner, values in found.items():
-                self._add(doc_id, owner, values, line)
-        return None
+                # Spans without a text wait for their document, which may come another way.
+                has_spans = any(v.start is not None for *_, values in found for v in values)
+                if self._brought.get(doc_id) != text and (
+                    text or not (has_spans or doc_id in self._brought)
+                ):
+                    about = {
+                        key: row.get(key) for key in ("category", "title") if reader.shape.rows
+                    }
+                    self._add_document({"doc_id": doc_id, "text": text, **about}, line)
+                    self._brought[doc_id] = text
+            for owner, info, values in found:
+                self._add(doc_id, owner, info, values, line)
 
-    def _ids(self, reader: ShapeReader, row: Row, text: str) -> list[str]:
-        given = reader.id(row)
-        if given is None and row.get("doc_id") is not None:
-            return [as_id(row["doc_id"])]
-        if given is None and text:
-            return self._file.documents.matching(None, text)
-        doc_id = as_id(given)
-        return (
-            self._file.documents.matching(doc_id, text) if reader.shape.joins_by_text else [doc_id]
-        )
-
-    def _bring(
-        self, doc_id: str, text: str, has_spans: bool, is_list: bool, row: Row, line: int
-    ) -> None:
-        """Spans without a text wait for their document, which may come another way."""
-        is_new = (
-            self._brought.get(doc_id) != text
-            if text
-            else doc_id not in self._brought and not has_spans
-        )
-        if is_new:
-            described = {key: row.get(key) for key in ("category", "title") if is_list}
-            self._document({"doc_id": doc_id, "text": text, **described}, line)
-            self._brought[doc_id] = text
-
-    def _verdict(self, row: Row, line: int) -> None:
-        self._add(judged_document(row), "", [verdict_of(row, line, self._source.author)], line)
-
-    def _add(self, doc_id: str, system: str, values: list[Any], line: int) -> None:
-        if system and system not in self.systems:
-            admit_system(system, self.systems)
-        if system and values and "failed" in values[-1].hints:
-            # A record of its own, so that an empty answer to another attempt still shows.
-            self.failed[system] += 1
-            report = Report(
-                doc_id=doc_id, system=system, extractions=values, origin=self._origin(line)
-            )
-            return self.records.append(report)
-        held = self._open.get((doc_id, system))
-        if held is None or len(held) >= _RECORD_ROWS:
-            held = self._new_record(doc_id, system, line)
-        if len(values) > _RECORD_ROWS:
-            for start in range(0, len(values), _RECORD_ROWS):
-                self._add(doc_id, system, values[start : start + _RECORD_ROWS], line)
-        else:
-            held += values
-            self._extra_values += max(len(values) - 1, 0)
-        return None
-
-    def _new_record(self, doc_id: str, system: str, line: int) -> list[Any]:
-        held: list[Any] = []
-        self._open[doc_id, system], origin = held, self._origin(line)
+    def _add(self, doc_id: str, system: str, info: RowInfo, values: list[Any], line: int) -> None:
+        chunk = self._chunk
         if system:
-            self.records.append(
-                Report(doc_id=doc_id, system=system, extractions=held, origin=origin)
-            )
-        elif self._source.kind == "gold":
-            held += [mark("partial", "lost")] * self.lost_gold
-            self.records.append(Gold(doc_id=doc_id, values=held, origin=origin))
-        else:
-            self.records.append(Collected(doc_id=doc_id, verdicts=held, origin=origin))
-        return held
+            admit_system(system, chunk.systems)
+            chunk.failed += info.failed
+        chunk.size += max(len(values) - 1, 0)
+        key = doc_id, system, None if info == _PLAIN else info
+        for start in range(0, len(values) or 1, _RECORD_VALUES):
+            if (held := self._open.get(key)) is None or len(held) >= _RECORD_VALUES:
+                held = self._open[key] = []
+                chunk.records += self._records(doc_id, system, info, held, self._origin(line))
+            held += values[start : start + _RECORD_VALUES]
 
-    def _skip(self, problem: str, line: int, system: str) -> None:
-        self.skipped += 1
-        if system not in self._reported:
-            self._reported.add(system)
-            self.problems.append(
-                DeadLetter(service="reader", source=self._source.name, line=line, cause=problem)
-            )
+    def _records(
+        self, doc_id: str, system: str, info: RowInfo, held: list[Any], origin: Origin
+    ) -> Iterator[Record]:
+        if system:
+            yield Report(doc_id=doc_id, system=system, extractions=held, row=info, origin=origin)
+        elif self._source.kind == "verdicts":
+            yield Collected(doc_id=doc_id, verdicts=held, origin=origin)
+        else:
+            yield Gold(doc_id=doc_id, values=held, row=info, origin=origin)
+            if self._lost_gold and info != _PARTIAL:
+                yield Gold(doc_id=doc_id, row=_PARTIAL, origin=origin)
+
+    def _origin(self, line: int) -> Origin:
+        return Origin(file=self._source.name, delivery=self._chunk.delivery, line=line)
 
     def _refuse(self, doc_id: str | None, line: int, cause: str, system: str | None) -> None:
+        """`system` is one whose whole answer is lost with the row."""
         if self._source.kind == "gold" and doc_id:
-            self._add(doc_id, "", [UNREADABLE_GOLD], line)
+            self._add(doc_id, "", _FAILED, [], line)
             cause += ". Its document counts as unlabelled until the row is corrected"
         elif self._source.kind == "gold":
             self._lose_gold(line)
@@ -267,53 +236,39 @@ class Chunk:
             )
         elif doc_id and system:
             with suppress(BadRowError):
-                self._add(doc_id, system, [mark("failed")], line)
-        self.problems.append(
-            DeadLetter(
-                service="reader", source=self._source.name, line=line, cause=cause, doc_id=doc_id
-            )
+                self._add(doc_id, system, _FAILED, [], line)
+        self._tell(line, cause, doc_id)
+
+    def _tell(self, line: int, cause: str, doc_id: str | None) -> None:
+        source = self._source.name
+        self._chunk.problems.append(
+            DeadLetter(service="reader", source=source, line=line, cause=cause, doc_id=doc_id)
         )
 
     def _lose_gold(self, line: int) -> None:
         """Tell the documents that are already sent. Those to come are told as they come."""
-        if not self.lost_gold:
-            self.lost_gold = True
-            whole = _chunks(self._source, self._settings, lost_gold=True)
-            gold = (
-                record for chunk in whole for record in chunk.records if isinstance(record, Gold)
-            )
-            for doc_id in sorted({record.doc_id for record in gold}):
-                self._add(doc_id, "", [mark("partial", "lost")], line)
+        if not self._lost_gold:
+            self._lost_gold = True
+            whole = chunks_of(self._source, self._settings, Position(lost_gold=True))
+            ids = {one.doc_id for chunk in whole for one in chunk.records if isinstance(one, Gold)}
+            for doc_id in sorted(ids):
+                self._add(doc_id, "", _PARTIAL, [], line)
 
-
-def chunks_of(source: Source, settings: Settings) -> Iterator[Chunk]:
-    """A whole file, read once."""
-    return _chunks(source, settings, lost_gold=False)
-
-
-def _chunks(source: Source, settings: Settings, *, lost_gold: bool) -> Iterator[Chunk]:
-    systems: set[str] = set()
-    if source.held:
-        chunk = Chunk(source, 0, settings, systems)
-        chunk.fill_from_memory(lost_gold)
-        yield chunk
-        return
-    with closing(open_rows(source, settings)) as rows:
-        rows.lost_gold = lost_gold
-        while True:
-            chunk = Chunk(source, 0, settings, systems)
-            chunk.fill(rows)
-            yield chunk
-            if chunk.is_last:
-                return
-
-
-def _salvaged_id(row: Row | Unreadable, rows: Rows | None) -> str | None:
-    """Which document a bad row was about, if that much can be told."""
-    with suppress(BadRowError, UnicodeEncodeError):
-        if isinstance(row, Unreadable):
+    def _salvaged_id(self, row: Row | Unreadable) -> str | None:
+        """Which document a bad row was about, if that much can be told."""
+        with suppress(BadRowError, UnicodeEncodeError):
+            if isinstance(row, dict):
+                return as_id(row.get("doc_id"))
             match = _DOC_ID.search(row.beginning)
-            found = match[match.lastindex or 0] if match else rows and rows.id_cell(row.beginning)
-            row = {"doc_id": found and found.encode().decode()}
-        return as_id(row.get("doc_id"))
-    return None
+            found = match[match.lastindex or 0] if match else self.rows.id_cell(row.beginning)
+            return as_id(found and found.encode().decode())
+        return None
+
+
+def chunks_of(source: Source, settings: Settings, start: Position | None = None) -> Iterator[Chunk]:
+    """A whole file, read once."""
+    systems: set[str] = set()
+    with closing(FileReader(source, settings, None, start)) as reader:
+        while not (chunk := reader.chunk(0, systems)).is_last:
+            yield chunk
+        yield chunk

@@ -70,7 +70,7 @@ class FolderCounts:
         file.rows += chunk.rows
         file.refused += len(chunk.problems)
         file.skipped += chunk.skipped
-        file.failed += chunk.failed.total()
+        file.failed += chunk.failed
         file.shapes = chunk.shapes
         if source.kind == "documents":
             # Rows about these are no fault of their own files.

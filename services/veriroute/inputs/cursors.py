@@ -8,8 +8,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from veriroute.inputs.chunks import Position
 from veriroute.inputs.formats.json_text import parse_object
-from veriroute.inputs.formats.rows import Position
 from veriroute.inputs.reading import is_read_whole
 from veriroute.messages.base import Part
 

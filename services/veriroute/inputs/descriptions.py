@@ -13,10 +13,10 @@ from veriroute.inputs.shaped_file import ShapedFile
 from veriroute.inputs.shapes.presets import ELEMENT_PARTS, FieldFinder
 from veriroute.inputs.shapes.reading import ShapeReader
 from veriroute.inputs.shapes.shape import Shape
-from veriroute.messages.values import UNSTATED, Extraction
+from veriroute.messages.values import Extraction
 from veriroute.settings import Settings
 
-_ROWS_LOOKED_AT = 50
+_ROW_PARTS = "id", "text", "error", "annotator", "output", "part", "sample"
 _VALUES_SHOWN = 3
 
 
@@ -36,44 +36,30 @@ def readings_of(source: Source, count: FileCount, settings: Settings) -> Iterato
     systems: dict[Shape, list[str]] = {}
     for system, shapes in count.shapes.items():
         for shape in shapes:
-            systems.setdefault(shape, []).extend([system] if system else [])
+            systems.setdefault(shape, []).append(system)
     head = ShapedFile(source, settings, {}).preparer.head if systems else []
     for shape, names in systems.items():
-        reader = ShapeReader(shape, ignore_offsets=False, is_gold=not names)
-        own = (row for row in head if row.get("system") in (None, *names) or not names)
-        rows = [] if shape.problem else [row for row in own if reader.fits(row)][:_ROWS_LOOKED_AT]
+        reader = ShapeReader(shape, names[0], settings)
+        rows = [row for row in head if row.get("system") in (None, *names) or not names[0]]
+        read = (_as_read(reader, row) for row in rows if not shape.problem and reader.fits(row))
+        parts = [part for part in _ROW_PARTS if FieldFinder(rows).values(getattr(shape, part))]
+        parts += [part for part in (*ELEMENT_PARTS, "unit") if part not in shape.assumed]
+        fields = {part: getattr(shape, part) for part in parts} | {"rows": ", ".join(shape.rows)}
         yield FileReading(
             file=source.name,
-            systems=names,
+            systems=list(filter(None, names)),
             shape=shape.name,
-            fields=_fields(reader, rows),
+            fields={part: " ".join(place.split()) for part, place in fields.items() if place},
             ignored=list(shape.ignored),
             doubtful=list(shape.doubtful),
-            first_row=next(filter(None, (_as_read(reader, row) for row in rows)), ""),
+            first_row=next(filter(None, read), ""),
         )
-
-
-def _fields(reader: ShapeReader, rows: list[Row]) -> dict[str, str]:
-    shape, elements = reader.shape, rows
-    if shape.rows:
-        elements = []
-        for row in rows:
-            with suppress(BadRowError):
-                elements += reader.elements_in(row)
-    parts = [(part, FieldFinder(rows)) for part in ("id", "text", "error", "annotator", "output")]
-    parts += [(part, FieldFinder(elements)) for part in ELEMENT_PARTS]
-    fields = {
-        part: " ".join(place.split())
-        for part, finder in parts
-        if (place := getattr(shape, part)) and (finder.values(place) or not rows)
-    }
-    more = {"rows": ", ".join(shape.rows), "unit": shape.unit}
-    return fields | {part: place for part, place in more.items() if place}
 
 
 def _as_read(reader: ShapeReader, row: Row) -> str:
     with suppress(BadRowError):
-        if values := [v for v in reader.values(row, 0) if "doubtful" not in v.hints]:
+        found = [value for own in (reader.values(row, 0) or {}).values() for value in own]
+        if values := [value for value in found if value.attribute not in reader.doubtful(row)]:
             shown = "; ".join(map(_shown, values[:_VALUES_SHOWN]))
             which = "by its text" if reader.id(row) is None else str(reader.id(row))[:40]
             return f"document {which}: {shown}" + "; …" * (len(values) > _VALUES_SHOWN)
@@ -81,12 +67,13 @@ def _as_read(reader: ShapeReader, row: Row) -> str:
 
 
 def _shown(value: Extraction) -> str:
-    spelled = "the text" if value.value == UNSTATED else repr(value.value[:40])
+    spelled = repr(value.value[:40]) if value.value else "the text"
     return "".join(
         [
             f"{value.subject[:40]}: " if value.subject else "",
             f"{value.attribute} = {'none' if value.kind == 'null' else spelled}",
             "" if value.start is None else f" at {value.start} to {value.end}",
+            "" if value.page is None else f" on page {value.page}",
             "" if value.score is None else f" ({value.score:.3g})",
         ]
     )

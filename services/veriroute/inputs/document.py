@@ -10,7 +10,7 @@ from typing import TypeVar
 import msgspec
 
 from veriroute.core.candidates.successors import Trace
-from veriroute.inputs.packing import pack_rows
+from veriroute.inputs.stored import pack_row
 from veriroute.messages.base import Part
 from veriroute.messages.identity import revision_of
 from veriroute.messages.limits import MAX_SNAPSHOT_BYTES
@@ -80,6 +80,7 @@ class FileRows(Statement):
 
     line: int | None = None
     packs: list[bytes] = []
+    size: int = 0
     too_large: bool = False
     task: str | None = None
 
@@ -104,6 +105,8 @@ class StoredDocument(Part):
     """A deletion has taken its rows, so the files must be read again if it is undone."""
     mentions: list[Trace] = []
     """Where the values of collected verdicts stood in earlier texts."""
+    placed: dict[str, tuple[str, int | None, int | None]] = {}
+    """By a digest of each verdict whose offsets have fitted a text, its value and span there."""
     due: float | None = None
     """When it is to be released, if it has changed."""
     outdated: set[str] = set()
@@ -134,10 +137,12 @@ class StoredDocument(Part):
                 shares = self.reports.setdefault(record.system, [])
                 outdated = record.system in self.outdated
                 self.outdated.discard(record.system)
-                pack = pack_rows(record.extractions)
+                pack = pack_row(record.row, record.extractions)
                 return self._report(shares, origin, pack, record.replays or now) or outdated
             case Gold():
-                pack = pack_rows(record.values)
+                pack = pack_row(record.row, record.values)
+                if record.row.decision != "accept":  # it adds to the gold, even where it is posted
+                    return self._extend(self._share(self.gold, origin, record.replays or now), pack)
                 return self._report(self.gold, origin, pack, record.replays or now)
             case Collected():
                 return self._collect(record, origin, record.replays or now)
@@ -185,7 +190,7 @@ class StoredDocument(Part):
         """Leave only the deletions themselves."""
         self.drop(lambda one: not isinstance(one, Version) or one.revision is not None)
         self.retired |= self.fitted
-        self.erased, self.mentions, self.fitted = True, [], set()
+        self.erased, self.mentions, self.placed, self.fitted = True, [], {}, set()
 
     def texts(self) -> set[str]:
         """The revisions whose text is needed."""
@@ -201,7 +206,7 @@ class StoredDocument(Part):
             yield from shares
 
     def size(self) -> int:
-        return sum([len(pack) for share in self.shares() for pack in share.packs])
+        return sum([share.size for share in self.shares()])
 
     def _revise(self, record: Document | Deletion | Restoration, origin: Origin, at: float) -> bool:
         before = self._state()
@@ -255,6 +260,7 @@ class StoredDocument(Part):
         verdicts, share = record.verdicts, self._share(self.collected, origin, at, record.task)
         if share.task and (undone := {v.value for v in verdicts if v.verdict is None}):
             share.packs = [p for p in share.packs if unpack_verdicts(p)[0].value not in undone]
+            share.size = sum(map(len, share.packs))
             return True
         return self._extend(share, msgspec.msgpack.encode(verdicts))
 
@@ -272,13 +278,15 @@ class StoredDocument(Part):
         return share
 
     def _extend(self, share: FileRows, pack: bytes) -> bool:
-        if share.too_large or pack in (share.packs if share.file else share.packs[-1:]):
+        if share.too_large or pack in share.packs[-1:]:
             return False
-        if pack in share.packs:  # said again after something else, so it is the latest word
+        if share.posted and pack in share.packs:  # said again after something else
             share.packs.remove(pack)
-        share.packs.append(pack)
-        if self.size() > MAX_SNAPSHOT_BYTES:
-            share.packs, share.too_large = share.packs[:-1], True
+            share.size -= len(pack)
+        share.too_large = self.size() + len(pack) > MAX_SNAPSHOT_BYTES
+        if not share.too_large:
+            share.packs.append(pack)
+            share.size += len(pack)
         return True
 
 

@@ -10,7 +10,7 @@ from veriroute.inputs.formats.json_text import Numeral, Row
 from veriroute.inputs.formats.lines import Unreadable
 from veriroute.messages import limits
 from veriroute.messages.records import Deletion, Document
-from veriroute.messages.values import UNSTATED, CollectedVerdict, Extraction, JsonKind
+from veriroute.messages.values import CollectedVerdict, Extraction, JsonKind
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _WHOLE = re.compile(r"\s*([0-9]{1,10})(?:[.,]0{1,2})?\s*")
@@ -126,7 +126,8 @@ def as_score(value: Any) -> float | None:
     return score
 
 
-def _as_number(value: Any) -> float:
+def as_number(value: Any) -> float:
+    """`nan` for what is not one."""
     if type(value) is bool or not isinstance(value, str | int | float):
         return math.nan
     word = str(value).strip().casefold().replace(",", ".")
@@ -137,12 +138,12 @@ def _as_number(value: Any) -> float:
 
 
 def is_score(value: Any) -> bool:
-    return math.isfinite(_as_number(value))
+    return math.isfinite(as_number(value))
 
 
 def own_score(value: Any) -> float | None:
     """A system's score, on any scale, or as low, medium or high."""
-    if value is None or math.isfinite(score := _as_number(value)):
+    if value is None or math.isfinite(score := as_number(value)):
         return None if value is None else score
     if str(value) in _ABSENT:
         return None
@@ -158,7 +159,7 @@ def _spelled(value: Any, is_span: bool) -> tuple[str, JsonKind]:
     if isinstance(value, Unreadable):
         raise BadRowError(value.cause)
     if is_span:
-        return as_text("value", value) or UNSTATED, "string"
+        return as_text("value", value), "string"
     if value is None or type(value) is str:
         return (value, "string") if value and not value.isspace() else ("null", "null")
     if isinstance(value, bool):
@@ -235,27 +236,26 @@ def verdict_of(row: Row, line: int, agent: str | None) -> CollectedVerdict:
     if "verdict" not in row and "accepted" not in row:
         raise BadRowError("`verdict` is missing; write true, false, or null to abstain")
     candidate = row["id"] if "id" in row and _FACT_ID.fullmatch(str(row["id"])) else None
-    start = as_offset("start", row.get("start"))
-    if candidate and None in (row.get("attribute"), row.get("value")):
-        about = Extraction(attribute=UNSTATED, value=UNSTATED)
-    else:
-        value = UNSTATED if row.get("value") is None and start is not None else row.get("value")
-        about = extraction_of(row.get("attribute"), value, start, row.get("end"), line=line)
-    if about.kind == "null":
-        raise BadRowError("`value` is missing")
-    agent = agent or ("export" if candidate else None)
-    return CollectedVerdict(
-        attribute=about.attribute,
-        value=about.value,
-        start=about.start,
-        end=about.end,
+    agent = row.get("agent") or agent or ("export" if candidate else None)
+    verdict = CollectedVerdict(
         line=line,
-        kind=about.kind,
         subject=as_subject(row.get("subject")),
         candidate=candidate,
-        agent=as_name("agent", agent if row.get("agent") is None else row["agent"]),
+        agent=as_name("agent", agent),
         verdict=as_truth("verdict", row.get("verdict", row.get("accepted"))),
         score=as_score(row.get("score")),
         person=None if row.get("person") in (None, "") else as_name("person", row["person"]),
         correction=bool(as_truth("correction", row.get("correction"))),
+        insist=bool(as_truth("insist", row.get("insist"))),
+        record=as_text("record", row["record"]) if row.get("record") else None,
     )
+    attribute, value = row.get("attribute"), row.get("value")
+    if (candidate or verdict.record) and not (attribute and value not in (None, "")):
+        return verdict
+    value = "" if value is None else value
+    about = extraction_of(attribute, value, row.get("start"), row.get("end"), line=line)
+    if about.kind == "null":
+        raise BadRowError("`value` is missing")
+    verdict.attribute, verdict.value, verdict.kind = about.attribute, about.value, about.kind
+    verdict.start, verdict.end = about.start, about.end
+    return verdict

@@ -2,58 +2,61 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
+from typing import NamedTuple
 
-from veriroute.inputs.packing import PackedRow
+from veriroute.inputs.combining import added
+from veriroute.inputs.stored import StoredRow
 from veriroute.messages.identity import normal_form
-from veriroute.messages.values import UNSTATED
+from veriroute.messages.records import RowInfo
+from veriroute.messages.values import Extraction
 
-_Place = tuple[str, int | None]
-
-
-def agreed(rows: Sequence[tuple[str, PackedRow]]) -> tuple[list[PackedRow], bool]:
-    """From each file's rows, the true values and whether all others are false."""
-    marks = {(file, row.line): row for file, row in rows if row.attribute == UNSTATED}
-    values = [((file, row.line), row) for file, row in rows if row.attribute != UNSTATED]
-    complete: dict[str | None, set[Hashable]] = {
-        mark.subject: set() for mark in marks.values() if "partial" not in mark.hints
-    }
-    places: dict[Hashable, set[_Place]] = defaultdict(set)
-    denied, unsure = set(), set()
-    for place, row in values:
-        key, mark = _meaning(row), marks.get(place)
-        if mark is None or "partial" not in mark.hints:
-            said = complete.setdefault(mark.subject if mark else None, set())
-            if "rejected" not in row.hints:
-                said.add(key)
-        if "rejected" in row.hints:
-            denied.add(key)
-        elif "unsure" in row.hints:
-            unsure.add(key)
-        else:
-            places[key].add(place)
-    disputed = {
-        key for key in places if key in denied or any(key not in s for s in complete.values())
-    }
-    annotations = [row for place, row in values if place in marks and _meaning(row) in places]
-    disputed.update(_clashing(annotations, places))
-    lost = any("lost" in row.hints for _, row in rows)
-    true = [row for _, row in values if (key := _meaning(row)) in places and key not in disputed]
-    return true, bool(complete) and not (disputed or unsure or lost)
+_PLAIN = RowInfo()
 
 
-def _meaning(row: PackedRow) -> Hashable:
-    return row.start, row.end, row.attribute.casefold(), normal_form(row.value), row.subject
+class Truth(NamedTuple):
+    """If it `is_complete`, every value but the `true` ones is false."""
+
+    true: list[Extraction]
+    false: list[Extraction]
+    is_complete: bool
 
 
-def _clashing(rows: list[PackedRow], places: dict[Hashable, set[_Place]]) -> Iterator[Hashable]:
+def agreed(rows: Sequence[StoredRow]) -> Truth:
+    if len(rows) == 1 and rows[0].info == _PLAIN:
+        return Truth(rows[0].values, [], True)
+    judged: dict[str, set[Hashable]] = defaultdict(set)  # by decision
+    complete: dict[str | None, set[Hashable]] = defaultdict(set)  # by annotator
+    for row in rows:
+        keys = set(map(_meaning, row.values))
+        judged[row.info.decision] |= keys
+        if not row.info.binary:
+            complete[row.info.annotator] |= set() if row.info.decision == "reject" else keys
+    accepted = [row for row in rows if row.info.decision == "accept"]
+    disputed = judged["accept"] & judged["reject"] | set(_clashing(accepted))
+    for own in complete.values():
+        disputed |= judged["accept"] - own
+    true = added([[v for v in row.values if _meaning(v) not in disputed] for row in accepted])
+    false = judged["reject"] - judged["accept"] - judged["ignore"]
+    has_gaps = disputed or judged["ignore"] or any(row.info.partial for row in rows)
+    rejected = [value for row in rows for value in row.values if _meaning(value) in false]
+    return Truth(true, rejected, bool(complete) and not has_gaps)
+
+
+def _meaning(value: Extraction) -> Hashable:
+    name, spelling = value.attribute.casefold(), normal_form(value.value)
+    return value.start, value.end, name, spelling, value.subject
+
+
+def _clashing(rows: Sequence[StoredRow]) -> Iterator[Hashable]:
     """Separate annotations of one text add up, except where they read the same words otherwise."""
-    clusters: list[set[Hashable]] = []
+    spans = [(v, n) for n, row in enumerate(rows) if row.info.answer for v in row.values if v.end]
+    clusters: list[dict[Hashable, set[int]]] = []  # of overlapping spans, the rows that have each
     reach = 0
-    for row in sorted((row for row in rows if row.end), key=lambda row: row.start or 0):
-        if not clusters or (row.start or 0) >= reach:
-            clusters.append(set())
-        clusters[-1].add(_meaning(row))
-        reach = max(reach, row.end or 0)
+    for span, number in sorted(spans, key=lambda pair: pair[0].start or 0):
+        if (span.start or 0) >= reach:
+            clusters.append(defaultdict(set))
+        clusters[-1][_meaning(span)].add(number)
+        reach = max(reach, span.end or 0)
     for cluster in clusters:
-        if len({frozenset(places[key]) for key in cluster}) > 1:
+        if len(set(map(frozenset, cluster.values()))) > 1:
             yield from cluster

@@ -25,7 +25,7 @@ class KnownDocuments:
         texts = {}
         for source in self._sources:
             with suppress(FileNotFoundError):
-                for _, row in RowPreparer(source, self._settings).rows(source, self._settings):
+                for _, row in RowPreparer(source, self._settings).rows():
                     with suppress(BadRowError):
                         record = document_of(row) if isinstance(row, dict) else None
                         if isinstance(record, Document):

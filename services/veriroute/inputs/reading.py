@@ -4,10 +4,10 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from veriroute.inputs.formats.json_text import is_whole_json
 from veriroute.inputs.formats.lines import is_gzipped
-from veriroute.inputs.formats.rows import JSON_SUFFIXES, WHOLE_SUFFIXES
+from veriroute.inputs.formats.rows import has_lines
 from veriroute.inputs.layout import Source
+from veriroute.inputs.objects import depends_on_declaring
 from veriroute.inputs.shaped_file import ShapedFile
 from veriroute.messages.identity import digest
 from veriroute.settings import Settings
@@ -19,11 +19,7 @@ _remembered: dict[Path, tuple[object, str]] = {}
 
 def is_read_whole(path: Path) -> bool:
     """Such a file cannot be read in part, or continued after it has grown."""
-    if path.suffix.lower() not in JSON_SUFFIXES:
-        return is_gzipped(path) or path.suffix.lower() in WHOLE_SUFFIXES
-    with path.open("rb") as file:
-        # Brackets are the same bytes in every encoding, once marks and UTF-16's zeros are out.
-        return is_whole_json(file.read(4096).replace(b"\0", b"").decode("ascii", "ignore"))
+    return is_gzipped(path) or not has_lines(path)
 
 
 def reading_digest(source: Source, settings: Settings) -> str:
@@ -31,13 +27,15 @@ def reading_digest(source: Source, settings: Settings) -> str:
     shapes: dict[str, ShapeSettings] = {"": settings.ingest.gold} if source.kind == "gold" else {}
     shapes |= settings.systems if source.kind == "extractions" else {}
     own = {
-        name: shape.model_dump(exclude_defaults=True, exclude={"group", "attributes"})
+        name: shape.model_dump(exclude_defaults=True, exclude={"group", "attributes", "answers"})
         for name, shape in shapes.items()
     }
     given = digest(
         settings.ingest.encoding,
         source.brings_documents,
         sorted((n, o) for n, o in own.items() if o),
+        source.kind in ("extractions", "gold")
+        and sorted(filter(depends_on_declaring, settings.attributes)),
     )
     paths = [
         source.path,

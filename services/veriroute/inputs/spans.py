@@ -4,153 +4,137 @@ import re
 import unicodedata
 from array import array
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
-from itertools import accumulate
-from typing import TypeVar
 
 from veriroute.inputs.fields import BadRowError
-from veriroute.inputs.packing import PackedRow
-from veriroute.inputs.validation import BadOffsetsError, Text, check_value
+from veriroute.inputs.validation import UNITS, BadOffsetsError, Text, check_value
 from veriroute.messages.limits import MAX_SNAPSHOT_BYTES, MAX_VALUE_CHARACTERS
-from veriroute.messages.values import UNSTATED, Extraction
+from veriroute.messages.records import Unit
+from veriroute.messages.values import Extraction
 
-Span = TypeVar("Span", bound=Extraction | PackedRow)
-
-_UNITS = {
-    "utf-16": "UTF-16 units, as JavaScript and Java do",
-    "lf": "each CRLF as one",
-    "utf-8": "UTF-8 bytes",
-}
-_WIDTHS: dict[str, Callable[[str], Iterable[int]]] = {
-    "utf-16": lambda text: (1 + (character > "\uffff") for character in text),
-    "utf-8": lambda text: map(len, map(str.encode, text)),
-    "lf": lambda text: (c != "\0" for c in text.replace("\0", " ").replace("\r\n", "\0\n")),
-}
 # Scripts from Thai on may be written without spaces, so there a word may end anywhere.
 _INSIDE_WORD = re.compile(r"[^\W\u0e00-\u1dff\u2e80-\U0010ffff]{2}")
 _TOKENISER_MARKS = re.compile(r"##|[\s▁Ġ\u0300-\u036f\u00ad\u200b]")
 
 
 class SpanText(Text):
-    def __init__(self, text: str) -> None:
-        super().__init__(text)
-        self._taken = 0
-        self._counts: dict[str, array[int]] = {}
+    _taken = 0
 
-    def unit_of(self, rows: Sequence[Span]) -> str | None:
-        """What one report's offsets count, where they come without values. `None` is code points.
+    def unit_of(
+        self, values: Sequence[Extraction], usual: Unit | None, *, is_set: bool
+    ) -> tuple[Unit | None, str | None]:
+        """What offsets count that come without values, and why they are refused if they are.
 
-        The tool's usual unit holds unless another fits the words better, which is then named.
+        The tool's `usual` unit holds unless another fits the words better. `None` is code points.
         """
-        spans = [
-            (r.start, r.end) for r in rows if r.value == UNSTATED and r.start is not None and r.end
-        ]
-        if not spans:
-            return None
-        hints = {hint for row in rows for hint in row.hints}
-        usual = next((unit for unit in _UNITS if unit in hints), None)
-        if "unit is set" in hints or self._flaws(spans, usual) == (0, 0):
-            return usual
-        flaws = {unit: self._flaws(spans, unit) for unit in (usual, None, *_UNITS)}
+        spans = [(v.start, v.end) for v in values if not v.value and v.start is not None and v.end]
+        usual = usual if usual in UNITS else None
+        if is_set or self._flaws(spans, usual) == (0, 0):
+            return usual, None
+        flaws = {unit: self._flaws(spans, unit) for unit in (usual, None, *UNITS)}
         best = min(flaws, key=flaws.__getitem__)
-        if best in (usual, None):
-            return best
+        if best is None or best == usual:
+            return best, None
         if flaws[best][0] == flaws[usual][0] and best != "utf-16":
-            return usual
-        raise BadOffsetsError(
-            f"the offsets fit the words only if they count {_UNITS[best or '']}; "
+            return usual, None
+        return None, (
+            f"the offsets fit the words only if they count {UNITS[best]}; "
             f'count code points, or set `unit = "{best}"` in the settings'
         )
 
-    def place(self, row: Span, unit: str | None) -> bool:
-        """Give the row the text at its offsets, without white space at its edges.
+    def place(self, span: Extraction, unit: Unit | None = None, usual: Unit | None = None) -> bool:
+        """Give it the text at its offsets, without white space at its edges.
 
-        Returns whether anything is left of it. Raises `BadRowError`.
+        Offsets without a value count `unit`, and the others code points or their tool's `usual`
+        unit. Returns whether anything is left of the span. Raises `BadRowError`.
         """
-        text, value, start, end = self._text, row.value, row.start, row.end
+        text, value, start, end = self._text, span.value, span.start, span.end
         if start is None or end is None:
             check_value(value, start, end)
-            if value == UNSTATED:
-                raise BadRowError("`value` is missing")
             return True
-        if value == UNSTATED:
-            start, end = self._converted(start, end, unit)
+        if not value:
+            start, end = self.converted(start, end, unit)
             if not start < end <= len(text):
                 raise BadOffsetsError(
-                    f"the span {row.start} to {row.end} is not within "
+                    f"the span {span.start} to {span.end} is not within "
                     f"the text's {len(text)} code points"
                 )
+            # Offsets cost a few bytes in a file, and may stand for a long text.
+            self._taken += min(end - start, MAX_VALUE_CHARACTERS)
+            if self._taken > MAX_SNAPSHOT_BYTES:
+                raise BadRowError(f"the spans pass the limit of {MAX_SNAPSHOT_BYTES:,} characters")
         elif end - start != len(value) or not text.startswith(value, start):
-            start, end = self._found(row, start, end)
-        elif len(value) <= MAX_VALUE_CHARACTERS and value and value.strip() == value:
+            start, end = self._found(span, start, end, usual)
+        elif len(value) <= MAX_VALUE_CHARACTERS and value.strip() == value:
             return True
         if end - start > MAX_VALUE_CHARACTERS:
             raise BadRowError(f"the span is longer than the limit of {MAX_VALUE_CHARACTERS:,}")
-        # Offsets cost a few bytes in a file, and may stand for a long text.
-        self._taken += end - start if value == UNSTATED else 0
-        if self._taken > MAX_SNAPSHOT_BYTES and value == UNSTATED:
-            raise BadRowError(f"the spans pass the limit of {MAX_SNAPSHOT_BYTES:,} characters")
         whole = text[start:end]
-        row.value = whole.strip()
-        row.start = start + len(whole) - len(whole.lstrip())
-        row.end = row.start + len(row.value)
-        return bool(row.value)
+        span.value = whole.strip()
+        span.start = start + len(whole) - len(whole.lstrip())
+        span.end = span.start + len(span.value)
+        return bool(span.value)
 
-    def fill(self, rows: list[Extraction]) -> list[Extraction]:
-        """For a row that has its own text: its spans take their values from that."""
-        unit = self.unit_of(rows)
-        return [row for row in rows if row.value != UNSTATED or self.place(row, unit)]
+    def fill(
+        self, values: list[Extraction], usual: Unit | None = None, *, is_set: bool = False
+    ) -> list[Extraction]:
+        """Spans without a value take theirs from this text. Raises `BadRowError`."""
+        unit, miscount = self.unit_of(values, usual, is_set=is_set)
+        if miscount:
+            raise BadOffsetsError(miscount)
+        return [value for value in values if value.value or self.place(value, unit)]
 
-    def joined(self, rows: list[Span]) -> list[Span]:
+    def joined(self, pieces: list[Extraction]) -> list[Extraction]:
         """Each piece that continues the one before it becomes part of that."""
-        whole: list[Span] = []
+        whole: list[Extraction] = []
         spans = {
-            (row.start, row.end, row.attribute): row
-            for row in sorted(rows, key=lambda r: r.score or 0)
-            if row.end
+            (span.start, span.end, span.attribute): span
+            for span in sorted(pieces, key=lambda r: r.score or 0)
+            if span.end
         }
         # Pieces without offsets have only their order.
-        for row in [*(spans[key] for key in sorted(spans)), *(row for row in rows if not row.end)]:
+        for span in [
+            *(spans[key] for key in sorted(spans)),
+            *(span for span in pieces if not span.end),
+        ]:
             last = whole[-1] if whole else None
-            if last and "continues" in row.hints and (value := self._continued(last, row)):
-                last.value, last.end = value, row.end
+            if last and span.continues and (value := self._continued(last, span)):
+                last.value, last.end = value, span.end
                 last.score = min(
-                    (r.score for r in (last, row) if r.score is not None), default=None
+                    (r.score for r in (last, span) if r.score is not None), default=None
                 )
             else:
-                if row.end is None and "continues" in row.hints:
-                    row.value = row.value.removeprefix("##") or row.value
-                whole.append(row)
+                if span.end is None and span.continues:
+                    span.value = span.value.removeprefix("##") or span.value
+                whole.append(span)
         return whole
 
-    def _continued(self, last: Span, row: Span) -> str | None:
+    def _continued(self, last: Extraction, span: Extraction) -> str | None:
         if (
-            last.attribute != row.attribute
-            or len(last.value + row.value) >= MAX_VALUE_CHARACTERS // 2
+            last.attribute != span.attribute
+            or len(last.value + span.value) >= MAX_VALUE_CHARACTERS // 2
         ):
             return None
-        if last.end is None or row.start is None:
-            is_fragment = row.value.startswith("##")
-            joined = last.value + (row.value[2:] if is_fragment else f" {row.value}")
-            return joined if last.end is None and row.start is None else None
-        if not 0 <= row.start - last.end <= 100 or self._text[last.end : row.start].strip():
+        if last.end is None or span.start is None:
+            is_fragment = span.value.startswith("##")
+            joined = last.value + (span.value[2:] if is_fragment else f" {span.value}")
+            return joined if last.end is None and span.start is None else None
+        if not 0 <= span.start - last.end <= 100 or self._text[last.end : span.start].strip():
             return None
-        return self._text[last.start : row.end]
+        return self._text[last.start : span.end]
 
-    def _found(self, row: Span, start: int, end: int) -> tuple[int, int]:
+    def _found(self, span: Extraction, start: int, end: int, unit: Unit | None) -> tuple[int, int]:
         """Where the value is, if it was only detokenised or is counted in its tool's own unit."""
-        unit = next((unit for unit in _UNITS if unit in row.hints), None)
-        first, last = self._converted(start, end, unit)
-        if 0 < last - first <= 4 * len(row.value) + 16 and last <= len(self._text):
+        first, last = self.converted(start, end, unit)
+        if 0 < last - first <= 4 * len(span.value) + 16 and last <= len(self._text):
             there = self._text[first:last]
-            if _is_respelled(row.value, there):
-                if row.value.startswith("##") and not there.startswith("##"):
-                    row.hints += ("continues",)
+            if _is_respelled(span.value, there):
+                span.continues |= span.value.startswith("##") and not there.startswith("##")
                 return first, last
-        if "graphemes" in row.hints and (near := self._near(row.value, start)) is not None:
-            return near, near + len(row.value)
-        self.check(row.value, start, end)
+        if unit == "graphemes" and (near := self._near(span.value, start)) is not None:
+            return near, near + len(span.value)
+        self.check(span.value, start, end)
         return start, end
 
     def _near(self, value: str, start: int) -> int | None:
@@ -168,21 +152,10 @@ class SpanText(Text):
             "I", (found.start() for found in re.finditer("[\r\u0300-\U0010ffff]", self._text))
         )
 
-    def _converted(self, start: int, end: int, unit: str | None) -> tuple[int, int]:
-        """An offset that is inside a character, or past the text, comes out past the text."""
-        if unit is None or (self._text.isascii() and (unit != "lf" or "\r" not in self._text)):
-            return start, end
-        if unit not in self._counts:
-            self._counts[unit] = array("I", accumulate(_WIDTHS[unit](self._text), initial=0))
-        counts = self._counts[unit]
-        first, last = bisect_left(counts, start), bisect_left(counts, end)
-        is_exact = max(first, last) < len(counts) and (counts[first], counts[last]) == (start, end)
-        return (first, last) if is_exact else (first, len(counts))
-
-    def _flaws(self, spans: list[tuple[int, int]], unit: str | None) -> tuple[int, int]:
+    def _flaws(self, spans: list[tuple[int, int]], unit: Unit | None) -> tuple[int, int]:
         """How many edges cut a word or miss the text, and how many are white space."""
         text, cuts, spaces = self._text, 0, 0
-        for start, end in (self._converted(*span, unit) for span in spans):
+        for start, end in (self.converted(*span, unit) for span in spans):
             if start < end <= len(text):
                 cuts += sum(
                     bool(_INSIDE_WORD.match(text, edge - 1)) for edge in (start, end) if edge

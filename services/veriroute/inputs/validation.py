@@ -1,22 +1,27 @@
 """What makes a record or a row valid, whichever way it arrived."""
 
 import unicodedata
-from collections.abc import Callable
+from array import array
+from bisect import bisect_left
+from collections.abc import Callable, Iterable
 from functools import cached_property, lru_cache
+from itertools import accumulate
 
 from veriroute.inputs.fields import BadRowError, check_length, check_name, quoted
 from veriroute.messages import limits
 from veriroute.messages.identity import attribute_name
-from veriroute.messages.records import Collected, Document, Record, Report
-from veriroute.messages.values import UNSTATED, Extraction, Hint
+from veriroute.messages.records import Collected, Document, Record, Report, Unit
 
-# Stands for a gold row that the reader refused, so that the rest is not taken to be complete.
-UNREADABLE_GOLD = Extraction(attribute=UNSTATED, value=UNSTATED)
-
-
-def mark(*hints: Hint) -> Extraction:
-    """Stands among a row's values for what is said of the row itself."""
-    return Extraction(attribute=UNSTATED, value=UNSTATED, hints=hints)
+UNITS: dict[Unit, str] = {
+    "utf-16": "UTF-16 units, as JavaScript and Java do",
+    "lf": "each CRLF as one, as a text with other line ends does",
+    "utf-8": "UTF-8 bytes",
+}
+_WIDTHS: dict[Unit | None, Callable[[str], Iterable[int]]] = {
+    "utf-16": lambda text: (1 + (character > "\uffff") for character in text),
+    "utf-8": lambda text: map(len, map(str.encode, text)),
+    "lf": lambda text: (c != "\0" for c in text.replace("\0", " ").replace("\r\n", "\0\n")),
+}
 
 
 def check_record(record: Record) -> None:
@@ -52,8 +57,8 @@ def check_value(value: str, start: int | None, end: int | None) -> None:
     check_length("value", value, limits.MAX_VALUE_CHARACTERS)
     if (start is None) != (end is None):
         raise BadRowError("give both `start` and `end`, or neither")
-    if start is None and value.isspace():
-        raise BadRowError("`value` is empty")
+    if start is None and not value.strip():
+        raise BadRowError("`value` is empty" if value else "`value` is missing")
 
 
 class BadOffsetsError(BadRowError):
@@ -65,6 +70,7 @@ class Text:
 
     def __init__(self, text: str) -> None:
         self._text = text
+        self._counts: dict[Unit | None, array[int]] = {}
 
     def check(self, value: str, start: int | None, end: int | None) -> None:
         check_value(value, start, end)
@@ -76,54 +82,40 @@ class Text:
                 + self._explain(value, start, end)
             )
 
+    def converted(self, start: int, end: int, unit: Unit | None) -> tuple[int, int]:
+        """In code points. An offset inside a character, or past the text, comes out past it."""
+        if unit not in _WIDTHS or (
+            self._text.isascii() and (unit != "lf" or "\r" not in self._text)
+        ):
+            return start, end
+        if unit not in self._counts:
+            self._counts[unit] = array("I", accumulate(_WIDTHS[unit](self._text), initial=0))
+        counts = self._counts[unit]
+        first, last = bisect_left(counts, start), bisect_left(counts, end)
+        is_exact = max(first, last) < len(counts) and (counts[first], counts[last]) == (start, end)
+        return (first, last) if is_exact else (first, len(counts))
+
     def _explain(self, value: str, start: int, end: int) -> str:
         text = self._text
-        if 0 < end - start <= 4 * len(value):
-            for matches, cause in self._miscounts(value, start, end):
-                if matches():
-                    return cause
         if end <= start:
             return "`end` must be greater than `start`"
+        for unit, counted in UNITS.items():
+            first, last = self.converted(start, end, unit)
+            if last - first == len(value) and text.startswith(value, first):
+                return f"they count {counted}; count code points"
+        if end - start <= 4 * len(value):
+            if text[start : end + 1] == value:
+                return "`end` is inclusive; add 1 to it"
+            if value in (text[start - 1 : end - 1], text[start - 1 : end]):
+                return "they count from 1; count from 0"
+            if self._with_crlf[start:end] == value:
+                return "they were counted with other line ends (CRLF is two code points, LF one)"
+            if len({unicodedata.normalize("NFKC", one) for one in (text[start:end], value)}) == 1:
+                return "the text spells it with other Unicode characters; copy it from the text"
         if end > len(text):
             return f"the text has only {len(text)} code points"
         return f"the text there is {quoted(text[start : min(end, start + 61)])}"
 
-    def _miscounts(self, value: str, start: int, end: int) -> list[tuple[Callable[[], bool], str]]:
-        text, fix = self._text, "; count code points"
-        return [
-            (
-                lambda: self._utf16[2 * start : 2 * end] == value.encode("utf-16-le"),
-                f"they count UTF-16 units, as JavaScript and Java do{fix}",
-            ),
-            (lambda: self._utf8[start:end] == value.encode(), f"they count UTF-8 bytes{fix}"),
-            (lambda: text[start : end + 1] == value, "`end` is inclusive; add 1 to it"),
-            (
-                lambda: value in (text[start - 1 : end - 1], text[start - 1 : end]),
-                "they count from 1; count from 0",
-            ),
-            (
-                lambda: any(other[start:end] == value for other in self._other_line_ends),
-                "they were counted with other line ends (CRLF is two code points, LF one)",
-            ),
-            (
-                lambda: _composed(text[start:end]) == _composed(value),
-                "the text spells it with other Unicode characters; copy the value from the text",
-            ),
-        ]
-
     @cached_property
-    def _utf16(self) -> bytes:
-        return self._text.encode("utf-16-le")
-
-    @cached_property
-    def _utf8(self) -> bytes:
-        return self._text.encode()
-
-    @cached_property
-    def _other_line_ends(self) -> tuple[str, str]:
-        bare = self._text.replace("\r\n", "\n")
-        return bare, bare.replace("\n", "\r\n")
-
-
-def _composed(text: str) -> str:
-    return unicodedata.normalize("NFKC", text)
+    def _with_crlf(self) -> str:
+        return self._text.replace("\n", "\r\n")

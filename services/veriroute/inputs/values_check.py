@@ -1,154 +1,166 @@
-"""Checks a document's stored reports and gold against its text."""
+"""Checks a document's stored reports and gold against its text, and makes one answer of each."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 
+from veriroute.core.candidates.mentions import find_mentions
 from veriroute.inputs.document import FileRows, in_force
 from veriroute.inputs.fields import BadRowError
-from veriroute.inputs.gold import agreed
-from veriroute.inputs.packing import PackedRow
+from veriroute.inputs.formats.json_text import parse_literal
+from veriroute.inputs.gold import Truth, agreed
+from veriroute.inputs.objects import flatten
 from veriroute.inputs.spans import SpanText
-from veriroute.inputs.stored_rows import (
-    Filed,
-    number_items,
-    only_failed,
-    rename,
-    rows_of,
-    stands_in,
-)
-from veriroute.inputs.validation import BadOffsetsError, checked_attribute
-from veriroute.messages.limits import MAX_VALUE_CHARACTERS
-from veriroute.messages.values import UNSTATED
+from veriroute.inputs.stored import StoredRow, one_answer, unpack_row
+from veriroute.inputs.validation import checked_attribute
+from veriroute.messages.records import RowInfo
+from veriroute.messages.values import Extraction
 from veriroute.settings import Settings
-from veriroute.settings.systems import ShapeSettings
+from veriroute.settings.systems import ShapeSettings, SystemSettings
 
-Refuse = Callable[[str, FileRows, PackedRow, BadRowError], None]
+Refuse = Callable[[str, str, Extraction, BadRowError], None]
+
+_UNSET = SystemSettings()
+
+
+def rows_in(shares: list[FileRows]) -> list[StoredRow]:
+    """A long answer comes in several records, which are one row again here."""
+    rows: dict[tuple[str, int, RowInfo], StoredRow] = {}
+    for share in in_force(shares):
+        for info, values in map(unpack_row, share.packs):
+            key = share.file, share.delivery, info
+            rows.setdefault(key, StoredRow(share.source, info, [])).values += values
+    return list(rows.values())
 
 
 class ValuesCheck:
-    """`refuse` hears of each bad row, with its system, or "" for gold."""
+    """`refuse` hears of each bad value, with its system, or "" for gold, and its file."""
 
     def __init__(self, text: str, settings: Settings, refuse: Refuse) -> None:
         self.text = SpanText(text)
         self._whole, self._settings, self._refuse = text, settings, refuse
         self._is_refused: set[str] = set()
 
-    def gold(self, shares: list[FileRows]) -> tuple[list[PackedRow] | None, bool]:
-        """The true values, and whether all others are false. With a bad row, nothing is known."""
-        given, is_complete = self._settings.ingest.gold, True
-        if (rows := self._if_plain(shares, given)) is None:
-            filed = self._valid("", shares, given)
-            if "" in self._is_refused or any(
-                r.attribute == UNSTATED and not r.hints for _, r in filed
-            ):
-                return None, False
-            kept = [(share.file, row) for share, row in filed if not self._is_metadata(row)]
-            rows, is_complete = (
-                agreed(kept) if any(r.hints for _, r in kept) else ([r for _, r in kept], True)
-            )
+    def gold(self, shares: list[FileRows]) -> Truth | None:
+        """With a bad row, nothing is known."""
+        rows = self._valid("", shares, self._settings.ingest.gold, spanless=False)
+        if "" in self._is_refused or any(row.info.failed for row in rows):
+            return None
+        for row in rows:
+            self._drop_metadata(row, set())
+        true, false, is_complete = agreed(rows)
         is_complete &= not self._settings.ingest.partial_gold
-        return rows if rows or is_complete else None, is_complete
+        return Truth(true, false, is_complete) if true or false or is_complete else None
 
     def reports(
-        self, reports: dict[str, list[FileRows]], gold: list[PackedRow]
-    ) -> dict[str, list[PackedRow]]:
+        self, reports: dict[str, list[FileRows]], gold: list[Extraction]
+    ) -> dict[str, list[Extraction]]:
         """A system whose every call failed has none."""
-        found, hinted = {}, []
-        for system, shares in reports.items():
-            given = self._settings.systems.get(system)
-            if (rows := self._if_plain(shares, given)) is None:
-                rows = [
-                    row
-                    for _, row in self._valid(system, shares, given)
-                    if row.attribute != UNSTATED
-                ]
-                hinted.append(system)
-            found[system] = rows
-        every = (gold, *found.values()) if hinted else ()
-        sure = {row.attribute for rows in every for row in rows if "doubtful" not in row.hints}
-        for system in hinted:
-            found[system] = [
-                r for r in found[system] if r.attribute in sure or not self._is_metadata(r)
-            ]
-            if not found[system] and only_failed(in_force(reports[system])):
-                del found[system]
-        return found
-
-    def _is_metadata(self, row: PackedRow) -> bool:
-        return "doubtful" in row.hints and not stands_in(row.value, self._whole)
-
-    def _if_plain(
-        self, shares: list[FileRows], given: ShapeSettings | None
-    ) -> list[PackedRow] | None:
-        """A short cut for the commonest rows, where `_valid` would find nothing to do."""
-        if given and (given.attributes or getattr(given, "ignore_offsets", False)):
-            return None
-        rows = (
-            rows_of(shares[0])
-            if len(shares) == 1
-            else [r for s in in_force(shares) for r in rows_of(s)]
-        )
-        text = self._whole
-        try:
-            for row in rows:
-                value, start, end = row.value, row.start, row.end
-                if (
-                    row.hints
-                    or row.path
-                    or len(value) > MAX_VALUE_CHARACTERS
-                    or value.strip() != value
-                ):
-                    return None
-                if value == UNSTATED or not (
-                    start is end is None
-                    or (
-                        start is not None
-                        and end == start + len(value)
-                        and text.startswith(value, start)
-                    )
-                ):
-                    return None
-                checked_attribute(row.attribute)
-        except BadRowError:
-            return None
-        return rows
+        given = {system: self._settings.systems.get(system, _UNSET) for system in reports}
+        rows = {s: self._valid(s, reports[s], own, own.ignore_offsets) for s, own in given.items()}
+        every = [row for own in rows.values() for row in own]
+        if doubtful := [row for row in every if row.info.doubtful]:
+            sure = {v.attribute for row in every for v in row.values if not _is_doubtful(v, row)}
+            sure.update(value.attribute for value in gold)
+            for row in doubtful:
+                self._drop_metadata(row, sure)
+        self._decode_strings(every)
+        return {
+            system: one_answer(answered, given[system].answers)
+            for system, own in rows.items()
+            if (answered := [row for row in own if row.values or not row.info.failed])
+        }
 
     def _valid(
-        self, system: str, shares: list[FileRows], given: ShapeSettings | None
-    ) -> list[Filed]:
-        """With the marks among them."""
-        filed = [(share, row) for share in in_force(shares) for row in rows_of(share)]
-        names = {old.casefold(): new for old, new in given.attributes.items()} if given else {}
-        spanless = getattr(given, "ignore_offsets", False)
-        try:
-            unit, miscount = self.text.unit_of([row for _, row in filed]), None
-        except BadOffsetsError as error:
-            unit, miscount = None, str(error)
-        valid = []
-        for share, row in filed:
-            try:
-                if miscount and row.value == UNSTATED != row.attribute:
-                    raise BadRowError(miscount)
-                if row.attribute == UNSTATED or self._mend(row, names, spanless, unit):
-                    valid.append((share, row))
-            except BadRowError as error:
-                self._is_refused.add(system)
-                self._refuse(system, share, row, error)
-        number_items(valid)
-        if not any("continues" in row.hints for _, row in valid):
-            return valid
-        places = {id(row): share for share, row in valid}
-        return [(places[id(row)], row) for row in self.text.joined([row for _, row in valid])]
+        self, system: str, shares: list[FileRows], given: ShapeSettings, spanless: bool
+    ) -> list[StoredRow]:
+        rows, names = (
+            rows_in(shares),
+            {old.casefold(): new for old, new in given.attributes.items()},
+        )
+        for row in rows:
+            unit, miscount = self.text.unit_of(row.values, row.info.unit, is_set=bool(given.unit))
+            valid = []
+            for value in row.values:
+                if names:
+                    _rename(value, names)
+                if spanless and value.value:
+                    value.start = value.end = None
+                try:
+                    if miscount and not value.value:
+                        raise BadRowError(miscount)
+                    if value.attribute and self.text.place(value, unit, row.info.unit):
+                        checked_attribute(value.attribute)
+                        valid.append(value)
+                except BadRowError as error:
+                    self._is_refused.add(system)
+                    self._refuse(system, row.source, value, error)
+                if spanless:
+                    value.start = value.end = None
+            row.values = self.text.joined(valid) if any(v.continues for v in valid) else valid
+        return rows
 
-    def _mend(
-        self, row: PackedRow, names: dict[str, str], spanless: bool, unit: str | None
-    ) -> bool:
-        """Whether anything is left of the row."""
-        if names:
-            rename(row, names)
-        if spanless and row.value != UNSTATED:
-            row.start = row.end = None
-        if not (row.attribute and self.text.place(row, unit)):
-            return False
-        if spanless:
-            row.start = row.end = None
-        return bool(checked_attribute(row.attribute))
+    def _drop_metadata(self, row: StoredRow, sure: set[str]) -> None:
+        """A doubtful key is an attribute if others have it too, or the text has its value."""
+        if row.info.doubtful:
+            row.values = [
+                value
+                for value in row.values
+                if not _is_doubtful(value, row)
+                or value.attribute in sure
+                # A value of a character or two would be there by chance.
+                or (
+                    len(value.value) > 2
+                    and value.value in find_mentions([value.value], self._whole)
+                )
+            ]
+
+    def _decode_strings(self, rows: list[StoredRow]) -> None:
+        """JSON in a string is a list or an object where another row or the schema has one."""
+        if not (coded := [row for row in rows if any(map(_may_be_json, row.values))]):
+            return
+        names = {v.attribute + "." * _is_listed(v) for row in rows for v in row.values}
+        for name, own in self._settings.attributes.items():
+            names.add(name + "." * (own.single_valued is False))
+        nested = {name[:at] for name in names for at, mark in enumerate(name) if mark == "."}
+        for row in coded:
+            row.values = [one for value in row.values for one in self._decoded(value, nested)]
+
+    def _decoded(self, value: Extraction, nested: set[str]) -> Iterator[Extraction]:
+        cells, path = [value], value.path or (value.attribute,)
+        if _may_be_json(value) and value.attribute in nested and not _is_listed(value):
+            inner = {value.attribute: parse_literal(value.value)}
+            with suppress(BadRowError):
+                cells = flatten(
+                    inner, self._settings.attributes, value.line, value.score, value.subject
+                )
+                for cell in cells:
+                    checked_attribute(cell.attribute)
+                    cell.path = (*path, *cell.path[1:]) if cell.path else value.path
+        yield from cells
+
+
+def _may_be_json(value: Extraction) -> bool:
+    return value.value[0] in "[{" and value.kind == "string" and value.start is None
+
+
+def _is_listed(value: Extraction) -> bool:
+    return bool(value.path) and isinstance(value.path[-1], int)
+
+
+def _is_doubtful(value: Extraction, row: StoredRow) -> bool:
+    return (value.path[0] if value.path else value.attribute) in row.info.doubtful
+
+
+def _rename(value: Extraction, names: Mapping[str, str]) -> None:
+    """`names` are by the old name in lower case. One of a list or an object renames its cells."""
+    steps = [step for step in value.path if isinstance(step, str)] or [value.attribute]
+    whole = names.get(value.attribute.casefold())
+    new = (
+        [names.get(step.casefold(), step) for step in steps] if whole is None else whole.split(".")
+    )
+    value.attribute = ".".join(new) if all(new) else ""
+    if len(new) == len(steps):
+        rest = iter(new)
+        value.path = tuple(next(rest) if isinstance(step, str) else step for step in value.path)
+    elif int not in map(type, value.path):
+        value.path = tuple(new) if len(new) > 1 else ()

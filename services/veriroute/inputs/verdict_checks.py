@@ -10,7 +10,7 @@ from veriroute.inputs.fields import quoted
 from veriroute.inputs.folder import FolderScan
 from veriroute.inputs.layout import Source
 from veriroute.messages.profile import Profile
-from veriroute.messages.values import UNSTATED, CollectedVerdict
+from veriroute.messages.values import CollectedVerdict
 from veriroute.settings import Settings
 
 _NAMED = 3
@@ -51,5 +51,5 @@ def unknown_agents(agents: Iterable[str], settings: Settings) -> Iterator[str]:
 
 def _described(doc_id: str, verdict: CollectedVerdict) -> str:
     about = f"{verdict.attribute} = {quoted(verdict.value)}"
-    about = f"the id {verdict.candidate}" if verdict.attribute == UNSTATED else about
+    about = about if verdict.attribute else f"the id {verdict.candidate}"
     return f"{about} in document {quoted(doc_id)}"

@@ -9,7 +9,7 @@ from veriroute.inputs.formats.lines import Unreadable, plain_name
 from veriroute.inputs.layout import Source
 from veriroute.inputs.preparing import RowPreparer
 from veriroute.inputs.validation import check_value, checked_attribute
-from veriroute.messages.values import UNSTATED, CollectedVerdict
+from veriroute.messages.values import CollectedVerdict
 from veriroute.settings import Settings
 
 
@@ -22,13 +22,13 @@ def read_verdicts(
         path.open("rb").close()
     except OSError as error:
         raise VerirouteError(f"{path}: {error.strerror}") from error
-    for line, row in RowPreparer(source, settings).rows(source, settings):
+    for line, row in RowPreparer(source, settings).rows():
         try:
             if isinstance(row, Unreadable):
                 raise BadRowError(row.cause)
             doc_id, verdict = judged_document(row), verdict_of(row, line, source.author)
-            check_value(verdict.value, verdict.start, verdict.end)
-            if verdict.attribute != UNSTATED:
+            if verdict.attribute and not verdict.record:
+                check_value(verdict.value, verdict.start, verdict.end)
                 verdict.attribute = checked_attribute(verdict.attribute)
         except BadRowError as error:
             raise VerirouteError(f"{path}, line {line}: {error}") from None

@@ -32,6 +32,7 @@ class Snapshot(DocumentMessage, kw_only=True):
     spellings: dict[str, str] = {}
     silent: list[str] = []
     partial_gold: bool = False
+    rejected: list[Extraction] = []
     profile: Profile | None = None
     model: int = 0
     deleted: bool = False

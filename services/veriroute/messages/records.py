@@ -1,6 +1,8 @@
 """Input: what files, HTTP clients and Kafka producers tell ingest."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
+
+from msgspec import Struct
 
 from veriroute.messages.base import DocumentMessage, Message, Name, Part
 from veriroute.messages.values import CollectedVerdict, Extraction
@@ -8,6 +10,9 @@ from veriroute.messages.values import CollectedVerdict, Extraction
 RECORDS = "records"
 # The revision in the last snapshot of a document that has left the folder, and may come back.
 ABSENT = "absent"
+
+Unit = Literal["code-points", "utf-16", "utf-8", "lf", "graphemes"]
+Decision = Literal["accept", "reject", "ignore"]
 
 
 class Origin(Part, kw_only=True):
@@ -20,6 +25,31 @@ class Origin(Part, kw_only=True):
     delivery: int
     line: int | None = None
     kept: bool = False
+
+
+class RowInfo(Struct, kw_only=True, omit_defaults=True, frozen=True, cache_hash=True, gc=False):
+    """What a row of a file says of itself, beside its values.
+
+    A row that holds a whole `answer` has its line there, and its number among that line's rows.
+    Its `role` says whether several add up: always for a "part", and otherwise unless one repeats
+    another, which a "record" of a table does only by being equal. `part` and `sample` are the
+    row's own word on that. `doubtful` keys may be metadata, and `unit` is what offsets count.
+
+    Gold that `failed` was unreadable. A `binary` row judges only the values that it has, and one
+    that is `partial` says that the document's gold as a whole leaves some out.
+    """
+
+    answer: tuple[int, int] | None = None
+    role: Literal["part", "object", "record"] = "part"
+    part: int | None = None
+    sample: str | None = None
+    failed: bool = False
+    doubtful: tuple[str, ...] = ()
+    unit: Unit | None = None
+    annotator: str | None = None
+    decision: Decision = "accept"
+    binary: bool = False
+    partial: bool = False
 
 
 class Record(DocumentMessage, kw_only=True):
@@ -58,6 +88,7 @@ class Report(Record, kw_only=True):
     system: Name
     extractions: list[Extraction] = []
     output: dict[str, Any] | str | None = None
+    row: RowInfo = RowInfo()
 
 
 class Gold(Record, kw_only=True):
@@ -65,6 +96,7 @@ class Gold(Record, kw_only=True):
 
     values: list[Extraction] = []
     output: dict[str, Any] | str | None = None
+    row: RowInfo = RowInfo()
 
 
 class Collected(Record, kw_only=True):

@@ -6,16 +6,7 @@ from veriroute.messages.base import Name, Offset, Part, Probability
 
 JsonKind = Literal["string", "number", "boolean", "null"]
 JsonPath = tuple[str | int, ...]
-Hint = Literal[
-    "code-points", "utf-16", "utf-8", "lf", "graphemes", "unit is set",  # what offsets count
-    "continues",  # a piece of the span before it
-    "doubtful",  # perhaps metadata
-    "rejected", "unsure",  # by an annotator
-    "failed", "annotation", "partial", "lost",  # of a whole row, in a value that is UNSTATED
-]  # fmt: skip
-
-UNSTATED = "\0"
-"""In place of an attribute or a value that the row does not give."""
+Box = tuple[float, float, float, float]
 
 
 class Place(Part, kw_only=True, gc=False):
@@ -33,21 +24,22 @@ class Place(Part, kw_only=True, gc=False):
     start: Offset | None = None
     end: Offset | None = None
     page: int | None = None
-    box: tuple[float, float, float, float] | None = None
+    box: Box | None = None
 
 
 class Extraction(Place, kw_only=True):
     """A value at a place.
 
     `score` is the system's own, on any scale. `kind` is the value's JSON type, and "null" says that
-    there is no value. `line` and `hints` are from the reader to ingest.
+    there is no value. On its way to ingest, a span may leave out its `value`, may be a piece that
+    `continues` the span before it, and has the `line` of its file.
     """
 
-    value: Name
+    value: str = ""
     line: int | None = None
     score: float | None = None
     kind: JsonKind = "string"
-    hints: tuple[Hint, ...] = ()
+    continues: bool = False
 
 
 class CollectedVerdict(Extraction, kw_only=True):
@@ -55,9 +47,12 @@ class CollectedVerdict(Extraction, kw_only=True):
 
     `candidate` is a fact's id: that of the value itself or, for a correction, of the one that it
     replaces. It tells which item a cell belongs to. A value that was given `besides` one that
-    its agent chose shows that their place has several.
+    its agent chose shows that their place has several. With an id, or with the `record` of an
+    answer as Python's `verdicts` writes it, a row needs no attribute or value. To `insist` keeps a
+    value that does not fit its attribute's type.
     """
 
+    attribute: str = ""
     agent: Name
     verdict: bool | None
     score: Probability | None = None
@@ -65,3 +60,5 @@ class CollectedVerdict(Extraction, kw_only=True):
     correction: bool = False
     candidate: str | None = None
     besides: bool = False
+    insist: bool = False
+    record: str | None = None

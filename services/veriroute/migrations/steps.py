@@ -1,6 +1,6 @@
 """The steps that lead to each state format, in the order in which they run."""
 
-from veriroute.migrations import documents, letters, queues, registers
+from veriroute.migrations import documents, letters, queues, registers, rows
 from veriroute.migrations.step import EachMessage, EachRow, Step, plain
 
 _DOCUMENTS = plain("ingest", "documents")
@@ -10,6 +10,8 @@ _STEPS: dict[int, dict[str, Step]] = {
     3: {
         "project": EachRow(plain("reader", "pass"), registers.register_project),
         "versions": EachRow(_DOCUMENTS, documents.add_versions),
+        "rows": EachRow(_DOCUMENTS, rows.repack),
+        "records": EachMessage("ingest", "records", rows.is_old, rows.change),
         "letters": EachMessage("letters", "dead-letters", letters.lacks_id, letters.add_id),
         **{
             topic: EachMessage(owner, topic, queues.is_derived, queues.drop)

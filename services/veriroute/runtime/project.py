@@ -11,7 +11,7 @@ from veriroute.inputs.chunks import chunks_of
 from veriroute.inputs.cursors import Cursor, Watch
 from veriroute.inputs.formats.lines import printable
 from veriroute.inputs.layout import Source, sources_in
-from veriroute.inputs.packing import unpack_rows
+from veriroute.inputs.stored import unpack_row
 from veriroute.messages.identity import digest, revision_of
 from veriroute.messages.records import RECORDS, Document, Report
 from veriroute.migrations.folder import steps_for
@@ -59,7 +59,7 @@ def _resembles(home: Home, sources: list[Source], cursors: list[Cursor]) -> bool
                 packs = (
                     pack for shares in entry.reports.values() for s in shares for pack in s.packs
                 )
-                own = {digest(row.value) for pack in packs for row in unpack_rows(pack)}
+                own = {digest(row.value) for pack in packs for row in unpack_row(pack)[1]}
             same += 2 * len(own & theirs) > min(len(own), len(theirs))
     return same > 0 and 2 * same >= min(held, len(found))
 

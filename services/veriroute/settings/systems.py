@@ -5,6 +5,7 @@ import jmespath
 from jmespath.exceptions import JMESPathError
 from pydantic import AfterValidator
 
+from veriroute.messages.records import Unit
 from veriroute.settings.base import Section
 
 
@@ -33,8 +34,12 @@ class ShapeSettings(Section):
     """What is set in a row whose call failed."""
     output: Expression | None = None
     """Where it has the answer: an object, or JSON in a string."""
+    part: Expression | None = None
+    """Where it has the number of the page or other part that it answers for."""
+    sample: Expression | None = None
+    """Where it says which of several samples it belongs to."""
     rows: Expression | None = None
-    """Where it has a list of values. The next seven are then looked up in each element."""
+    """Where it has a list of values. The next nine are then looked up in each element."""
     attribute: Expression | None = None
     """Where a value has its attribute. `"'person'"` is a constant."""
     value: Expression | None = None
@@ -49,7 +54,11 @@ class ShapeSettings(Section):
     """Where it has the system's score."""
     subject: Expression | None = None
     """Where it has its subject."""
-    unit: Literal["code-points", "utf-16", "utf-8", "lf", "graphemes"] | None = None
+    page: Expression | None = None
+    """Where it has its page, counted from 1."""
+    box: Expression | None = None
+    """Where it has its box: left, top, right and bottom, as shares of the page."""
+    unit: Unit | None = None
     """What offsets count. With `lf`, code points of the text with each CRLF as one."""
     ignore: list[str] = []
     """Keys of an object that are not attributes."""
@@ -60,5 +69,7 @@ class ShapeSettings(Section):
 class SystemSettings(ShapeSettings):
     ignore_offsets: bool = False
     """Match this system's extractions by value alone. LLMs miscount offsets."""
+    answers: Literal["samples", "parts"] | None = None
+    """What several answers on one document are. Unset, that is told from what they share."""
     group: str | None = None
     """A name under which the report shows several systems' joint contribution."""

@@ -8,7 +8,7 @@ from veriroute.core.candidates.merging import Candidates, Placed
 from veriroute.messages.candidates import Candidate, Snapshot
 from veriroute.messages.evidence import Evidence
 from veriroute.messages.identity import digest
-from veriroute.messages.values import UNSTATED, CollectedVerdict
+from veriroute.messages.values import CollectedVerdict
 
 Judgement = tuple[CollectedVerdict, Placed]
 
@@ -54,7 +54,7 @@ def _places(
     elif named and named.item and verdict.attribute.startswith(row := _row_of(named)):
         path = (*named.path[:-1], *verdict.attribute.removeprefix(row).split("."))
         yield Placed.of(replace(verdict, subject=named.subject), named.item, path)
-    elif verdict.attribute != UNSTATED:
+    elif verdict.attribute:
         placed = Placed.of(verdict, None, ())
         holders = items.get((verdict.attribute, found.key_of(placed)))
         if holders and len(holders) == 1:
@@ -94,7 +94,7 @@ def on_empty_fields(snapshot: Snapshot, attributes: Iterable[str]) -> Iterator[E
     """The verdicts that name one by its id, to say that it has no value."""
     ids = {empty_field(snapshot.doc_id, name).id for name in attributes if snapshot.collected}
     for one in snapshot.collected:
-        if one.candidate in ids and one.attribute == UNSTATED:
+        if one.candidate in ids and not one.attribute:
             yield Evidence(
                 candidate=one.candidate, agent=one.agent, verdict=one.verdict, person=one.person
             )
@@ -112,5 +112,5 @@ def unmatched(
     return [
         one
         for one in verdicts
-        if id(one) not in matched and not (one.candidate in empty and one.attribute == UNSTATED)
+        if id(one) not in matched and not (one.candidate in empty and not one.attribute)
     ]

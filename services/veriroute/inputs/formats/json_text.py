@@ -19,6 +19,11 @@ _NOT_FINITE = re.compile(f"({_STRING.pattern})|NaN|-?Infinity")
 # An array of rows, or an object whose first line is left open and whose second is indented.
 _WHOLE = re.compile(r"\s*+(?:\[\s*+(?:[]{[]|$)|\{ *[\r\n]|\{[^\r\n]*[,{[] *[\r\n]++[ \t])")
 _FENCED = re.compile(r"^[ \t]*+```\w*+(.*?)(?:```\s*?$|\Z)", re.DOTALL | re.MULTILINE)
+_THOUGHTS = "think|thinking|thought|reasoning|scratchpad|analysis"
+_THOUGHT = re.compile(rf"\A\s*+(?:<(?:{_THOUGHTS})>|\[THINK\]|<\|channel\|>analysis)")
+_END_OF_THOUGHT = re.compile(
+    rf"</(?:{_THOUGHTS})>(?!\s*+\Z)|</think>|\[/THINK\]|<\|channel\|>final|assistantfinal"
+)
 _PYTHON_TOKEN = re.compile(
     r"""(?P<string>'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+")
     |(?P<number>-?\d++(?:\.\d*+)?(?:e[-+]?\d++)?)
@@ -98,7 +103,9 @@ def parse_answer(text: str) -> Any:
     whole = parse_json(text)
     if whole is None or isinstance(whole, dict | list):
         return whole
-    text = text.rpartition("</think>")[2]
+    text = _END_OF_THOUGHT.split(text)[-1]
+    if _THOUGHT.search(text):
+        return Unreadable("only reasoning, which was cut short")
     if blocks := _FENCED.findall(text):
         text = blocks[-1]
     if not (opening := re.search(r"""\{|\[\s*[]{["']""", text)):

@@ -96,14 +96,6 @@ class Lines:
             line = self._piece(_PIECE)
         return refusal
 
-    def peek(self) -> str:
-        """How the file begins. Call it before any line is read."""
-        beginning = ""
-        with suppress(*_DECODING_ERRORS):
-            beginning = self._text.read(4096)
-        self._text.seek(0)
-        return beginning
-
     def rest(self, limit: int) -> str:
         """All that is left, if it is no more than `limit` characters."""
         pieces = []
@@ -142,6 +134,13 @@ class Lines:
     def close(self) -> None:
         self._text.close()
         self._file.close()
+
+
+def beginning_of(path: Path) -> str:
+    """Its brackets are the same bytes in every encoding, once marks and UTF-16's zeros are out."""
+    with suppress(*_DECODING_ERRORS), (gzip.open if is_gzipped(path) else open)(path, "rb") as file:
+        return bytes(file.read(4096)).replace(b"\0", b"").decode("ascii", "ignore")
+    return ""
 
 
 def read_text(path: Path, encoding: str, limit: int) -> str:

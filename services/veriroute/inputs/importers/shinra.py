@@ -13,8 +13,14 @@ from msgspec import Struct
 
 from veriroute.errors import VerirouteError
 from veriroute.inputs.formats.json_text import Numeral, Row, parse_object
-from veriroute.inputs.formats.lines import BrokenFileError, Unreadable, plain_name, read_text
-from veriroute.inputs.formats.rows import JSON_SUFFIXES, Rows
+from veriroute.inputs.formats.lines import (
+    BrokenFileError,
+    Unreadable,
+    beginning_of,
+    plain_name,
+    read_text,
+)
+from veriroute.inputs.formats.rows import JSON_SUFFIXES, open_rows
 from veriroute.inputs.importers.draft import Draft, name_systems
 from veriroute.inputs.importers.shinra_pages import LineOffset, Page
 from veriroute.messages.base import Name
@@ -199,12 +205,11 @@ def _rows_under(path: Path, encoding: str) -> Iterator[tuple[str, Row | Unreadab
     if path.is_dir():
         files = [f for f in sorted(path.rglob("[!.]*")) if plain_name(f).suffix in JSON_SUFFIXES]
     for file in files:
-        with closing(Rows(file, encoding)) as rows:
-            is_2018 = _ENTRIES.search(rows.lines.peek())
-            if not is_2018:
-                yield from ((f"{file}, line {line}", row) for line, row in rows)
-        if is_2018:
+        if _ENTRIES.search(beginning_of(file)):
             yield from _entries(file, encoding)
+        else:
+            with closing(open_rows(file, encoding)) as rows:
+                yield from ((f"{file}, line {line}", row) for line, row in rows)
 
 
 def _entries(file: Path, encoding: str) -> Iterator[tuple[str, Row | Unreadable]]:

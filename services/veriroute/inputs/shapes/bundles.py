@@ -7,7 +7,9 @@ from veriroute.inputs.shapes.presets import ANYWHERE
 from veriroute.inputs.shapes.shape import getter
 
 _NAMES_A_DOCUMENT = {*ANYWHERE["id"], "text"}
-_WHO, _SPANS = getter("completed_by.id || completed_by"), getter("result[?value].value")
+_WHO, _SPANS = getter("completed_by.id || completed_by"), getter("result[?value.labels].value")
+# Azure AI Language answers a call with `results`, and a job with those of each of its tasks.
+_AZURE_RESULTS = getter("[results, tasks.items[].results][] | [?documents].[documents, errors][][]")
 _LISTS = (
     "documents", "errors", "ResultList", "ErrorList", "reports", "gold", "verdicts", "data", "rows",
     "records", "results", "items", "examples", "extractions", "predictions",
@@ -22,8 +24,8 @@ def rows_within(row: Row, keyed_by_id: bool) -> list[Any] | None:
         return _annotations(row)
     if not _NAMES_A_DOCUMENT.isdisjoint(row):
         return None
-    if isinstance(inner := row.get("results"), dict) and "documents" in inner:
-        row = inner
+    if results := _AZURE_RESULTS(row):
+        return [one for one in results if isinstance(one, dict)]
     if isinstance(columns := row.get("columns"), list) and _is_list_of(list, row.get("data")):
         return [dict(zip(map(str, columns), cells, strict=False)) for cells in row["data"]]
     lists = [row[key] for key in _LISTS if _is_list_of(dict, row.get(key))]

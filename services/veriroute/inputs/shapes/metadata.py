@@ -6,7 +6,7 @@ from collections.abc import Collection
 from veriroute.inputs.fields import is_score
 from veriroute.inputs.formats.headers import bare
 from veriroute.inputs.shapes.presets import ANYWHERE, METADATA, FieldFinder, bare_names
-from veriroute.inputs.shapes.shape import getter, is_blank
+from veriroute.inputs.shapes.shape import Shape, getter, is_blank
 
 _ALWAYS = bare_names(METADATA["always"], ANYWHERE["annotator"], ["system", "finished", "text"])
 _MODELS = bare_names(METADATA["models"])
@@ -16,6 +16,7 @@ _SOMETIMES = bare_names(["comments", "warnings", "statistics", "prompt", "tokens
 _LOGGED = bare_names(METADATA["always"]) - {"comments", "warnings", "meta", "metadata"}
 _SURELY = (_ALWAYS - _SOMETIMES) | _MODELS | _ERRORS
 _PERHAPS = _SURELY | _SOMETIMES | _WITH_OTHERS.keys()
+_CALL_ID = re.compile(METADATA["call_ids"])
 _MODEL_NAME = re.compile(METADATA["model_names"])
 
 
@@ -24,9 +25,21 @@ def is_metadata(key: str) -> bool:
     return key[:1] == "_" or bare(key) in _PERHAPS
 
 
-def is_logged(key: str) -> bool:
-    """Whether it does unless the rows show otherwise."""
-    return bare(key) in _SURELY
+def is_call_id(value: object) -> bool:
+    return type(value) is str and _CALL_ID.match(value) is not None
+
+
+def doubtful_keys(body: Collection[str], shape: Shape, has_failed: bool) -> tuple[str, ...]:
+    """With those that the first rows lacked, as that of an error often is."""
+    return tuple(
+        key
+        for key in body
+        if key in shape.doubtful
+        or (
+            (is_metadata(key) if has_failed else bare(key) in _SURELY)
+            and bare(key) not in shape.kept
+        )
+    )
 
 
 def sort_keys(

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from importlib.resources import files
 from typing import Any
 
+from veriroute.inputs.fields import is_offset
 from veriroute.inputs.formats.headers import bare
 from veriroute.inputs.shapes.shape import getter, is_blank
 
@@ -12,21 +13,15 @@ Preset = dict[str, Any]
 
 _PRESETS = tomllib.loads(files(__package__).joinpath("presets.toml").read_text("utf-8"))
 ANYWHERE: dict[str, list[str]] = _PRESETS["anywhere"]
-ANSWERS: dict[str, Preset] = _PRESETS["answers"]
+BATCHES: dict[str, Preset] = _PRESETS["batches"]
+ENVELOPES: dict[str, list[str]] = _PRESETS["envelopes"]
 VALUES: dict[str, Preset] = _PRESETS["values"]
 METADATA: dict[str, Any] = _PRESETS["metadata"]
 
 ELEMENT_PARTS = (
-    "system",
-    "subject",
-    "attribute",
-    "value",
-    "start",
-    "end",
-    "length",
-    "score",
-    "accepted",
-)
+    "system", "subject", "attribute", "value", "start", "end", "length", "score", "accepted",
+    "page", "box", "inexact",
+)  # fmt: skip
 DEFAULTS = {"start": ["start"], "end": ["end"], "value": ["text", "value"]} | ANYWHERE
 
 
@@ -78,3 +73,8 @@ class FieldFinder:
                 if found and 2 * sum(map(suits, found)) >= len(found):
                     return expression
         return None
+
+    def first_page(self, expressions: Iterable[str]) -> str | None:
+        """Pages that count from 0 would all be one too low, so they are not read."""
+        found = self.first(expressions, is_offset)
+        return None if any(str(page) in ("0", "0.0") for page in self.values(found)) else found

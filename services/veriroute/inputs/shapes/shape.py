@@ -9,7 +9,7 @@ import jmespath
 from jmespath.exceptions import JMESPathError
 from msgspec import Struct
 
-from veriroute.messages.values import Hint
+from veriroute.messages.records import Unit
 
 GROUP = "_group"
 
@@ -26,10 +26,16 @@ class Shape(Struct, kw_only=True, omit_defaults=True, frozen=True):
 
     name: str
     id: str | None = None
+    line: str | None = None
+    """The number of the document within the file that `id` names."""
     text: str | None = None
     error: str | None = None
     annotator: str | None = None
+    part: str | None = None
+    sample: str | None = None
     output: str | None = None
+    is_reply: bool = False
+    """What is under `output` must be a service's reply, and not the answer itself."""
     rows: tuple[str, ...] = ()
     system: str | None = None
     subject: str | None = None
@@ -40,7 +46,13 @@ class Shape(Struct, kw_only=True, omit_defaults=True, frozen=True):
     length: str | None = None
     score: str | None = None
     accepted: str | None = None
-    unit: Hint | None = None
+    page: str | None = None
+    box: str | None = None
+    inexact: str | None = None
+    """What is set where the offsets only lead near the value."""
+    assumed: tuple[str, ...] = ()
+    """The parts that no row had so far, which are looked for under their usual names."""
+    unit: Unit | None = None
     tags: bool = False
     """Attributes begin with B- or I-."""
     ignored: tuple[str, ...] = ()
@@ -50,6 +62,12 @@ class Shape(Struct, kw_only=True, omit_defaults=True, frozen=True):
     """Keys that are attributes, though metadata often has their names."""
     problem: str = ""
     """Why the rows cannot be read."""
+
+    @property
+    def is_plain(self) -> bool:
+        parts = self.id, self.attribute, self.value, self.start, self.end
+        is_more = self.rows or self.tags or self.unit or self.part or self.sample
+        return parts == ("doc_id", "attribute", "value", "start", "end") and not is_more
 
     @property
     def joins_by_text(self) -> bool:

@@ -1,0 +1,54 @@
+"""Looks into a reply, whose names are in camel case over REST and in snake case from an SDK."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NoReturn
+
+from veriroute.inputs.fields import BadRowError
+from veriroute.inputs.formats.headers import bare
+from veriroute.inputs.formats.json_text import Row
+
+Samples = list[list[Any]]
+"""A reply's samples, each a list of parts that add up. A call that failed has none."""
+Reader = tuple[Callable[[Row], object], Callable[[Row], Samples]]
+
+
+def at(node: Any, path: str) -> Any:
+    """What is at a dotted path, or `None`. Of a list on the way, the first element is taken."""
+    for name in path.split("."):
+        node = node[0] if isinstance(node, list) and node else node
+        if not isinstance(node, dict):
+            return None
+        key = name if name in node else next((key for key in node if bare(key) == bare(name)), "")
+        node = node.get(key)
+    return node
+
+
+def each(node: Any, path: str) -> list[Row]:
+    """The objects in the list at a dotted path."""
+    found = at(node, path)
+    return [one for one in found if isinstance(one, dict)] if isinstance(found, list) else []
+
+
+def placed(value: Any, confidence: Any, page: Any, box: Any) -> Row:
+    return {"value": value, "confidence": confidence, "page": page, "box": box}
+
+
+def gathered(fields: Iterable[tuple[Any, Any]], lists: Iterable[str] = ()) -> Row:
+    """An object from names and values. Those named in `lists` are lists, however few they are."""
+    groups: dict[str, list[Any]] = {}
+    for name, value in fields:
+        if isinstance(name, str) and name.strip():
+            groups.setdefault(name.strip(), []).append(value)
+    return {name: own if name in lists else _distinct(own) for name, own in groups.items()}
+
+
+def _distinct(mentions: list[Row]) -> Any:
+    """A service reports a field each time that it is printed. The first place stands for all."""
+    first: dict[str, Row] = {}
+    for mention in mentions:
+        first.setdefault(repr(mention.get("value")), mention)
+    return list(first.values()) if len(first) > 1 else mentions[0]
+
+
+def refuse_parse(service: str, way_out: str) -> NoReturn:
+    raise BadRowError(f"this is {service}'s parse of a document, which holds no fields; {way_out}")

@@ -1,0 +1,136 @@
+"""LLMs' replies. Each choice is a sample, and the tool calls of one choice are its parts."""
+
+from typing import Any
+
+from veriroute.inputs.fields import BadRowError, quoted
+from veriroute.inputs.formats.headers import bare
+from veriroute.inputs.formats.json_text import Row, parse_answer
+from veriroute.inputs.formats.lines import Unreadable
+from veriroute.inputs.replies.access import Samples, at, each
+
+# Any other reason means that the answer was cut short, filtered or refused.
+_FINISHED = {"none", "", "stop", "endturn", "stopsequence", "eos", "eostoken", "complete"}
+_FINISHED |= {"toolcalls", "toolcall", "tooluse", "functioncall"}
+_REASONS = "finish_reason", "stop_reason", "done_reason"
+_ARGUMENTS = "function.arguments", "function_call.arguments", "functionCall.args", "toolUse.input"
+_ARGUMENTS_BY_TYPE = {"tool_use": "input", "function_call": "arguments", "tool_call": "args"}
+
+
+def parsed(answer: Any) -> dict[str, Any] | list[Any]:
+    """An answer as an object or a list, whether it came as one or as text."""
+    if type(answer) is str:
+        answer = parse_answer(answer) if answer.strip() else None
+    if isinstance(answer, Unreadable):
+        raise BadRowError(f"the answer is {answer.cause.partition(';')[0]}")
+    if not isinstance(answer, dict | list | None):
+        raise BadRowError(f"the answer must be a JSON object, not {quoted(answer)}")
+    return answer or {}
+
+
+def is_completion(reply: Row) -> bool:
+    """OpenAI's chat completions, which most other servers give too."""
+    return any(
+        isinstance(choice.get("message"), dict) or "finish_reason" in choice
+        for choice in each(reply, "choices")
+    )
+
+
+def of_completion(reply: Row) -> Samples:
+    choices = filter(_is_finished, each(reply, "choices"))
+    return _samples(
+        [choice.get("message") or {"content": choice.get("text")} for choice in choices]
+    )
+
+
+def is_response(reply: Row) -> bool:
+    """OpenAI's Responses API."""
+    return reply.get("object") == "response" or any(
+        item.get("type") in ("reasoning", "function_call")
+        or (item.get("role") == "assistant" and "content" in item)
+        for item in each(reply, "output")
+    )
+
+
+def of_response(reply: Row) -> Samples:
+    """Of several messages, the earlier ones only comment on the work."""
+    if reply.get("status") not in (None, "completed") or at(reply, "incomplete_details.reason"):
+        return []
+    items = each(reply, "output")
+    messages = [item for item in items if item.get("type") in (None, "message")]
+    return _samples([{"content": at(messages[-1:], "content"), "tool_calls": items}])
+
+
+def is_generation(reply: Row) -> bool:
+    """Gemini's replies."""
+    signs = "candidates.content.parts", "candidates.finishReason", "promptFeedback.blockReason"
+    return any(at(reply, sign) for sign in signs)
+
+
+def of_generation(reply: Row) -> Samples:
+    candidates = filter(_is_finished, each(reply, "candidates"))
+    return _samples([{"content": at(one, "content.parts")} for one in candidates])
+
+
+def is_message(reply: Row) -> bool:
+    """Those of Anthropic, Bedrock's Converse, Ollama, Cohere and LangChain."""
+    message = _message_in(reply)
+    if message is reply and "content" not in reply and "tool_calls" not in reply:
+        return False
+    is_written = message.get("role") == "assistant" or message.get("type") == "ai"
+    return is_written or ("stop_reason" in reply and isinstance(reply.get("content"), list))
+
+
+def of_message(reply: Row) -> Samples:
+    is_whole = _is_finished(reply) and _is_finished(at(reply, "response_metadata"))
+    return _samples([_message_in(reply)] if is_whole else [])
+
+
+def _message_in(reply: Row) -> Row:
+    inner = reply.get("message") or at(reply.get("output"), "message")
+    return inner if isinstance(inner, dict) else reply
+
+
+def _is_finished(reply: Any) -> bool:
+    """vLLM adds a `stop_reason` that names a token, so the first reason found decides."""
+    reason = next(filter(None, (at(reply, name) for name in _REASONS)), None)
+    return bare(str(reason).rpartition(".")[2]) in _FINISHED or reason == 1  # Gemini's STOP
+
+
+def _samples(messages: list[Any]) -> Samples:
+    """A choice that cannot be read is passed over, unless all are such."""
+    samples, faults = [], []
+    for message in messages:
+        try:
+            if not any(at(one, "refusal") for one in (message, *each(message, "content"))):
+                samples.append(list(map(parsed, _calls(message) or [_text(message)])))
+        except BadRowError as fault:
+            faults.append(fault)
+    if faults and not samples:
+        raise faults[0]
+    return samples
+
+
+def _calls(message: Any) -> list[Any]:
+    """The arguments of the caller's own tools. A server's searches have other types."""
+    for blocks in (each(message, "tool_calls"), each(message, "content"), [message]):
+        calls = [
+            arguments
+            for block in blocks
+            for path in (*_ARGUMENTS, _ARGUMENTS_BY_TYPE.get(str(at(block, "type"))))
+            if path and (arguments := at(block, path)) is not None
+        ]
+        if calls:
+            return calls
+    return []
+
+
+def _text(message: Any) -> Any:
+    """The text since the last thought or search, which citations may have split into blocks."""
+    content = at(message, "content")
+    if not isinstance(content, list):
+        return content
+    text = ""
+    for block in each(message, "content"):
+        is_text = block.get("type") in (None, "text", "output_text") and not block.get("thought")
+        text = text + block["text"] if is_text and type(block.get("text")) is str else ""
+    return text

@@ -2,6 +2,7 @@
 
 from kafka import KafkaProducer
 
+from tests.changes.project import files_holding
 from tests.support.processes import eventually
 from tests.support.toys import COUNTS, HEARD, MARKERS, TEXTS
 from veriroute.messages import decode, encode
@@ -134,11 +135,17 @@ def test_what_an_outside_producer_sends_reaches_the_right_shards(home, start_toy
     assert len(list(home.backend.history("dead-letters"))) == 2
 
 
-def test_only_messages_that_were_read_expire(open_home, kafka_settings, start_toys):
+def test_only_messages_that_were_read_expire_and_they_leave_an_idle_partitions_disk(
+    open_home, kafka_settings, kafka_server, start_toys
+):
     home = open_home(kafka_settings(kafka={"retention": 0.5, "partitions": 1}))
-    publish_round(home, "one")
+    partition = kafka_server.data / f"{home.settings.kafka.prefix}records-0"
+    publish_round(home, "Xq7Zebulon9Kw")
+    home.backend.cluster.configure(["records"])
+    assert files_holding(partition, "Xq7Zebulon9Kw")
     start_toys(home, "Journal")
-    eventually(lambda: not list(home.backend.history("records")), every=0.3)
+    eventually(lambda: not files_holding(partition, "Xq7Zebulon9Kw"), every=0.3)
+    assert list(home.backend.history("records")) == list(home.backend.history("dead-letters")) == []
     assert len(revisions(home)) == len(IDS)
 
 

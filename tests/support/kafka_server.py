@@ -126,6 +126,9 @@ class KafkaServer(Process):
             "broker.heartbeat.interval.ms": 1000,
             "log.cleaner.dedupe.buffer.size": 4 << 20,
             "log.cleaner.backoff.ms": 1000,
+            "log.initial.task.delay.ms": 1000,
+            "log.retention.check.interval.ms": 1000,
+            "log.segment.delete.delay.ms": 500,
             "log.index.size.max.bytes": 256 << 10,
         }
         self._properties.write_text("".join(f"{k}={v}\n" for k, v in properties.items()))

@@ -22,6 +22,7 @@ from veriroute.errors import VerirouteError
 from veriroute.runtime.kafka.sizes import MAX_BATCH_BYTES, SizeLimits
 from veriroute.runtime.kafka.topics import time_limits, topic_config, unsafe_in
 from veriroute.runtime.kafka.wire import (
+    FILLER,
     Delivery,
     EncodedMessage,
     Headers,
@@ -200,19 +201,34 @@ class Cluster:
         }
         self.ask(lambda admin: admin.delete_records(limits))
 
+    def close_segments(self, partitions: Sequence[Partition]) -> None:
+        """Write to those that trimming has emptied, or their last segment would stay on disk.
+
+        A broker removes a segment only once a later one exists, and starts one only on a write.
+        """
+        starts, ends = self.starts(partitions), self.ends(partitions)
+        emptied = (part for part in partitions if starts[part] == ends[part] > 0)
+        self._produce((part, None, b"", FILLER) for part in emptied)
+
     def send(self, records: Iterable[tuple[EncodedMessage, Headers]]) -> None:
         """Durable on return. After a failure, each partition has a prefix of its records."""
-        records = [(self._limits.admit(message, headers), headers) for message, headers in records]
+        admitted = [(self._limits.admit(message, headers), headers) for message, headers in records]
+        self._produce(
+            ((message.topic, number), message.key, message.payload, headers)
+            for message, headers in admitted
+            for number in partitions_of(message, self._settings.partitions)
+        )
+
+    def _produce(self, records: Iterable[tuple[Partition, str | None, bytes, Headers]]) -> None:
         with self._producer_lock, naming_brokers(self._settings):
             producer = self._producer = self._producer or self._new_producer()
             try:
                 sent = []
-                for message, headers in records:
-                    name = self._settings.prefix + message.topic
-                    key = None if message.key is None else message.key.encode()
-                    for partition in partitions_of(message, self._settings.partitions):
-                        future = producer.send(name, message.payload, key, headers, partition)
-                        sent.append(future.add_errback(partial(_abandon, producer)))
+                for partition, key, payload, headers in records:
+                    name, number = self._named(partition)
+                    encoded = None if key is None else key.encode()
+                    future = producer.send(name, payload, encoded, headers, number)
+                    sent.append(future.add_errback(partial(_abandon, producer)))
                 for future in sent:
                     future.get(self._settings.timeout)
             except BaseException:

@@ -43,12 +43,16 @@ def topic_config(topic: str, settings: KafkaSettings, brokers: int) -> dict[str,
 
 
 def time_limits(topic: str, retention: float) -> dict[str, str]:
-    keys = ["segment.ms"]  # brokers compact and remove only closed segments
+    """Brokers compact and remove only closed segments, and only once their last record may go.
+
+    With segments of half the retention, there is time for that within twice the retention.
+    """
+    limits = {"segment.ms": retention / 2}
     if topic == Facts.TOPIC:
-        keys.append("max.compaction.lag.ms")
+        limits["max.compaction.lag.ms"] = retention
     if is_notice(topic):
-        keys.append("retention.ms")
-    return dict.fromkeys(keys, _milliseconds(retention))
+        limits["retention.ms"] = retention
+    return {key: _milliseconds(seconds) for key, seconds in limits.items()}
 
 
 def unsafe_in(topic: str, config: Mapping[str, str]) -> list[str]:

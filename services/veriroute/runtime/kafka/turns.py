@@ -74,6 +74,7 @@ class Turns:
         try:
             if partitions:
                 self._backend.cluster.trim(self._backend.positions(self.service.name, partitions))
+                self._backend.cluster.close_segments(partitions)
             if isinstance(self.service, Scrubber):
                 self._backend.expire()
         except VerirouteError as error:

@@ -11,6 +11,8 @@ from veriroute.runtime.backend import Incoming
 
 Headers = list[tuple[str, bytes]]
 
+FILLER: Headers = [("filler", b"")]  # of a record that is written only to close a segment
+
 
 class EncodedMessage(NamedTuple):
     """An encoded message. An outbox stores these."""
@@ -62,6 +64,8 @@ def delivery_of(
     """Any record makes a delivery. Headers that are not ours count for nothing."""
     named = {name: content or b"" for name, content in headers}
     incoming = Incoming(topic, offset, value or b"")
+    if "filler" in named:  # readers pass over it as they do over a repeat
+        return Delivery(partition, True, incoming._replace(sender="filler", sequence=-1))
     sequence = named.get("sequence", b"")
     if "sender" in named and sequence.isdigit() and len(sequence) < 19:
         sender = named["sender"].decode(errors="replace")

@@ -1,9 +1,16 @@
 import json
+import logging
+
+import pytest
+from structlog.testing import capture_logs
 
 from tests.agents.mock_llm import NO, YES, Reply, completion, mock_llm
 from tests.support.folds import read_rows, write_rows
 from tests.support.processes import Process
+from veriroute.runtime.kafka.client_logs import relay_client_logs
+from veriroute.runtime.monitor import url_of
 from veriroute.sample.lakes import write_sample
+from veriroute.settings.kafka import KafkaSettings
 
 KEY = "sk-never-in-a-log"
 SETTINGS = """
@@ -17,6 +24,24 @@ trusted = true
 retries = 0
 capacity = 20
 """
+
+
+@pytest.mark.parametrize("private", [True, False])
+def test_a_plain_login_is_warned_of_unless_the_network_is_private(private, monkeypatch):
+    for library in ("aiokafka", "faust", "mode"):
+        monkeypatch.setattr(logging.getLogger(library), "handlers", [])
+    relay_client_logs(KafkaSettings(private_network=private))
+    with capture_logs() as logs:
+        logging.getLogger("aiokafka.conn").warning("Sending username and password in the clear")
+    assert len(logs) == (not private)
+
+
+@pytest.mark.parametrize(
+    ("host", "url"),
+    [("0.0.0.0", "http://127.0.0.1:1"), ("::", "http://[::1]:1"), ("here", "http://here:1")],
+)
+def test_a_printed_link_names_an_address_that_can_be_opened(host, url):
+    assert url_of(host, 1) == url
 
 
 def indiscreet(request):

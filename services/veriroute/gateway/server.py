@@ -14,6 +14,7 @@ from veriroute.gateway.app import build_app
 from veriroute.gateway.claims import Claims
 from veriroute.runtime.home import Home
 from veriroute.runtime.index import FactIndex
+from veriroute.runtime.monitor import url_of
 from veriroute.settings.gateway import GatewaySettings
 from veriroute.telemetry.progress import stderr
 
@@ -56,8 +57,7 @@ def serve(home: Home, stop: threading.Event, listening: Callable[[str], None] = 
         timeout_graceful_shutdown=_SECONDS_TO_STOP,
     )
     with _listen(home.settings.gateway) as listener:
-        host, port = listener.getsockname()[:2]
-        listening(f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}")
+        listening(url_of(*listener.getsockname()[:2]))
         asyncio.run(_run(uvicorn.Server(config), listener, claims, stop))
 
 

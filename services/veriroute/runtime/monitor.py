@@ -18,6 +18,12 @@ class _Unlogged(WSGIRequestHandler):
         pass
 
 
+def url_of(host: str, port: int) -> str:
+    """A link that works on this machine, even to a server that listens on every address."""
+    host = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
 @contextmanager
 def monitor(settings: MetricsSettings, healthy: Callable[[], bool]) -> Iterator[int]:
     """Serves for the length of the block, and gives the port."""

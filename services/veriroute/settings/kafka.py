@@ -26,6 +26,8 @@ class KafkaSettings(Section):
     """As the brokers' listener has it."""
     sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN"
     """How `username` and `password` are checked."""
+    private_network: bool = False
+    """Nobody else can listen between here and the brokers, so a plain login needs no warning."""
     username: str | None = None
     """The SASL user."""
     password: SecretStr | None = Field(None, exclude=True)

@@ -5,6 +5,8 @@ import math
 
 import structlog
 
+from veriroute.settings.kafka import KafkaSettings
+
 _LIBRARIES = ("aiokafka", "faust", "mode")
 _REPEAT_SECONDS = 30.0
 
@@ -25,7 +27,9 @@ class _Relay(logging.Handler):
             log.warning(record.getMessage(), library=record.name)
 
 
-def relay_client_logs() -> None:
+def relay_client_logs(settings: KafkaSettings) -> None:
     relay = _Relay()
+    if settings.private_network:
+        relay.addFilter(lambda record: "password in the clear" not in record.getMessage())
     for library in _LIBRARIES:
         logging.getLogger(library).handlers = [relay]

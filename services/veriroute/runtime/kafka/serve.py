@@ -37,7 +37,7 @@ def serve(services: Service | Sequence[Service], home: Home, on_beat: Callable[[
     if not isinstance(backend, KafkaBackend):
         raise VerirouteError('services run apart only with runtime = "kafka"; or use `run`')
     services = [services] if isinstance(services, Service) else services
-    relay_client_logs()
+    relay_client_logs(home.settings.kafka)
     backend.declare(topic for service in services for topic in service.topics)
     turns = [Turns(service, backend, home.settings) for service in services]
     asyncio.run(_run(turns, backend, home, on_beat))

@@ -153,7 +153,7 @@ def test_keys_that_are_declared_stay_values(data):
     [
         {"JobStatus": "FAILED", "StatusMessage": "Too large"},
         {"status": "running", "lastUpdatedDateTime": "2026-01-01"},
-        {"status": "FAILED", "extract_result": None, "error_message": "Timed out"},
+        {"status": "FAILED", "file_input": "f", "project_id": "p", "extract_result": None},
     ],
 )
 def test_a_job_that_gave_nothing_is_a_missing_report(data, reply):

@@ -38,14 +38,14 @@ _PLAIN, _FAILED, _PARTIAL = RowInfo(), RowInfo(failed=True), RowInfo(binary=True
 
 
 class Position(Part):
-    """Where a file was left, with the shapes of each system's rows.
+    """Where a file was left, with the shape of each of its `systems`.
 
     `lost_gold` says that a row of gold was refused without a readable id.
     """
 
     bookmark: str = "0"
     line: int = 0
-    shapes: dict[str, list[Shape]] = {}
+    systems: dict[str, Shape] = {}
     lost_gold: bool = False
 
 
@@ -59,7 +59,7 @@ class Chunk:
 
     delivery: int
     systems: set[str]
-    shapes: dict[str, list[Shape]]
+    shapes: dict[str, Shape]
     records: list[Record] = field(default_factory=list)
     problems: list[DeadLetter] = field(default_factory=list)
     finished: set[str] = field(default_factory=set)
@@ -82,19 +82,18 @@ class FileReader:
     ) -> None:
         start = start or Position()
         self._source, self._settings, self._lost_gold = source, settings, start.lost_gold
-        self._file = ShapedFile(source, settings, start.shapes)
+        self._file = ShapedFile(source, settings, start.systems)
         self.rows = self._file.preparer.open(size, start.bookmark, start.line)
         self._unread = iter(self.rows)
-        self._reported = {system for system, own in start.shapes.items() if own[0].problem}
+        self._reported = {system for system, own in start.systems.items() if own.problem}
         # What a plain row's `system` stands for, once a row has shown that.
         self._plain: dict[str | None, str] = {}
 
     def position(self) -> Position:
-        shapes = {system: list(own) for system, own in self._file.shapes.items()}
         return Position(
             bookmark=self.rows.bookmark(),
             line=self.rows.number,
-            shapes=shapes,
+            systems=dict(self._file.shapes),
             lost_gold=self._lost_gold,
         )
 

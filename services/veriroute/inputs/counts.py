@@ -46,7 +46,7 @@ class FileCount:
     first_refusal: str = ""
     skipped: int = 0
     failed: int = 0
-    shapes: dict[str, list[Shape]] = field(default_factory=dict)
+    shapes: dict[str, Shape] = field(default_factory=dict)
 
 
 class FolderCounts:

@@ -34,9 +34,8 @@ class FileReading(Struct):
 
 def readings_of(source: Source, count: FileCount, settings: Settings) -> Iterator[FileReading]:
     systems: dict[Shape, list[str]] = {}
-    for system, shapes in count.shapes.items():
-        for shape in shapes:
-            systems.setdefault(shape, []).append(system)
+    for system, shape in count.shapes.items():
+        systems.setdefault(shape, []).append(system)
     head = ShapedFile(source, settings, {}).preparer.head if systems else []
     for shape, names in systems.items():
         reader = ShapeReader(shape, names[0], settings)

@@ -17,11 +17,13 @@ _WHOLE = re.compile(r"\s*([0-9]{1,10})(?:[.,]0{1,2})?\s*")
 _ROUNDED = re.compile(r"[0-9](?:[.,][0-9]+)?[eE]\+[0-9]+|[0-9]{16,}\.0")
 _FACT_ID = re.compile(r"[0-9a-f]{20}")
 _ABSENT = frozenset({"", "NA", "N/A", "n/a", "NaN", "nan", "<NA>", "#N/A", "None", "NULL", "null"})
-NO_OFFSET = _ABSENT | {"-1", "-1.0"}
+_NO_OFFSET = _ABSENT | {"-1", "-1.0"}
 _GRADES = {"low": 0.0, "medium": 0.5, "high": 1.0}
-_TRUTH = {"true": True, "yes": True, "y": True, "1": True, "1.0": True}
-_TRUTH |= {"accept": True, "reject": False}
-_TRUTH |= {"false": False, "no": False, "n": False, "0": False, "0.0": False}
+TRUTH: dict[str, bool | None] = {
+    **dict.fromkeys(("true", "yes", "y", "1", "1.0", "accept"), True),
+    **dict.fromkeys(("false", "no", "n", "0", "0.0", "reject"), False),
+    **dict.fromkeys(("", "null", "none", "na", "abstain", "ignore")),
+}
 
 
 class BadRowError(Exception):
@@ -88,42 +90,32 @@ def as_name(field: str, value: Any) -> str:
 
 def is_offset(value: Any) -> bool:
     return type(value) is int or (
-        isinstance(value, str) and bool(value in NO_OFFSET or _WHOLE.fullmatch(value))
+        isinstance(value, str) and bool(value in _NO_OFFSET or _WHOLE.fullmatch(value))
     )
 
 
 def as_offset(field: str, value: Any) -> int | None:
-    if type(value) is int and 0 <= value < 2**31:
+    if value is None or (type(value) is int and 0 <= value < 2**31):
         return value
-    if value is None or (isinstance(value, str | int) and str(value).strip() in NO_OFFSET):
+    if isinstance(value, str | int) and str(value).strip() in _NO_OFFSET:
         return None
-    if isinstance(value, str) and (whole := _WHOLE.fullmatch(value)):
-        value = int(whole[1])
-    if type(value) is int and 0 <= value < 2**31:
-        return value
+    if isinstance(value, str) and (whole := _WHOLE.fullmatch(value)) and int(whole[1]) < 2**31:
+        return int(whole[1])
     raise BadRowError(f"`{field}` must be a whole number from 0, not {quoted(value)}")
 
 
 def as_truth(field: str, value: Any) -> bool | None:
-    if value is None or isinstance(value, bool):
-        return value
-    word = str(value).strip().casefold()
-    if word not in _TRUTH and word not in ("", "null", "none", "abstain", "ignore", "na"):
+    if (word := str(value).strip().casefold()) not in TRUTH:
         raise BadRowError(f"`{field}` must be true, false or null, not {quoted(value)}")
-    return _TRUTH.get(word)
+    return TRUTH[word]
 
 
-def as_score(value: Any) -> float | None:
-    if value is None or (type(value) is str and value in _ABSENT):
+def as_probability(value: Any) -> float | None:
+    if value is None or str(value) in _ABSENT:
         return None
-    try:
-        # Below 1, a comma can only be a decimal comma.
-        score = float(as_text("score", value).replace(",", "."))
-    except ValueError:
-        score = -1.0
-    if not 0 <= score <= 1:
+    if not 0 <= as_number(value) <= 1:
         raise BadRowError(f"`score` must be a number from 0 to 1, not {quoted(value)}")
-    return score
+    return as_number(value)
 
 
 def as_number(value: Any) -> float:
@@ -210,14 +202,8 @@ def document_of(row: Row) -> Document | Deletion:
     if as_truth("deleted", row.get("deleted")):
         return Deletion(doc_id=doc_id)
     text = row["text"] if "text" in row else _field(row, "text", "content", "body", "page_content")
-    text, category, title = (
-        "" if cell is None else as_text(name, cell)
-        for name, cell in (
-            ("text", text),
-            ("category", row.get("category")),
-            ("title", row.get("title")),
-        )
-    )
+    cells = {"text": text, "category": row.get("category"), "title": row.get("title")}
+    text, category, title = ("" if c is None else as_text(name, c) for name, c in cells.items())
     return Document(doc_id=doc_id, text=text, category=category.strip(), title=title)
 
 
@@ -243,7 +229,7 @@ def verdict_of(row: Row, line: int, agent: str | None) -> CollectedVerdict:
         candidate=candidate,
         agent=as_name("agent", agent),
         verdict=as_truth("verdict", row.get("verdict", row.get("accepted"))),
-        score=as_score(row.get("score")),
+        score=as_probability(row.get("score")),
         person=None if row.get("person") in (None, "") else as_name("person", row["person"]),
         correction=bool(as_truth("correction", row.get("correction"))),
         insist=bool(as_truth("insist", row.get("insist"))),

@@ -16,39 +16,47 @@ from veriroute.inputs.shapes.shape import Shape
 from veriroute.messages.identity import digest
 from veriroute.settings import Settings
 
-_MAX_SHAPES = 8  # of one system in one file
-
 
 class ShapedFile:
     """A system that first appears further down, or a row of another known shape, is decided alone.
 
-    `shapes` holds those in use by system, and gold's under "". The caller keeps it with its place
-    in the file, so that reading on gives what reading afresh would.
+    `shapes` holds each system's, and gold's under "". The caller keeps it with its place in the
+    file, so that reading on gives what reading afresh would.
     """
 
-    def __init__(self, source: Source, settings: Settings, shapes: dict[str, list[Shape]]) -> None:
+    def __init__(self, source: Source, settings: Settings, shapes: dict[str, Shape]) -> None:
         self.documents = KnownDocuments(source.documents, settings)
         self.preparer = RowPreparer(source, settings, lambda: self.documents.texts)
-        self.shapes = {system: list(own) for system, own in shapes.items()}
-        self._settings = settings
+        self.shapes, self._settings = dict(shapes), settings
         self._head: dict[str, list[Row]] = defaultdict(list)
         for row in self.preparer.head if source.kind in ("extractions", "gold") else ():
             system = source.author if row.get("system") is None else row["system"]
             if not row.keys() <= {"doc_id", "system", "finished"}:
                 self._head["" if source.kind == "gold" else str(system).strip()].append(row)
         self._of_head = cache(lambda system: self._decided(system, self._head[system]))
-        self._readers: dict[str, list[ShapeReader]] = {}
+        self._readers: dict[str, ShapeReader] = {}
 
     def reader_for(self, system: str, row: Row) -> ShapeReader:
-        readers = self._readers.get(system) or self._first_readers(system)
-        if reader := next((reader for reader in readers if reader.fits(row)), None):
-            return reader
-        if readers and readers[0].is_empty(row):
-            return readers[0]
-        if not says_something(row) and self._head.get(system):
-            return ShapeReader(self._of_head(system), system, self._settings)
-        reader = ShapeReader(self._decided(system, [row]), system, self._settings)
-        return self._further(system, row, reader) if says_something(row) else reader
+        if not (usual := self._readers.get(system)):
+            head = self._head.get(system, [])
+            if system in self.shapes or any(map(says_something, head)):
+                shape = self.shapes.get(system) or self._of_head(system)
+            elif says_something(row):
+                shape = self._alone(system, row, None)
+            else:
+                shape = self._of_head(system) if head else self._decided(system, [row])
+                return ShapeReader(shape, system, self._settings)
+            self.shapes[system] = shape
+            usual = self._readers[system] = ShapeReader(shape, system, self._settings)
+        if usual.fits(row) or usual.is_empty(row):
+            return usual
+        other = ShapeReader(self._alone(system, row, usual.shape), system, self._settings)
+        if other.is_bare and not usual.is_bare:
+            raise BadRowError(
+                f"the row does not have the shape of the others ({usual.shape.name}); "
+                f"its fields are {quoted(', '.join(row))}"
+            )
+        return usual if other.is_bare else other
 
     def documents_of(self, reader: ShapeReader, row: Row, text: str) -> list[str]:
         given = reader.id(row)
@@ -87,30 +95,12 @@ class ShapedFile:
         starts = accumulate((lengths[file] for file in sorted(lengths)), initial=0)
         return defaultdict(int, zip(sorted(lengths), starts, strict=False))
 
-    def _first_readers(self, system: str) -> list[ShapeReader]:
-        if system not in self.shapes and any(map(says_something, self._head.get(system, ()))):
-            self.shapes[system] = [self._of_head(system)]
-        shapes = self.shapes.get(system, ())
-        self._readers[system] = [ShapeReader(shape, system, self._settings) for shape in shapes]
-        return self._readers[system]
-
-    def _further(self, system: str, row: Row, reader: ShapeReader) -> ShapeReader:
-        readers, shape = self._readers[system], reader.shape
+    def _alone(self, system: str, row: Row, usual: Shape | None) -> Shape:
+        shape = self._decided(system, [row])
         if shape.problem:
-            has_no_id = readers and shape.id is shape.text is None
-            is_blank = row.get("doc_id", "") is None
-            raise BadRowError("`doc_id` is missing" if has_no_id or is_blank else shape.problem)
-        for other in readers:
-            if other.shape == shape or (reader.is_bare and other.is_bare):
-                return other
-        if readers and (reader.is_bare or len(readers) >= _MAX_SHAPES):
-            raise BadRowError(
-                f"the row does not have the shape of the others ({readers[0].shape.name}); "
-                f"its fields are {quoted(', '.join(row))}"
-            )
-        readers.append(reader)
-        self.shapes.setdefault(system, []).append(shape)
-        return reader
+            has_no_id = (usual and shape.id is shape.text is None) or row.get("doc_id", "") is None
+            raise BadRowError("`doc_id` is missing" if has_no_id else shape.problem)
+        return shape
 
     def _decided(self, system: str, rows: list[Row]) -> Shape:
         return shape_of(RowSample(rows, system, self._settings, self.documents.has_text))

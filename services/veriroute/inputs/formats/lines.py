@@ -4,7 +4,7 @@ import gzip
 import io
 import os
 import zlib
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -96,32 +96,13 @@ class Lines:
             line = self._piece(_PIECE)
         return refusal
 
-    def rest(self, limit: int) -> str:
-        """All that is left, if it is no more than `limit` characters."""
-        pieces = []
-        try:
-            while self.characters <= limit and (piece := self._text.read(_PIECE)):
-                piece.encode()  # fails on bytes that were not decoded
-                pieces.append(piece)
-                self.characters += len(piece)
-        except _DECODING_ERRORS as error:
-            raise self._broken(error) from error
-        if self.characters > limit:
-            raise BrokenFileError(f"the text is longer than the limit of {limit:,} characters")
-        return "".join(pieces).removeprefix("\ufeff")
-
     def _piece(self, limit: int) -> str:
         try:
             piece = self._text.readline(limit)
         except _DECODING_ERRORS as error:
-            raise self._broken(error) from error
+            raise _broken(error, self._encoding) from error
         self.characters += len(piece)
         return piece
-
-    def _broken(self, error: Exception) -> BrokenFileError:
-        if isinstance(error, UnicodeError):
-            return BrokenFileError(wrong_encoding(self._encoding))
-        return BrokenFileError(f"the gzip data is cut short or damaged: {error}")
 
     def tell(self) -> str:
         """A bookmark for `seek`. It holds the decoder's state, and may not fit in 64 bits."""
@@ -138,15 +119,32 @@ class Lines:
 
 def beginning_of(path: Path) -> str:
     """Its brackets are the same bytes in every encoding, once marks and UTF-16's zeros are out."""
-    with suppress(*_DECODING_ERRORS), (gzip.open if is_gzipped(path) else open)(path, "rb") as file:
-        return bytes(file.read(4096)).replace(b"\0", b"").decode("ascii", "ignore")
+    with suppress(BrokenFileError):
+        return _read(path, 4096, "latin-1").encode("ascii", "ignore").decode().replace("\0", "")
     return ""
 
 
 def read_text(path: Path, encoding: str, limit: int) -> str:
     """Raises `BrokenFileError`."""
-    with closing(Lines(path, encoding)) as lines:
-        return lines.rest(limit)
+    check_encoding(encoding)
+    if len(text := _read(path, limit + 1, encoding)) > limit:
+        raise BrokenFileError(f"the text is longer than the limit of {limit:,} characters")
+    return text.removeprefix("\ufeff")
+
+
+def _read(path: Path, count: int, encoding: str) -> str:
+    opener = gzip.open if is_gzipped(path) else open
+    try:
+        with opener(path, "rt", encoding=encoding, newline="") as file:
+            return str(file.read(count))
+    except _DECODING_ERRORS as error:
+        raise _broken(error, encoding) from error
+
+
+def _broken(error: Exception, encoding: str) -> BrokenFileError:
+    if isinstance(error, UnicodeError):
+        return BrokenFileError(wrong_encoding(encoding))
+    return BrokenFileError(f"the gzip data is cut short or damaged: {error}")
 
 
 def printable(name: str) -> str:

@@ -15,31 +15,17 @@ from veriroute.inputs.formats.json_text import NumberedRows, Numeral
 from veriroute.inputs.formats.lines import Unreadable
 from veriroute.messages.limits import MAX_NESTING
 
-_AS_THEY_ARE = {int, bool, type(None)}
-
 
 def native_rows(rows: Iterable[Any]) -> NumberedRows:
     """Rows are numbered from 1."""
-    if isinstance(rows, pd.DataFrame):
-        rows = _records(rows)
-    for number, given in enumerate(rows, 1):
+    for number, given in enumerate(_records(rows) if isinstance(rows, pd.DataFrame) else rows, 1):
         try:
-            row = given if type(given) is dict and _is_plain(given) else as_json(given)
+            row = as_json(given)
         except ValueError as error:
             row = Unreadable(str(error))
         if not isinstance(row, dict | Unreadable):
             row = Unreadable(f"a row must be a dict, not a {type(given).__name__}")
         yield number, row
-
-
-def _is_plain(row: dict[Any, Any]) -> bool:
-    for key, cell in row.items():
-        kind = type(cell)
-        if not (kind in _AS_THEY_ARE or (kind is str and cell.isascii())) or not (
-            type(key) is str and key.isascii()
-        ):
-            return False
-    return True
 
 
 def _records(frame: pd.DataFrame) -> Iterator[dict[str, Any]]:
@@ -54,10 +40,8 @@ def _cells(column: "pd.Series[Any]") -> Iterable[Any]:
     if column.dtype == np.float32:  # as Python's floats, they would gain digits
         return list(column.to_numpy())
     # One gap turns a column of whole numbers into floats.
-    if column.dtype.kind == "f" and column.hasnans:
-        known = column.dropna()
-        if ((known % 1 == 0) & (known.abs() < 1e15)).all():
-            column = column.astype("Int64")
+    if column.dtype.kind == "f" and column.hasnans and column.abs().max() < 1e15:
+        column = column.convert_dtypes()
     return list(column.to_numpy(object, na_value=None))
 
 
@@ -69,38 +53,24 @@ def as_json(value: Any, depth: int = 0) -> Any:
         return value
     if depth > MAX_NESTING:
         raise ValueError(f"the row's nesting is deeper than the limit of {MAX_NESTING} levels")
-    if isinstance(value, Mapping):
-        return {
-            key if type(key) is str and key.isascii() else as_json(str(key)): (
-                inner if type(inner) in _AS_THEY_ARE else as_json(inner, depth + 1)
-            )
-            for key, inner in value.items()
-        }
-    if isinstance(value, list | tuple | np.ndarray | pd.Series):
-        return [as_json(inner, depth + 1) for inner in value]
-    if isinstance(value, set | frozenset):
-        return as_json(sorted(value, key=str), depth)
-    return _scalar(value, depth)
-
-
-def _scalar(value: Any, depth: int) -> Any:
+    if isinstance(value, dict | Mapping):
+        return {as_json(str(key)): as_json(inner, depth + 1) for key, inner in value.items()}
+    if isinstance(value, list | tuple | np.ndarray | pd.Series | set | frozenset):
+        ordered = sorted(value, key=str) if isinstance(value, set | frozenset) else value
+        return [as_json(inner, depth + 1) for inner in ordered]
     if value is pd.NA or value is pd.NaT:
         return None
     if isinstance(value, float | np.floating | Decimal):
         return Numeral(value) if math.isfinite(value) else None
-    if isinstance(value, np.datetime64):
-        return _scalar(pd.Timestamp(value), depth)
     if isinstance(value, np.generic):
-        return as_json(value.item())
+        return as_json(pd.Timestamp(value) if isinstance(value, np.datetime64) else value.item())
     if isinstance(value, dt.datetime) and value.tzinfo is None and value.time() == dt.time():
         value = value.date()
     if isinstance(value, dt.date | dt.time):
         return value.isoformat()
-    if isinstance(value, Enum):
-        return as_json(value.value)
-    if isinstance(value, str | dt.timedelta | pd.Period):
-        return str(value)
-    for export in ("model_dump", "to_dict"):  # as the results of SDKs and Presidio have
+    if isinstance(value, Enum | str | dt.timedelta | pd.Period):
+        return as_json(value.value) if isinstance(value, Enum) else str(value)
+    for export in ("model_dump", "as_dict", "to_dict"):  # as the results of SDKs and Presidio have
         if callable(method := getattr(value, export, None)):
             return as_json(method(), depth + 1)
     raise ValueError(f"a {type(value).__name__} is not a JSON value")

@@ -1,25 +1,15 @@
 """Imports CoNLL files: a token on each line with its tags, and a blank line per sentence."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from itertools import accumulate
+from itertools import accumulate, groupby, pairwise
 from pathlib import Path
 
 from veriroute.errors import VerirouteError
-from veriroute.inputs.importers.conll_columns import ConllFile, TaggedWord
+from veriroute.inputs.importers.conll_columns import ConllFile, Token
 from veriroute.inputs.importers.draft import Draft, name_systems
 
 # What labelling tools write for a span that was given no label.
 _NO_LABEL = ("", "null", "none", "undefined", "nan")
-
-
-@dataclass
-class _Document:
-    doc_id: str
-    tokens: list[TaggedWord] = field(default_factory=list)
-
-    def text(self) -> str:
-        return "".join(f"{chr(10) if t.opens_sentence else ' '}{t.word}" for t in self.tokens)[1:]
 
 
 def import_conll(
@@ -33,37 +23,23 @@ def import_conll(
     if tag_column and tag_column > file.width:
         raise VerirouteError(f"{gold} has only {file.width} columns")
     columns = [tag_column - 1 - file.width] if tag_column else file.tag_columns(may_nest=True)
-    written = list(file.words(columns))
+    written = file.words(columns)
     reference = _without_blanks(written, written)
     if not reference or any(token.word is None for token in reference):
         line = next((token.line for token in reference if token.word is None), 1)
         raise VerirouteError(f"{gold}, line {line}: expected a token and its tag")
-    documents = _documents(reference)
-    for document in documents:
-        draft.document(document.doc_id, document.text())
-    _write(None, reference, documents, draft)
+    tagged: dict[str | None, list[Token]] = {None: reference}
     for system, path in systems.items():
         run = ConllFile(path, encoding, draft.tell)
-        tokens = list(
-            run.words(columns if run.width == file.width else run.tag_columns(may_nest=False))
-        )
-        tokens = _without_blanks(tokens, written if len(tokens) == len(written) else tokens)
-        _check_alignment(path, tokens, gold, reference, draft)
-        _write(system, tokens, documents, draft)
-
-
-def _without_blanks(tokens: list[TaggedWord], spelled: list[TaggedWord]) -> list[TaggedWord]:
-    """A token that is only white space is left out, as some systems leave it out."""
-    kept, opens_sentence, opens_document = [], False, False
-    for token, other in zip(tokens, spelled, strict=True):
-        opens_sentence |= token.opens_sentence
-        opens_document |= token.opens_document
-        if other.word is None or other.word.strip():
-            kept.append(
-                token._replace(opens_sentence=opens_sentence, opens_document=opens_document)
-            )
-            opens_sentence = opens_document = False
-    return kept
+        tokens = run.words(columns if run.width == file.width else run.tag_columns(may_nest=False))
+        tagged[system] = _without_blanks(tokens, written if len(tokens) == len(written) else tokens)
+        _check_alignment(path, tagged[system], gold, reference, draft)
+    is_marked, taken = reference[0].document != reference[-1].document, 0
+    documents = groupby(reference, lambda token: token.document if is_marked else token.sentence)
+    for number, (_, group) in enumerate(documents):
+        part = slice(taken, taken := taken + len(list(group)))
+        own = {system: tokens[part] for system, tokens in tagged.items()}
+        _write(f"{'d' if is_marked else 's'}{number:04}", own, draft)
 
 
 def spans_of(tags: Sequence[str], opens_sentence: Sequence[bool]) -> list[tuple[str, int, int]]:
@@ -80,55 +56,46 @@ def spans_of(tags: Sequence[str], opens_sentence: Sequence[bool]) -> list[tuple[
     return spans
 
 
-def _documents(tokens: list[TaggedWord]) -> list[_Document]:
-    marked = any(token.opens_document for token in tokens[1:])
-    documents: list[_Document] = []
-    for token in tokens:
-        if not documents or (token.opens_document if marked else token.opens_sentence):
-            documents.append(_Document(f"{'d' if marked else 's'}{len(documents):04}"))
-        documents[-1].tokens.append(token)
-    return documents
+def _without_blanks(tokens: list[Token], spelled: list[Token]) -> list[Token]:
+    """A token that is only white space is left out, as some systems leave it out."""
+    pairs = zip(tokens, spelled, strict=True)
+    return [token for token, other in pairs if other.word is None or other.word.strip()]
 
 
-def _write(
-    system: str | None, tagged: list[TaggedWord], documents: list[_Document], draft: Draft
-) -> None:
-    taken = 0
-    for document in documents:
-        tokens = document.tokens
-        columns = zip(*(token.tags for token in tagged[taken : taken + len(tokens)]), strict=True)
-        taken += len(tokens)
-        found = [
-            span for tags in columns for span in spans_of(tags, [t.opens_sentence for t in tokens])
-        ]
-        spans = [span for span in found if span[0].casefold() not in _NO_LABEL]
-        if system is None and spans != found:
-            draft.tell(
-                f"document {document.doc_id} has a span without a label, so its gold is partial"
-            )
-            draft.partial(document.doc_id)
-        elif not spans:
-            draft.nothing(system, document.doc_id)
-        text = document.text()
-        starts = list(accumulate((len(token.word or "") + 1 for token in tokens), initial=0))
-        for label, first, last in spans:
-            start, end = starts[first], starts[last + 1] - 1
-            draft.value(system, document.doc_id, label, text[start:end], start, end)
+def _openings(tokens: list[Token]) -> list[bool]:
+    return [True, *(one.sentence != other.sentence for one, other in pairwise(tokens))]
+
+
+def _write(doc_id: str, tagged: dict[str | None, list[Token]], draft: Draft) -> None:
+    opens = _openings(tagged[None])
+    words = [" \n"[new] + (t.word or "") for new, t in zip(opens, tagged[None], strict=True)]
+    text, starts = "".join(words)[1:], list(accumulate(map(len, words), initial=0))
+    draft.document(doc_id, text)
+    for system, tokens in tagged.items():
+        columns = zip(*(token.tags for token in tokens), strict=True)
+        found = [span for tags in columns for span in spans_of(tags, opens)]
+        spans = [(name, starts[first], starts[last + 1] - 1) for name, first, last in found]
+        named = [(a, text[s:e], s, e) for a, s, e in spans if a.casefold() not in _NO_LABEL]
+        is_partial = system is None and len(named) < len(spans)
+        if is_partial:
+            draft.tell(f"document {doc_id} has a span without a label, so its gold is partial")
+        draft.report(system, doc_id, named, is_partial=is_partial)
 
 
 def _check_alignment(
-    run: Path, tokens: list[TaggedWord], gold: Path, reference: list[TaggedWord], draft: Draft
+    run: Path, tokens: list[Token], gold: Path, reference: list[Token], draft: Draft
 ) -> None:
     """Systems may respell tokens. Another count, or a sentence out of step, is another text."""
-    pairs = list(zip(tokens, reference, strict=False))
+    pairs = list(enumerate(zip(tokens, reference, strict=False)))
     differing = [
-        (own, other)
-        for own, other in pairs
+        index
+        for index, (own, other) in pairs
         if own.word is not None and own.word.casefold() != (other.word or "").casefold()
     ]
     # A file of tags alone has only its blank lines to show that it is in step.
-    breaks = differing or [pair for pair in pairs if pair[0].word is None]
-    astray = [(own, other) for own, other in breaks if own.opens_sentence > other.opens_sentence]
+    breaks = differing or [index for index, (own, _) in pairs if own.word is None]
+    opens, expected = _openings(tokens), _openings(reference)
+    astray = [index for index in breaks if opens[index] > expected[index]]
     if len(tokens) != len(reference):
         cause = f"it has {len(tokens):,} tokens and the gold {len(reference):,}"
     elif astray:
@@ -139,10 +106,9 @@ def _check_alignment(
         if differing:
             draft.tell(
                 f"{run}: {len(differing):,} tokens are spelled otherwise than in the gold, first "
-                f"on line {differing[0][0].line}; they are aligned by position"
+                f"on line {tokens[differing[0]].line}; they are aligned by position"
             )
         return
-    if parting := astray or differing:
-        own, other = parting[0]
-        cause += f"; compare its line {own.line} with the gold's line {other.line}"
+    for at in (astray or differing)[:1]:
+        cause += f"; compare its line {tokens[at].line} with the gold's line {reference[at].line}"
     raise VerirouteError(f"{run} does not match {gold}: {cause}")

@@ -13,27 +13,22 @@ from veriroute.errors import VerirouteError
 from veriroute.inputs.formats.lines import BrokenFileError, Lines, Unreadable
 
 _TAG = re.compile(r"[OoBI]|[BIMESLUbimeslu][-_].*")
+_TAG_OR_GAP = re.compile(f"{_TAG.pattern}|_")
 _GAP = re.compile(r"[ \t]+")
 _MAX_TITLE_LINES = 5
 _MAX_COLUMNS = 100
 _PHRASES = {"NP", "VP", "PP", "ADVP", "ADJP", "SBAR", "PRT", "INTJ", "CONJP", "LST", "UCP"}
 
 
-class TokenLine(NamedTuple):
-    cells: list[str]
-    line: int
-    opens_sentence: bool
-    opens_document: bool
-
-
-class TaggedWord(NamedTuple):
+class Token(NamedTuple):
     """`word` is `None` in a file of tags alone. It has several `tags` where entities nest."""
 
-    word: str | None
-    tags: tuple[str, ...]
     line: int
-    opens_sentence: bool
-    opens_document: bool
+    sentence: int
+    document: int
+    cells: list[str]
+    word: str | None = None
+    tags: tuple[str, ...] = ()
 
 
 class ConllFile:
@@ -66,58 +61,42 @@ class ConllFile:
         )
         return [chosen]
 
-    def words(self, columns: Sequence[int]) -> Iterator[TaggedWord]:
+    def words(self, columns: Sequence[int]) -> list[Token]:
         has_prefixes = [c in self._tagged or "O" not in self._column(c) for c in columns]
-        has_begun = False
-        for cells, line, opens_sentence, opens_document in self._tokens:
-            tags = [_at(cells, column) for column in columns]
-            pairs = list(zip(tags, has_prefixes, strict=True))
-            bad = [
-                tag
-                for tag, prefixed in pairs
-                if prefixed and tag != "_" and not _TAG.fullmatch(tag)
-            ]
+        words: list[Token] = []
+        for token in self._tokens:
+            cells, place = token.cells, f"{self.path}, line {token.line}"
+            tags = list(zip([_at(cells, c) for c in columns], has_prefixes, strict=True))
+            bad = [tag for tag, prefixed in tags if prefixed and not _TAG_OR_GAP.fullmatch(tag)]
             is_heading = not all(has_prefixes) and (
-                len(cells) != self.width or tags[0].lower() in ("tag", "label")
+                len(cells) != self.width or tags[0][0].lower() in ("tag", "label")
             )
-            if not has_begun and line <= _MAX_TITLE_LINES and (bad or is_heading):
-                self._tell(f"{self.path}, line {line}: no tag, so it is taken for a title")
-                continue
-            if bad:
+            if not words and token.line <= _MAX_TITLE_LINES and (bad or is_heading):
+                self._tell(f"{place}: no tag, so it is taken for a title")
+            elif bad:
                 raise VerirouteError(
-                    f"{self.path}, line {line}: {bad[0][:40]!r} is not a BIO or BIOES tag, such as "
-                    "O or B-person; put the tag last, after a tab or a space"
+                    f"{place}: {bad[0][:40]!r} is not a BIO or BIOES tag, such as O or B-person; "
+                    "put the tag last, after a tab or a space"
                 )
-            word = (
-                " ".join(cells[self._word : len(cells) - self.width + self._word + 1])
-                if self._is_spaced(cells)
-                else _at(cells, self._word)
-            )
-            tidy = tuple(sys.intern(_prefixed(tag, prefixed)) for tag, prefixed in pairs)
-            is_alone = len(cells) < 2 or self.width < 2
-            yield TaggedWord(
-                None if is_alone else word,
-                tidy,
-                line,
-                opens_sentence or not has_begun,
-                opens_document,
-            )
-            has_begun = True
+            else:
+                is_spaced = len(cells) > self.width == 2 and not self._has_tabs
+                word = " ".join(cells[:-1]) if is_spaced else _at(cells, self._word)
+                tidy = tuple(sys.intern(_prefixed(*tag)) for tag in tags)
+                is_alone = len(cells) < 2 or self.width < 2
+                words.append(token._replace(cells=[], word=None if is_alone else word, tags=tidy))
+        return words
 
-    def _is_spaced(self, cells: list[str]) -> bool:
-        return len(cells) > self.width == 2 and not self._has_tabs
-
-    def _token_lines(self, lines: list[str]) -> Iterator[TokenLine]:
-        opens_sentence, opens_document = True, False
+    def _token_lines(self, lines: list[str]) -> Iterator[Token]:
+        sentence, document, opens_sentence = 0, 0, True
         for number, line in enumerate(lines, 1):
             cells = _cells(line)
             if not cells or cells[0] == "-DOCSTART-":
-                opens_sentence, opens_document = True, opens_document or bool(cells)
+                sentence, document, opens_sentence = sentence + 1, document + bool(cells), True
             elif not self._is_comment(line, cells, opens_sentence):
                 if len(cells) == self.width - 1 and line[0] in " \t":
                     cells.insert(0, "")
-                yield TokenLine(cells, number, opens_sentence, opens_document)
-                opens_sentence = opens_document = False
+                yield Token(number, sentence, document, cells)
+                opens_sentence = False
 
     def _is_comment(self, line: str, cells: list[str], opens_sentence: bool) -> bool:
         """`#` and a hashtag are tokens, on a line that is laid out as the others."""
@@ -137,8 +116,8 @@ class ConllFile:
         tokens = [token for token in self._tokens if len(token.cells) == self.width]
         numbers = [(t, int(t.cells[0])) for t in tokens if re.fullmatch(r"[0-9]{1,9}", t.cells[0])]
         steps = [
-            b == a + 1 or (b < 2 and token.opens_sentence)
-            for (_, a), (token, b) in pairwise(numbers)
+            b == a + 1 or (b < 2 and one.sentence != other.sentence)
+            for (one, a), (other, b) in pairwise(numbers)
         ]
         counts = len(numbers) >= max(0.8 * len(tokens), len(tokens) - 1 - len(tokens) // 5, 1)
         return int(self.width > 2 and counts and sum(steps) >= 0.8 * len(steps)) - (self.width == 1)

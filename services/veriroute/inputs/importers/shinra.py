@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -21,7 +21,7 @@ from veriroute.inputs.formats.lines import (
     read_text,
 )
 from veriroute.inputs.formats.rows import JSON_SUFFIXES, open_rows
-from veriroute.inputs.importers.draft import Draft, name_systems
+from veriroute.inputs.importers.draft import Draft, Value, name_systems
 from veriroute.inputs.importers.shinra_pages import LineOffset, Page
 from veriroute.messages.base import Name
 from veriroute.messages.identity import attribute_name
@@ -46,22 +46,15 @@ class _Entries(Struct):
     entry: list[msgspec.Raw]
 
 
-class _Value(NamedTuple):
-    attribute: str
-    value: str
-    start: int | None = None
-    end: int | None = None
-
-
 def import_shinra(
     gold: Path | None, pages: Path, runs: Sequence[Path], draft: Draft, encoding: str
 ) -> None:
     """The gold and each run may be a folder, with a file per category."""
     importer = _Importer(pages, draft, encoding)
     if gold is not None:
-        importer.take_gold(gold)
+        importer.take(None, gold)
     for system, run in name_systems(runs).items():
-        importer.take_run(system, run)
+        importer.take(system, run)
     importer.write_documents()
 
 
@@ -74,27 +67,16 @@ class _Importer:
         self._categories: dict[str, str] = {}
         self._damaged: set[str] = set()
 
-    def take_gold(self, path: Path) -> None:
-        """A page with a refused row is left unlabelled, since its gold is not complete."""
-        gold: dict[str, dict[_Value, None]] = {}
+    def take(self, system: str | None, path: Path) -> None:
+        """A page with a refused row of gold is left unlabelled, since its gold is not complete."""
+        found: dict[str, dict[Value, None]] = {}
         for page_id, values in self._read(path):
-            gold.setdefault(page_id, {}).update(dict.fromkeys(values))
-        for page_id, distinct in gold.items():
-            if page_id in self._damaged:
+            found.setdefault(page_id, {}).update(dict.fromkeys(values))
+        for page_id, distinct in found.items():
+            if system is None and page_id in self._damaged:
                 self._draft.tell(f"{path}: page {page_id} stays unlabelled: it has a refused row")
             else:
-                self._write(None, page_id, list(distinct))
-
-    def take_run(self, system: str, path: Path) -> None:
-        """Neighbouring duplicates collapse here, and any others when the folder is read."""
-        current, seen = None, set[_Value]()
-        for page_id, values in self._read(path):
-            if page_id != current:
-                current, seen = page_id, set()
-            fresh = [value for value in dict.fromkeys(values) if value not in seen]
-            if fresh or not values:
-                self._write(system, page_id, fresh)
-            seen.update(fresh)
+                self._draft.report(system, page_id, list(distinct))
 
     def write_documents(self) -> None:
         for page_id, title in self._titles.items():
@@ -103,13 +85,7 @@ class _Importer:
         if unused := len(self._paths) - len(self._titles):
             self._draft.tell(f"{self._folder}: {unused:,} pages have no rows, and are left out")
 
-    def _write(self, system: str | None, page_id: str, values: list[_Value]) -> None:
-        if not values:
-            self._draft.nothing(system, page_id)
-        for value in values:
-            self._draft.value(system, page_id, *value)
-
-    def _read(self, path: Path) -> Iterator[tuple[str, list[_Value]]]:
+    def _read(self, path: Path) -> Iterator[tuple[str, list[Value]]]:
         taken, missing = 0, Counter[str]()
         for place, row in _rows_under(path, self._encoding):
             page_id = _page_id(row)
@@ -124,7 +100,8 @@ class _Importer:
                 values = _listed(row) if "Attributes" in row else self._span(row, page_id, place)
             except (ValueError, msgspec.ValidationError) as error:
                 self._damaged.add(page_id)
-                self._draft.refuse(place, str(error))
+                self._draft.refused += 1
+                self._draft.tell(f"{place}: {error}")
                 continue
             taken += 1
             title, category = _text(row.get("title", row.get("Name"))), _text(row.get("ENE"))
@@ -143,7 +120,7 @@ class _Importer:
         if not taken:
             raise VerirouteError(f"{path} has no row that can be imported")
 
-    def _span(self, row: Row, page_id: str, place: str) -> list[_Value]:
+    def _span(self, row: Row, page_id: str, place: str) -> list[Value]:
         if row.get("text_offset") is None and "html_offset" in row:
             raise ValueError("the row has only `html_offset`; the import needs `text_offset`")
         annotation = msgspec.convert(row, _Annotation, strict=False)
@@ -157,7 +134,7 @@ class _Importer:
                 f"{place}: the row's text {str(span.text)[:60]!r} differs from {value[:60]!r} at "
                 "its offsets; the row is kept, with the text at the offsets"
             )
-        return [_Value(attribute_name(annotation.attribute), value, start, end)]
+        return [(attribute_name(annotation.attribute), value, start, end)]
 
     def _read_page(self, page_id: str) -> Page:
         path = self._paths[page_id]
@@ -175,16 +152,16 @@ def _page_files(folder: Path) -> dict[str, Path]:
     return {path.stem: path for path in sorted(folder.rglob("*.txt"), reverse=True)}
 
 
-def _listed(entry: Row) -> list[_Value]:
+def _listed(entry: Row) -> list[Value]:
     """The values of a 2018 entry, which have no offsets."""
     attributes = msgspec.convert(entry["Attributes"], dict[Name, Any])
-    values = []
+    values: list[Value] = []
     for attribute, given in attributes.items():
         for value in given if isinstance(given, list) else [given]:
             if isinstance(value, dict | list):
                 raise ValueError(f"the attribute {attribute[:60]!r} must have a list of strings")
             if _text(value).strip():
-                values.append(_Value(attribute_name(attribute), _text(value)))
+                values.append((attribute_name(attribute), _text(value), None, None))
     return values
 
 

@@ -1,6 +1,6 @@
 """Looks into a reply, whose names are in camel case over REST and in snake case from an SDK."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any, NoReturn
 
 from veriroute.inputs.fields import BadRowError
@@ -9,7 +9,6 @@ from veriroute.inputs.formats.json_text import Row
 
 Samples = list[list[Any]]
 """A reply's samples, each a list of parts that add up. A call that failed has none."""
-Reader = tuple[Callable[[Row], object], Callable[[Row], Samples]]
 
 
 def at(node: Any, path: str) -> Any:

@@ -7,10 +7,7 @@ from veriroute.inputs.formats.json_text import Row
 from veriroute.inputs.places import box_around
 from veriroute.inputs.replies.access import Samples, at, each, gathered, placed, refuse_parse
 
-
-def is_reply(reply: Row) -> bool:
-    is_result = at(reply, "apiVersion") is not None and at(reply, "modelId") is not None
-    return is_result or "analyzeResult" in reply or {"status", "lastUpdatedDateTime"} <= set(reply)
+_PARSERS = "prebuilt-read", "prebuilt-layout", "prebuilt-document"
 
 
 def samples(reply: Row) -> Samples:
@@ -25,9 +22,6 @@ def samples(reply: Row) -> Samples:
     names = (str(at(pair, "key.content") or "").rstrip(" :") for pair in pairs)
     values = (_leaf(pair.get("value"), at(pair, "confidence"), pages) for pair in pairs)
     return [[gathered(zip(names, values, strict=True))]]
-
-
-_PARSERS = "prebuilt-read", "prebuilt-layout", "prebuilt-document"
 
 
 def _members(fields: Any, pages: dict[str, Row]) -> Row:

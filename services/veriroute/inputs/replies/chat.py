@@ -27,32 +27,16 @@ def parsed(answer: Any) -> dict[str, Any] | list[Any]:
     return answer or {}
 
 
-def is_completion(reply: Row) -> bool:
-    """OpenAI's chat completions, which most other servers give too."""
-    return any(
-        isinstance(choice.get("message"), dict) or "finish_reason" in choice
-        for choice in each(reply, "choices")
-    )
-
-
 def of_completion(reply: Row) -> Samples:
+    """OpenAI's chat completions, which most other servers give too."""
     choices = filter(_is_finished, each(reply, "choices"))
     return _samples(
         [choice.get("message") or {"content": choice.get("text")} for choice in choices]
     )
 
 
-def is_response(reply: Row) -> bool:
-    """OpenAI's Responses API."""
-    return reply.get("object") == "response" or any(
-        item.get("type") in ("reasoning", "function_call")
-        or (item.get("role") == "assistant" and "content" in item)
-        for item in each(reply, "output")
-    )
-
-
 def of_response(reply: Row) -> Samples:
-    """Of several messages, the earlier ones only comment on the work."""
+    """OpenAI's Responses API. Of several messages, the earlier ones only comment on the work."""
     if reply.get("status") not in (None, "completed") or at(reply, "incomplete_details.reason"):
         return []
     items = each(reply, "output")
@@ -60,34 +44,15 @@ def of_response(reply: Row) -> Samples:
     return _samples([{"content": at(messages[-1:], "content"), "tool_calls": items}])
 
 
-def is_generation(reply: Row) -> bool:
-    """Gemini's replies."""
-    signs = "candidates.content.parts", "candidates.finishReason", "promptFeedback.blockReason"
-    return any(at(reply, sign) for sign in signs)
-
-
-def of_generation(reply: Row) -> Samples:
+def of_gemini(reply: Row) -> Samples:
     candidates = filter(_is_finished, each(reply, "candidates"))
     return _samples([{"content": at(one, "content.parts")} for one in candidates])
 
 
-def is_message(reply: Row) -> bool:
-    """Those of Anthropic, Bedrock's Converse, Ollama, Cohere and LangChain."""
-    message = _message_in(reply)
-    if message is reply and "content" not in reply and "tool_calls" not in reply:
-        return False
-    is_written = message.get("role") == "assistant" or message.get("type") == "ai"
-    return is_written or ("stop_reason" in reply and isinstance(reply.get("content"), list))
-
-
 def of_message(reply: Row) -> Samples:
-    is_whole = _is_finished(reply) and _is_finished(at(reply, "response_metadata"))
-    return _samples([_message_in(reply)] if is_whole else [])
-
-
-def _message_in(reply: Row) -> Row:
     inner = reply.get("message") or at(reply.get("output"), "message")
-    return inner if isinstance(inner, dict) else reply
+    is_whole = _is_finished(reply) and _is_finished(at(reply, "response_metadata"))
+    return _samples([inner or reply] if is_whole else [])
 
 
 def _is_finished(reply: Any) -> bool:

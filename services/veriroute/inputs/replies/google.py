@@ -7,12 +7,6 @@ from veriroute.inputs.places import box_around
 from veriroute.inputs.replies.access import Samples, at, each, gathered, placed, refuse_parse
 
 
-def is_reply(reply: Row) -> bool:
-    document = reply.get("document", reply)
-    signs = "entities.mentionText", "entities.pageAnchor", "entities.textAnchor", "pages.dimension"
-    return any(at(document, sign) is not None for sign in signs)
-
-
 def samples(reply: Row) -> Samples:
     document = reply.get("document", reply)
     pages, entities = each(document, "pages"), each(document, "entities")

@@ -8,19 +8,10 @@ from veriroute.inputs.replies.access import Samples, at, each, placed, refuse_pa
 from veriroute.inputs.replies.chat import parsed
 
 
-def is_mistral(reply: Row) -> bool:
-    is_ocr = at(reply, "usage_info") is not None and at(reply, "pages.markdown") is not None
-    return is_ocr or at(reply, "document_annotation") is not None
-
-
 def of_mistral(reply: Row) -> Samples:
     if (annotation := at(reply, "document_annotation")) is None:
         refuse_parse("Mistral OCR", "ask for a `document_annotation_format`")
     return [[parsed(annotation)]]
-
-
-def is_llama(reply: Row) -> bool:
-    return "extract_result" in reply or {"data", "extraction_metadata"} <= reply.keys()
 
 
 def of_llama(reply: Row) -> Samples:
@@ -49,12 +40,6 @@ def _cited(value: Any, about: Any) -> Any:
     size = (at(about, f"citation.page_dimensions.{side}") for side in ("width", "height"))
     box = box_of(next(iter(each(about, "citation.bounding_boxes")), None), *size)
     return placed(value, about.get("confidence"), at(about, "citation.page"), box)
-
-
-def is_docling(reply: Row) -> bool:
-    return reply.get("schema_name") == "DoclingDocument" or any(
-        "extracted_data" in page for page in each(reply, "pages")
-    )
 
 
 def of_docling(reply: Row) -> Samples:

@@ -9,11 +9,6 @@ from veriroute.inputs.replies.access import Samples, at, each, gathered, placed,
 _LINES = "LineItems"
 
 
-def is_reply(reply: Row) -> bool:
-    signs = {"ExpenseDocuments"}, {"IdentityDocuments"}, {"JobStatus", "StatusMessage"}
-    return any(reply.keys() >= own for own in signs) or bool(at(reply.get("Blocks"), "BlockType"))
-
-
 def samples(reply: Row) -> Samples:
     if reply.get("JobStatus") not in (None, "SUCCEEDED"):
         return []

@@ -7,13 +7,14 @@ from msgspec.structs import replace
 
 from veriroute.inputs.fields import BadRowError, is_offset
 from veriroute.inputs.formats.headers import bare
-from veriroute.inputs.replies import SERVICES, samples_in, service_of
+from veriroute.inputs.replies import samples_in, service_of
 from veriroute.inputs.shapes.matching import values_shape
 from veriroute.inputs.shapes.metadata import is_metadata, score_key, sort_keys
 from veriroute.inputs.shapes.presets import (
     ANYWHERE,
     BATCHES,
     ELEMENT_PARTS,
+    REPLIES,
     VALUES,
     FieldFinder,
     bare_names,
@@ -23,7 +24,7 @@ from veriroute.inputs.shapes.refusals import if_envelope, if_no_object
 from veriroute.inputs.shapes.sample import LISTS, RowSample, is_decision, is_scalar
 from veriroute.inputs.shapes.shape import Shape, getter
 
-_NAMES = ("object", "wrapped", *BATCHES, *SERVICES, *VALUES)
+_NAMES = ("object", "wrapped", *BATCHES, *REPLIES, *VALUES)
 _JSON_IN_TEXT = re.compile(r"""(?:\A|```\w*+|</think\w*+>)\s*+(?:\[\s*+)?\{\s*+['"]""")
 # In a table that holds several systems, each one's rows have the others' columns, empty.
 _OF_SHAPES = LISTS | bare_names(

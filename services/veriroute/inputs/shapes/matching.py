@@ -6,19 +6,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from veriroute.inputs.fields import is_offset, is_score
+from veriroute.inputs.fields import TRUTH, is_offset, is_score
 from veriroute.inputs.formats.headers import bare
 from veriroute.inputs.formats.json_text import parse_answer
 from veriroute.inputs.shapes.presets import DEFAULTS, ELEMENT_PARTS, VALUES, FieldFinder, Preset
 from veriroute.inputs.shapes.sample import LISTS, RowSample, is_scalar
 from veriroute.inputs.shapes.shape import Shape, elements, getter
-from veriroute.messages.records import Decision
 
-DECISIONS: dict[str, Decision] = {
-    **dict.fromkeys(("accept", "true", "yes", "y", "1", "1.0"), "accept"),
-    **dict.fromkeys(("reject", "false", "no", "n", "0", "0.0"), "reject"),
-    **dict.fromkeys(("ignore", "abstain"), "ignore"),
-}
 TAG = re.compile(r"([BIESLU])-(.+)")
 _AGGREGATE = re.compile(VALUES["skweak"]["aggregates"])
 _SPACY_GROUPS = {"sc", "ruler"}
@@ -28,7 +22,7 @@ _SUITS: dict[str, Callable[[Any], bool]] = {
     **dict.fromkeys(("start", "end", "length"), is_offset),
     **dict.fromkeys(("attribute", "subject", "system"), is_scalar),
     "score": is_score,
-    "accepted": lambda value: str(value).lower() in DECISIONS,
+    "accepted": lambda value: str(value).lower() in TRUTH,
 }
 
 

@@ -14,6 +14,7 @@ Preset = dict[str, Any]
 _PRESETS = tomllib.loads(files(__package__).joinpath("presets.toml").read_text("utf-8"))
 ANYWHERE: dict[str, list[str]] = _PRESETS["anywhere"]
 BATCHES: dict[str, Preset] = _PRESETS["batches"]
+REPLIES: dict[str, list[str]] = _PRESETS["replies"]
 ENVELOPES: dict[str, list[str]] = _PRESETS["envelopes"]
 VALUES: dict[str, Preset] = _PRESETS["values"]
 METADATA: dict[str, Any] = _PRESETS["metadata"]

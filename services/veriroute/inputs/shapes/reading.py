@@ -5,6 +5,7 @@ from typing import Any
 
 from veriroute.inputs.combining import added, voted
 from veriroute.inputs.fields import (
+    TRUTH,
     BadRowError,
     as_name,
     as_offset,
@@ -17,7 +18,7 @@ from veriroute.inputs.formats.json_text import Row, parse_answer
 from veriroute.inputs.objects import check_count, flatten
 from veriroute.inputs.places import box_of, page_of
 from veriroute.inputs.replies import samples_in, service_of
-from veriroute.inputs.shapes.matching import DECISIONS, TAG, is_aggregate
+from veriroute.inputs.shapes.matching import TAG, is_aggregate
 from veriroute.inputs.shapes.metadata import doubtful_keys
 from veriroute.inputs.shapes.presets import ELEMENT_PARTS, head_of
 from veriroute.inputs.shapes.sample import says_something, settings_of
@@ -191,7 +192,9 @@ class ShapeReader:
         """In gold, a column of verdicts that is empty or unclear confirms nothing."""
         if accepted is None and not (self.is_flat and self.shape.accepted in row):
             return "accept"
-        return DECISIONS.get(str(accepted).lower(), "ignore" if self._is_gold else "accept")
+        truth = TRUTH.get(word := str(accepted).lower())
+        is_unsure = truth is None and (self._is_gold or word in ("ignore", "abstain"))
+        return "ignore" if is_unsure else "reject" if truth is False else "accept"
 
 
 def _is_set(error: Any) -> bool:

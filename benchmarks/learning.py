@@ -37,7 +37,9 @@ def simulate(scored, truth, blobs, seed, streaming):
     settings = settings_with(agents={"expert": {"trusted": True, **capacity}}, seed=seed)
     scratch = tempfile.TemporaryDirectory()
     backend, clock = SqliteBackend(Path(scratch.name, "state.sqlite")), Clock()
-    resolver = Bench(Resolver(settings, Models(blobs), publish_facts=False), backend, clock)
+    resolver = Bench(
+        Resolver(settings, Texts(blobs), Models(blobs), publish_facts=False), backend, clock
+    )
     assigner = Bench(Assigner(settings, Texts(blobs)), backend, clock)
     expert = Bench(SimulatedAgent("expert", truth), backend, clock)
     order = random.Random(seed).sample(scored, len(scored))

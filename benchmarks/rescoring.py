@@ -111,7 +111,7 @@ def waits(home, url, newcomers):
                 wait(
                     lambda task=task: expert.answer(task, True),
                     lambda task=task: any(
-                        one.task == task.id for one in home.view.get(CASES, task.doc_id).judged
+                        one.id == task.id for one in home.view.get(CASES, task.doc_id).answers
                     ),
                 )
             )

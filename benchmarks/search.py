@@ -60,7 +60,9 @@ def scan(home, word):
 
 def filled(folder, lakes, originals, facts):
     home = Home(folder, lakes.settings)
-    resolver = Bench(Resolver(home.settings, lakes.models, publish_facts=False), home.backend)
+    resolver = Bench(
+        Resolver(home.settings, home.texts, lakes.models, publish_facts=False), home.backend
+    )
     made, source = 0, copies(originals)
     while made < facts:
         resolver.send(*(batch := [next(source) for _ in range(20)]))

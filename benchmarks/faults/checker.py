@@ -50,10 +50,10 @@ def _verdicts(history):
     # An agent that answers again, at a later time, revises its verdict, and that is passed on too.
     said = (verdict for agent in history.agents.values() for verdict in agent.acknowledged)
     versions = Counter(task for task, _ in {(v.task, v.given_at) for v in said if v.given_at})
-    passed_on = Counter((item.task, item.mention) for item in history.judged)
+    passed_on = Counter(answer.id for answer in history.judged)
     yield (
         "a verdict was counted twice",
-        [one for one, n in passed_on.items() if n > versions[one[0]]],
+        [one for one, n in passed_on.items() if n > versions[one]],
     )
     yield "a total is wrong", _differs("verdicts", history.verdicts, len(given))
 

@@ -18,7 +18,7 @@ from tests.support.redis_server import RedisServer
 from veriroute.assigner.tables import TASKS
 from veriroute.errors import VerirouteError
 from veriroute.messages import decode
-from veriroute.messages.evidence import Judged
+from veriroute.messages.answers import Answer
 from veriroute.messages.facts import Fact
 from veriroute.messages.tasks import Release, Verdict
 
@@ -59,7 +59,7 @@ def run(folder, faults, seed, without=(), brokers=1, at_once=4):
             votes=traffic.votes,
             agents={name: _agent(name, stack, traffic, status) for name in traffic.capacities},
             states=states,
-            judged=[m.evidence for m in _topic(stack, Judged.TOPIC) if isinstance(m, Judged)],
+            judged=[m for m in _topic(stack, Answer.TOPIC) if isinstance(m, Answer)],
             facts=msgspec.convert(stack.facts(), list[Fact]),
             extractions=status.extractions,
             verdicts=status.verdicts,

@@ -11,3 +11,7 @@ class VerirouteError(Exception):
 
 class TooLargeError(VerirouteError):
     """A message does not fit its topic. None of those that came with it was sent."""
+
+
+class BadAnswerError(Exception):
+    """An answer does not fit its task or its document. The message says what would be right."""

@@ -5,6 +5,7 @@ import json
 from veriroute.agents.chat import request_for
 from veriroute.core.gain.task import task_for
 from veriroute.labelstudio.tasks import import_item
+from veriroute.messages.answers import Line
 from veriroute.messages.candidates import Candidate
 from veriroute.messages.doubts import Doubt, Doubts
 from veriroute.settings import Settings
@@ -14,9 +15,12 @@ LINES = "Order 2 of 9\nDesk lamp: 2 at $39.90\nOffice chair: 2 at $1,240.00\nTot
 
 
 def task(text, value, cells=(), **more):
-    candidate = Candidate(id="c", attribute="items.qty", value=value, **more)
-    doubt = Doubt(candidate=candidate, confidence=0.5, accepted=True, cells=dict(cells))
-    return task_for(doubt, Doubts(doc_id="d<", revision="r"), text, Settings(), "t", 0.0)
+    candidate = Candidate(id="c", attribute="items.qty", value=value, item="i", **more)
+    lines = {"i": Line(path=("items", 0), cells=dict(cells))}
+    doubt = Doubt(candidate=candidate, confidence=0.5, accepted=True)
+    return task_for(
+        doubt, Doubts(doc_id="d<", revision="r", lines=lines), text, Settings(), "t", 0.0
+    )
 
 
 def prompt(one):

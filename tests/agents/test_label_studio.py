@@ -16,6 +16,7 @@ from tests.agents.doubts import choice_task, doubts_about
 from tests.support.builders import settings_with
 from veriroute.assigner.tables import LEDGER, TASKS
 from veriroute.cli import app
+from veriroute.core.answers.last_words import Word
 from veriroute.errors import VerirouteError
 from veriroute.exchange.exchange import Exchange
 from veriroute.labelstudio.annotations import read_export
@@ -102,8 +103,8 @@ def account(home):
 
 
 def judged(home):
-    evidence = (decode(incoming.payload).evidence for incoming in home.backend.history("evidence"))
-    return [(each.task, each.verdict) for each in evidence]
+    answers = (decode(incoming.payload) for incoming in home.backend.history("evidence"))
+    return [(each.id, Word(each, each.remarks[0]).verdict) for each in answers]
 
 
 @pytest.mark.parametrize(

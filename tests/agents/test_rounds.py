@@ -76,8 +76,8 @@ def test_a_task_that_always_fails_is_not_offered_for_ever(pair, endpoint):
     endpoint.script = lambda request: Reply(500) if request.value == "v3" else YES
     for _ in range(5):
         pair.wait(700)
-    verdicts = {m.evidence.candidate: m.evidence.verdict for m in pair.assigner.sent("evidence")}
-    assert verdicts == {f"v{n}": None if n == 3 else True for n in range(TASKS)}
+    verdicts = {r.about.value: r.says for m in pair.assigner.sent("evidence") for r in m.remarks}
+    assert verdicts == {f"v{n}": "unsure" if n == 3 else "right" for n in range(TASKS)}
     assert endpoint.asked("v3") == 2
 
 

@@ -26,7 +26,7 @@ class Deployment:
         spans = [candidate(f"c{i}", i, i + 1, value="x") for i in range(len(confidences))]
         true = np.flatnonzero(np.random.default_rng(0).random(len(spans)) < confidences)
         clock, self._width = Clock(), width
-        self.resolver = Bench(Resolver(settings, Models(blobs)), backend, clock)
+        self.resolver = Bench(Resolver(settings, Texts(blobs), Models(blobs)), backend, clock)
         service = Assigner(settings, Texts(blobs), missing_audits=self._missing)
         self.assigner = Bench(service, backend, clock)
         auditor = SimulatedAgent("ann", {("d", "depth", i, i + 1) for i in true})
@@ -41,7 +41,7 @@ class Deployment:
         self.assigner.tick(10)
         for bench in (self.auditor, self.assigner) * 2 + (self.resolver,) if answered else ():
             bench.send()
-        return [task.audit for _, task in self.assigner.view.scan(TASKS)]
+        return [task.audits.get("1.1") for _, task in self.assigner.view.scan(TASKS)]
 
 
 def test_audits_favour_the_doubtful_and_their_probabilities_undo_it(backend, blobs):

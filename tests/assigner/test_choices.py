@@ -9,7 +9,7 @@ import pytest
 from msgspec.structs import replace
 
 from tests.support.bench import Bench, Clock
-from tests.support.builders import candidate, said, scored, settings_with
+from tests.support.builders import answered, candidate, scored, settings_with
 from veriroute.assigner.service import Assigner
 from veriroute.assigner.tables import LEDGER, TASKS
 from veriroute.core.examples import Example
@@ -36,7 +36,7 @@ class Desk:
         )
         Texts(blobs).write("r", TEXT)
         clock, self._count = Clock(), itertools.count(1)
-        self.resolver = Bench(Resolver(self.settings, Models(blobs)), backend, clock)
+        self.resolver = Bench(Resolver(self.settings, Texts(blobs), Models(blobs)), backend, clock)
         self.assigner = Bench(Assigner(self.settings, Texts(blobs)), backend, clock)
 
     def show(self, *messages):
@@ -92,7 +92,7 @@ def test_readings_and_mentions_are_one_question_for_one_unit_and_can_be_revised(
         (["1", "2"], {}, "at most one"),
         (["1"], {"unticked": ["1.2"]}, "no mention"),
         ([], {"values": [Proposal(value=" ")]}, "blank"),
-        (["1"], {"values": [Proposal(value="６")]}, "on offer"),
+        (["1"], {"values": [Proposal(value="6")]}, "on offer"),
         (["1"], {"values": [Proposal(value="7")]}, "not both"),
     ],
 )
@@ -109,11 +109,9 @@ def test_values_are_placed_taken_back_by_a_revision_and_erased_with_the_document
     task = one.claim(by_document=True)[1]
     one.answer(task, values=[Proposal(value="Oslo's")])
     one.answer(task, values=[Proposal(value="Bergen", attribute="place")])
-    words = [v for record in one.assigner.sent("records") for v in record.verdicts]
-    assert [(v.attribute, v.value, v.start, v.verdict) for v in words] == [
-        ("name", "Oslo's", 14, True),
-        ("name", "Oslo's", None, None),
-        ("place", "Bergen", 47, True),
+    added = [f for f in one.resolver.view.get(CASES, "d").facts() if not f.systems]
+    assert [(f.attribute, f.value, f.start, f.accepted) for f in added] == [
+        ("place", "Bergen", 47, True)
     ]
     one.show(replace(message, deleted=True))
     assert "Bergen" not in repr(list(one.assigner.view.scan(TASKS)))
@@ -167,7 +165,7 @@ def test_a_second_opinion_needs_another_person_and_a_tie_a_third(desk):
     one.answer(one.claim(person="Ann")[0], "2")
     assert one.facts()["6"] == (True, "evidence")
     case = one.resolver.view.get(CASES, "d")
-    assert not Example.of(case.scored.tally, case.judged, one.settings).known.any()
+    assert not Example.of(case.scored.tally, case.evidence, one.settings).known.any()
     assert one.claim(person="Ann") == one.claim() == []
     assert [(s.needed, s.known) for s in shortfalls(one.settings, one.ledger)] == [(2, 1)]
     one.answer(one.claim(person="Bo")[0], "1")
@@ -180,8 +178,7 @@ def test_a_second_opinion_needs_another_person_and_a_tie_a_third(desk):
 @pytest.mark.parametrize("other", ["Bo", None])
 def test_nobody_is_asked_about_their_own_correction_under_another_agent(desk, other):
     message = scored([0.5], [candidate("c0", systems=())])
-    message.tally.collected = [said("crowd", True, task=None, person="Ann")]
-    one = desk().show(message)
+    one = desk().show(message, answered("crowd", True, person="Ann"))
     assert (len(one.claim(person="Ann")), len(one.claim(person=other))) == (0, 1)
 
 
@@ -218,7 +215,7 @@ def test_only_what_was_drawn_counts_as_an_audit_so_that_probabilities_stay_true(
     words = {"agent": "expert", "verdict": True, "picked": ["1"]}
     one.assigner.send(*(Verdict(task=task.id, **words) for task in one.claim()))
     one.resolver.send()
-    chances = [result.audit.probability for _, result in one.resolver.view.scan(AUDITS)]
+    chances = [result.audit.probability for result in one.resolver.view.get(AUDITS, "d")]
     assert sum(1 / chance for chance in chances) == pytest.approx(600, rel=0.15)
     assert one.charged < len(chances) < sum(b == "trusted" for _, b in one.facts().values())
 

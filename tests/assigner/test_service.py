@@ -27,7 +27,7 @@ class Office(Bench):
         super().__init__(Assigner(self.settings, Texts(blobs), lambda _: progress, cbc), backend)
         self.requests = itertools.count()
 
-    def doubts(self, weights, doc_id="d", heard=(), known=(), **more):
+    def doubts(self, weights, doc_id="d", known=(), **more):
         """`weights` per candidate: one for every agent, or by agent."""
         doubts = [
             Doubt(
@@ -35,12 +35,12 @@ class Office(Bench):
                 confidence=0.5,
                 accepted=i % 2 == 0,
                 weights=w if isinstance(w, dict) else dict.fromkeys(self.settings.agents, w),
-                heard=list(heard),
                 known=i in known,
             )
             for i, w in enumerate(weights)
         ]
         message = Doubts(doc_id=doc_id, revision="r1", doubts=doubts, **more)
+        message.heard = [task.id for task in self.tasks("answered")]
         self.send(message)
         return message
 
@@ -60,7 +60,7 @@ class Office(Bench):
         return self.view.get(LEDGER, "all").accounts[agent]
 
     def verdicts(self):
-        return [judged.evidence.verdict for judged in self.sent("evidence")]
+        return [answer.remarks[0].affirms for answer in self.sent("evidence")]
 
 
 @pytest.fixture
@@ -234,7 +234,7 @@ def test_a_candidate_waits_for_its_new_weights_and_then_goes_to_another_agent(of
     one.send(Verdict(agent="ann", task=one.claim("ann")[0].id, verdict=True))
     one.tick(WINDOW)
     assert one.holders() == {}
-    one.doubts([{"bob": 0.1}], heard=["ann"])
+    one.doubts([{"bob": 0.1}])
     one.tick(WINDOW)
     assert one.holders() == {"d0": "bob"}
 
@@ -277,7 +277,7 @@ def test_audits_take_their_share_of_capacity_and_record_their_probability(office
     one = office({"ann": {"trusted": True, "capacity": 100}}, audit_share=0.2)
     one.doubts([0.3] * 100 + [0.0] * 900)
     one.tick(WINDOW)
-    audits = [task.audit for task in one.tasks() if task.purpose == "audit"]
+    audits = [task.audits["1.1"] for task in one.tasks() if task.purpose == "audit"]
     assert (len(one.tasks()), len(audits), sum(a.accepted for a in audits)) == (100, 20, 14)
     assert sum(1 / audit.probability for audit in audits) == pytest.approx(920, rel=0.5)
 
@@ -307,7 +307,7 @@ def test_no_limit_is_exceeded_whatever_the_agents_do(office, seed):
         task = rng.choice(own or ["none"])
         match rng.choice([0, 1, 1, 1, 2, 2, 2, 3, 4, 4]):
             case 0:
-                one.doubts([rng.random() for _ in range(20)], f"doc{step % 5}-", heard=agents)
+                one.doubts([rng.random() for _ in range(20)], f"doc{step % 5}-")
             case 1:
                 one.tick(rng.choice([WINDOW, OFFER_TIME, 1500]))
             case 2:

@@ -1,85 +1,79 @@
-"""A home that release 0.1.0 itself has written, and what must hold of it after the upgrade."""
+"""A home that an earlier release itself has written, and what must hold of it after the upgrade."""
 
 import os
 import subprocess
 import sys
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from itertools import count
+from pathlib import Path
 
 import httpx
+from filelock import FileLock
 
-from tests.changes.project import EXPERT, TEXT, mentions
-from tests.gateway.site import answer, claim
-from tests.ingest.folders import append, doc, write
-from tests.support.processes import ENVIRONMENT, Process, eventually, free_port, listens
-from veriroute.ingest.tables import current_revision
+from tests.support.processes import ENVIRONMENT, ROOT, Process, eventually, free_port, listens
+from veriroute.cli.opening import take_over
+from veriroute.runtime import migrating
 
-GONE = "Wq4Marguerite8Zx"  # in a document that release 0.1.0 deleted
-TOTALS = {"a": "$1,080.00", "b": "1080.0", "c": "1080.00"}
-POSTED = "Bob has moved to Oslo."
+soon = partial(eventually, every=0.3)
 
-_KEPT = ("id", "value", "start", "systems", "accepted", "basis")
+_SERVICES = Path(__file__).with_name("every_service.py")
+_CHARGES = ("paid", "answered", "spend", "tokens")
 _TOKENS = """
 import sys
 from veriroute.gateway.tokens import Tokens
-from veriroute.blobs import Blobs
-tokens = Tokens(Blobs(sys.argv[1] + "/blobs"))
-print(tokens.create("operator"), tokens.create("agent", "expert"), tokens.create("ingest"))
+from {} import Blobs
+create = Tokens(Blobs(sys.argv[1] + "/blobs")).create
+print(create("operator"), create("ingest"), create("agent", "expert"), create("agent", "clerk"))
 """
 
 
 class EarlierHome:
-    """`command` starts every service. The rest is done as users would do it."""
+    """A subclass fills the folder, and decides things as users of its `COMMIT` would."""
 
-    def __init__(self, project, source, command, settings=""):
-        self.project, self._command = project, command
-        self._earlier = {"PYTHONPATH": str(source)}
-        self._port = free_port()
-        project.configure(EXPERT + "max_open = 50\n" + settings)
+    COMMIT: str
+    SETTINGS: str
+    BLOBS: str  # the module that had `Blobs`
+
+    def __init__(self, project, settings=""):
+        self.project, self._port = project, free_port()
+        project.configure(self.SETTINGS + settings)
         file = project.data / "veriroute.toml"
         file.write_text(file.read_text().replace("port = 0", f"port = {self._port}"))
-        self._fill()
+        self._earlier = {
+            "PYTHONPATH": str(_source_of(self.COMMIT)),
+            "VERIROUTE_HOME": str(project.home),
+        }
+        self.fill()
         with self.running(self._earlier):
-            self._decide()
-            self.facts, self.account = self._facts(), self._account()
-        (project.data / "extractions/spooled.jsonl").unlink()
+            self.decide()
+        self.leave()
 
-    def _fill(self):
-        data = self.project.write(d=TEXT, e=TEXT, edited=TEXT).data
-        append(
-            data / "documents.jsonl", doc("gone", GONE), *(doc(f"i{n}", "Bill") for n in range(4))
-        )
-        write(data / "extractions/spooled.jsonl", *mentions("d", TEXT, ["Bergen"]))
-        append(
-            data / "extractions/a.jsonl", *(r | {"end": 1} for r in mentions("gone", GONE, [GONE]))
-        )
-        for system, total in TOTALS.items():
-            rows = ({"doc_id": f"i{n}", "attribute": "total", "value": total} for n in range(4))
-            append(data / f"extractions/{system}.jsonl", *rows)
+    def leave(self):
+        """What happens between the two releases."""
 
-    def earlier_status(self):
-        """What release 0.1.0 says to the home now."""
-        return self._python("-m", "veriroute", "status", "--home", self.project.home).stderr
-
-    def _python(self, *arguments):
-        variables = os.environ | ENVIRONMENT | self._earlier
-        command = [sys.executable, *arguments]
+    def earlier(self, *arguments):
+        """Runs Python on the earlier release."""
+        command, variables = [sys.executable, *arguments], os.environ | ENVIRONMENT | self._earlier
         return subprocess.run(command, env=variables, capture_output=True, text=True, check=False)
 
     @contextmanager
     def running(self, environment=()):
-        log = self.project.home.with_name("services.log")
-        variables = {"VERIROUTE_METRICS__PORT": "0", **dict(environment)}
-        process = Process([sys.executable, *self._command], log, variables).start()
+        """It ends with a kill, so a home is left as it is after a crash."""
+        project = self.project
+        command = [sys.executable, _SERVICES, project.data, project.home]
+        process = Process(command, project.home.with_name("services.log"), environment).start()
         try:
             process.wait_until(lambda: listens(self._port), "the gateway")
             if environment:
-                self._tokens = self._python("-c", _TOKENS, self.project.home).stdout.split()
+                self._tokens = self.earlier(
+                    "-c", _TOKENS.format(self.BLOBS), project.home
+                ).stdout.split()
             with ExitStack() as clients:
-                self.operator, self.expert, self.producer = (
+                self.operator, self.producer, self.expert, self.clerk = (
                     clients.enter_context(self._client(token)) for token in self._tokens
                 )
                 yield
-            process.stop()
         finally:
             process.kill()
             print(process.output[-3000:])
@@ -88,53 +82,69 @@ class EarlierHome:
         headers, url = {"Authorization": f"Bearer {token}"}, f"http://127.0.0.1:{self._port}/v1"
         return httpx.Client(base_url=url, headers=headers, timeout=60, verify=False)
 
-    def _facts(self):
-        page = self.operator.get("facts", params={"show": "all", "limit": 1000})
+    def facts(self, **query):
+        page = self.operator.get("facts", params={"show": "all", "limit": 1000, **query})
         return page.raise_for_status().json()["facts"]
 
-    def _account(self):
-        return self.operator.get("status").raise_for_status().json()["agents"]["expert"]
+    def status(self):
+        return self.operator.get("status").raise_for_status().json()
 
-    def _decide(self):
-        """Verdicts, a correction, a ruling, two open tasks, a deletion and a posted revision."""
-        eventually(lambda: len(self._facts()) == 22, "the facts", every=0.3)
-        reports = [{"system": system, "doc_id": "edited", "extractions": []} for system in "ab"]
-        edit = {"deletions": ["gone"], "documents": [doc("edited", POSTED)], "reports": reports}
-        self.producer.post("records", json=edit).raise_for_status()
-        eventually(lambda: len(self._facts()) == self._account()["offered"] == 19, every=0.3)
-        tasks = {(t["doc_id"], t["start"] or t["value"]): t for t in claim(self.expert, count=50)}
-        for place, verdict in {
-            ("d", 8): True,
-            ("i0", "1080.0"): True,
-            ("i1", "1080.00"): False,
-        }.items():
-            answer(self.expert, tasks.pop(place), verdict).raise_for_status()
-        answer(self.expert, tasks.pop(("e", 8)), False, correction={"value": "Ada"})
-        self.open = [tasks.pop(("e", 30)), tasks.pop(("i2", "1080.0"))]
-        for task in tasks.values():
-            answer(self.expert, task, None).raise_for_status()
-        (ruled,) = (f for f in self._facts() if (f["doc_id"], f["value"]) == ("i3", "1080.00"))
-        self.operator.put(f"facts/{ruled['id']}/ruling?doc_id=i3", json={"verdict": False})
-        eventually(lambda: sum(len(f["verdicts"]) for f in self._facts()) == 19, every=0.3)
+    def charges(self):
+        return {
+            name: [one[key] for key in _CHARGES] for name, one in self.status()["agents"].items()
+        }
 
-    def check_upgraded(self):
-        """Call it while the present release is `running`."""
-        eventually(lambda: len(self._facts()) == 12, "the spellings to merge", every=0.3)
-        for old in self.facts:
-            told = self.operator.get(f"facts/{old['id']}", params={"doc_id": old["doc_id"]})
-            new = told.raise_for_status().json()["explanation"]["fact"]
-            assert all(verdict in new["verdicts"] for verdict in old["verdicts"])
-            if old["attribute"] == "total":
-                assert new["systems"] == list(TOTALS)
-            else:
-                assert [new[key] for key in _KEPT] == [old[key] for key in _KEPT]
-        for task in self.open:
-            answer(self.expert, task, True).raise_for_status()
-        eventually(lambda: sum(len(f["verdicts"]) for f in self._facts()) == 21, every=0.3)
-        totals = [(f["accepted"], f["basis"]) for f in self._facts() if f["attribute"] == "total"]
-        trusted = [(verdict, "trusted") for verdict in (True, False, True)]
-        assert totals == [*trusted, (False, "override")]
-        account = self._account()
-        assert (account["paid"], account["offered"]) == (self.account["paid"], 0)
-        with self.project.opened() as home:
-            assert home.texts.read(current_revision(home.view, "edited")) == POSTED
+    def rule(self, doc_id, value, verdict):
+        (fact,) = (one for one in self.facts(doc_id=doc_id) if one["value"] == value)
+        url = f"facts/{fact['id']}/ruling?doc_id={doc_id}"
+        self.operator.put(url, json={"verdict": verdict}).raise_for_status()
+
+    def today(self, fact):
+        """What an earlier fact has become, found by the id that it had."""
+        told = self.operator.get(f"facts/{fact['id']}", params={"doc_id": fact["doc_id"]})
+        return told.raise_for_status().json()["explanation"]["fact"]
+
+    def accepted(self, doc_id, attribute):
+        facts = self.facts(doc_id=doc_id, attribute=attribute)
+        return sorted((one["value"], one["basis"]) for one in facts if one["accepted"])
+
+
+class CrashError(BaseException):
+    pass
+
+
+def crash_until_done(project, store, monkeypatch, every=1):
+    """Opens the home until it is migrated, and returns the number of crashes.
+
+    One follows `every` so many commits, and each that sends a message.
+    """
+    commit, commits = store.commit, count(1)
+
+    def commit_and_crash(*arguments):
+        result = commit(*arguments)
+        if next(commits) % every == 0 or arguments[-1]:
+            raise CrashError
+        return result
+
+    with monkeypatch.context() as patch:
+        patch.setattr(store, "commit", commit_and_crash)
+        patch.setattr(migrating, "PAGE", 8)
+        crashes = 0
+        while True:
+            with suppress(CrashError), project.opened() as home:
+                take_over(home, project.data)
+                return crashes
+            crashes += 1
+
+
+def _source_of(commit):
+    """From the repository's history. It is kept, and with it its compiled modules."""
+    folder = ROOT / ".cache" / f"release-{commit}"
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / "lock"):
+        if not (folder / "unpacked").exists():
+            archive = ["git", "-C", ROOT, "archive", commit, "services"]
+            packed = subprocess.run(archive, capture_output=True, check=True).stdout
+            subprocess.run(["tar", "-xC", folder], input=packed, check=True)
+            (folder / "unpacked").touch()
+    return folder / "services"

@@ -29,7 +29,7 @@ def run_services(embedded, turns=None):
 def outcome_of(home):
     tallies = (case.scored.tally for _, case in home.view.scan(CASES))
     return {
-        t.doc_id: (t.revision, t.category, t.voters, t.candidates, t.gold, t.unfound, t.collected)
+        t.doc_id: (t.revision, t.category, t.voters, t.candidates, t.gold, t.unfound)
         for t in tallies
     }
 

@@ -9,7 +9,7 @@ from tests.gateway.site import Gateway, answer, claim
 from tests.ingest.folders import doc, write
 from tests.support.processes import eventually
 from veriroute.errors import VerirouteError
-from veriroute.resolver.tables import AUDITS, detached_count
+from veriroute.resolver.tables import AUDITS, current_totals
 
 
 @pytest.fixture
@@ -34,7 +34,7 @@ def rule(operator, fact, verdict, **more):
 
 def detached(project):
     with project.opened() as home:
-        return detached_count(home.view)
+        return current_totals(home.view).set_aside
 
 
 @pytest.mark.parametrize("in_two_steps", [False, True])
@@ -60,10 +60,10 @@ def test_verdicts_and_a_ruling_follow_an_added_space(reviewed, in_two_steps):
 
 
 def test_a_verdict_whose_place_is_in_doubt_is_counted_and_asked_again(reviewed):
-    reviewed.write(d=f"{TEXT} So Otto, and then Bob left for Bergen.").run()
+    reviewed.write(d=f"{TEXT} So Oslo, and then Bob left for Bergen.").run()
     assert [fact["start"] for fact in reviewed.facts() if fact["value"] == "Bob"] == [8, 30, 69]
     assert [entry for entry in decided(reviewed) if entry[0] == "Bob"] == [("Bob", True, "trusted")]
-    assert (detached(reviewed), reviewed.status()["agents"]["expert"]["offered"]) == (1, 2)
+    assert (detached(reviewed), reviewed.status()["agents"]["expert"]["offered"]) == (1, 3)
     reviewed.write(d=TEXT).run()
     assert (detached(reviewed), reviewed.status()["agents"]["expert"]["offered"]) == (0, 0)
 

@@ -13,7 +13,6 @@ from veriroute.errors import VerirouteError
 from veriroute.ingest.tables import current_revision
 from veriroute.messages import encode
 from veriroute.messages.candidates import Labels, Snapshot
-from veriroute.messages.evidence import Judged
 from veriroute.messages.records import DeadLetter, Document, Origin, Report
 from veriroute.messages.tasks import Verdict
 from veriroute.messages.values import Extraction
@@ -153,10 +152,10 @@ def test_a_replay_does_not_take_back_a_revised_verdict(project):
         first = Verdict(agent="expert", task=task["id"], verdict=True)
         site.home.backend.publish([first, replace(first, verdict=False)])
     with project.opened() as home:
-        (evidence,) = home.view.get(CASES, "d").judged
+        (latest,) = home.view.get(CASES, "d").answers
     stale = [
         first,
-        Judged(doc_id="d", evidence=replace(evidence, verdict=True)),
+        replace(latest, number=1),
         Labels(doc_id="d"),
     ]
     for message in stale:

@@ -1,36 +1,38 @@
-"""One deployment on real Kafka and Redis: upgraded from release 0.1.0, edited, and erased from."""
+"""Deployments on real Kafka and Redis: upgraded from each release, edited, and erased from."""
 
 import json
 import random
 import time
 import uuid
-from pathlib import Path
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import redis
 
-from tests.changes.earlier import EarlierHome
+from tests.changes.earlier import crash_until_done
 from tests.changes.edits import Edits
+from tests.changes.first_release import FirstRelease
 from tests.changes.outcomes import fresh_outcome, outcome_of
 from tests.changes.project import Project, files_holding, holds, mentions, spellings
+from tests.changes.second_release import SecondRelease
 from tests.gateway.site import answer, claim
 from tests.ingest.folders import append, doc
 from tests.support.processes import eventually
 from veriroute.messages.records import Deletion, Restoration
 from veriroute.runtime.kafka import database
+from veriroute.runtime.kafka.store import RedisStore
 from veriroute.service.state import STATE_FORMAT
 from veriroute.settings import Settings
 
 MARKER = "Xq7Zebulon9Kw"
 RETENTION = 4.0
 BUSY_MACHINE = 40.0
-COMMAND = Path(__file__).with_name("every_service.py")
 
 
 @pytest.fixture
-def deployment(tmp_path, release_source, kafka_server, own_redis):
-    project = Project(tmp_path)
-    settings = f"""
+def on_kafka(kafka_server, own_redis, monkeypatch):
+    monkeypatch.setenv("VERIROUTE_RUNTIME", "kafka")
+    return f"""
         [kafka]
         bootstrap_servers = "{kafka_server.address}"
         prefix = "upgrade-{uuid.uuid4().hex[:8]}."
@@ -39,9 +41,6 @@ def deployment(tmp_path, release_source, kafka_server, own_redis):
         [redis]
         url = "{own_redis.url}"
     """
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("VERIROUTE_RUNTIME", "kafka")
-        yield EarlierHome(project, release_source, [COMMAND, project.data, project.home], settings)
 
 
 def test_a_crash_between_the_two_markers_of_the_upgrade_is_made_good(own_redis, blobs, monkeypatch):
@@ -54,6 +53,11 @@ def test_a_crash_between_the_two_markers_of_the_upgrade_is_made_good(own_redis, 
     blobs.write("deployment.json", before)  # as if only Redis had been written
     database.Database(settings, blobs).close()
     assert json.loads(blobs.read("deployment.json"))["state_format"] == STATE_FORMAT
+
+
+def format_once_opened(project):
+    with project.opened() as home:
+        return home.backend.oldest_format()
 
 
 def topics_holding(home):
@@ -74,12 +78,22 @@ def keys_holding(server):
         }
 
 
-def test_upgrade_then_edits_then_a_deletion(deployment, own_redis, tmp_path, monkeypatch):
-    project = deployment.project
+def test_a_home_of_the_second_release_opens_whole_through_crashes(on_kafka, tmp_path, monkeypatch):
+    """A crash comes after a commit to Redis, and before its outbox has been sent."""
+    deployment = SecondRelease(Project(tmp_path), on_kafka)
+    assert crash_until_done(deployment.project, RedisStore, monkeypatch, every=15) > 3
+    with deployment.running():
+        deployment.check_upgraded()
+
+
+def test_upgrade_then_edits_then_a_deletion(on_kafka, own_redis, tmp_path, monkeypatch):
+    deployment = FirstRelease(project := Project(tmp_path), on_kafka)
+    with ThreadPoolExecutor() as services:  # they all start at once, and each migrates
+        assert set(services.map(format_once_opened, [project] * 3)) == {STATE_FORMAT}
     monkeypatch.setenv("VERIROUTE_KAFKA__RETENTION", str(RETENTION))
     with deployment.running():
         deployment.check_upgraded()
-        assert "upgrade veriroute" in deployment.earlier_status()
+        assert "upgrade veriroute" in deployment.earlier("-m", "veriroute", "status").stderr
         with project.opened() as home:
             erase(deployment, home, own_redis)
             edit(project, home, tmp_path, monkeypatch)

@@ -1,71 +1,89 @@
-"""An embedded home of release 0.1.0."""
+"""Embedded homes that the earlier releases wrote."""
 
-import itertools
 import shutil
-from contextlib import suppress
-from copy import copy as copy_of
+from copy import copy
 
 import pytest
+from filelock import FileLock
 
-from tests.changes.earlier import GONE, EarlierHome
+from tests.changes.earlier import crash_until_done
+from tests.changes.first_release import GONE, FirstRelease
 from tests.changes.project import TEXT, Project, files_holding
+from tests.changes.second_release import SecondRelease
+from veriroute.runtime.home import HomeInUseError
 from veriroute.runtime.sqlite import SqliteBackend
 
 
-class CrashError(BaseException):
-    pass
+def written_by(release):
+    @pytest.fixture(scope="module")
+    def written(tmp_path_factory):
+        project = Project(tmp_path_factory.mktemp("upgrade"))
+        earlier = release(project)
+        shutil.copytree(project.data.parent, backup := tmp_path_factory.mktemp("backup") / "all")
+        earlier.backup = backup
+        return earlier
+
+    return written
 
 
-@pytest.fixture(scope="module")
-def written(tmp_path_factory, release_source):
-    project = Project(tmp_path_factory.mktemp("upgrade"))
-    command = ["-m", "veriroute", "run", project.data, "--home", project.home]
-    earlier = EarlierHome(project, release_source, command)
-    shutil.copytree(project.home, project.home.with_name("backup"))
-    return earlier
+first, second = written_by(FirstRelease), written_by(SecondRelease)
 
 
-@pytest.fixture
-def copy(written, tmp_path):
-    shutil.copytree(written.project.home.with_name("backup"), tmp_path / "home")
-    project = Project(tmp_path)
-    shutil.copytree(written.project.data, project.data, dirs_exist_ok=True)
+def restored(earlier, folder):
+    """A copy, in another place, of the home and the data as the earlier release left them."""
+    project = Project(folder)
+    shutil.copytree(earlier.backup, folder, dirs_exist_ok=True)
     return project
 
 
-def test_it_opens_with_its_facts_verdicts_tokens_and_charges(written):
-    assert files_holding(written.project.home, GONE)
-    with written.running():
-        written.check_upgraded()
-    assert files_holding(written.project.home, GONE) == []
-    assert "upgrade veriroute" in written.earlier_status()
+def test_a_home_of_the_first_release_opens_whole(first):
+    assert files_holding(first.project.home, GONE)
+    with first.running():
+        first.check_upgraded()
+    first.project.run()
+    assert files_holding(first.project.home, GONE) == []
+    assert "upgrade veriroute" in first.earlier("-m", "veriroute", "status").stderr
 
 
-def test_a_crash_at_any_commit_of_the_upgrade_loses_nothing(copy, tmp_path, monkeypatch):
-    calm = copy_of(copy)
-    calm.home = shutil.copytree(copy.home, tmp_path / "calm")
-    calm.run()
-    commit, crashes = SqliteBackend.commit, 0
-    while True:
-        commits = itertools.count()
-
-        def commit_once(*arguments, commits=commits):
-            if next(commits):
-                raise CrashError
-            commit(*arguments)
-
-        with monkeypatch.context() as patch, suppress(CrashError):
-            patch.setattr(SqliteBackend, "commit", commit_once)
-            copy.run()
-            break
-        crashes += 1
-    assert crashes > 8
-    assert (copy.facts(), copy.status()["agents"]) == (calm.facts(), calm.status()["agents"])
+def test_a_home_of_the_second_release_opens_whole(second):
+    with second.running():
+        second.check_upgraded()
 
 
-def test_the_folder_is_the_truth_from_then_on_but_what_was_gone_stays(copy):
-    copy.run()
-    copy.write(d=TEXT, edited=TEXT).run(code=3)  # the rows of `c` and a correction are left over
-    assert {(f["doc_id"], f["value"]) for f in copy.facts()} == {
+def test_its_facts_can_be_exported_before_anything_has_run(second, tmp_path):
+    facts = restored(second, tmp_path).facts()
+    assert {f["id"]: f["accepted"] for f in facts} == {
+        f["id"]: f["accepted"] for f in second.before
+    }
+
+
+@pytest.mark.parametrize("release", ["first", "second"])
+def test_a_crash_at_any_commit_of_the_migration_loses_nothing(
+    release, request, tmp_path, monkeypatch
+):
+    crashing = restored(request.getfixturevalue(release), tmp_path)
+    calm = copy(crashing)
+    calm.home = shutil.copytree(crashing.home, tmp_path / "calm")
+    assert crash_until_done(crashing, SqliteBackend, monkeypatch) > 25
+    for project in (calm, crashing):
+        project.run()
+    assert (crashing.facts(), crashing.status()["agents"]) == (
+        calm.facts(),
+        calm.status()["agents"],
+    )
+
+
+def test_a_home_is_left_alone_while_the_earlier_release_runs_in_it(second, tmp_path):
+    project = restored(second, tmp_path)
+    with FileLock(project.home / "run.lock"), pytest.raises(HomeInUseError):
+        project.status()
+    assert second.earlier("-m", "veriroute", "status", "--home", project.home).returncode == 0
+
+
+def test_the_folder_is_the_truth_from_then_on_but_what_was_gone_stays(first, tmp_path):
+    project = restored(first, tmp_path)
+    project.run()
+    project.write(d=TEXT, edited=TEXT).run(code=3)  # the rows of `c` and a correction are left over
+    assert {(f["doc_id"], f["value"]) for f in project.facts()} == {
         ("d", value) for value in ("Bob", "Oslo", "Bergen")
     }

@@ -3,6 +3,7 @@ from hypothesis import strategies as st
 
 from tests.ensemble.worlds import settings_with
 from veriroute.core.candidates.tally import tally_of
+from veriroute.core.examples import Example
 from veriroute.messages.candidates import Snapshot
 from veriroute.messages.identity import candidate_id
 from veriroute.messages.values import CollectedVerdict, Extraction
@@ -22,7 +23,7 @@ def said(what, verdict, agent="crowd", **more):
     return value(what, kind=CollectedVerdict, agent=agent, verdict=verdict, **more)
 
 
-def tally(settings=None, gold=None, collected=(), **reports):
+def example(settings=None, gold=None, collected=(), **reports):
     reports = {
         system: [item if isinstance(item, Extraction) else value(item) for item in items]
         for system, items in reports.items()
@@ -31,7 +32,12 @@ def tally(settings=None, gold=None, collected=(), **reports):
     snapshot = Snapshot(
         doc_id="d", revision="r", reports=reports, gold=gold, collected=list(collected)
     )
-    return tally_of(snapshot, TEXT, settings or Settings(agents={"expert": {"trusted": True}}))
+    settings = settings or Settings(agents={"expert": {"trusted": True}})
+    return Example.answered(tally_of(snapshot, TEXT, settings), TEXT, settings)
+
+
+def tally(*arguments, **more):
+    return example(*arguments, **more).tally
 
 
 def votes(result):
@@ -39,8 +45,8 @@ def votes(result):
 
 
 def verdicts(result):
-    starts = {candidate.id: candidate.start for candidate in result.candidates}
-    return [(starts[item.candidate], item.verdict) for item in result.collected]
+    starts = {candidate.id: candidate.start for candidate in result.tally.candidates}
+    return [(starts[item.candidate], item.verdict) for item in result.evidence]
 
 
 def test_a_span_is_one_candidate_and_a_system_votes_for_it_once():
@@ -103,15 +109,15 @@ def test_no_gold_differs_from_gold_with_no_values():
 
 def test_the_last_verdict_of_each_agent_and_person_stands():
     collected = [said(SETA, True), said("seta", False), said(SETA, True, person="kim")]
-    result = tally(collected=collected, a=[SETA])
-    assert [(v.person, v.verdict) for v in result.collected] == [(None, False), ("kim", True)]
+    result = example(collected=collected, a=[SETA])
+    assert [(v.person, v.verdict) for v in result.evidence] == [(None, False), ("kim", True)]
 
 
 def test_a_no_on_one_mention_does_not_undo_a_yes_on_another():
     collected = [said(FIRST, True), said(SECOND, False)]
-    assert verdicts(tally(collected=collected, a=[FIRST, SECOND])) == [(0, True), (14, False)]
+    assert verdicts(example(collected=collected, a=[FIRST, SECOND])) == [(0, True), (14, False)]
     by_value = settings_with(match="value")
-    assert verdicts(tally(by_value, collected=collected, a=[FIRST, SECOND])) == [(None, True)]
+    assert verdicts(example(by_value, collected=collected, a=[FIRST, SECOND])) == [(None, True)]
 
 
 def test_a_correction_or_a_trusted_yes_proposes_its_value():
@@ -124,7 +130,7 @@ def test_a_correction_or_a_trusted_yes_proposes_its_value():
 def test_other_unmatched_verdicts_lie_dormant_until_a_system_finds_the_value():
     collected = [said(FIRST, True), said(SETA, True, "expert"), said(SETA, False, "expert")]
     assert tally(collected=collected, a=[]).candidates == []
-    assert verdicts(tally(collected=collected, a=[FIRST, SETA])) == [(0, True), (36, False)]
+    assert verdicts(example(collected=collected, a=[FIRST, SETA])) == [(0, True), (36, False)]
 
 
 reports = st.lists(st.sampled_from([FIRST, SECOND, SETA, "seta", "SETA", "lake biwa", "Yodo"]))

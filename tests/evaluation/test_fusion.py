@@ -82,7 +82,7 @@ def test_fusion_uses_no_verdicts(evaluate):
             )
             for g in snapshot.gold
         ]  # fmt: skip
-        return Example.of(tally_of(snapshot, text, trusting), settings=trusting)
+        return Example.answered(tally_of(snapshot, text, trusting), text, trusting)
 
     trusting = Settings(
         **VOTING.model_dump(exclude={"agents"}), agents={"expert": {"trusted": True}}

@@ -19,7 +19,7 @@ from veriroute.runtime.home import Home
 from veriroute.settings import Settings
 
 TWO_AGENTS = {"expert": EXPERT, "other": {"capacity": 0}}
-ROLES = {"records": "ingest", "tasks": "agent", "facts": "operator"}
+ROLES = {"records": "ingest", "tasks": "agent", "facts": "operator", "rulings": "operator"}
 
 
 def operations(site):
@@ -44,7 +44,7 @@ def test_each_route_refuses_no_token_a_wrong_token_and_another_role(start):
             for client in clients:
                 assert client.request(method, url, json={"verdict": True}).status_code == status
         tried += 1
-    assert tried == 13
+    assert tried == 14
     assert site.home.backend.writes == writes
 
 
@@ -121,6 +121,8 @@ def test_schemathesis_finds_no_server_error_and_no_reply_outside_the_document(st
                 case.path_parameters = {"task_id": task["id"]}
             elif "{fact_id}" in case.path:
                 case.path_parameters = {"fact_id": fact["id"]}
+                case.query = {"doc_id": fact["doc_id"]}
+            elif "corrections" in case.path:
                 case.query = {"doc_id": fact["doc_id"]}
             reply = case.call(headers={"Authorization": f"Bearer {tokens[role or 'agent']}"})
             case.validate_response(reply, checks=checks)

@@ -69,14 +69,12 @@ def test_a_field_keeps_one_value_and_the_loser_names_the_ruling_that_decided(sta
 
 
 def test_a_fact_that_a_verdict_on_another_decided_says_so(start, sign_in):
-    records = totals("d", 10, 70)
-    records["reports"][0]["output"]["items"] = [{"name": "Lamp", "qty": 2}]
-    site = start(records, agents={"expert": {"trusted": True, "attributes": ["items.qty"]}})
+    site = start(totals("d", 10, 70))
     client = site.agent()
-    answer(client, claim_one(client), False)
+    answer(client, task := claim_one(client), True)
     page = overview(sign_in, site)
-    choose(page, "Lamp")
-    expect(page.locator("#explanation")).to_contain_text("Rejected after verdicts on related")
+    choose(page, "70" if task["value"] == "10" else "10")
+    expect(page.locator("#explanation")).to_contain_text("Rejected after a verdict on its rival")
 
 
 def test_a_disputes_verdicts_are_in_view_however_many_systems_voted(start, sign_in):

@@ -177,9 +177,9 @@ def test_bad_correction_is_refused_with_its_verdict(start):
     task = claim_one(client)
     for verdict, correction, cause in [
         (True, {"value": "perch"}, "goes with the verdict false"),
-        (False, {"value": "PIKE"}, "the task's own value"),
+        (False, {"value": "pike"}, "is on offer"),
         (False, {"value": "perch", "start": 0, "end": 5}, "miss 'perch'"),
-        (False, {"value": " "}, "is empty"),
+        (False, {"value": " "}, "is blank"),
     ]:
         reply = answer(client, task, verdict, correction=correction)
         assert (reply.status_code, cause in reply.text) == (422, True)

@@ -14,4 +14,6 @@ def home(tmp_path):
 
 @pytest.fixture
 def resolver(home):
-    return Bench(Resolver(home.settings, home.models, publish_facts=False), home.backend)
+    return Bench(
+        Resolver(home.settings, home.texts, home.models, publish_facts=False), home.backend
+    )

@@ -1,8 +1,7 @@
 """Seeded histories of documents that arrive, are edited, rescored, judged, moved and deleted."""
 
-from tests.support.builders import said
+from tests.support.builders import answered
 from veriroute.messages.candidates import Candidate, Scored, Tally
-from veriroute.messages.evidence import Judged
 from veriroute.messages.records import ABSENT
 
 VALUES = ("Neuchâtel", "Bodensee", "滋賀県", "琵琶湖", "Łódź", 'the "5%" rule', "ガス", "カス")
@@ -36,10 +35,13 @@ def happening(random):
     if draw < 0.15:
         return gone(doc_id, erased=random.random() < 0.5)
     if draw < 0.45:
-        about, agent = f"{doc_id}-{random.randrange(8)}", random.choice(["ann", "ann", "bot"])
-        verdict = said(agent, random.choice([True, False, None]), about=about)
-        verdict.task, verdict.person = f"t{random.randrange(40)}", random.choice("xy")
-        return Judged(doc_id=doc_id, evidence=verdict)
+        number, agent = random.randrange(8), random.choice(["ann", "ann", "bot"])
+        verdict, value = (
+            random.choice([True, False, None]),
+            (VALUES[number], ATTRIBUTES[number % 2]),
+        )
+        task, person = f"t{random.randrange(40)}", random.choice("xy")
+        return answered(agent, verdict, *value, doc_id, id=task, person=person)
     values = random.sample(VALUES, random.randrange(7))
     priors = [random.choice([0.1, 0.4, 0.6, 0.9]) for _ in values]
     systems = random.sample("abc", random.randrange(1, 3))

@@ -7,8 +7,7 @@ import pytest
 
 from tests.changes.project import TEXT, Project
 from tests.queries.happenings import document, gone, happening
-from tests.support.builders import said
-from veriroute.messages.evidence import Judged
+from tests.support.builders import answered
 from veriroute.queries.export import BadExportError, Export
 from veriroute.queries.export.changes import BadCursorError, documents_in
 from veriroute.queries.export.selection import Selection
@@ -58,7 +57,7 @@ def test_only_what_changed_is_told_and_not_a_confidence_that_moved(home, resolve
     resolver.send(document("d", values, [0.7, 0.6, 0.2, 0.3]))
     assert exported(home, cursor)[0] == exported(home, cursor, "document")[0] == []
     resolver.send(document("d", values, [0.7, 0.4, 0.8, 0.3]))
-    resolver.send(Judged(doc_id="d", evidence=said("ann", True, about="d-0")))
+    resolver.send(answered("ann", True, "Neuchâtel", "place"))
     rows, cursor = exported(home, cursor)
     changes = [(row["value"], row["change"]) for row in rows]
     assert changes == [("Neuchâtel", "changed"), ("Bodensee", "withdrawn"), ("滋賀県", "accepted")]

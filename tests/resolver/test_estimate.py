@@ -8,7 +8,7 @@ import pytest
 from scipy.special import expit, logit
 from scipy.stats import binomtest
 
-from tests.support.builders import said, scored, settings_with
+from tests.support.builders import answered, scored, settings_with
 from veriroute.assigner.backlog import audit_aim
 from veriroute.cli.intervals import estimate_lines
 from veriroute.core.belief.belief import Belief
@@ -98,10 +98,9 @@ def test_totals_and_audits_that_release_0_1_0_stored_still_count():
 
 @pytest.mark.parametrize("trusted", [True, False])
 def test_an_audit_counts_only_while_its_agent_is_trusted(trusted):
-    verdict = said("ann", True, audit=audits(1, 0, 0.9)[0].audit)
-    settings = settings_with(agents={"ann": {"trusted": trusted}})
-    results = audit_results(Belief(scored([0.9]), [verdict], Links(), settings))
-    assert results == {verdict.task: audits(1, 0, 0.9)[0] if trusted else None}
+    (expected,) = audits(1, 0, 0.9)
+    answer = answered("ann", True, audit=expected.audit)
+    assert audit_results([answer], {"ann"} if trusted else ()) == [expected] * trusted
 
 
 def test_the_audits_that_are_said_to_be_missing_give_the_wanted_width():

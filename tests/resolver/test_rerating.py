@@ -6,13 +6,12 @@ from dataclasses import replace
 import pytest
 
 from tests.support.bench import Bench, Clock
-from tests.support.builders import said, settings_with
+from tests.support.builders import answered, settings_with
 from veriroute.assigner.tables import BACKLOG
 from veriroute.core.reliability.rates import AgentRates
 from veriroute.core.reliability.record import TrackRecord
 from veriroute.core.training.bundle import Bundle
 from veriroute.core.training.card import AgentRecord, Card
-from veriroute.messages.evidence import Judged
 from veriroute.messages.records import Collected, Document, Report
 from veriroute.messages.values import CollectedVerdict, Extraction
 from veriroute.resolver.tables import CASES
@@ -81,8 +80,11 @@ def test_refreshed_rates_reach_only_what_the_agent_has_answered_with_the_same_fa
 def test_a_verdict_on_an_untouched_document_is_weighed_by_the_live_rates(home):
     promote(home, 2.3, fusion=1)
     settle(home)
-    (fact,) = home.view.get(CASES, "d79").facts()
-    home.backend.publish([Judged(doc_id="d79", evidence=said("crowd", True, about=fact.id))])
+    (fact,) = (case := home.view.get(CASES, "d79")).facts()
+    revision = case.scored.tally.revision
+    home.backend.publish(
+        [answered("crowd", True, fact.value, fact.attribute, "d79", revision=revision)]
+    )
     settle(home)
     assert home.view.get(CASES, "d79").confidences == home.view.get(CASES, "d76").confidences
     promote(home, 2.2, fusion=1)

@@ -1,23 +1,23 @@
 import pytest
 
 from tests.support.bench import Bench
-from tests.support.builders import candidate, said, scored, settings_with
+from tests.support.builders import answered, candidate, scored, settings_with
 from veriroute.core.belief.estimate import Totals
-from veriroute.messages.evidence import Judged
 from veriroute.messages.rates import Audit
 from veriroute.resolver.service import Resolver
 from veriroute.resolver.tables import AUDITS, CASES, current_totals
+from veriroute.storage.blobs import Texts
 from veriroute.storage.models import Models
 
 
 @pytest.fixture
 def resolver(backend, blobs):
     settings = settings_with(agents={"ann": {"trusted": True}})
-    return Bench(Resolver(settings, Models(blobs)), backend)
+    return Bench(Resolver(settings, Texts(blobs), Models(blobs)), backend)
 
 
 def judged(verdict, **more):
-    return Judged(doc_id="d", evidence=said("ann", verdict, **more))
+    return answered("ann", verdict, **more)
 
 
 def confidences(resolver):
@@ -61,7 +61,7 @@ def test_a_deleted_document_takes_its_facts_doubts_and_labels(resolver):
 def test_a_fact_answers_to_its_first_id_and_its_latest_few(resolver):
     for number in range(20):
         resolver.send(scored([0.3], [candidate(f"id{number}", value="12 m")]))
-    resolver.send(judged(True, about="id0"))
+    resolver.send(judged(True, value="12 m"))
     case = resolver.view.get(CASES, "d")
     assert case.aliases == {f"id{number}": "id19" for number in (0, *range(12, 19))}
     assert confidences(resolver) == [1]

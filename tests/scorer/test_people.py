@@ -3,7 +3,6 @@
 import msgspec
 import numpy as np
 import pytest
-from msgspec.structs import replace
 
 from tests.scorer.test_rates import SETTINGS, World
 from tests.support.builders import said, scored
@@ -74,8 +73,8 @@ def test_a_document_carries_few_of_hundreds_of_people(task, carried):
     answers = {f"worker-{number}": world.right(0.85) for number in range(300)}
     rates = fitted(world, answers, task=task)
     present = next(name for name in answers if name not in rates.records["crowd"].regulars)
-    tally = replace(World(1).tally, collected=[said("crowd", True, person=present)])
-    sent = rates.on(tally, np.array([0.5]), SETTINGS)[0]["crowd"]
+    evidence = [said("crowd", True, person=present)]
+    sent = rates.on(World(1).tally, np.array([0.5]), SETTINGS, evidence)[0]["crowd"]
     assert (len(sent.people), present in sent.people) == (carried, True)
     assert len(msgspec.json.encode(sent)) < 1200
 
@@ -105,6 +104,6 @@ def test_rates_that_release_0_1_0_stored_weigh_as_they_did():
 def test_a_low_threshold_rises_as_collected_verdicts_remove_doubt(people, rates, target, expected):
     message = scored([0.3], rates={"crowd": rates}, threshold=0.2)
     message.rates["crowd"].measured = 1.0
-    message.tally.collected = [said("crowd", n % 2 == 0, person=str(n)) for n in range(people)]
-    found = threshold_with_verdicts(message, EnsembleSettings(**target))
+    evidence = [said("crowd", n % 2 == 0, person=str(n), task=None) for n in range(people)]
+    found = threshold_with_verdicts(message, evidence, EnsembleSettings(**target))
     assert found == pytest.approx(expected, abs=0.01)

@@ -151,8 +151,8 @@ def test_only_the_last_untrusted_yes_or_no_on_known_truth_counts():
 def test_an_unmeasured_agent_has_its_assumed_accuracy_on_probation():
     settings = settings_with(agents={"llm": {"assumed_accuracy": 0.9}, "expert": {"trusted": True}})
     tally = World(1).tally
-    tally.collected = [said("visitor", True), said("expert", True)]
-    rates, _ = AgentRates().on(tally, np.array([0.3]), settings)
+    evidence = [said("visitor", True), said("expert", True)]
+    rates, _ = AgentRates().on(tally, np.array([0.3]), settings, evidence)
     assert {agent: (r.true_yes, r.false_yes, r.probation) for agent, r in rates.items()} == {
         "llm": ([0.9], [0.1], True),
         "visitor": ([0.75], [0.25], True),

@@ -1,9 +1,14 @@
 """Small messages and settings, with defaults for whatever a test does not care about."""
 
+from itertools import count
+
+from veriroute.messages.answers import SAYS_OF_A_VALUE, Answer, Remark, Shown
 from veriroute.messages.candidates import Candidate, Scored, Tally
 from veriroute.messages.evidence import Evidence
 from veriroute.messages.rates import Rates
 from veriroute.settings import Settings
+
+_NUMBERS = count(1)
 
 
 def settings_with(**sections):
@@ -35,6 +40,14 @@ def said(agent, verdict, about="c0", **more):
             **more,
         }
     )
+
+
+def answered(agent, verdict, value="c0", attribute="depth", doc_id="d", audit=None, **more):
+    """The answer to a yes-or-no task. Each call revises the earlier ones on that task."""
+    shown = Shown(attribute=attribute, value=value)
+    remark = Remark(about=shown, says=SAYS_OF_A_VALUE[verdict], audit=audit)
+    own = {"id": f"{agent}/{value}", "source": "task", "revision": "r", "number": next(_NUMBERS)}
+    return Answer(doc_id=doc_id, agent=agent, remarks=[remark], **own | more)
 
 
 def scored(priors, candidates=None, gold=None, rates=None, doc_id="d", **more):

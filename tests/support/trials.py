@@ -14,7 +14,7 @@ from tests.support.measures import cell_accuracy, key
 from veriroute.api.batch import Batch
 from veriroute.core.profile.inference import part_for, profile_of
 from veriroute.inputs.folder import Folder, read_folder
-from veriroute.messages.evidence import Evidence
+from veriroute.messages.values import CollectedVerdict
 from veriroute.queries.export.places import nested_row
 from veriroute.queries.export.selection import DocumentFacts, Selection
 from veriroute.settings import Settings
@@ -80,10 +80,11 @@ class Trial:
         """The facts, once a trusted agent's true verdicts on these have been collected."""
         said = {}
         for fact in facts:
-            verdict = Evidence(candidate=fact.id, agent="expert", verdict=self.is_true(fact))
-            said.setdefault(fact.doc_id, []).append(verdict)
+            place = {name: getattr(fact, name) for name in ("attribute", "value", "start", "end")}
+            verdict = {"candidate": fact.id, "agent": "expert", "verdict": self.is_true(fact)}
+            said.setdefault(fact.doc_id, []).append(CollectedVerdict(**place, **verdict))
         batch = Batch(self.folder, self.settings)
-        batch.tallies = [replace(t, collected=said.get(t.doc_id, [])) for t in self.unlabelled[0]]
+        batch.tallies = [replace(t, verdicts=said.get(t.doc_id, [])) for t in self.unlabelled[0]]
         return self.facts(batch)
 
     def halves(self, edit=lambda snapshot: snapshot):

@@ -38,8 +38,10 @@ def test_gold_joins_the_items_and_adds_what_none_found():
     assert output([PEN, INK], [PEN, INK], gold=gold) == gold
 
 
-def test_confirming_one_cell_brings_in_the_rest_of_its_item():
+def test_it_takes_two_confirmed_cells_to_bring_in_the_rest_of_an_item():
     yes = [{"attribute": "lines.name", "value": "Pad", "verdict": True}]
+    assert output([PEN], [PEN], [PEN, PAD], verdicts=yes) == {"lines": [PEN]}
+    yes += [{"attribute": "lines.qty", "value": 5, "verdict": True}]
     assert output([PEN], [PEN], [PEN, PAD], verdicts=yes) == {"lines": [PEN, PAD]}
 
 

@@ -12,7 +12,7 @@ from msgspec.structs import asdict, replace
 from veriroute.agents.builtin import Trouble
 from veriroute.agents.chat import request_for
 from veriroute.agents.endpoint import Endpoint, Failure, Result
-from veriroute.agents.replies import Answer, Completion, Outcome, answer_in
+from veriroute.agents.replies import Completion, Judgement, Outcome, answer_in
 from veriroute.agents.rounds import RoundsAgent
 from veriroute.messages.identity import digest
 from veriroute.messages.tasks import MAX_LEASE_SECONDS, Option, Release, Task, Verdict
@@ -50,7 +50,7 @@ class LlmAgent(RoundsAgent):
         self._settings = settings
         self._endpoint = Endpoint(agent, settings)
         self._rest = 0.0
-        self._recent: deque[Answer] = deque(maxlen=_RECENT_REPLIES)
+        self._recent: deque[Judgement] = deque(maxlen=_RECENT_REPLIES)
         for outcome in (*get_args(Outcome), "failed", "released"):
             metrics.LLM_TASKS.labels(agent, outcome)
 
@@ -107,10 +107,10 @@ class LlmAgent(RoundsAgent):
         answer = answer_in(result, control)
         return None if answer.usable else self._trouble_in(answer)
 
-    def _trouble_in(self, result: Failure | Answer) -> Trouble:
+    def _trouble_in(self, result: Failure | Judgement) -> Trouble:
         """Of the rejections, only the control's may come here: a task's may quote its text."""
         address, variable = self._endpoint.address, self._settings.api_key_env
-        if isinstance(result, Answer):
+        if isinstance(result, Judgement):
             cause = f"the replies of {address} {_UNUSABLE[result.outcome]}"
         elif result.kind == "unpaid":
             cause = (

@@ -85,7 +85,7 @@ class _Picks(Struct):
     unsure: bool = False
 
 
-class Answer(NamedTuple):
+class Judgement(NamedTuple):
     outcome: Outcome
     score: float | None = None
     picked: tuple[str, ...] | None = None
@@ -101,51 +101,51 @@ class Answer(NamedTuple):
         return self.outcome in _WORDS
 
 
-def answer_in(completion: Completion, task: Task) -> Answer:
+def answer_in(completion: Completion, task: Task) -> Judgement:
     """A reply that gives two different answers has none, since one may be quoted from the text."""
     choice = next(iter(completion.choices), _Choice())
     message = choice.message or _Message()
     if message.refusal or choice.finish_reason == "content_filter":
-        return Answer("refusal")
+        return Judgement("refusal")
     text = message.text.strip()
     if thought := _THOUGHT.match(text):
         text = text[thought.end() :].strip()
     if choice.finish_reason == "length" or text.lower().startswith("<think"):
-        return Answer("cut_off")
+        return Judgement("cut_off")
     if not text:
-        return Answer("empty")
+        return Judgement("empty")
     answers = set(_choices_in(text, task) if task.asks == "choice" else _verdicts_in(text))
     if len(answers) != 1:
-        return Answer("malformed")
+        return Judgement("malformed")
     (answer,) = answers
     if task.asks == "choice" or answer.verdict is None or choice.logprobs is None:
         return answer
     return answer._replace(score=_chance_of_yes(answer.outcome, choice.logprobs.content or []))
 
 
-def _verdicts_in(text: str) -> Iterator[Answer]:
+def _verdicts_in(text: str) -> Iterator[Judgement]:
     words = [str(found["verdict"]) for found in _objects_in(text) if "verdict" in found]
     if leading := _LEADING_WORD.match(text):
         words.append(leading[1])
-    return (Answer(_WORDS.get(word.strip().lower(), "malformed")) for word in words)
+    return (Judgement(_WORDS.get(word.strip().lower(), "malformed")) for word in words)
 
 
-def _choices_in(text: str, task: Task) -> Iterator[Answer]:
+def _choices_in(text: str, task: Task) -> Iterator[Judgement]:
     for found in _objects_in(text):
         if "picked" in found:
             try:
                 yield _chosen(msgspec.convert(found, _Picks), task)
             except (msgspec.ValidationError, UnicodeError):
-                yield Answer("malformed")
+                yield Judgement("malformed")
 
 
-def _chosen(reply: _Picks, task: Task) -> Answer:
+def _chosen(reply: _Picks, task: Task) -> Judgement:
     if reply.unsure:
-        return Answer("unsure")
+        return Judgement("unsure")
     ids, value = set(map(str, reply.picked)), (reply.value or "").strip()
     value.encode()  # fails on half a surrogate pair, which JSON can spell
     if not ids <= {option.id for option in task.options}:
-        return Answer("malformed")
+        return Judgement("malformed")
     named = [
         option.id for option in task.options if normal_form(option.value) == normal_form(value)
     ]
@@ -157,10 +157,10 @@ def _chosen(reply: _Picks, task: Task) -> Answer:
             picked.append(option.id)
             unticked += wrong
     if task.single and len(picked) > 1:
-        return Answer("malformed")
+        return Judgement("malformed")
     proposes = value and not named and not (task.single and picked)
     values = (Proposal(value=value),) if proposes else ()
-    return Answer("yes" if picked else "no", None, tuple(picked), tuple(unticked), values)
+    return Judgement("yes" if picked else "no", None, tuple(picked), tuple(unticked), values)
 
 
 def _objects_in(text: str) -> Iterator[dict[str, Any]]:

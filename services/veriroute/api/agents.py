@@ -32,8 +32,8 @@ def ask_agents(batch: Batch) -> None:
         Embedded(home, no_files).run_until_idle()
         cases = [case for _, case in home.view.scan(CASES)]
         batch.blobs.held |= live_blobs(home.blobs)
-    batch.scored = [case.scored for case in cases]
-    batch.judged = {case.scored.doc_id: case.judged for case in cases if case.judged}
+    batch.scored = [case.given for case in cases]
+    batch.answers = {case.scored.doc_id: case.answers for case in cases if case.answers}
 
 
 def _records(folder: Folder) -> Iterator[Record]:

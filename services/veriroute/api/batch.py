@@ -5,14 +5,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 from veriroute.api.allocation import collector_paused
+from veriroute.core.answers.matching import Matching, unscored
+from veriroute.core.answers.rows import VerdictRows
 from veriroute.core.belief.belief import Belief
 from veriroute.core.candidates.tally import tally_of
 from veriroute.core.examples import Example
+from veriroute.core.resolution import resolve
 from veriroute.core.training.bundle import Bundle
 from veriroute.core.training.fit import Training
 from veriroute.inputs.folder import Folder
+from veriroute.messages.answers import Answer
 from veriroute.messages.candidates import Scored, Tally
-from veriroute.messages.evidence import Evidence
 from veriroute.scorer.features import FeatureCache
 from veriroute.settings import Settings
 from veriroute.storage.blobs import Texts
@@ -25,16 +28,16 @@ _SCORED_AT_ONCE = 64
 
 
 class Batch:
-    """`blobs` may bring a model or cached features. `judged` has tasks' verdicts, by document."""
+    """`blobs` may bring a model or cached features. `logs` has earlier answers, by document."""
 
     def __init__(
         self,
         folder: Folder,
         settings: Settings,
         blobs: Mapping[str, bytes] | None = None,
-        judged: Mapping[str, Sequence[Evidence]] | None = None,
+        logs: Mapping[str, Sequence[Answer]] | None = None,
     ) -> None:
-        self.folder, self.settings, self.judged = folder, settings, judged or {}
+        self.folder, self.settings, self.logs = folder, settings, logs or {}
         self.blobs = MemoryBlobs(blobs or {})
         self.models, texts = Models(self.blobs), Texts(self.blobs)
         self.features = FeatureCache(settings, texts)
@@ -47,12 +50,23 @@ class Batch:
         snapshots, texts = progress(self.folder.snapshots, "Counting votes"), self.folder.texts
         return [tally_of(one, texts[one.revision], self.settings) for one in snapshots]
 
+    @cached_property
+    @collector_paused()
+    def answers(self) -> dict[str, Sequence[Answer]]:
+        """By document: the earlier ones, and the rows of its verdicts."""
+        answers = dict(self.logs)
+        for tally in (tally for tally in self.tallies if tally.verdicts):
+            matching = Matching(unscored(tally), self.folder.texts[tally.revision], self.settings)
+            answers[tally.doc_id] = VerdictRows(matching).added_to(answers.get(tally.doc_id, ()))
+        return answers
+
     def examples(self) -> list[Example]:
         """The documents with gold, or with a trusted verdict."""
+        texts, answers = self.folder.texts, self.answers
         examples = (
-            Example.of(tally, self.judged.get(tally.doc_id, ()), self.settings)
-            for tally in self.tallies
-            if tally.gold is not None or tally.collected or tally.doc_id in self.judged
+            Example.answered(one, texts[one.revision], self.settings, answers.get(one.doc_id, ()))
+            for one in self.tallies
+            if one.gold is not None or one.doc_id in answers
         )
         return [one for one in examples if one.tally.gold is not None or one.known.any()]
 
@@ -85,5 +99,9 @@ class Batch:
         return scored
 
     def beliefs(self, settings: Settings) -> Iterator[Belief]:
+        folder, links, rates = self.folder, self.bundle.links, self.bundle.scorer.rates
         for one in self.scored:
-            yield Belief(one, self.judged.get(one.doc_id, ()), self.bundle.links, settings)
+            answers, text = self.answers.get(one.doc_id, ()), folder.texts[one.tally.revision]
+            yield resolve(
+                one, answers, text, links, rates, settings, folder.profile.attributes
+            ).belief

@@ -1,7 +1,6 @@
 """Fused facts, in each form that a caller may want them."""
 
 import os
-from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
 from functools import cached_property, partial
@@ -13,9 +12,10 @@ import msgspec
 import pandas as pd
 
 from veriroute.api.allocation import collector_paused
+from veriroute.api.answers import Answers, Edits, Reviewer, RowsByDocument
 from veriroute.api.batch import Batch
 from veriroute.api.model import Model, model_of
-from veriroute.api.questions import Answers, best_questions, verdicts_in, with_agent
+from veriroute.api.questions import best_questions, with_agent
 from veriroute.queries.export import By, Export, Format, format_of
 from veriroute.queries.export.places import nested_row
 from veriroute.queries.export.selection import REVIEW_BELOW, DocumentFacts, Selection
@@ -26,7 +26,7 @@ _SHOWN = 10
 _DTYPES = {"integer": ("int64", "Int64"), "number": (float, float), "boolean": (bool, "boolean")}
 _VERDICT_COLUMNS = [
     *("doc_id", "id", "subject", "attribute", "value", "start", "end"),
-    *("agent", "person", "verdict", "score", "correction"),
+    *("agent", "person", "verdict", "score", "correction", "insist", "record"),
 ]
 
 
@@ -121,18 +121,40 @@ class Result:
         are verdicts). Or it has rows with an `id`, and a `verdict` or a `correction`. `agent` is
         trusted, unless the settings say otherwise.
         """
-        old, given = self._batch, defaultdict(list)
+        return self._with(self._reviewer(agent, person).answer(answers), agent)
+
+    def correct(
+        self,
+        doc_id: str | int,
+        values: Edits = (),
+        lines: Edits = (),
+        *,
+        agent: str = _REVIEWER,
+        person: str | None = None,
+    ) -> "Result":
+        """The result with one document put right, where no question leads there.
+
+        Each of the `values` has an `attribute`, a `value` or `None`, and for a cell its `item`.
+        Each of the `lines` `says` that an `item` is "present", "absent" or the "same" as the item
+        `same_as`, or that a line with these `cells` is "missing".
+        """
+        return self._with(self._reviewer(agent, person).correct(str(doc_id), values, lines), agent)
+
+    def _reviewer(self, agent: str, person: str | None) -> Reviewer:
+        beliefs = self._batch.beliefs(with_agent(self._batch.settings, agent))
+        return Reviewer(self._batch, beliefs, agent, person)
+
+    def _with(self, rows: RowsByDocument, agent: str) -> "Result":
+        old = self._batch
         settings = with_agent(old.settings, agent)
-        for doc_id, verdict in verdicts_in(answers, old, agent, person):
-            given[doc_id].append(verdict)
         snapshots = [
-            msgspec.structs.replace(one, collected=[*one.collected, *given[one.doc_id]])
+            msgspec.structs.replace(one, collected=[*one.collected, *rows.get(one.doc_id, ())])
             for one in old.folder.snapshots
         ]
         blobs = old.blobs.held
         if not self._applied:
             blobs = {name: data for name, data in blobs.items() if not name.startswith("models/")}
-        batch = Batch(replace(old.folder, snapshots=snapshots), settings, blobs, old.judged)
+        batch = Batch(replace(old.folder, snapshots=snapshots), settings, blobs, old.answers)
         if not self._applied:
             batch.fit()
         return Result(batch, self._applied)

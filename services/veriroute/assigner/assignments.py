@@ -2,12 +2,10 @@
 
 from collections.abc import Mapping
 
-from veriroute.assigner.answers import offer_key
 from veriroute.assigner.backlog import Waiting
 from veriroute.assigner.tables import Assignment, Purpose
+from veriroute.core.answers.display import Display
 from veriroute.core.gain.task import as_choice, numbered_mentions, task_for
-from veriroute.messages.candidates import Candidate
-from veriroute.messages.identity import attribute_name
 from veriroute.messages.rates import Audit
 from veriroute.settings import Settings
 
@@ -25,11 +23,12 @@ def new_assignment(
     """`audits` has the candidates that were drawn. Their rivals are only asked along with them."""
     document, choice = waiting.entry.latest, settings.agents[agent].asks == "choice"
     rivals = waiting.rivals() if choice else [waiting.doubt]
-    first, mentions = rivals[0].candidate, numbered_mentions(rivals) if choice else {}
+    first, mentions = rivals[0].candidate, numbered_mentions(rivals)
     task = task_for(
         rivals[0], document, text, settings, task_id, now + settings.assigner.offer_time
     )
     members = {mention: doubt.candidate.id for mention, doubt in mentions.items()}
+    display = Display(text, document.lines)
     return Assignment(
         id=task_id,
         agent=agent,
@@ -41,26 +40,12 @@ def new_assignment(
         state="offered",
         offered_at=now,
         task=as_choice(task, mentions, text, settings) if choice else task,
-        audit=None if choice else audits.get(first.id),
+        revision=document.revision,
+        shown={mention: display.value(doubt.candidate) for mention, doubt in mentions.items()},
+        whole=choice and rivals[0].whole,
         audits={mention: audits[own] for mention, own in members.items() if own in audits},
-        members=members,
-        about=Candidate(
-            id=first.id,
-            attribute=first.attribute,
-            value="",
-            start=first.start,
-            subject=first.subject,
-            item=first.item,
-            field=first.field,
-        ),
-        offered={
-            offer_key(doubt.candidate.attribute, doubt.candidate.value, start): mention
-            for mention, doubt in (mentions or {"1.1": waiting.doubt}).items()
-            for start in (None, doubt.candidate.start)
-        },
-        sole=bool(settings.attribute(attribute_name(first.attribute)).single_valued),
+        members=members if choice else {},
         worth=waiting.doubt.weights[agent],
-        blank=not first.value,
         place=task.context_start + len(task.before),
         again=any(agent in doubt.again for doubt in rivals),
         not_for=sorted({person for doubt in rivals for person in doubt.not_for}),

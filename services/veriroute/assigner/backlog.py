@@ -78,7 +78,7 @@ class Backlog:
         """The weight of asking this agent, or 0 if it may not be asked or is not worth its cost."""
         weight = doubt.weights.get(agent, 0.0)
         enough = agent in self._least and weight > self._least[agent]
-        return weight if enough and not doubt.known and _may_ask(agent, doubt, asked) else 0.0
+        return weight if enough and not doubt.known and _may_ask(agent, asked) else 0.0
 
     def first(
         self,
@@ -134,7 +134,7 @@ class Backlog:
             (choice and doubt.question) or doubt.candidate.id
             for doubt in (entry.latest.doubts if entry.asked else ())
             if (asked := entry.asked.get(doubt.candidate.id))
-            and not (_is_free(doubt, asked) and _may_ask(agent, doubt, asked))
+            and not (_is_free(asked) and _may_ask(agent, asked))
         }
         for doubt in entry.latest.doubts:
             question = (choice and doubt.question) or doubt.candidate.id
@@ -142,6 +142,7 @@ class Backlog:
                 agent not in doubt.weights
                 or doubt.known != (queue == "probes")
                 or question in taken
+                or (choice and not doubt.question)  # it was weighed before the agent took choices
             ):
                 continue
             if queue in ("accepted", "rejected"):
@@ -163,11 +164,10 @@ def _ranking(agent: str, queue: Queue) -> Ranking:
     return Ranking(OWNER, f"{queue}.{agent}")
 
 
-def _is_free(doubt: Doubt, asked: Asked) -> bool:
-    """It has no open task, and no verdict that its weights have yet to reflect."""
-    return asked.task is None and all(agent in doubt.heard for agent in asked.answered)
+def _is_free(asked: Asked) -> bool:
+    """It has no open task, and no answer that its weights have yet to reflect."""
+    return asked.task is None and not asked.answered
 
 
-def _may_ask(agent: str, doubt: Doubt, asked: Asked) -> bool:
-    fresh = asked.answered.count(agent) <= doubt.again.get(agent, 0)
-    return fresh and asked.abandoned.count(agent) < _MAX_ABANDONED
+def _may_ask(agent: str, asked: Asked) -> bool:
+    return asked.abandoned.count(agent) < _MAX_ABANDONED

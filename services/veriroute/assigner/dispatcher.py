@@ -1,7 +1,7 @@
 """The life of a task, from its offer to its one final state."""
 
-from collections.abc import Iterator, Mapping
-from functools import lru_cache
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache, lru_cache
 from itertools import islice
 
 from msgspec.structs import replace
@@ -22,6 +22,7 @@ from veriroute.assigner.tables import (
     leases_of,
     offers_to,
 )
+from veriroute.core.answers.meanings import Attributes
 from veriroute.messages.identity import digest, unit_interval
 from veriroute.messages.rates import Audit
 from veriroute.messages.tasks import MAX_CLAIM, Extension, Offer, Release
@@ -37,7 +38,10 @@ _PEOPLE_NOTED = 10
 class Dispatcher:
     """The assigner's state for one turn. Call `save` after changing it."""
 
-    def __init__(self, turn: Turn, settings: Settings, texts: Texts) -> None:
+    def __init__(
+        self, turn: Turn, settings: Settings, texts: Texts, attributes: Callable[[], Attributes]
+    ) -> None:
+        self.attributes = cache(attributes)
         self.turn = turn
         self.settings = settings
         self.state = turn.state
@@ -72,8 +76,6 @@ class Dispatcher:
         self.ledger.tasks += 1
         for asked in records:
             asked.task = task.id
-        if task.task.subject:
-            entry.quoting.append(task.id)
         task.probationary = purpose == "probe" and agent in self.ledger.on_probation
         self.capacity.reserve(task)
         self.capacity.account(agent).checks += purpose != "doubt"
@@ -142,6 +144,10 @@ class Dispatcher:
             account.checks -= task.purpose != "doubt"
             account.probes_for_model = max(account.probes_for_model - task.probationary, 0)
             account.probation_probes = max(account.probation_probes - task.probationary, 0)
+        if task.state == "offered":  # nobody has seen it, so no answer can come
+            task.shown = {}
+        elif entry := self.backlog.entry(task.doc_id):
+            entry.quoting.append(task.id)
         task.state, task.task = state, None
         for asked in self.asked(task):
             asked.task = None

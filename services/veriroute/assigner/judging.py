@@ -2,11 +2,12 @@
 
 from msgspec.structs import replace
 
-from veriroute.assigner.answers import check_answer, judgements, proposals
+from veriroute.assigner.answers import VerdictReader
 from veriroute.assigner.dispatcher import Dispatcher
 from veriroute.assigner.tables import OR_FORGOTTEN, OWNER, TASKS, Assignment
-from veriroute.inputs.fields import BadRowError
+from veriroute.errors import BadAnswerError
 from veriroute.messages import encode
+from veriroute.messages.answers import Answer, Remark
 from veriroute.messages.records import DeadLetter
 from veriroute.messages.tasks import Verdict
 from veriroute.telemetry import metrics
@@ -17,11 +18,11 @@ def judge(dispatcher: Dispatcher, verdict: Verdict) -> None:
     task = dispatcher.state.get(TASKS, verdict.task)
     if task is None or task.agent != verdict.agent:
         return _refuse(dispatcher, verdict, f"it names no task of this agent, {OR_FORGOTTEN}")
-    entry = dispatcher.backlog.entry(task.doc_id)
-    verdict = verdict if entry else replace(verdict, values=[])  # it has been deleted
+    if not task.shown:  # its document has been deleted, so nothing of it is kept
+        verdict = replace(verdict, values=[], lines=[])
     try:
-        check_answer(task, verdict)
-    except BadRowError as error:
+        remarks = _remarks(dispatcher, task, verdict)
+    except BadAnswerError as error:
         return _refuse(dispatcher, verdict, str(error), task.doc_id)
     if task.waived and dispatcher.capacity.can_charge(task):
         _charge_again(dispatcher, task)
@@ -33,16 +34,42 @@ def judge(dispatcher: Dispatcher, verdict: Verdict) -> None:
     if task.verdict and (verdict == task.verdict or verdict.given_at < task.verdict.given_at):
         return None
     _count_answer(dispatcher, task, verdict)
-    dispatcher.turn.outgoing.extend(judgements(task, verdict))
-    if entry and (verdict.values or (task.verdict and task.verdict.values)):
-        dispatcher.turn.outgoing.extend(
-            proposals(task, verdict, dispatcher.text(entry.latest.revision) or "")
-        )
-        entry.quoting = sorted({*entry.quoting, task.id})
-        dispatcher.backlog.put(task.doc_id, entry)
+    if remarks:
+        _pass_on(dispatcher, task, verdict, remarks)
     task.verdict = verdict
     dispatcher.state.put(TASKS, task.id, task)
     return dispatcher.end(task, "answered") if task.open else None
+
+
+def _remarks(dispatcher: Dispatcher, task: Assignment, verdict: Verdict) -> list[Remark]:
+    if not (task.shown and (entry := dispatcher.backlog.entry(task.doc_id))):
+        return []
+    text, attributes = "", {}
+    if verdict.values or verdict.lines:
+        text, attributes = (
+            dispatcher.text(entry.latest.revision) or "",
+            dict(dispatcher.attributes()),
+        )
+    return VerdictReader(entry.latest, text, attributes, dispatcher.settings).remarks(task, verdict)
+
+
+def _pass_on(
+    dispatcher: Dispatcher, task: Assignment, verdict: Verdict, remarks: list[Remark]
+) -> None:
+    task.verdicts += 1
+    answer = Answer(
+        doc_id=task.doc_id,
+        id=task.id,
+        source="task",
+        agent=task.agent,
+        person=verdict.person or task.person,
+        at=task.answered_at or 0.0,
+        number=task.verdicts,
+        revision=task.revision,
+        remarks=remarks,
+        reason=task.reason,
+    )
+    dispatcher.turn.send(answer)
 
 
 def _count_answer(dispatcher: Dispatcher, task: Assignment, verdict: Verdict) -> None:
@@ -53,7 +80,7 @@ def _count_answer(dispatcher: Dispatcher, task: Assignment, verdict: Verdict) ->
         task.answered_at = dispatcher.turn.now
         account.answered += 1
         for asked in dispatcher.asked(task):
-            asked.answered.append(task.agent)
+            asked.answered.append(task.id)
         waited = max(dispatcher.turn.now - task.offered_at, 0)
         metrics.TASK_TO_VERDICT_SECONDS.labels(task.agent).observe(waited)
 

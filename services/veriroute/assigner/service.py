@@ -1,6 +1,7 @@
-"""The assigner service: doubts and agents' messages in; offers, grants and valid verdicts out."""
+"""The assigner service: doubts and agents' messages in; offers, grants and answers out."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from veriroute.assigner.cbc import Cbc
 from veriroute.assigner.claims import grant
@@ -10,6 +11,7 @@ from veriroute.assigner.judging import judge
 from veriroute.assigner.tables import BACKLOG, OWNER, TASKS
 from veriroute.assigner.updates import update
 from veriroute.assigner.window import Window
+from veriroute.core.answers.meanings import Attributes
 from veriroute.messages.base import Message
 from veriroute.messages.doubts import Doubts
 from veriroute.messages.tasks import Claim, Extension, Release, Verdict
@@ -31,6 +33,7 @@ class Assigner(Service):
         progress: Callable[[View], float] = lambda _: 1.0,
         cbc: Callable[[float], Cbc] = Cbc,
         missing_audits: Callable[[View], int] = lambda _: 0,
+        attributes: Callable[[View], Attributes] = lambda _: {},
     ) -> None:
         self.topics = [Doubts.TOPIC, *map(Verdict.topic_of, settings.agents)]
         self._settings = settings
@@ -38,11 +41,15 @@ class Assigner(Service):
         self._progress = progress
         self._cbc = cbc
         self._missing_audits = missing_audits
+        self._attributes = attributes
+
+    def _dispatcher(self, turn: Turn) -> Dispatcher:
+        return Dispatcher(turn, self._settings, self._texts, partial(self._attributes, turn.view))
 
     def handle(self, messages: Sequence[Message], turn: Turn) -> None:
         turn.state.prefetch(BACKLOG, (m.doc_id for m in messages if isinstance(m, Doubts)))
         turn.state.prefetch(TASKS, (m.task for m in messages if isinstance(m, Verdict)))
-        dispatcher = Dispatcher(turn, self._settings, self._texts)
+        dispatcher = self._dispatcher(turn)
         for message in messages:
             match message:
                 case Doubts():
@@ -60,7 +67,7 @@ class Assigner(Service):
         dispatcher.save()
 
     def tick(self, turn: Turn) -> None:
-        dispatcher = Dispatcher(turn, self._settings, self._texts)
+        dispatcher = self._dispatcher(turn)
         ledger, length = dispatcher.ledger, self._settings.assigner.window
         if ledger.window_ends is None:
             return

@@ -2,8 +2,8 @@
 
 from typing import Literal
 
+from veriroute.messages.answers import Shown
 from veriroute.messages.base import Part
-from veriroute.messages.candidates import Candidate
 from veriroute.messages.doubts import Doubts
 from veriroute.messages.rates import Audit
 from veriroute.messages.tasks import Task, Verdict
@@ -20,14 +20,13 @@ Purpose = Literal["doubt", "audit", "probe"]
 class Assignment(Part, kw_only=True):
     """A task's record: offered, claimed, and then answered, expired or withdrawn, once.
 
-    `task` holds document text, and goes when the task ends. `charged_in` is the period that paid
-    for the claim. A verdict that came after the lease is kept, and leaves `state` as it was.
+    `task` is what its agent sees, and goes when the task ends. `shown` is what an answer will be
+    about, by mention, in that `revision` of the document. It is `whole` if it has every value that
+    a field may have. `candidate` and a choice's `members` are the ids that those have today.
 
-    A choice has its `members`' ids, and the `audits` among them, by mention. `about` is the first
-    candidate without its value, which is `blank` for an empty field, and `place` where it is in
-    the text. `offered` leads from the digests of its values to their mentions, and a `sole` value
-    is of a field that the settings call single. One that was `waived` ended uncharged while its
-    holder may still have it in view.
+    `charged_in` is the period that paid for the claim. A verdict that came after the lease is kept,
+    and leaves `state` as it was. `place` is where it is in the text. One that was `waived` ended
+    uncharged while its holder may still have it in view.
     """
 
     id: str
@@ -40,20 +39,19 @@ class Assignment(Part, kw_only=True):
     state: TaskState
     offered_at: float
     task: Task | None
-    audit: Audit | None = None
+    revision: str = ""
+    shown: dict[str, Shown] = {}
+    whole: bool = False
     charged_in: str | None = None
     budgeted_in: str | None = None
     person: str | None = None
     verdict: Verdict | None = None
+    verdicts: int = 0
     answered_at: float | None = None
     repeated_at: float | None = None
     probationary: bool = False
     members: dict[str, str] = {}
     audits: dict[str, Audit] = {}
-    about: Candidate | None = None
-    offered: dict[str, str] = {}
-    sole: bool = False
-    blank: bool = False
     place: int = 0
     worth: float = 0.0
     not_for: list[str] = []
@@ -64,6 +62,11 @@ class Assignment(Part, kw_only=True):
     @property
     def candidates(self) -> list[str]:
         return list(self.members.values()) or [self.candidate]
+
+    @property
+    def blank(self) -> bool:
+        """It asks for the value of an empty field."""
+        return any(shown.value is None for shown in self.shown.values())
 
     @property
     def answerable(self) -> bool:
@@ -125,7 +128,10 @@ class Ledger(Part, kw_only=True):
 
 
 class Asked(Part, kw_only=True):
-    """A candidate's open `task`, who has answered, who let leases run out, who last passed."""
+    """A candidate's open `task`, and those that were `answered` since its doubt was last weighed.
+
+    It also has the agents who let leases run out, and the last that passed.
+    """
 
     task: str | None = None
     answered: list[str] = []
@@ -136,7 +142,7 @@ class Asked(Part, kw_only=True):
 class BacklogEntry(Part, kw_only=True):
     """A document in the backlog, with the number of its candidates that are worth a task.
 
-    The tasks in `quoting` keep some of its words after they end, until it is deleted.
+    The tasks in `quoting` were claimed, and keep what they showed until it is deleted.
     """
 
     latest: Doubts

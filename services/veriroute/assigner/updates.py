@@ -17,8 +17,11 @@ def update(dispatcher: Dispatcher, latest: Doubts) -> None:
     """Replace a document's doubts, and withdraw the offers that no longer make sense."""
     entry = dispatcher.backlog.entry(latest.doc_id) or BacklogEntry(latest=latest)
     same_text = entry.latest.revision == latest.revision
-    entry.latest = replace(latest, moved={})
+    entry.latest = replace(latest, moved={}, heard=[])
     _move(dispatcher, entry, latest.moved)
+    heard = set(latest.heard)
+    for asked in entry.asked.values():
+        asked.answered = [task for task in asked.answered if task not in heard]
     dispatcher.backlog.put(latest.doc_id, entry)
     doubts = {doubt.candidate.id: doubt for doubt in latest.doubts}
     for task in dispatcher.tasks(
@@ -33,7 +36,8 @@ def update(dispatcher: Dispatcher, latest: Doubts) -> None:
             dispatcher.waive(task, "withdrawn")
     if latest.deleted:
         for task in dispatcher.tasks(entry.quoting):
-            task.about, task.verdict = None, task.verdict and replace(task.verdict, values=[])
+            task.shown = {}
+            task.verdict = task.verdict and replace(task.verdict, values=[], lines=[])
             dispatcher.state.put(TASKS, task.id, task)
         dispatcher.backlog.put(latest.doc_id, None)
     elif latest.revision != ABSENT and (
@@ -70,6 +74,9 @@ def _move(dispatcher: Dispatcher, entry: BacklogEntry, moved: dict[str, str]) ->
 
 def _still_wanted(dispatcher: Dispatcher, task: Assignment, doubt: Doubt | None) -> bool:
     if doubt is None or task.agent not in doubt.weights:
+        return False
+    agent = dispatcher.settings.agents.get(task.agent)
+    if agent and task.task and task.task.asks != agent.asks:
         return False
     if task.purpose == "doubt":
         return dispatcher.backlog.worth(doubt, task.agent) > 0

@@ -1,7 +1,6 @@
 """Training examples: documents with whatever is known to be true of their candidates."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
@@ -9,22 +8,19 @@ from itertools import compress
 import numpy as np
 from msgspec.structs import replace
 
+from veriroute.core.answers.matching import Matching, unscored
+from veriroute.core.answers.rows import VerdictRows
 from veriroute.core.arrays import Flags, Floats, Ints
-from veriroute.core.belief.trust import settled_truth
+from veriroute.core.belief.trust import findings
+from veriroute.messages.answers import Answer
 from veriroute.messages.candidates import Tally
 from veriroute.messages.evidence import Evidence
 from veriroute.messages.identity import unit_interval
 from veriroute.settings import Settings
 
 FOLDS = 5
+_NOBODY_TRUSTED = Settings.model_construct()
 DRAWN, ROUTED, COLLECTED = range(3)  # how a label came to be known
-
-
-def by_candidate(evidence: Iterable[Evidence]) -> dict[str, list[Evidence]]:
-    grouped = defaultdict(list)
-    for item in evidence:
-        grouped[item.candidate].append(item)
-    return dict(grouped)
 
 
 @dataclass(frozen=True)
@@ -43,18 +39,25 @@ class Example:
     def of(
         cls, tally: Tally, evidence: Sequence[Evidence] = (), settings: Settings | None = None
     ) -> "Example":
-        """`evidence` adds to the tally's own verdicts. Without `settings`, nobody is trusted."""
-        evidence = [*tally.collected, *evidence]
-        verdicts, gold = by_candidate(evidence), tally.gold_truth()
-        truth = np.array(gold, dtype=float)
-        for index, candidate in enumerate(tally.candidates):
-            if own := verdicts.get(candidate.id):
-                known = settled_truth(own, ())
-                if settings and gold[index] is None:
-                    needed = settings.attribute(candidate.attribute).opinions
-                    known = settled_truth(own, settings.trusted, needed)
-                truth[index] = truth[index] if known is None else known
-        return cls(tally, truth, evidence)
+        """Without `settings`, nobody is trusted."""
+        evidence = [one for one in evidence if not one.outdated]
+        found = findings(tally, evidence, settings or _NOBODY_TRUSTED) if evidence else {}
+        truth = [
+            finding.truth if (finding := found.get(one.id)) and finding.settled else gold
+            for one, gold in zip(tally.candidates, tally.gold_truth(), strict=True)
+        ]
+        return cls(tally, np.array(truth, dtype=float), evidence)
+
+    @classmethod
+    def answered(
+        cls, tally: Tally, text: str, settings: Settings, log: Sequence[Answer] = ()
+    ) -> "Example":
+        """With the answers in its files and in a `log`, before there is any model to score it."""
+        if not (tally.verdicts or log):
+            return cls.of(tally, (), settings)
+        matching = Matching(unscored(tally), text, settings)
+        matched = matching.match(VerdictRows(matching).added_to(log))
+        return cls.of(replace(matched.scored.tally, verdicts=[]), matched.evidence, settings)
 
     @property
     def complete(self) -> bool:

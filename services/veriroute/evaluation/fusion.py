@@ -7,11 +7,12 @@ import numpy as np
 from msgspec.structs import asdict, replace
 
 from veriroute.core.arrays import Flags, Floats, numbered
-from veriroute.core.belief.belief import Belief
 from veriroute.core.belief.links import Links
 from veriroute.core.examples import Example
 from veriroute.core.fusion.fit import fit_ensemble
 from veriroute.core.fusion.weighting import VOTES
+from veriroute.core.reliability.rates import AgentRates
+from veriroute.core.resolution import resolve
 from veriroute.core.training.fit import Training
 from veriroute.errors import VerirouteError
 from veriroute.evaluation.scores import AnswerKey, Score
@@ -106,7 +107,7 @@ def evaluate_fusion(
 
 
 def _outcomes(scored: Sequence[Scored], links: Links, settings: Settings) -> list[Outcome]:
-    beliefs = (Belief(one, [], links, settings) for one in scored)
+    beliefs = (resolve(one, [], "", links, AgentRates(), settings).belief for one in scored)
     return [Outcome(belief.accepted, belief.confidence) for belief in beliefs]
 
 
@@ -130,7 +131,7 @@ def _without_verdicts(example: Example) -> Example:
     rows = list(zip(tally.candidates, example.truth, strict=True))
     candidates = [candidate for candidate, _ in rows if candidate.systems]
     proposed = [candidate for candidate, true in rows if true and not candidate.systems]
-    tally = replace(tally, candidates=candidates, unfound=tally.unfound + proposed, collected=[])
+    tally = replace(tally, candidates=candidates, unfound=tally.unfound + proposed)
     return Example(tally, example.truth[np.array(voted, dtype=bool)], [])
 
 

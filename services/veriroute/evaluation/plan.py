@@ -14,16 +14,18 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from veriroute.assigner.backlog import least_weights
+from veriroute.core.answers.display import Display
+from veriroute.core.answers.lines import lines_of
 from veriroute.core.arrays import Floats
-from veriroute.core.belief.belief import Belief
 from veriroute.core.candidates.overlaps import overlaps
 from veriroute.core.examples import Example
 from veriroute.core.gain.doubts import agent_weights, askable_agents, questions_of
+from veriroute.core.resolution import resolve
 from veriroute.core.training.bundle import Bundle
 from veriroute.core.training.fit import Training
 from veriroute.errors import VerirouteError
-from veriroute.messages.candidates import Scored
-from veriroute.messages.evidence import Evidence
+from veriroute.messages.answers import SAYS_OF_A_VALUE, Answer, Remark
+from veriroute.messages.candidates import Candidate, Scored
 from veriroute.messages.identity import unit_interval
 from veriroute.scorer.features import FeatureCache
 from veriroute.settings import Settings
@@ -121,11 +123,10 @@ class _Document:
     def __init__(
         self, example: Example, priors: Floats, bundle: Bundle, settings: Settings
     ) -> None:
-        tally = replace(example.tally, gold=None, collected=[])
-        self.example = example
-        self._links, self._settings = bundle.links, settings
+        tally = replace(example.tally, gold=None, unfound=[])
+        self.example, self._bundle, self._settings = example, bundle, settings
         self._recorded = {(item.candidate, item.agent): item for item in example.evidence}
-        self._evidence: list[Evidence] = []
+        self._answers: list[Answer] = []
         self._scored = Scored(
             doc_id=tally.doc_id,
             tally=tally,
@@ -135,12 +136,16 @@ class _Document:
             model=0,
             rates=bundle.scorer.rates.on(tally, priors, settings)[0],
         )
-        self.corrected: set[int] = set()
+        self._display = Display("", lines_of(tally, self._scored.priors))
         self.resolve()
 
     def resolve(self) -> None:
         """A choice's gain stands at its first candidate."""
-        self.belief = belief = Belief(self._scored, self._evidence, self._links, self._settings)
+        models = self._bundle.links, self._bundle.scorer.rates
+        belief = resolve(self._scored, self._answers, "", *models, self._settings).belief
+        self.belief, given = belief, len(self._scored.priors)
+        # The values that were typed are gold that no system found.
+        self.truth = np.append(self.example.truth, np.ones(len(belief.candidates) - given))
         askable = askable_agents(belief)
         self._question = questions_of(belief, askable)
         weights, agents = agent_weights(belief, self._question), self._settings.agents
@@ -150,46 +155,55 @@ class _Document:
             weights[name] * [name in own for own in askable] * (first | (agent.asks != "choice"))
             for name, agent in agents.items()
         ]
-        self.gains = np.column_stack(columns) * ~belief.settled[:, None]
+        self.gains = (np.column_stack(columns) * ~belief.settled[:, None])[:given]
 
     def ask(self, index: int, column: int) -> None:
         name, agent = list(self._settings.agents.items())[column]
-        if agent.asks != "choice":
-            self._evidence.append(self._verdict(index, name))
-            return
-        members = np.flatnonzero(self._question == self._question[index]).tolist()
-        task = f"{name} {len(self._evidence)}"
-        for member in members:
-            self._evidence.append(
-                replace(self._verdict(member, name), task=task, mention=str(member))
-            )
-            self.corrected.update(self._missed[member] if agent.trusted else ())
+        members = [index]
+        if agent.asks == "choice":
+            members = np.flatnonzero(
+                self._question[: len(self.gains)] == self._question[index]
+            ).tolist()
+        remarks = [self._remark(member, name) for member in members]
+        if agent.asks == "choice" and agent.trusted:
+            missed = {one.id: one for member in members for one in self._missed[member]}
+            remarks += [Remark(about=self._display.value(c), says="typed") for c in missed.values()]
+        tally, number = self._scored.tally, str(len(self._answers))
+        answer = Answer(
+            doc_id=tally.doc_id,
+            id=number,
+            source="task",
+            agent=name,
+            person=number if agent.trusted else None,  # as many people as second opinions take
+            revision=tally.revision,
+            remarks=remarks,
+        )
+        self._answers.append(answer)
 
     @cached_property
-    def _missed(self) -> dict[int, list[int]]:
+    def _missed(self) -> list[list[Candidate]]:
         """For each candidate, the unfound gold that is in its field or overlaps it."""
         found, unfound = self.example.tally.candidates, self.example.tally.unfound
-        fields = {
-            one.field: at for at, one in enumerate(unfound, len(found)) if one.field is not None
-        }
-        missed = {i: [fields[c.field]] if c.field in fields else [] for i, c in enumerate(found)}
+        fields = {one.field: one for one in unfound if one.field is not None}
+        missed = [[fields[one.field]] if one.field in fields else [] for one in found]
         for own, other in np.transpose(overlaps([*found, *unfound])).tolist():
             if own < len(found) <= other:
-                missed[own].append(other)
+                missed[own].append(unfound[other - len(found)])
         return missed
 
-    def _verdict(self, index: int, agent: str) -> Evidence:
-        candidate, verdict = self.belief.candidates[index].id, bool(self.example.truth[index])
-        if agent in self._settings.trusted:
-            # As many people as second opinions take.
-            person = f"{agent} {len(self._evidence)}"
-            return Evidence(candidate=candidate, agent=agent, verdict=verdict, person=person)
-        if recorded := self._recorded.get((candidate, agent)):
-            return recorded
-        rates = self._scored.rates[agent]
-        chance = (rates.true_yes if verdict else rates.false_yes)[index]
-        verdict = unit_interval(self._settings.seed, agent, candidate) < chance
-        return Evidence(candidate=candidate, agent=agent, verdict=verdict)
+    def _remark(self, index: int, agent: str) -> Remark:
+        candidate = self._scored.tally.candidates[index]
+        verdict: bool | None = bool(self.truth[index])
+        score = None
+        if agent not in self._settings.trusted:
+            rates = self._scored.rates[agent]
+            chance = (rates.true_yes if verdict else rates.false_yes)[index]
+            verdict = unit_interval(self._settings.seed, agent, candidate.id) < chance
+            if recorded := self._recorded.get((candidate.id, agent)):
+                verdict, score = recorded.verdict, recorded.score
+        return Remark(
+            about=self._display.value(candidate), says=SAYS_OF_A_VALUE[verdict], score=score
+        )
 
 
 def _spend(documents: Sequence[_Document], settings: Settings) -> Iterator[Point]:
@@ -227,10 +241,9 @@ def _spend(documents: Sequence[_Document], settings: Settings) -> Iterator[Point
 def _measure(documents: Sequence[_Document], tasks: dict[str, float], cost: float) -> Point:
     hits = accepted = gold = 0.0
     for document in documents:
-        truth = document.example.truth
-        hits += float(truth[document.belief.accepted].sum()) + len(document.corrected)
-        accepted += float(document.belief.accepted.sum()) + len(document.corrected)
-        gold += float(truth.sum()) + len(document.example.tally.unfound)
+        hits += float(document.truth[document.belief.accepted].sum())
+        accepted += float(document.belief.accepted.sum())
+        gold += float(document.example.truth.sum()) + len(document.example.tally.unfound)
     return Point(
         tasks=tasks,
         cost=cost,

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from veriroute.assigner.answers import check_answer
+from veriroute.assigner.answers import VerdictReader
 from veriroute.assigner.tables import (
     BACKLOG,
     LEDGER,
@@ -24,8 +24,8 @@ from veriroute.assigner.tables import (
     leases_of,
     offers_to,
 )
-from veriroute.errors import VerirouteError
-from veriroute.inputs.fields import BadRowError
+from veriroute.errors import BadAnswerError, VerirouteError
+from veriroute.ingest.tables import known_attributes
 from veriroute.messages.base import Message
 from veriroute.messages.tasks import MAX_CLAIM, Claim, Extension, Task, Verdict
 from veriroute.resolver.tables import CASES
@@ -47,6 +47,15 @@ class Submitted(NamedTuple):
     unchanged: int
     outdated: int
     refusals: list[str]
+
+
+def check_verdict(home: Home, task: Assignment, verdict: Verdict) -> None:
+    """Raises `BadAnswerError` where the assigner would refuse it."""
+    if task.shown and (entry := home.view.get(BACKLOG, task.doc_id)):
+        corrects = bool(verdict.values or verdict.lines)
+        text = home.texts.read(entry.latest.revision) if corrects else None
+        attributes = known_attributes(home.view) if corrects else {}
+        VerdictReader(entry.latest, text or "", attributes, home.settings).remarks(task, verdict)
 
 
 class Exchange:
@@ -112,17 +121,17 @@ class Exchange:
                 continue
             try:
                 task = self._task_of(verdict)
-                if verdict.values and not self._home.view.get(BACKLOG, task.doc_id):
-                    verdict = replace(verdict, values=[])  # nothing of a deleted document is kept
+                if not task.shown:  # nothing of a deleted document is kept
+                    verdict = replace(verdict, values=[], lines=[])
                 last = task.verdict
                 if last and replace(verdict, given_at=last.given_at) == last:
                     unchanged += 1
                 elif last and verdict.given_at < last.given_at:
                     outdated += 1
                 else:
-                    check_answer(task, verdict)
+                    check_verdict(self._home, task, verdict)
                     fresh.append(verdict)
-            except BadRowError as error:
+            except BadAnswerError as error:
                 refusals.append(f"{place}: {error}")
         self._deliver(fresh)
         return Submitted(len(fresh), unchanged, outdated, refusals)
@@ -134,16 +143,16 @@ class Exchange:
         return verdict.given_at <= self._answered_at.get(verdict.task, -math.inf)
 
     @cached_property
-    def _answered_at(self) -> dict[str | None, float]:
-        judged = (one for _, case in self._home.view.scan(CASES) for one in case.judged)
-        return {one.task: one.at for one in judged if one.agent == self._agent}
+    def _answered_at(self) -> dict[str, float]:
+        answers = (one for _, case in self._home.view.scan(CASES) for one in case.answers)
+        return {one.id: one.at for one in answers if one.agent == self._agent}
 
     def _task_of(self, verdict: Verdict) -> Assignment:
         task = self._home.view.get(TASKS, verdict.task)
         if task is None or task.agent != self._agent:
-            raise BadRowError(f"it is not a task of {self._agent} here, {OR_FORGOTTEN}")
+            raise BadAnswerError(f"it is not a task of {self._agent} here, {OR_FORGOTTEN}")
         if not (task.answerable or task.open):
-            raise BadRowError(f"it was {task.state} and takes no verdict")
+            raise BadAnswerError(f"it was {task.state} and takes no verdict")
         return task
 
     def _offers(self) -> list[Assignment]:

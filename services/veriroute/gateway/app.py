@@ -10,8 +10,8 @@ from fastapi.responses import FileResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
 from msgspec import Struct
 
-from veriroute.errors import TooLargeError, VerirouteError
-from veriroute.gateway import export, facts, records, tasks
+from veriroute.errors import BadAnswerError, TooLargeError, VerirouteError
+from veriroute.gateway import export, facts, records, rulings, tasks
 from veriroute.gateway.access import Anyone
 from veriroute.gateway.claims import Claims
 from veriroute.gateway.routes import Problem, Routes, reply, schemas_of
@@ -46,6 +46,7 @@ def build_app(home: Home, claims: Claims) -> FastAPI:
         redoc_url=None,
         redirect_slashes=False,
         exception_handlers={
+            BadAnswerError: _bad_value,
             BadRowError: _bad_value,
             RequestValidationError: _bad_parameter,
             TooLargeError: _too_large,
@@ -53,7 +54,7 @@ def build_app(home: Home, claims: Claims) -> FastAPI:
         },
     )
     app.state.home, app.state.claims = home, claims
-    groups = (routes, records.routes, tasks.routes, facts.routes, export.routes)
+    groups = (routes, records.routes, tasks.routes, facts.routes, rulings.routes, export.routes)
     for group in groups:
         app.include_router(group.router)
     app.add_route("/", lambda _: RedirectResponse("review"))
@@ -65,7 +66,7 @@ def build_app(home: Home, claims: Claims) -> FastAPI:
     return app
 
 
-async def _bad_value(request: Request, error: BadRowError) -> Response:
+async def _bad_value(request: Request, error: Exception) -> Response:
     return reply(Problem(str(error)), 422)
 
 

@@ -1,16 +1,14 @@
-"""What an operator does: read status, search facts, see why, and overrule."""
+"""What an operator does: read status, search facts, and see why."""
 
-import time
 from typing import Annotated
 
 from fastapi import HTTPException, Query
-from msgspec import Meta, Struct
+from msgspec import Struct
 
-from veriroute.core.belief.trust import overrules_unseen
 from veriroute.core.candidates.passage import passage_around
 from veriroute.gateway.access import Operator
-from veriroute.gateway.routes import Body, Queued, Routes
-from veriroute.messages.evidence import Evidence, Judged
+from veriroute.gateway.routes import Routes
+from veriroute.gateway.rulings import NO_SUCH_FACT
 from veriroute.messages.facts import Basis
 from veriroute.queries.explain import Explanation, explain
 from veriroute.queries.search import FactPage, Search, Show, Sort
@@ -20,8 +18,6 @@ from veriroute.resolver.tables import CASES
 routes = Routes("facts")
 
 MAX_PAGE = 1000
-_MOMENT = 1e-6
-_NO_SUCH_FACT = "that document has no such fact"
 
 
 class Ruling(Struct, kw_only=True):
@@ -42,17 +38,6 @@ class FactInContext(Struct, kw_only=True):
     marked: str
     after: str
     rulings: list[Ruling]
-
-
-class RulingBody(Body, kw_only=True):
-    """`null` lifts the ruling, and the votes and verdicts decide again.
-
-    To change another operator's ruling, say how many of the fact's `rulings` you have `seen`.
-    """
-
-    verdict: bool | None
-    person: str | None = None
-    seen: Annotated[int, Meta(ge=0)] = 0
 
 
 @routes.add("GET", "/status")
@@ -87,7 +72,7 @@ def explain_fact(caller: Operator, fact_id: str, doc_id: str) -> FactInContext:
     fact_id = case.current_id(fact_id) if case else fact_id
     explanation = explain(home, case, fact_id) if case else None
     if case is None or explanation is None:
-        raise HTTPException(404, _NO_SUCH_FACT)
+        raise HTTPException(404, NO_SUCH_FACT)
     tally = case.scored.tally
     candidate = next(one for one in (*tally.candidates, *tally.unfound) if one.id == fact_id)
     text = home.texts.read(tally.revision) or ""
@@ -100,37 +85,6 @@ def explain_fact(caller: Operator, fact_id: str, doc_id: str) -> FactInContext:
         marked=marked,
         after=after,
         rulings=[
-            Ruling(verdict=r.verdict, person=r.person, at=r.at) for r in case.rulings(fact_id)
+            Ruling(verdict=r.verdict, person=r.person, at=r.at) for r in case.rulings_on(fact_id)
         ],
     )
-
-
-@routes.add("PUT", "/facts/{fact_id}/ruling", 202, refusals=[404, 409])
-def rule_on_fact(caller: Operator, fact_id: str, doc_id: str, body: RulingBody) -> Queued:
-    """Settle a disputed fact or overrule a mistake. A ruling outranks verdicts and gold."""
-    case = caller.home.view.get(CASES, doc_id)
-    fact_id = case.current_id(fact_id) if case else fact_id
-    if case and any(one.id == fact_id for one in case.scored.tally.unfound):
-        raise HTTPException(409, "only the gold has this value; correct the gold instead")
-    if not (case and any(one.id == fact_id for one in case.scored.tally.candidates)):
-        raise HTTPException(404, _NO_SUCH_FACT)
-    earlier = case.rulings(fact_id)
-    ruling = Evidence(
-        candidate=fact_id,
-        agent="operator",
-        verdict=body.verdict,
-        person=caller.person(body.person),
-        # Later than the last, even if another gateway's clock is ahead.
-        at=max([time.time(), *(one.at + _MOMENT for one in earlier)]),
-        override=True,
-        token=caller.token.id,
-    )
-    if overrules_unseen(ruling, earlier, body.seen):
-        last = earlier[-1]
-        raise HTTPException(
-            409,
-            f"{last.person or 'another operator'} has {'accepted' if last.verdict else 'rejected'} "
-            f"this fact; to change that, send `seen`: {len(earlier)}",
-        )
-    caller.publish(Judged(doc_id=doc_id, evidence=ruling, seen=body.seen))
-    return Queued(1)

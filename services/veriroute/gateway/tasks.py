@@ -7,16 +7,17 @@ from fastapi import HTTPException, Request
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
-from veriroute.assigner.answers import check_answer
-from veriroute.assigner.tables import OR_FORGOTTEN, TASKS, Assignment
+from veriroute.assigner.tables import BACKLOG, OR_FORGOTTEN, TASKS, Assignment
+from veriroute.exchange.exchange import check_verdict
 from veriroute.gateway.access import Agent, Caller
 from veriroute.gateway.claims import Claims
-from veriroute.gateway.corrections import Correction, record_of
 from veriroute.gateway.outlook import Outlook, held_by, outlook_of
 from veriroute.gateway.routes import Body, Queued, Routes
-from veriroute.ingest.tables import ALL, PROFILE, current_revision
+from veriroute.ingest.tables import current_revision, known_attributes
 from veriroute.inputs.fields import BadRowError
-from veriroute.messages.base import Message, Probability
+from veriroute.inputs.validation import Text
+from veriroute.messages.answers import Line
+from veriroute.messages.base import Probability
 from veriroute.messages.tasks import (
     MAX_CLAIM,
     MAX_MENTIONS,
@@ -24,6 +25,7 @@ from veriroute.messages.tasks import (
     MAX_PROPOSALS,
     Claim,
     Extension,
+    LineEdit,
     Proposal,
     Release,
     Seconds,
@@ -62,8 +64,9 @@ class VerdictBody(Body, kw_only=True):
     """`null` abstains. A later verdict replaces all of this one.
 
     A choice names the options `picked`, and any of their mentions that are `unticked`. `values`
-    are true values that the task did not offer. A `correction` goes with a no, and stays until it
-    is sent as `retract`.
+    are true values that the task did not offer, and `lines` say what is so of a list's lines. A
+    `correction` is a value that goes with a no. Since any later verdict takes it back, `retract`
+    adds nothing.
     """
 
     verdict: bool | None
@@ -72,8 +75,9 @@ class VerdictBody(Body, kw_only=True):
     picked: Annotated[list[str], Meta(max_length=MAX_OPTIONS)] | None = None
     unticked: Annotated[list[str], Meta(max_length=MAX_MENTIONS)] = []
     values: Annotated[list[Proposal], Meta(max_length=MAX_PROPOSALS)] = []
-    correction: Correction | None = None
-    retract: Correction | None = None
+    lines: Annotated[list[LineEdit], Meta(max_length=MAX_PROPOSALS)] = []
+    correction: Proposal | None = None
+    retract: Proposal | None = None
 
 
 class Leases(Struct):
@@ -82,11 +86,15 @@ class Leases(Struct):
 
 
 class TaskDocument(Struct):
-    """`attributes` are those of which this agent may add a value, apart from items' cells."""
+    """`attributes` are those of which this agent may add a value, apart from items' cells.
+
+    `lines` are the document's items by id, with their likeliest cells.
+    """
 
     doc_id: str
     text: str
     attributes: list[str]
+    lines: dict[str, Line]
 
 
 @routes.add("POST", "/claims", refusals=[504])
@@ -125,16 +133,14 @@ def answer_task(caller: Agent, task_id: str, body: VerdictBody) -> Queued:
         given_at=given_at,
         picked=body.picked,
         unticked=body.unticked,
-        values=body.values,
+        values=[*body.values, *filter(None, [body.correction])],
+        lines=body.lines,
     )
-    check_answer(task, verdict, _text_of(caller.home, task) if body.values else None)
-    messages: list[Message] = [verdict]
-    for correction, stands in ((body.retract, False), (body.correction, True)):
-        if correction:
-            who = person or task.person
-            messages.append(record_of(caller.home, task, correction, who, stands=stands))
-    caller.publish(*messages)
-    return Queued(len(messages))
+    for one in (one for one in verdict.values if (one.start, one.end) != (None, None)):
+        Text(_text_of(caller.home, task) or "").check(one.value or "", one.start, one.end)
+    check_verdict(caller.home, task, verdict)
+    caller.publish(verdict)
+    return Queued(1)
 
 
 @routes.add("POST", "/tasks/{task_id}/extension", 202, refusals=[404, 409])
@@ -160,7 +166,9 @@ def read_task_document(caller: Agent, task_id: str) -> TaskDocument:
     text = _text_of(caller.home, task)
     if text is None:
         raise HTTPException(409, "the task's document has been deleted")
-    return TaskDocument(task.doc_id, text, _attributes_for(caller, task.doc_id))
+    entry = caller.home.view.get(BACKLOG, task.doc_id)
+    lines = entry.latest.lines if entry else {}
+    return TaskDocument(task.doc_id, text, _attributes_for(caller, task.doc_id), lines)
 
 
 def _text_of(home: Home, task: Assignment) -> str | None:
@@ -173,7 +181,7 @@ def _attributes_for(caller: Caller, doc_id: str) -> list[str]:
     settings, view = caller.home.settings, caller.home.view
     case = view.get(CASES, doc_id)
     candidates = case.scored.tally.candidates if case else []
-    known = {name for stored in view.each(PROFILE, ALL) for name in stored.profile.attributes}
+    known = set(known_attributes(view))
     known.update(settings.attributes, (one.attribute for one in candidates))
     lists = tuple({one.attribute.rpartition(".")[0] + "." for one in candidates if one.item})
     agent, category = settings.agents[caller.agent], case.scored.tally.category if case else ""

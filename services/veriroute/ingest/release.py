@@ -118,7 +118,9 @@ def _configuration(settings: Settings) -> str:
             **dict.fromkeys(("ensemble", "systems", "attributes", "placeholders"), True),
             "ingest": {"partial_gold", "gold"},
             "scorer": {"encoder"},
-            "agents": {"__all__": {"trusted", "categories", "attributes", "assumed_accuracy"}},
+            "agents": {
+                "__all__": {"trusted", "asks", "categories", "attributes", "assumed_accuracy"}
+            },
             "trainer": {"retrain"},
             "assigner": {"objective"},
         },

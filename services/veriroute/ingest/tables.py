@@ -4,7 +4,7 @@ from msgspec import field
 
 from veriroute.inputs.document import StoredDocument
 from veriroute.messages.base import Part
-from veriroute.messages.profile import Profile
+from veriroute.messages.profile import AttributeProfile, Profile
 from veriroute.service.state import Ranking, Table, View
 
 ALL = "all"
@@ -73,6 +73,11 @@ def current_revision(view: View, doc_id: str) -> str | None:
     """`None` if the document has not arrived, has left, or has been deleted."""
     entry = view.get(DOCUMENTS, doc_id)
     return None if entry is None else entry.revision
+
+
+def known_attributes(view: View) -> dict[str, AttributeProfile]:
+    profiles = (stored.profile for stored in view.each(PROFILE, ALL))
+    return {name: own for profile in profiles for name, own in profile.attributes.items()}
 
 
 def erased_ids(view: View) -> set[str]:

@@ -4,18 +4,19 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
+from veriroute.core.answers.matching import Matching, unscored
+from veriroute.core.answers.rows import VerdictRows
 from veriroute.core.candidates.tally import tally_of
 from veriroute.core.profile.inference import part_for
 from veriroute.inputs.fields import quoted
 from veriroute.inputs.folder import FolderScan
 from veriroute.inputs.layout import Source
 from veriroute.messages.profile import Profile
-from veriroute.messages.values import CollectedVerdict
 from veriroute.settings import Settings
 
 _NAMED = 3
 
-_Unmatched = tuple[str, list[CollectedVerdict]]  # of one document
+_Unmatched = tuple[str, list[str]]  # of one document
 
 
 def unmatched_in(
@@ -26,7 +27,9 @@ def unmatched_in(
     judged = scan.ids("verdicts")
     for snapshot, text in scan.documents(judged) if judged else ():
         stamped = replace(snapshot, profile=part_for(snapshot, profile))
-        yield snapshot.doc_id, tally_of(stamped, text, settings).unmatched
+        matching = Matching(unscored(tally_of(stamped, text, settings)), text, settings)
+        rows = VerdictRows(matching)
+        yield snapshot.doc_id, rows.unmatched(matching.match(rows.added_to([])).placed)
 
 
 def unmatched_warning(documents: Iterable[_Unmatched]) -> Iterator[str]:
@@ -35,7 +38,7 @@ def unmatched_warning(documents: Iterable[_Unmatched]) -> Iterator[str]:
     count = 0
     for doc_id, verdicts in documents:
         count += len(verdicts)
-        named += [_described(doc_id, verdict) for verdict in verdicts[: _NAMED - len(named)]]
+        named += [f"{row} in document {quoted(doc_id)}" for row in verdicts[: _NAMED - len(named)]]
     if count:
         yield f"{count:,} verdicts match no candidate and count for nothing: {'; '.join(named)}"
 
@@ -47,9 +50,3 @@ def unknown_agents(agents: Iterable[str], settings: Settings) -> Iterator[str]:
             "verdicts are only evidence. To have one decide, set `trusted = true` under "
             "[agents.NAME]."
         )
-
-
-def _described(doc_id: str, verdict: CollectedVerdict) -> str:
-    about = f"{verdict.attribute} = {quoted(verdict.value)}"
-    about = about if verdict.attribute else f"the id {verdict.candidate}"
-    return f"{about} in document {quoted(doc_id)}"

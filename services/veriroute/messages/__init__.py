@@ -2,10 +2,10 @@
 
 import msgspec
 
+from veriroute.messages.answers import Answer
 from veriroute.messages.base import Message
 from veriroute.messages.candidates import Fused, Labels, Retrain, Scored, Snapshot
 from veriroute.messages.doubts import Doubts
-from veriroute.messages.evidence import Judged
 from veriroute.messages.facts import Facts
 from veriroute.messages.records import (
     Collected,
@@ -22,7 +22,7 @@ from veriroute.messages.tasks import Claim, Extension, Grant, Offer, Release, Ve
 
 AnyMessage = (
     Document | Deletion | Restoration | Report | Gold | Collected | Resend | Finished
-    | Snapshot | Fused | Scored | Judged | Doubts | Labels | Retrain | Facts
+    | Snapshot | Fused | Scored | Answer | Doubts | Labels | Retrain | Facts
     | Offer | Claim | Grant | Extension | Release | Verdict
     | DeadLetter
 )  # fmt: skip

@@ -89,7 +89,8 @@ class Tally(Part, kw_only=True):
     rest is false, unless the gold is `partial` or the attribute `unlabelled`. A candidate without
     systems was proposed by an agent. `blanks` are the paths at which systems said that there is no
     value, and none gave one. `systems` and `ignored_by` are from the profile, and so are the fields
-    that are `usually_filled` but have no vote here. `unmatched` verdicts are about no candidate.
+    that are `usually_filled` but have no vote here.
+    `attributes` says how each is read, and `verdicts` are the rows of the verdicts files.
     """
 
     doc_id: str
@@ -102,8 +103,6 @@ class Tally(Part, kw_only=True):
     candidates: list[Candidate] = []
     gold: list[str] | None = None
     unfound: list[Candidate] = []
-    collected: list[Evidence] = []
-    unmatched: list[CollectedVerdict] = []
     spellings: dict[str, str] = {}
     blanks: list[JsonPath] = []
     items: dict[str, Item] = {}
@@ -132,7 +131,8 @@ class Tally(Part, kw_only=True):
 class Fused(DocumentMessage, kw_only=True):
     """A tally with each candidate's probability of being true, from the votes.
 
-    The model is `trained` once it has had enough labels to know where it is in doubt.
+    `exists` has the same for each item. The model is `trained` once it has had enough labels to
+    know where it is in doubt.
     """
 
     TOPIC: ClassVar[str] = "candidates"
@@ -143,6 +143,7 @@ class Fused(DocumentMessage, kw_only=True):
     model: int
     deleted: bool = False
     trained: bool = False
+    exists: dict[str, float] = {}
 
 
 class Scored(Fused, kw_only=True):

@@ -1,16 +1,15 @@
-"""Verdicts that count."""
+"""What the answers say of today's candidates and items."""
 
-from typing import ClassVar
-
-from veriroute.messages.base import DocumentMessage, Part, Probability
+from veriroute.messages.base import Part, Probability
 from veriroute.messages.rates import Audit
 
 
 class Evidence(Part, kw_only=True):
-    """A verdict that counts. `task` is `None` if it was collected elsewhere or is an override.
+    """One person's or agent's last word on a `candidate`, or on an item by its id.
 
-    An override has the id of the `token` that sent it, which tells nameless operators apart. A
-    choice is a verdict on each `mention` that it showed.
+    `task` is `None` if it was given outside any task, and an `override` is an operator's ruling.
+    It is `implied` if the answer was about the candidate's field and did not show the candidate.
+    It is `outdated` if the document has changed in a way that calls for asking again.
     """
 
     candidate: str
@@ -24,27 +23,5 @@ class Evidence(Part, kw_only=True):
     audit: Audit | None = None
     override: bool = False
     token: str | None = None
-    mention: str = ""
-
-    @property
-    def answer(self) -> str | None:
-        """What a revision replaces."""
-        return f"{self.task}/{self.mention}" if self.mention else self.task
-
-    @property
-    def voice(self) -> tuple[str, str]:
-        """A name is one person under any agent, and an agent's nameless verdicts are one's."""
-        return ("person", self.person) if self.person else ("agent", self.agent)
-
-    @property
-    def recency(self) -> tuple[bool, float]:
-        """Nobody is asked about what they have volunteered, so that is their later word."""
-        return self.task is None, self.at
-
-
-class Judged(DocumentMessage, kw_only=True):
-    """A verdict that the assigner found valid, or an override given after `seen` others."""
-
-    TOPIC: ClassVar[str] = "evidence"
-    evidence: Evidence
-    seen: int = 0
+    implied: bool = False
+    outdated: bool = False

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from veriroute.messages.base import DocumentMessage
 
-Basis = Literal["votes", "evidence", "trusted", "disputed", "override", "gold"]
+Basis = Literal["votes", "evidence", "trusted", "disputed", "outdated", "override", "gold"]
 
 
 class FactVerdict(Struct, kw_only=True):

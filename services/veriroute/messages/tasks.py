@@ -130,15 +130,35 @@ class Release(AgentMessage, kw_only=True):
 
 
 class Proposal(Struct, kw_only=True, frozen=True):
-    """A true value that the task did not offer, of the task's attribute unless it names another.
+    """A true value that the task did not offer or, with `None`, that the place has none.
 
-    Without offsets, a span is placed at the mention nearest to the task's value.
+    It is of the task's attribute, subject and line, unless it names others. Without offsets, a span
+    is placed at the mention nearest to the task's value. A value that does not fit its attribute is
+    refused, unless its author `insist`s.
     """
 
-    value: Name
+    value: Name | None
     start: Offset | None = None
     end: Offset | None = None
     attribute: Name | None = None
+    subject: Name | None = None
+    item: Name | None = None
+    insist: bool = False
+
+
+class LineEdit(Struct, kw_only=True, frozen=True):
+    """What is so of a line of a list: the task's own, unless it names another `item`.
+
+    The document has it or not, or it is the same line as the item `same_as`. A `missing` line is
+    given by its `cells`, and goes `after` an item or else at the end of its list.
+    """
+
+    says: Literal["present", "absent", "same", "missing"]
+    item: Name | None = None
+    same_as: Name | None = None
+    cells: Annotated[dict[Name, Name], Meta(max_length=MAX_PROPOSALS)] = {}
+    after: Name | None = None
+    insist: bool = False
 
 
 class Verdict(AgentMessage, kw_only=True):
@@ -147,7 +167,8 @@ class Verdict(AgentMessage, kw_only=True):
     A choice is answered by the ids of the `picked` options, with a `verdict` that says whether
     there are any. The other options are false, and so are the `unticked` mentions. Without
     `picked`, the verdict is on the task's own value alone. `values` are corrections, and values
-    that every system missed.
+    that every system missed. To pick nothing in a `single` choice, and give no value, says that the
+    field is empty.
     """
 
     TOPIC: ClassVar[str] = "verdicts"
@@ -160,10 +181,10 @@ class Verdict(AgentMessage, kw_only=True):
     picked: Annotated[list[str], Meta(max_length=MAX_OPTIONS)] | None = None
     unticked: Annotated[list[str], Meta(max_length=MAX_MENTIONS)] = []
     values: Annotated[list[Proposal], Meta(max_length=MAX_PROPOSALS)] = []
+    lines: Annotated[list[LineEdit], Meta(max_length=MAX_PROPOSALS)] = []
 
     def on(self, mention: str) -> bool | None:
-        """What it says of one mention. That of a yes-no task has no id."""
+        """What it says of one mention. That of a yes-no task is "1.1"."""
         if self.picked is None:
-            return self.verdict if mention in ("", "1.1") else None
-        option = mention.partition(".")[0] or "1"
-        return option in self.picked and mention not in self.unticked
+            return self.verdict if mention == "1.1" else None
+        return mention.partition(".")[0] in self.picked and mention not in self.unticked

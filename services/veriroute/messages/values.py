@@ -46,10 +46,9 @@ class CollectedVerdict(Extraction, kw_only=True):
     """A verdict that was given outside any task. A `correction` also proposes its value.
 
     `candidate` is a fact's id: that of the value itself or, for a correction, of the one that it
-    replaces. It tells which item a cell belongs to. A value that was given `besides` one that
-    its agent chose shows that their place has several. With an id, or with the `record` of an
-    answer as Python's `verdicts` writes it, a row needs no attribute or value. To `insist` keeps a
-    value that does not fit its attribute's type.
+    replaces. It tells which item a cell belongs to. A value that does not fit its attribute
+    counts only if its author `insist`s. A `record` is the answer that the row was written from.
+    With that or an id, a row needs no attribute or value.
     """
 
     attribute: str = ""
@@ -59,6 +58,5 @@ class CollectedVerdict(Extraction, kw_only=True):
     person: str | None = None
     correction: bool = False
     candidate: str | None = None
-    besides: bool = False
     insist: bool = False
     record: str | None = None

@@ -1,23 +1,40 @@
 """The steps that lead to each state format, in the order in which they run."""
 
-from veriroute.migrations import documents, letters, queues, registers, rows
+from veriroute.migrations import answers, documents, letters, queues, registers, rows, tasks
 from veriroute.migrations.step import EachMessage, EachRow, Step, plain
 
-_DOCUMENTS = plain("ingest", "documents")
+_READERS = {
+    "records": "ingest",
+    "snapshots": "ensemble",
+    "candidates": "scorer",
+    "evidence": "resolver",
+    "doubts": "assigner",
+    "labels": "trainer",
+}
 
 # Release 0.2.0 read rows of format 1 as they were, so a home of format 2 may still have some.
 _STEPS: dict[int, dict[str, Step]] = {
     3: {
         "project": EachRow(plain("reader", "pass"), registers.register_project),
-        "versions": EachRow(_DOCUMENTS, documents.add_versions),
-        "rows": EachRow(_DOCUMENTS, rows.repack),
+        "versions": EachRow(answers.DOCUMENTS, documents.add_versions),
         "records": EachMessage("ingest", "records", rows.is_old, rows.change),
         "letters": EachMessage("letters", "dead-letters", letters.lacks_id, letters.add_id),
         **{
-            topic: EachMessage(owner, topic, queues.is_derived, queues.drop)
-            for owner, topic in queues.DERIVED.items()
+            f"unread {topic}": EachMessage(owner, topic, queues.is_old, queues.change)
+            for topic, owner in _READERS.items()
         },
-        "fuse again": EachRow(_DOCUMENTS, documents.fuse_again),
+        "tasks": EachRow(plain("assigner", "tasks"), tasks.add_shown),
+        "backlog": EachRow(tasks.BACKLOG, tasks.await_doubts),
+        **{
+            name: EachRow(plain("resolver", name), lambda *_: None)
+            for name in ("audits", "detached", "unmatched")
+        },
+        "answers": EachRow(answers.CASES, answers.log_answers),
+        "shelved answers": EachRow(answers.SHELVED, answers.log_answers),
+        "corrections": EachRow(answers.DOCUMENTS, answers.drop_corrections),
+        "rows": EachRow(answers.DOCUMENTS, rows.repack),
+        "labels": EachRow(plain("trainer", "labels"), answers.join_evidence),
+        "fuse again": EachRow(answers.DOCUMENTS, documents.fuse_again),
     },
 }
 

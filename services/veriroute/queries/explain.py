@@ -4,7 +4,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from veriroute.core.belief.belief import Belief
-from veriroute.core.belief.trust import settled_truth
 from veriroute.core.training.bundle import Bundle
 from veriroute.messages.evidence import Evidence
 from veriroute.messages.facts import Basis, Fact
@@ -18,6 +17,7 @@ _GROUNDS: dict[Basis, str] = {
     "evidence": "on votes and verdicts",
     "trusted": "on a trusted verdict",
     "disputed": "while trusted verdicts conflict",
+    "outdated": "on an answer from before the document changed, until it is asked again",
     "override": "by an operator's ruling",
     "gold": "by the gold",
 }
@@ -111,13 +111,13 @@ def explain(home: Home, case: Case, candidate_id: str) -> Explanation | None:
     if index >= len(tally.candidates):  # gold that no system found
         return explanation
 
-    unlabelled = replace(scored, tally=replace(tally, gold=None, collected=[]))
+    unlabelled = replace(scored, tally=replace(tally, gold=None))
 
     def believed(evidence: list[Evidence]) -> Belief:
         return Belief(unlabelled, evidence, bundle.links, home.settings)
 
-    evidence = sorted([*tally.collected, *case.judged], key=lambda item: item.at)
-    own = [item for item in evidence if item.candidate == candidate_id]
+    said = (item for item in case.evidence if item.candidate == candidate_id and not item.implied)
+    own = sorted(said, key=lambda item: item.at)
     path = [float(believed(own[:count]).own[index]) for count in range(len(own) + 1)]
     explanation.prior = path[0]
     explanation.steps = list(map(_step, own, path, path[1:]))
@@ -128,7 +128,9 @@ def explain(home: Home, case: Case, candidate_id: str) -> Explanation | None:
         linked.update(rival.id for rival in explanation.rivals)
         linked.update(other.id for _, other in others if fact.item and other.item == fact.item)
         explanation.related = [one for one in facts if one.id in linked and one.basis != "votes"]
-    if settled_truth(own, ()) != fact.accepted:
+    if fact.item and not fact.accepted and path[-1] == 1:
+        explanation.grounds = "since its line is not accepted, though the value was confirmed"
+    elif not any(item.override and item.verdict == fact.accepted for item in own):
         explanation.grounds = _indirect_grounds(explanation) or explanation.grounds
     return explanation
 
@@ -136,7 +138,7 @@ def explain(home: Home, case: Case, candidate_id: str) -> Explanation | None:
 def _indirect_grounds(explanation: Explanation) -> str | None:
     """What decided a fact that has no ruling of its own, if it was said of another."""
     fact, related = explanation.fact, explanation.related
-    if fact.basis not in ("votes", "evidence", "override"):
+    if fact.basis in ("gold", "disputed") or (fact.basis == "trusted" and explanation.steps):
         return None
     for rival in explanation.rivals:
         if rival.accepted != fact.accepted and (rival in related or fact.basis == "override"):

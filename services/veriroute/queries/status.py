@@ -17,7 +17,7 @@ from veriroute.messages.profile import Profile
 from veriroute.messages.records import RECORDS
 from veriroute.messages.tasks import Verdict
 from veriroute.queries.opinions import Shortfall, shortfalls
-from veriroute.resolver.tables import current_estimate, current_totals, detached_count
+from veriroute.resolver.tables import current_estimate, current_totals
 from veriroute.runtime.dead_letters import OVERSIZED
 from veriroute.runtime.home import Home
 from veriroute.runtime.worker import refusals_of
@@ -126,7 +126,7 @@ def read_status(home: Home) -> Status:
         candidates=totals.candidates,
         accepted=totals.accepted,
         disputed=totals.disputed,
-        detached=detached_count(view),
+        detached=totals.set_aside,
         verdicts=totals.verdicts,
         backlog=capacity.ledger.waiting,
         backlog_age=max(now - oldest[0][1], 0.0) if oldest else 0.0,

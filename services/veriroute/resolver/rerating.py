@@ -10,6 +10,7 @@ from itertools import islice
 from veriroute.core.reliability.rates import AgentRates
 from veriroute.core.training.card import Card
 from veriroute.messages.base import Part
+from veriroute.messages.candidates import Scored
 from veriroute.messages.identity import digest
 from veriroute.resolver.case import Case
 from veriroute.resolver.tables import CASES, OWNER
@@ -56,16 +57,12 @@ class LiveRates:
             state.put(RERATING, "all", job)
         return live
 
-    def apply(self, case: Case, live: int, state: State) -> None:
-        """Give a case the live rates, and note whose refresh it will need."""
-        scored, settings = case.scored, self._settings
-        if self._is_stale(case, live):
-            self._rates[live].apply(scored, settings)
+    def apply(self, scored: Scored, live: int) -> AgentRates:
+        """The rates that a document goes by from now on."""
+        if self._is_stale(scored, live):
+            self._rates[live].apply(scored, [], self._settings)
             scored.rated = live
-        if scored.rates:
-            heard = {item.agent for item in (*scored.tally.collected, *case.judged)}
-            if heard := heard.intersection(scored.rates):
-                state.put(HEARD, scored.doc_id, sorted(heard))
+        return self._rates[scored.rated_by]
 
     def next_cases(self, live: int, state: State) -> Iterator[Case]:
         """A page of the cases that still need the live rates."""
@@ -73,7 +70,7 @@ class LiveRates:
         if job is None or job.after is None:
             return
         page = list(islice(self._concerned(job, state), _PAGE))
-        yield from (case for _, case in page if case and self._is_stale(case, live))
+        yield from (case for _, case in page if case and self._is_stale(case.scored, live))
         job.after = page[-1][0] if len(page) == _PAGE else None
         if job.after is None:
             job.changed, job.reweighed = set(), set()
@@ -109,9 +106,8 @@ class LiveRates:
             answered = job.changed.intersection(state.get(HEARD, doc_id) or ())
             yield doc_id, case if askable or answered else None
 
-    def _is_stale(self, case: Case, live: int) -> bool:
+    def _is_stale(self, scored: Scored, live: int) -> bool:
         """A case of another fusion is about to be replaced."""
-        scored = case.scored
         return scored.rated_by != live and scored.model == self._cards[live].fusion_of(live)
 
 

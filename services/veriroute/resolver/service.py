@@ -1,36 +1,36 @@
-"""The resolver service: scored tallies and valid verdicts in; facts, doubts and labels out."""
+"""The resolver service: scored tallies and answers in; facts, doubts and labels out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache, partial
 from itertools import islice, takewhile
+from typing import Any
 
-from veriroute.core.belief.belief import Belief
+from msgspec.structs import replace
+
+from veriroute.core.answers.matching import Matching
+from veriroute.core.answers.meanings import Attributes
+from veriroute.core.answers.moves import moved_ids
+from veriroute.core.answers.rows import VerdictRows
 from veriroute.core.belief.estimate import Totals, audit_results, totals_of
 from veriroute.core.belief.links import Links
-from veriroute.core.belief.trust import overrules_unseen
 from veriroute.core.gain.doubts import doubts_of
+from veriroute.core.resolution import resolve
 from veriroute.messages import encode
+from veriroute.messages.answers import Answer
 from veriroute.messages.base import DocumentMessage, Message
 from veriroute.messages.candidates import Labels, Scored
 from veriroute.messages.doubts import Doubts
-from veriroute.messages.evidence import Judged
 from veriroute.messages.facts import Facts
 from veriroute.messages.identity import digest
-from veriroute.messages.records import ABSENT, DeadLetter, Resend
-from veriroute.resolver.case import Case
+from veriroute.messages.records import ABSENT, DeadLetter
+from veriroute.resolver.case import Case, overrules_unseen
 from veriroute.resolver.history import ChangeLog
 from veriroute.resolver.rerating import HEARD, LiveRates
-from veriroute.resolver.tables import (
-    AUDITS,
-    CASES,
-    DETACHED,
-    ECHOES,
-    OWNER,
-    SHELVED,
-    TOTALS,
-    UNMATCHED,
-)
+from veriroute.resolver.tables import AUDITS, CASES, ECHOES, OWNER, SHELVED, TOTALS, UNMATCHED
 from veriroute.service import Service, Turn
+from veriroute.service.state import Table, View
 from veriroute.settings import Settings
+from veriroute.storage.blobs import Texts
 from veriroute.storage.models import Loaded, Models
 
 _ECHOES_PER_TURN = 500
@@ -38,11 +38,21 @@ _CLOCK_SKEW = 1.1
 
 
 class Resolver(Service):
+    """`attributes` tells how those are read that people may add to a document."""
+
     name = OWNER
     topics = (Scored.TOPIC,)
 
-    def __init__(self, settings: Settings, models: Models, *, publish_facts: bool = True) -> None:
-        self._settings = settings
+    def __init__(
+        self,
+        settings: Settings,
+        texts: Texts,
+        models: Models,
+        attributes: Callable[[View], Attributes] = lambda _: {},
+        *,
+        publish_facts: bool = True,
+    ) -> None:
+        self._settings, self._texts, self._attributes = settings, texts, attributes
         self._rates = LiveRates(settings, models)
         self._links = Loaded(models, Links.from_files)
         self._publish_facts = publish_facts
@@ -52,44 +62,53 @@ class Resolver(Service):
         doc_ids = {m.doc_id for m in messages if isinstance(m, DocumentMessage)}
         state.prefetch(CASES, doc_ids)
         state.prefetch(SHELVED, (doc_id for doc_id in doc_ids if not state.get(CASES, doc_id)))
-        changed: dict[str, Case] = {}
+        answered: dict[str, Case] = {}
         log, live = ChangeLog(turn), self._rates.follow(turn.state)
+        sources = _Sources(self._texts, partial(self._attributes, turn.view))
         for message in messages:
-            assert isinstance(message, Scored | Judged)
+            assert isinstance(message, Scored | Answer)
             doc_id = message.doc_id
             present = state.get(CASES, doc_id)
             case = present or state.get(SHELVED, doc_id)
             log.watch(doc_id, present)
-            if isinstance(message, Judged):
-                if case and _is_informed(message, case, turn):  # else deleted meanwhile
-                    case.record(message.evidence)
+            if isinstance(message, Answer):
+                if case and self._record(message, case, sources, turn):  # else deleted meanwhile
                     state.put(CASES if present else SHELVED, doc_id, case)
-                    changed |= {doc_id: case} if present else {}
-            elif message.deleted:
-                changed.pop(doc_id, None)
+                    answered |= {doc_id: case} if present else {}
+                continue
+            answered.pop(doc_id, None)
+            if message.deleted:
                 self._withdraw(message, case, turn, log)
             else:
                 if case and not present:
                     state.put(SHELVED, doc_id, None)
-                changed[doc_id] = case = case or Case(scored=message)
-                state.put(CASES, doc_id, case)
-                collected = case.scored.tally.collected
-                if message.tally.unmatched or case.scored.tally.unmatched:
-                    state.put(UNMATCHED, doc_id, message.tally.unmatched or None)
-                if moved := case.rescore(message):  # the assigner must hear of every move
-                    self._resolve(changed.pop(doc_id), live, turn, log, moved)
-                    if len(message.tally.collected) < len(collected) or not present:
-                        turn.send(Resend(doc_id=doc_id))  # a verdict may name a fact's old id
-        for case in changed.values():
-            self._resolve(case, live, turn, log, {})
+                self._resolve(case or Case(scored=message), message, live, sources, turn, log)
+        for case in answered.values():
+            self._resolve(case, None, live, sources, turn, log)
 
     def tick(self, turn: Turn) -> None:
         log, live = ChangeLog(turn), self._rates.follow(turn.state)
+        sources = _Sources(self._texts, partial(self._attributes, turn.view))
         for case in self._rates.next_cases(live, turn.state):
             log.watch(case.scored.doc_id, case)
-            turn.state.put(CASES, case.scored.doc_id, case)
-            self._resolve(case, live, turn, log, {})
+            self._resolve(case, None, live, sources, turn, log)
         self._echo(turn)
+
+    def _record(self, answer: Answer, case: Case, sources: "_Sources", turn: Turn) -> bool:
+        """Whether it is news. Two operators may rule at one moment, and both pass the gateway."""
+        answer = sources.matching(case.scored, self._settings).witnessed(answer)
+        if case.repeats(answer):
+            return False
+        if answer.seen is not None:
+            matching = sources.matching(case.given, self._settings)
+            rulings = matching.match([*case.answers, answer]).rulings
+            for own in (one for one in rulings if (one.at, one.token) == (answer.at, answer.token)):
+                earlier = [one for one in rulings if one.candidate == own.candidate and one != own]
+                if overrules_unseen(own, earlier, answer.seen):
+                    turn.send(_second_ruling(answer, own.candidate))
+                    return False
+        case.record(answer)
+        return True
 
     def _echo(self, turn: Turn) -> None:
         """Repeat an erased document's last facts, once `kafka.retention` has passed.
@@ -102,30 +121,48 @@ class Resolver(Service):
             self._publish(doc_id, turn.state.get(CASES, doc_id), turn)
 
     def _resolve(
-        self, case: Case, live: int, turn: Turn, log: ChangeLog, moved: dict[str, str]
+        self,
+        case: Case,
+        news: Scored | None,
+        live: int,
+        sources: "_Sources",
+        turn: Turn,
+        log: ChangeLog,
     ) -> None:
-        self._rates.apply(case, live, turn.state)
-        scored, tally = case.scored, case.scored.tally
-        belief = Belief(scored, case.judged, self._links[scored.model], self._settings)
-        case.confidences = belief.confidence.round(6).tolist()
-        case.accepted, case.bases = belief.accepted.tolist(), belief.basis
-        _count(case, totals_of(belief), case.count_detached(), turn)
-        for answer, result in audit_results(belief).items():
-            turn.state.put(AUDITS, answer, result)
+        state, settings, before = turn.state, self._settings, case.scored
+        given, rows = news or case.given, None
+        if news and (news.tally.verdicts or case.answers):
+            # A row may name a fact by an id from before this very change.
+            aliases = (
+                case.aliases | moved_ids(before, news, settings) if news.tally.verdicts else {}
+            )
+            rows = VerdictRows(sources.matching(news, settings), aliases)
+            case.answers = rows.added_to(case.answers)
+            given = replace(news, tally=replace(news.tally, verdicts=[]))
+        rates, links = self._rates.apply(given, live), self._links[given.model]
+        text, attributes = sources.of(given) if case.answers else ("", {})
+        resolution = resolve(given, case.answers, text, links, rates, settings, attributes)
+        matched, belief = resolution
+        case.take(given, resolution)
+        if moved := moved_ids(before, case.scored, settings) if before is not given else {}:
+            case.note_moves(moved)
+        doc_id = given.doc_id
+        state.put(CASES, doc_id, case)
+        _count(case, totals_of(belief, matched.set_aside), turn)
+        if rows:
+            state.put(UNMATCHED, doc_id, rows.unmatched(matched.placed) or None)
+        if case.answers:
+            heard = {answer.agent for answer in case.answers}.intersection(case.scored.rates)
+            state.put(HEARD, doc_id, sorted(heard) or None)
+            state.put(AUDITS, doc_id, audit_results(case.answers, settings.trusted) or None)
         log.append(case)
-        self._publish(tally.doc_id, case, turn)
-        if self._settings.agents or moved:
+        self._publish(doc_id, case, turn)
+        if settings.agents or moved:
             doubts = doubts_of(belief)
-            doubts.moved, doubts.model = moved, scored.rated_by
+            doubts.moved, doubts.model = moved, given.rated_by
+            doubts.heard = [answer.id for answer in case.answers if answer.source == "task"]
             turn.send(doubts)
-        if tally.gold is not None or belief.settled.any():
-            labels = Labels(doc_id=tally.doc_id, tally=tally, evidence=case.judged)
-            if (sent := digest(encode(labels))) != case.labels_sent:
-                case.labels_sent = sent
-                turn.send(labels)
-        elif case.labels_sent:
-            case.labels_sent = ""
-            turn.send(Labels(doc_id=tally.doc_id))
+        _send_labels(case, bool(belief.settled.any()), turn)
 
     def _withdraw(self, last: Scored, case: Case | None, turn: Turn, log: ChangeLog) -> None:
         """The case of a document that has left is shelved, and that of a deleted one erased."""
@@ -133,17 +170,12 @@ class Resolver(Service):
         if erased or (case and case.labels_sent):
             turn.send(Labels(doc_id=doc_id))
         if case:
-            _count(case, None, 0, turn)
-            for item in case.judged:
-                if item.audit and item.answer:
-                    turn.state.put(AUDITS, item.answer, None)
+            _count(case, None, turn)
             log.append(case, gone=True)
-            kept = {name: getattr(case, name) for name in ("judged", "lost", "aliases", "logged")}
-            case = Case(scored=case.scored, **kept)
-            case.rescore(last)
-            turn.state.put(CASES, doc_id, None)
-            turn.state.put(HEARD, doc_id, None)
-            turn.state.put(UNMATCHED, doc_id, None)
+            case.labels_sent = ""
+            tables: list[Table[Any]] = [CASES, HEARD, UNMATCHED, AUDITS]
+            for table in tables:
+                turn.state.put(table, doc_id, None)
             turn.state.put(SHELVED, doc_id, None if erased else case)
         turn.send(Doubts(doc_id=doc_id, revision=last.tally.revision, deleted=erased))
         self._publish(doc_id, None, turn)
@@ -157,24 +189,40 @@ class Resolver(Service):
             turn.send(Facts(doc_id=doc_id, revision=revision, facts=facts))
 
 
-def _count(case: Case, own: Totals | None, detached: int, turn: Turn) -> None:
+class _Sources:
+    """What matching answers needs beside the document. Each is read once a turn, if at all."""
+
+    def __init__(self, texts: Texts, attributes: Callable[[], Attributes]) -> None:
+        self._text, self._attributes = lru_cache(maxsize=4)(texts.read), cache(attributes)
+
+    def of(self, scored: Scored) -> tuple[str, Attributes]:
+        """Without its text the document has changed, and is about to come again."""
+        return self._text(scored.tally.revision) or "", self._attributes()
+
+    def matching(self, scored: Scored, settings: Settings) -> Matching:
+        text, attributes = self.of(scored)
+        return Matching(scored, text, settings, attributes)
+
+
+def _count(case: Case, own: Totals | None, turn: Turn) -> None:
     """Replace the case's part in its shard's counts."""
-    state = turn.state
-    totals = state.get(TOTALS, "all") or Totals()
+    totals = turn.state.get(TOTALS, "all") or Totals()
     totals.add(case.totals or Totals(), -1)
     totals.add(own or Totals())
-    state.put(TOTALS, "all", totals)
-    if detached != case.detached:
-        state.put(DETACHED, "all", (state.get(DETACHED, "all") or 0) + detached - case.detached)
-    case.totals, case.detached = own, detached
+    turn.state.put(TOTALS, "all", totals)
+    case.totals = own
 
 
-def _is_informed(judged: Judged, case: Case, turn: Turn) -> bool:
-    """Two operators may rule at the same moment, and the gateway has then let both pass."""
-    ruling = judged.evidence
-    earlier = case.rulings(case.current_id(ruling.candidate)) if ruling.override else []
-    if not overrules_unseen(ruling, earlier, judged.seen):
-        return True
-    cause = f"the ruling on fact {ruling.candidate} does not count: another operator ruled first"
-    turn.send(DeadLetter(service=OWNER, source=Judged.TOPIC, cause=cause, doc_id=judged.doc_id))
-    return False
+def _send_labels(case: Case, any_settled: bool, turn: Turn) -> None:
+    tally = case.scored.tally
+    labels = Labels(doc_id=tally.doc_id)
+    if tally.gold is not None or any_settled:
+        labels.tally, labels.evidence = tally, case.evidence
+    if (sent := digest(encode(labels)) if labels.tally else "") != case.labels_sent:
+        case.labels_sent = sent
+        turn.send(labels)
+
+
+def _second_ruling(ruling: Answer, fact_id: str) -> DeadLetter:
+    cause = f"the ruling on fact {fact_id} does not count: another operator ruled first"
+    return DeadLetter(service=OWNER, source=Answer.TOPIC, cause=cause, doc_id=ruling.doc_id)

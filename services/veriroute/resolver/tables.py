@@ -1,7 +1,6 @@
 """The resolver's state. Others may read it through a `View`."""
 
 from veriroute.core.belief.estimate import AuditResult, Estimate, Totals, estimate
-from veriroute.messages.values import CollectedVerdict
 from veriroute.resolver.case import Case as Case
 from veriroute.service.state import Ranking, Table, View
 
@@ -10,9 +9,8 @@ OWNER = "resolver"
 CASES = Table(OWNER, "cases", Case)  # by document
 SHELVED = Table(OWNER, "shelved", Case)  # documents that have left, and may return
 TOTALS = Table(OWNER, "totals", Totals)  # one row per shard, "all"
-DETACHED = Table(OWNER, "detached", int)  # one row per shard, "all"
-UNMATCHED = Table(OWNER, "unmatched", list[CollectedVerdict])  # by document, if it has any
-AUDITS = Table(OWNER, "audits", AuditResult)  # by answer
+UNMATCHED = Table(OWNER, "unmatched", list[str])  # by document, its rows that count for nothing
+AUDITS = Table(OWNER, "audits", list[AuditResult])  # by document
 ECHOES = Ranking(OWNER, "echoes")  # erased documents, by when their last facts are repeated
 
 
@@ -23,10 +21,6 @@ def current_totals(view: View) -> Totals:
     return totals
 
 
-def detached_count(view: View) -> int:
-    """The verdicts and rulings that have lost their place in an edit."""
-    return sum(view.each(DETACHED, "all"))
-
-
 def current_estimate(view: View, width: float | None = None) -> Estimate:
-    return estimate(current_totals(view), [result for _, result in view.scan(AUDITS)], width)
+    audits = [result for _, results in view.scan(AUDITS) for result in results]
+    return estimate(current_totals(view), audits, width)

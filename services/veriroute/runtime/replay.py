@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from veriroute.assigner.tables import TASKS
 from veriroute.ingest.tables import DOCUMENTS
 from veriroute.messages import encode
+from veriroute.messages.answers import Answer
 from veriroute.messages.base import Message
 from veriroute.messages.candidates import Fused, Labels, Snapshot
 from veriroute.messages.doubts import Doubts
-from veriroute.messages.evidence import Judged
 from veriroute.messages.identity import digest
 from veriroute.messages.records import DeadLetter, Record, Resend
 from veriroute.messages.tasks import Verdict
@@ -76,9 +76,7 @@ def _is_superseded(message: Message, view: View) -> bool:
         case Verdict():
             task = view.get(TASKS, message.task)
             return bool(task and task.verdict and task.verdict.given_at >= message.given_at)
-        case Judged(evidence=evidence) if evidence.task:
-            task = view.get(TASKS, evidence.task)
-            return bool(
-                task and task.verdict and task.verdict.on(evidence.mention) != evidence.verdict
-            )
+        case Answer():
+            case = view.get(CASES, message.doc_id)
+            return case is not None and case.repeats(message)
     return False

@@ -36,8 +36,13 @@ def withdrawal_of(agent: str, view: View, models: Models, settings: Settings) ->
 
     links, settled, changed = Loaded(models, Links.from_files), 0, 0
     for _, case in view.scan(CASES):
-        if any(item.agent == agent for item in (*case.scored.tally.collected, *case.judged)):
-            belief = Belief(case.scored, case.judged, links[case.scored.model], settings)
+        if any(item.agent == agent for item in case.evidence):
+            belief = Belief(
+                case.scored,
+                [e for e in case.evidence if not (e.implied and e.agent == agent)],
+                links[case.scored.model],
+                settings,
+            )
             for index, basis in enumerate(case.bases):
                 if basis == "trusted" and not belief.settled[index]:
                     settled += 1

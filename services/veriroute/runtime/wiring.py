@@ -11,7 +11,7 @@ from veriroute.errors import VerirouteError
 from veriroute.ingest.reader import FolderReader
 from veriroute.ingest.release import Downstream
 from veriroute.ingest.service import Ingest
-from veriroute.ingest.tables import PROGRESS
+from veriroute.ingest.tables import PROGRESS, known_attributes
 from veriroute.messages.tasks import Grant, Offer
 from veriroute.runtime.dead_letters import LetterKeeper
 from veriroute.runtime.home import Home
@@ -56,12 +56,17 @@ def build_service(name: str, home: Home, data: Path | None = None) -> Service:
             from veriroute.resolver.service import Resolver
 
             # Embedded, nothing could read the topic; `export` and the gateway read the state.
-            return Resolver(settings, models, publish_facts=settings.runtime == "kafka")
+            publish = settings.runtime == "kafka"
+            return Resolver(settings, texts, models, known_attributes, publish_facts=publish)
         case "assigner":
             from veriroute.assigner.service import Assigner
 
             return Assigner(
-                settings, texts, _share_resolved, missing_audits=partial(_missing_audits, settings)
+                settings,
+                texts,
+                _share_resolved,
+                missing_audits=partial(_missing_audits, settings),
+                attributes=known_attributes,
             )
         case "trainer":
             from veriroute.trainer.service import Trainer

@@ -22,5 +22,5 @@ def labelled_examples(
     for snapshot in progress(kept, "Reading gold"):
         text = folder.texts[snapshot.revision]
         texts.write(snapshot.revision, text)
-        examples.append(Example.of(tally_of(snapshot, text, settings), settings=settings))
+        examples.append(Example.answered(tally_of(snapshot, text, settings), text, settings))
     return examples

@@ -87,7 +87,7 @@ def _summarise(home: Home) -> None:
     from veriroute.core.profile.summary import conclusions
     from veriroute.inputs.verdict_checks import unmatched_warning
     from veriroute.queries.status import read_status
-    from veriroute.resolver.tables import UNMATCHED, detached_count
+    from veriroute.resolver.tables import UNMATCHED
 
     status = read_status(home)
     stderr.print(
@@ -99,8 +99,8 @@ def _summarise(home: Home) -> None:
             f"Confidences are not calibrated: that takes about {status.model.labels_missing:,} "
             "more candidates in gold, or audits by a trusted agent."
         )
-    if detached := detached_count(home.view):
-        stderr.print(f"{detached:,} decisions lost their place in an edit, and are asked again.")
+    if status.detached:
+        stderr.print(f"{status.detached:,} decisions lost their place, and are asked again.")
     warnings = unmatched_warning(home.view.scan(UNMATCHED))
     for line in (*conclusions(status.profile), *warnings):
         stderr.print(printable(line))

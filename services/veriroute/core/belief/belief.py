@@ -1,6 +1,5 @@
-"""From priors and verdicts to confidences. Always computed whole, so repeats and undo are safe."""
+"""From priors and evidence to confidences."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -8,11 +7,10 @@ import numpy as np
 from scipy.special import expit
 
 from veriroute.core.arrays import Floats
+from veriroute.core.belief.decisions import Decisions
 from veriroute.core.belief.facts import facts_of
 from veriroute.core.belief.links import Links, Pairs, signals, told
-from veriroute.core.belief.rivals import Rivals
-from veriroute.core.belief.trust import is_trusted, opinions, settled_truth
-from veriroute.core.examples import by_candidate
+from veriroute.core.belief.trust import Finding, by_candidate, decisive, findings
 from veriroute.core.logistic import LEAST_PROBABILITY, log_odds, uncertain
 from veriroute.core.reliability.weighing import weight_of_answers
 from veriroute.messages.candidates import Scored
@@ -20,97 +18,88 @@ from veriroute.messages.evidence import Evidence
 from veriroute.messages.facts import Basis, Fact
 from veriroute.settings import Settings
 
-_ONE_OPINION = 0.9  # the least confidence in a trusted verdict that awaits a second
+_ONE_OPINION = 0.9  # the least confidence in a trusted verdict that awaits another
 
 
 class Belief:
     """What is believed of each of a document's candidates.
 
     `own` reflects a candidate's prior and its own verdicts; `confidence` adds what the verdicts on
-    related candidates say, and its `rivals`. Gold, an override or the trusted majority makes a
-    candidate `settled`, but it is `unconfirmed` while its attribute needs more opinions.
+    related candidates say, and the other options of its decision. Gold, a ruling or the trusted
+    majority makes a candidate `settled`. It is `unconfirmed` while its attribute needs more
+    opinions, and `reopened` while an answer on it is outdated or set aside.
     """
 
     def __init__(
-        self, scored: Scored, judged: Sequence[Evidence], links: Links, settings: Settings
+        self, scored: Scored, evidence: Sequence[Evidence], links: Links, settings: Settings
     ) -> None:
-        self.scored, self._judged = scored, judged
-        self.links = links
-        self.settings = settings
+        self.scored, self.evidence, self.links, self.settings = scored, evidence, links, settings
         self.candidates = scored.tally.candidates
-        self.verdicts = by_candidate([*scored.tally.collected, *judged])
+        self.verdicts = by_candidate(evidence)
         self.prior = np.array(scored.priors)
         self.own = self.prior.copy()
-        self.settled = np.zeros(len(self.prior), dtype=bool)
-        self.unconfirmed = self.settled.copy()
+        self.settled, self.unconfirmed, self.reopened = np.zeros((3, len(self.prior)), dtype=bool)
         self.basis: list[Basis] = ["votes"] * len(self.prior)
-        self.rivals = Rivals(scored.tally) if Rivals.any_in(scored.tally) else None
-        if self.verdicts or scored.tally.gold is not None:
-            self._weigh_verdicts()
-            if self.rivals:
-                self._keep_one_confirmed(self.rivals)
+        found = findings(scored.tally, evidence, settings)
+        for index, candidate in enumerate(self.candidates) if evidence or found else ():
+            self._weigh(index, self.verdicts.get(candidate.id, ()), found.get(candidate.id))
         self.confidence = self._with_links()
         barred = np.array([candidate.barred for candidate in self.candidates], dtype=bool)
         self.confidence[barred & ~self.settled] = LEAST_PROBABILITY
         self.accepted = np.where(
             self.settled, self.confidence == 1, self.confidence >= scored.threshold
         )
-        if self.rivals:
-            self._compete(self.rivals)
+        self.decisions = Decisions(scored) if Decisions.any_in(scored.tally) else None
+        if self.decisions:
+            lines = {item: found[item].truth for item in found.keys() & scored.tally.items}
+            self._decide(self.decisions, lines)
 
     def facts(self) -> list[Fact]:
         outcomes = self.confidence.round(6).tolist(), self.accepted.tolist(), self.basis
-        return facts_of(self.scored, self._judged, *outcomes)
+        return facts_of(self.scored, self.evidence, *outcomes)
 
     @cached_property
     def pairs(self) -> Pairs:
         return Pairs.of(self.candidates)
 
-    def _weigh_verdicts(self) -> None:
-        for index, gold in enumerate(self.scored.tally.gold_truth()):
-            candidate = self.candidates[index]
-            verdicts = self.verdicts.get(candidate.id, [])
-            if verdicts and (ruling := settled_truth(verdicts, ())) is not None:
-                self._settle(index, ruling, "override")
-            elif gold is not None:
-                self._settle(index, gold, "gold")
-            elif not verdicts:
-                continue
-            else:
-                self._weigh_opinions(index, verdicts)
-
-    def _weigh_opinions(self, index: int, verdicts: Sequence[Evidence]) -> None:
-        trusted = self.settings.trusted
-        truth, given = settled_truth(verdicts, trusted), len(opinions(verdicts, trusted))
-        needed = self.settings.attribute(self.candidates[index].attribute).opinions
-        if truth is not None and given >= needed:
-            self._settle(index, truth, "trusted")
+    def _weigh(self, index: int, verdicts: Sequence[Evidence], finding: Finding | None) -> None:
+        if finding and finding.settled:
+            self.own[index], self.basis[index] = bool(finding.truth), finding.basis
+            self.settled[index] = True
             return
-        self.unconfirmed[index] = given > 0 and needed > 1
-        self._add_evidence(index, verdicts)
-        if truth is not None:
-            low, high = (_ONE_OPINION, 1) if truth else (0, 1 - _ONE_OPINION)
-            self.own[index], self.basis[index] = np.clip(self.own[index], low, high), "evidence"
-
-    def _settle(self, index: int, truth: bool, basis: Basis) -> None:
-        self.own[index], self.settled[index], self.basis[index] = truth, True, basis
-
-    def _add_evidence(self, index: int, verdicts: Sequence[Evidence]) -> None:
-        if weight := weight_of_answers(self._telling(index, verdicts), self.scored, index):
+        if not verdicts:
+            return
+        current = [one for one in verdicts if not one.outdated]
+        if weight := weight_of_answers(self._telling(index, current), self.scored, index):
             self.own[index] = uncertain(expit(log_odds(self.prior[index]) + weight))
-        if answers := [item for item in verdicts if item.verdict is not None and not item.override]:
-            disputed = any(is_trusted(item, self.settings.trusted) for item in answers)
-            self.basis[index] = "disputed" if disputed else "evidence"
+        if any(one.verdict is not None for one in current):
+            self.basis[index] = "evidence"
+        if finding:
+            self.basis[index] = finding.basis
+        if finding and finding.truth is not None:
+            low, high = (_ONE_OPINION, 1) if finding.truth else (0, 1 - _ONE_OPINION)
+            self.own[index] = np.clip(self.own[index], low, high)
+        opinions = decisive(current, self.settings)
+        needed = self.settings.attribute(self.candidates[index].attribute).opinions
+        self.unconfirmed[index] = bool(opinions) and needed > 1
+        self.reopened[index] = not opinions and any(
+            one.outdated and (one.override or one.agent in self.settings.trusted)
+            for one in verdicts
+        )
 
     def _telling(self, index: int, verdicts: Sequence[Evidence]) -> Sequence[Evidence]:
         """To pass over a field's value adds nothing to having picked its rival."""
-        if self.candidates[index].field is None:
-            return verdicts
-        return [v for v in verdicts if v.verdict or not v.mention or v.task not in self._with_pick]
+        field = self.candidates[index].field
+        return [v for v in verdicts if v.verdict or (v.task, field) not in self._picks]
 
     @cached_property
-    def _with_pick(self) -> set[str | None]:
-        return {item.task for item in self._judged if item.verdict}
+    def _picks(self) -> set[tuple[str, int]]:
+        return {
+            (said.task, one.field)
+            for one in self.candidates
+            for said in self.verdicts.get(one.id, ())
+            if said.verdict and said.task and one.field is not None
+        }
 
     def _with_links(self) -> Floats:
         if not self.links.weights or self.settled.all() or (self.own == self.prior).all():
@@ -121,44 +110,17 @@ class Belief:
         unmoved = self.settled | (shift == 0)
         return np.where(unmoved, self.own, uncertain(expit(log_odds(self.own) + shift)))
 
-    def _compete(self, rivals: Rivals) -> None:
-        joint = rivals.joint(self.prior, self.confidence)
-        target = self.settings.ensemble
+    def _decide(self, decisions: Decisions, lines: dict[str, bool | None]) -> None:
+        """`lines` has whether each item exists, where someone has said."""
+        threshold, target = self.scored.threshold, self.settings.ensemble
+        joint = decisions.joint(self.confidence, self.own > self.prior, lines)
         lenient = target.min_precision is None and target.beta >= 1
-        accepted = rivals.accepted(joint, self.own < self.prior, self.scored.threshold, lenient)
-        free = rivals.bound & ~self.settled
+        accepted = decisions.accepted(joint, self.own < self.prior, threshold, lenient)
+        absent = joint.exists < (threshold if lenient else 0.5)
+        # A cell that is known to be right is as likely as its line, if that is in doubt.
+        awaiting = absent & self.settled & self.accepted
+        for index in np.flatnonzero(awaiting):
+            self.basis[index] = "evidence"
+        free = decisions.bound & ~self.settled | awaiting
         self.confidence = np.where(free, uncertain(joint.confidence), self.confidence)
         self.accepted = np.where(free, accepted, self.accepted)
-
-    def _keep_one_confirmed(self, rivals: Rivals) -> None:
-        """Where a field has several, the last ruling or word stands, or else they are disputed."""
-        confirmed = defaultdict(list)
-        for index in np.flatnonzero(self.settled & (self.own == 1)).tolist():
-            confirmed[rivals.field[index]].append(index)
-        for indices in (own for own in confirmed.values() if len(set(rivals.value[own])) > 1):
-            ruled = [index for index in indices if self.basis[index] == "override"]
-            last = max(ruled, key=self._ruled_at) if ruled else self._last_word(indices)
-            for index in indices:
-                if last is not None and rivals.value[index] != rivals.value[last]:
-                    self._settle(index, False, self.basis[last])
-                elif last is None and self.basis[index] == "trusted":
-                    self.settled[index], self.basis[index] = False, "disputed"
-
-    def _last_word(self, indices: Sequence[int]) -> int | None:
-        """If one person confirmed them all, and so has changed their mind."""
-        said = [
-            (item, index)
-            for index in indices
-            for item in opinions(
-                self.verdicts.get(self.candidates[index].id, []), self.settings.trusted
-            )
-            if item.verdict
-        ]
-        times = {item.recency for item, _ in said}
-        alone = len({item.voice for item, _ in said}) == 1 and len(times) > 1
-        if not alone or any(self.basis[index] != "trusted" for index in indices):
-            return None
-        return max(said, key=lambda pair: pair[0].recency)[1]
-
-    def _ruled_at(self, index: int) -> float:
-        return max(item.at for item in self.verdicts[self.candidates[index].id] if item.override)

@@ -7,7 +7,7 @@ without bias. The router's own picks never enter the sample.
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 from msgspec import Struct
@@ -16,8 +16,8 @@ from scipy.special import expit
 from veriroute.core.arrays import Floats, Ints
 from veriroute.core.belief.belief import Belief
 from veriroute.core.belief.error_rates import Levels
-from veriroute.core.belief.trust import is_trusted
 from veriroute.core.logistic import log_odds
+from veriroute.messages.answers import Answer
 from veriroute.messages.base import Part
 from veriroute.messages.rates import Audit
 
@@ -42,6 +42,7 @@ class Totals(Part, kw_only=True):
     accepted: int = 0
     disputed: int = 0
     verdicts: int = 0
+    set_aside: int = 0
     unfound: int = 0
     unsure_accepted: int = 0
     unsure_accepted_mass: float = 0.0
@@ -93,7 +94,7 @@ class Estimate(Struct, kw_only=True):
     missing_for_width: int
 
 
-def totals_of(belief: Belief) -> Totals:
+def totals_of(belief: Belief, set_aside: int = 0) -> Totals:
     tally = belief.scored.tally
     accepted = belief.confidence[belief.accepted & ~belief.settled]
     rejected = belief.confidence[~belief.accepted & ~belief.settled]
@@ -104,7 +105,8 @@ def totals_of(belief: Belief) -> Totals:
         candidates=len(tally.candidates),
         accepted=int(belief.accepted.sum()) + len(tally.unfound),
         disputed=belief.basis.count("disputed"),
-        verdicts=sum(map(len, belief.verdicts.values())),
+        verdicts=sum(not one.implied for one in belief.evidence),
+        set_aside=set_aside,
         unfound=len(tally.unfound),
         unsure_accepted=len(accepted),
         unsure_accepted_mass=float(accepted.sum()),
@@ -115,16 +117,14 @@ def totals_of(belief: Belief) -> Totals:
     )
 
 
-def audit_results(belief: Belief) -> dict[str, AuditResult | None]:
-    """By answer. An audit counts if it was answered, and for as long as its agent is trusted."""
-    return {
-        item.answer: AuditResult(audit=item.audit, truth=item.verdict, at=item.at)
-        if item.verdict is not None and is_trusted(item, belief.settings.trusted)
-        else None
-        for verdicts in belief.verdicts.values()
-        for item in verdicts
-        if item.audit and item.answer
-    }
+def audit_results(answers: Sequence[Answer], trusted: Collection[str]) -> list[AuditResult]:
+    """An audit counts if it was answered, and for as long as its agent is trusted."""
+    return [
+        AuditResult(audit=remark.audit, truth=remark.affirms, at=answer.at)
+        for answer in answers
+        for remark in answer.remarks
+        if remark.audit and remark.says != "unsure" and answer.agent in trusted
+    ]
 
 
 def estimate(

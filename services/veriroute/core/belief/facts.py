@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from veriroute.core.examples import by_candidate
+from veriroute.core.belief.trust import by_candidate
 from veriroute.messages.candidates import Candidate, Scored
 from veriroute.messages.evidence import Evidence
 from veriroute.messages.facts import Basis, Fact, FactVerdict
@@ -10,14 +10,14 @@ from veriroute.messages.facts import Basis, Fact, FactVerdict
 
 def facts_of(
     scored: Scored,
-    judged: Sequence[Evidence],
+    evidence: Sequence[Evidence],
     confidences: Sequence[float],
     accepted: Sequence[bool],
     bases: Sequence[Basis],
 ) -> list[Fact]:
     """One per candidate, then the gold that no system found."""
     tally = scored.tally
-    verdicts = by_candidate([*tally.collected, *judged])
+    verdicts = by_candidate(one for one in evidence if not one.implied)
 
     def fact(candidate: Candidate, confidence: float, accepted: bool, basis: Basis) -> Fact:
         return Fact(

@@ -1,42 +1,116 @@
-"""What trusted verdicts and rulings settle."""
+"""What rulings, gold and trusted people decide, in that order."""
 
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
+from veriroute.messages.candidates import Candidate, Tally
 from veriroute.messages.evidence import Evidence
+from veriroute.messages.facts import Basis
+from veriroute.settings import Settings
+
+_STRONGEST_FIRST: tuple[Basis, ...] = ("override", "gold", "trusted")
 
 
-def is_trusted(item: Evidence, trusted: Collection[str]) -> bool:
-    return item.agent in trusted
+class Finding(NamedTuple):
+    """With the basis "evidence", the truth awaits more opinions. A dispute has none."""
+
+    truth: bool | None
+    basis: Basis
+
+    @property
+    def settled(self) -> bool:
+        return self.basis in _STRONGEST_FIRST
 
 
-def opinions(evidence: Sequence[Evidence], trusted: Collection[str]) -> list[Evidence]:
-    """Each trusted person's last yes or no on one candidate, so that nobody disputes themselves."""
-    said = (v for v in evidence if is_trusted(v, trusted) and v.verdict is not None)
-    in_order = sorted((v for v in said if not v.override), key=lambda item: item.recency)
-    return list({item.voice: item for item in in_order}.values())
+_DISPUTED = Finding(None, "disputed")
 
 
-def settled_truth(
-    evidence: Sequence[Evidence], trusted: Collection[str], needed: int = 1
-) -> bool | None:
-    """What one candidate's verdicts settle: the last override, else a majority of enough people."""
-    overrides = [item for item in evidence if item.override]
-    if overrides and (ruling := max(overrides, key=lambda item: item.at).verdict) is not None:
-        return ruling
-    votes = Counter(item.verdict for item in opinions(evidence, trusted))
-    return (
-        None
-        if votes[True] == votes[False] or votes.total() < needed
-        else votes[True] > votes[False]
-    )
+def by_candidate(evidence: Iterable[Evidence]) -> dict[str, list[Evidence]]:
+    grouped = defaultdict(list)
+    for item in evidence:
+        grouped[item.candidate].append(item)
+    return dict(grouped)
 
 
-def overrules_unseen(ruling: Evidence, earlier: Sequence[Evidence], seen: int) -> bool:
-    """Whether it would change another operator's ruling, past the first `seen` of the fact's."""
-    if len(earlier) <= seen or earlier[-1].verdict in (None, ruling.verdict):
-        return False
-    last = earlier[-1]
-    if ruling.person or last.person:
-        return ruling.person != last.person
-    return last.token not in (None, ruling.token)
+def decisive(evidence: Iterable[Evidence], settings: Settings) -> list[Evidence]:
+    """The yeses and noes of operators and trusted agents."""
+    trusted = settings.trusted
+    return [e for e in evidence if e.verdict is not None and (e.override or e.agent in trusted)]
+
+
+def findings(tally: Tally, evidence: Iterable[Evidence], settings: Settings) -> dict[str, Finding]:
+    """By the id of a candidate or an item, for those that any of the three speaks of."""
+    said, found = by_candidate(decisive(evidence, settings)), {}
+    if not said and tally.gold is None:
+        return {}
+    fields, lines_in_gold = defaultdict(list), set()
+    for one, gold in zip(tally.candidates, tally.gold_truth(), strict=True):
+        needed = settings.attribute(one.attribute).opinions if one.id in said else 1
+        if finding := _finding(said.get(one.id, ()), gold, needed):
+            found[one.id] = finding
+            fields[one.field].append(one)
+        lines_in_gold.add(one.item if gold else None)
+    for field, rivals in fields.items() if said else ():
+        if field is not None:
+            found |= _one_value(rivals, found, said)
+    for item in tally.items:
+        if finding := _finding(said.get(item, ()), item in lines_in_gold or None, 1):
+            found[item] = finding
+    return found | _cells_of_absent_items(tally, found)
+
+
+def _finding(said: Sequence[Evidence], gold: bool | None, needed: int) -> Finding | None:
+    current = [one for one in said if not one.outdated]
+    if rulings := [one for one in current if one.override]:
+        return _majority(rulings, "override")
+    if gold is not None:
+        return Finding(gold, "gold")
+    if current:
+        return _majority(current, "trusted" if len(current) >= needed else "evidence")
+    return _majority([one for one in said if one.override] or said, "outdated") if said else None
+
+
+def _majority(said: Sequence[Evidence], basis: Basis) -> Finding:
+    votes = Counter(one.verdict for one in said)
+    return _DISPUTED if votes[True] == votes[False] else Finding(votes[True] > votes[False], basis)
+
+
+def _one_value(
+    rivals: Sequence[Candidate], found: dict[str, Finding], said: dict[str, list[Evidence]]
+) -> dict[str, Finding]:
+    """A field in which several values are confirmed, or none wins though all were picked."""
+    true = [one for one in rivals if found[one.id].settled and found[one.id].truth]
+    if len({one.match_key for one in true}) > 1:
+        basis = min((found[one.id].basis for one in true), key=_STRONGEST_FIRST.index)
+        best = {one.match_key for one in true if found[one.id].basis == basis}
+        tied = len(best) > 1 and basis != "gold"
+        return {
+            one.id: _DISPUTED if one.match_key in best else Finding(False, basis)
+            for one in true
+            if tied or one.match_key not in best
+        }
+    if true:
+        return {}
+    pickers = {(e.agent, e.person) for one in rivals for e in said.get(one.id, ()) if e.verdict}
+    return {
+        one.id: _DISPUTED
+        for one in rivals
+        if found[one.id].basis == "trusted"
+        and any(e.verdict for e in said[one.id])
+        and all((e.agent, e.person) in pickers for e in said[one.id])
+    }
+
+
+def _cells_of_absent_items(tally: Tally, found: dict[str, Finding]) -> dict[str, Finding]:
+    absent = {
+        item.path: finding
+        for key, item in tally.items.items()
+        if (finding := found.get(key)) and finding.settled and not finding.truth
+    }
+    return {
+        one.id: absent[one.path[:end]]
+        for one in (tally.candidates if absent else ())
+        for end in range(len(one.path))
+        if one.path[:end] in absent
+    }

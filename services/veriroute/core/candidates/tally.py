@@ -1,4 +1,4 @@
-"""From a snapshot's reports, gold and verdicts to its candidates."""
+"""From a snapshot's reports and gold to its candidates."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -6,13 +6,6 @@ from statistics import fmean
 
 from msgspec.structs import replace
 
-from veriroute.core.candidates.evidence import (
-    evidence_of,
-    last_words,
-    on_empty_fields,
-    place_verdicts,
-    unmatched,
-)
 from veriroute.core.candidates.items import Alignment
 from veriroute.core.candidates.mentions import add_context
 from veriroute.core.candidates.merging import Candidates, Placed, Slot
@@ -73,23 +66,16 @@ class _Tallying:
         )
 
     def tally(self) -> Tally:
-        snapshot, trusted = self._snapshot, self._settings.trusted
+        snapshot = self._snapshot
         spans = self._settings.ensemble.match == "span"
         found, unfound = (Candidates(snapshot.doc_id, self._keys, spans) for _ in range(2))
         found.add_votes(
             (s, one) for s, own in snapshot.reports.items() for one in self._place(s, own)
         )
-        placed = place_verdicts(snapshot.collected, found)
-        judgements = last_words(placed, found)
-        affirmed = [(v, one) for v, one in judgements if v.verdict]
-        found.add_unmatched(one for v, one in affirmed if v.correction or v.agent in trusted)
         gold = list(self._place(GOLD, snapshot.gold or []))
         unfound.add_unmatched(one for one in gold if not found.matching(one))
-        confirmed = [(v, one) for v, one in affirmed if v.agent in trusted]
-        several = {one.slot for v, one in confirmed if v.besides}
-        self._mark_fields([found, unfound], [*gold, *(one for _, one in confirmed)], several)
+        self._mark_fields([found, unfound], gold)
         usually_filled = (snapshot.profile or Profile()).filled.get(snapshot.category, {})
-        on_empty = list(on_empty_fields(snapshot, usually_filled))
         candidates, missed = found.all(), unfound.all()
         self._describe(found, candidates)
         add_context([*candidates, *missed], self._text)
@@ -107,8 +93,6 @@ class _Tallying:
             candidates=candidates,
             gold=None if snapshot.gold is None else true,
             unfound=missed,
-            collected=[*evidence_of(judgements, found), *on_empty],
-            unmatched=unmatched(snapshot.collected, placed, found, on_empty),
             spellings=snapshot.spellings,
             blanks=self._blanks(found),
             items=self._alignment.items,
@@ -133,9 +117,7 @@ class _Tallying:
             elif author != GOLD:
                 self._nulls[placed.slot][author] = placed.path or (value.attribute,)
 
-    def _mark_fields(
-        self, groups: list[Candidates], true: Iterable[Placed], several: set[Slot]
-    ) -> None:
+    def _mark_fields(self, groups: list[Candidates], true: Iterable[Placed]) -> None:
         """What was only inferred to be single gives way where the document clearly has several."""
         known: dict[Slot, set[str]] = defaultdict(set)
         for placed in true:
@@ -152,7 +134,7 @@ class _Tallying:
                     s for alike in meanings for s in {s for c in alike for s in c.systems}
                 )
                 listed = 2 * sum(n > 1 for n in given.values()) > len(given)
-                if listed or slot in several or len(known[slot]) > 1:
+                if listed or len(known[slot]) > 1:
                     continue
             for candidate in (candidate for alike in meanings for candidate in alike):
                 candidate.field = field

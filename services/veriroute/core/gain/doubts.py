@@ -1,16 +1,18 @@
 """A document's entry in the assigner's backlog: who could be asked what, and its worth."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import compress
 
 import numpy as np
 from msgspec.structs import replace
 
+from veriroute.core.answers.lines import lines_of
+from veriroute.core.answers.matching import empty_field
 from veriroute.core.arrays import Flags, Floats, Ints, group_max
 from veriroute.core.belief.belief import Belief
-from veriroute.core.belief.trust import opinions
-from veriroute.core.candidates.evidence import empty_field
+from veriroute.core.belief.trust import decisive
 from veriroute.core.gain.expected import choice_gains, correction_worth, expected_gains
 from veriroute.core.gain.grouping import group_rivals
 from veriroute.messages.candidates import Candidate
@@ -19,9 +21,8 @@ from veriroute.messages.evidence import Evidence
 from veriroute.messages.identity import unit_interval
 
 _NEGLIGIBLE = 1e-4
-_SECOND_OPINION = 2.0  # more than settling any one value gains, so it goes first
+_SECOND_OPINION = 2.0  # for asking again: more than settling any one value gains, so it goes first
 _ALL_MISS = 4  # that every system left a field empty says more, the more often it is
-_MOST_CELLS, _CELL_WIDTH = 20, 200
 
 
 def doubts_of(belief: Belief) -> Doubts:
@@ -31,7 +32,8 @@ def doubts_of(belief: Belief) -> Doubts:
     worth = {name: own.round(5).tolist() for name, own in agent_weights(belief, question).items()}
     choices = any(agent.asks == "choice" for agent in agents.values())
     unmodelled = _unmodelled(belief).tolist()
-    doubts, cells, firsts = [], _likeliest_cells(belief), dict[int, str]()
+    doubts, firsts = [], dict[int, str]()
+    whole = _whole_fields(belief, question) if choices else set()
     for index, candidate in enumerate(belief.candidates):
         # A trusted agent stays listed whatever the worth, since an audit may draw any candidate.
         weights = {
@@ -55,18 +57,15 @@ def doubts_of(belief: Belief) -> Doubts:
                 confidence=round(float(belief.confidence[index]), 5),
                 accepted=bool(belief.accepted[index]),
                 weights=weights,
-                heard=sorted({item.agent for item in verdicts}),
                 known=bool(belief.settled[index]),
-                cells={k: v for k, v in cells[candidate.item].items() if k != written}
-                if candidate.item
-                else {},
                 question=firsts.setdefault(question[index], candidate.id) if choices else None,
+                whole=question[index] in whole,
+                again=sorted(weights.keys() & {item.agent for item in verdicts}),
                 not_for=sorted({v.person for v in verdicts if v.person}) if personal else [],
                 unmodelled=unmodelled[index],
             )
-            for name in weights.keys() & doubt.heard:
-                doubt.again[name] = sum(v.agent == name and bool(v.task) for v in verdicts)
             doubts.append(doubt)
+    lines = lines_of(tally, scored.priors)
     return Doubts(
         doc_id=tally.doc_id,
         revision=tally.revision,
@@ -79,6 +78,10 @@ def doubts_of(belief: Belief) -> Doubts:
             name for name in agents if name in scored.rates and scored.rates[name].probation
         ],
         doubts=[*doubts, *_empty_fields(belief)],
+        lines=lines,
+        doubtful=sorted(
+            lines.keys() - {c.item for c in compress(belief.candidates, belief.accepted)}
+        ),
     )
 
 
@@ -121,7 +124,17 @@ def questions_of(belief: Belief, askable: Sequence[Sequence[str]]) -> Ints:
 
 
 def _verdicts(belief: Belief, candidate: Candidate) -> list[Evidence]:
-    return [item for item in belief.verdicts.get(candidate.id, ()) if not item.override]
+    own = belief.verdicts.get(candidate.id, ())
+    return [item for item in own if not (item.override or item.outdated)]
+
+
+def _whole_fields(belief: Belief, question: Ints) -> set[int]:
+    """The questions that have all of a field's values, but for those known to be false."""
+    fields = [one.field for one in belief.candidates]
+    possible = ~belief.settled | (belief.own == 1)
+    pairs = set(zip(compress(fields, possible), question[possible].tolist(), strict=True))
+    parts = Counter(field for field, _ in pairs)
+    return {number for field, number in pairs if field is not None and parts[field] == 1}
 
 
 def _empty_fields(belief: Belief) -> Iterator[Doubt]:
@@ -132,31 +145,25 @@ def _empty_fields(belief: Belief) -> Iterator[Doubt]:
     filled = {candidate.attribute for candidate in (*belief.candidates, *tally.unfound)}
     for attribute, share in tally.usually_filled.items():
         blank = empty_field(tally.doc_id, attribute)
-        verdicts, chance = _verdicts(belief, blank), belief.links.field_misses * share**_ALL_MISS
+        chance = belief.links.field_misses * share**_ALL_MISS
         weights = {
             name: round(chance * float(correction_worth(belief, 1.0)), 5)
             for name, agent in settings.agents.items()
             if agent.trusted and agent.asks == "choice" and agent.handles(tally.category, attribute)
         }
-        if weights and attribute not in filled and not opinions(verdicts, settings.trusted):
+        said = [one for one in belief.verdicts.get(blank.id, ()) if not one.outdated]
+        weights = {
+            name: own for name, own in weights.items() if name not in {v.agent for v in said}
+        }
+        if weights and attribute not in filled and not decisive(said, settings):
             yield Doubt(
                 candidate=blank,
                 confidence=round(chance, 5),
                 accepted=False,
                 weights=weights,
-                heard=sorted({item.agent for item in verdicts}),
+                whole=True,
                 question=blank.id,
             )
-
-
-def _likeliest_cells(belief: Belief) -> dict[str, dict[str, str]]:
-    """By item and attribute. They go by the priors, so that they give no verdict or gold away."""
-    cells: dict[str, dict[str, str]] = defaultdict(dict)
-    for index in np.argsort(belief.prior, kind="stable"):
-        candidate = belief.candidates[index]
-        if candidate.item and len(own := cells[candidate.item]) < _MOST_CELLS:
-            own[belief.scored.tally.as_written(candidate.attribute)] = candidate.value[:_CELL_WIDTH]
-    return cells
 
 
 def agent_weights(belief: Belief, question: Ints) -> dict[str, Floats]:
@@ -167,7 +174,7 @@ def agent_weights(belief: Belief, question: Ints) -> dict[str, Floats]:
         own = as_probe
         if not belief.settled.all():
             own = np.where(belief.settled, as_probe, _weights(belief, name, question))
-        own = own + _SECOND_OPINION * (belief.unconfirmed & agent.trusted)
+        own = own + _SECOND_OPINION * ((belief.unconfirmed | belief.reopened) & agent.trusted)
         weights[name] = group_max(question, own) if agent.asks == "choice" else own
     return weights
 
@@ -193,7 +200,8 @@ def _unmodelled(belief: Belief) -> Flags:
     """The votes alone show which fields and items are in doubt, but not which spans."""
     scored, settings = belief.scored, belief.settings
     learning = settings.trainer.retrain and settings.assigner.objective == "gain"
-    free = ~belief.unconfirmed & ~(belief.rivals.bound if belief.rivals else belief.settled)
+    free = ~(belief.unconfirmed | belief.reopened)
+    free &= ~(belief.decisions.bound if belief.decisions else belief.settled)
     return free & (learning and not (scored.trained or scored.calibrated))
 
 

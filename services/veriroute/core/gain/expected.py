@@ -11,9 +11,9 @@ from scipy.special import expit
 
 from veriroute.core.arrays import Floats, Ints, group_max, group_sum
 from veriroute.core.belief.belief import Belief
+from veriroute.core.belief.decisions import Decisions
 from veriroute.core.belief.links import signals, told
 from veriroute.core.belief.misses import vacant_stretches
-from veriroute.core.belief.rivals import Rivals
 from veriroute.core.logistic import log_odds
 
 # Linked candidates asked in one window would each be credited with settling the other.
@@ -27,9 +27,9 @@ def expected_gains(belief: Belief, true_yes: Floats | float, false_yes: Floats |
     linked = bool(belief.links.weights) and belief.links.steer
     for if_true, if_false in ((true_yes, false_yes), (1 - true_yes, 1 - false_yes)):
         gains += _answer_gains(belief, if_true, if_false, linked)
-    if belief.rivals:
+    if belief.decisions:
         ranks = gains + 1e-9 * belief.confidence
-        gains[ranks < group_max(belief.rivals.field, ranks)] *= _RUNNER_UP
+        gains[ranks < group_max(belief.decisions.field, ranks)] *= _RUNNER_UP
     return _stagger(belief, gains) if linked else gains
 
 
@@ -43,18 +43,18 @@ def choice_gains(
     picked = _answer_gains(belief, true_yes, false_yes)
     passed_over = _answer_gains(belief, 1 - true_yes, 1 - false_yes)
     missed = belief.links.span_misses * vacant_stretches(belief.candidates, belief.confidence)
-    if rivals := belief.rivals:
+    if decisions := belief.decisions:
         # A field's pick rules out the rest, so a "no" is news only if it goes for all of them.
         in_field = np.array([one.field is not None for one in belief.candidates], dtype=bool)
-        share = in_field / group_sum(rivals.field, 1.0 * ~belief.settled).clip(1)
-        empty = np.maximum(1 - rivals.in_field(belief.confidence), 0)
-        refusal = _refusal_worth(belief, rivals, empty, (1 - true_yes) / (1 - false_yes))
-        picked /= group_sum(rivals.value, np.ones(len(picked)))
+        share = in_field / group_sum(decisions.field, 1.0 * ~belief.settled).clip(1)
+        empty = np.maximum(1 - decisions.in_field(belief.confidence), 0)
+        refusal = _refusal_worth(belief, decisions, empty, (1 - true_yes) / (1 - false_yes))
+        picked /= group_sum(decisions.value, np.ones(len(picked)))
         passed_over = np.where(in_field, share * (1 - false_yes) * refusal, passed_over)
         # With no true value, a field that few systems filled is empty, and a cell's item unreal.
         is_cell = np.array([one.item is not None for one in belief.candidates], dtype=bool)
-        real = np.where(is_cell, group_max(rivals.item, belief.confidence), 1)
-        missed += belief.links.field_misses * share * empty * real * rivals.answered
+        real = np.where(is_cell, group_max(decisions.item, belief.confidence), 1)
+        missed += belief.links.field_misses * share * empty * real * decisions.answered
     gains = picked + passed_over + missed * correction_worth(belief, true_yes - false_yes)
     return group_sum(question, gains * ~belief.settled)
 
@@ -65,12 +65,14 @@ def correction_worth(belief: Belief, discernment: Floats | float) -> Floats:
     return worth
 
 
-def _refusal_worth(belief: Belief, rivals: Rivals, empty: Floats, ratio: Floats | float) -> Floats:
+def _refusal_worth(
+    belief: Belief, decisions: Decisions, empty: Floats, ratio: Floats | float
+) -> Floats:
     """Of "none of these", times its chance relative to that on an empty field."""
     before, threshold = belief.confidence, _threshold(belief)
-    taken = before >= np.maximum(group_max(rivals.field, before), threshold)
-    worth = threshold * (empty + rivals.in_field(before * ratio)) - before * ratio
-    return group_max(rivals.field, np.maximum(worth, 0) * taken)
+    taken = before >= np.maximum(group_max(decisions.field, before), threshold)
+    worth = threshold * (empty + decisions.in_field(before * ratio)) - before * ratio
+    return group_max(decisions.field, np.maximum(worth, 0) * taken)
 
 
 def _answer_gains(
@@ -79,8 +81,8 @@ def _answer_gains(
     """The worth of one answer on each candidate, times its chance."""
     confidence = belief.confidence
     answered = _updated(confidence, if_true, if_false)
-    if belief.rivals:
-        worth = _choice_worth(belief, belief.rivals, answered)
+    if belief.decisions:
+        worth = _choice_worth(belief, belief.decisions, answered)
     else:
         worth = _flip_worth(belief, np.arange(len(confidence)), answered)
     if linked:
@@ -94,10 +96,10 @@ def _threshold(belief: Belief) -> float:
     return belief.scored.threshold if least is None else min(belief.scored.threshold, least, 0.95)
 
 
-def _choice_worth(belief: Belief, rivals: Rivals, answered: Floats) -> Floats:
+def _choice_worth(belief: Belief, decisions: Decisions, answered: Floats) -> Floats:
     """A field takes the candidate, its strongest rival or nothing, and a "no" helps the rival."""
     before, threshold = belief.confidence, _threshold(belief)
-    rival = rivals.strongest_rival(before)
+    rival = decisions.strongest_rival(before)
     options = np.stack([before, rival, np.full(len(before), threshold)])
     rival_after = rival * (1 - answered) / np.maximum(1 - before, 1e-12)
     after = np.stack([answered, np.minimum(rival_after, 1), options[2]])

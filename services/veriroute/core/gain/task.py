@@ -20,7 +20,9 @@ def task_for(
     doubt: Doubt, document: Doubts, text: str, settings: Settings, task_id: str, expires_at: float
 ) -> Task:
     candidate = doubt.candidate
-    passage = passage_around(candidate, text, settings.assigner.context, doubt.cells.values())
+    line = document.lines.get(candidate.item or "")
+    cells = {k: v for k, v in line.cells.items() if k != candidate.attribute} if line else {}
+    passage = passage_around(candidate, text, settings.assigner.context, cells.values())
     return Task(
         id=task_id,
         doc_id=document.doc_id,
@@ -33,7 +35,7 @@ def task_for(
         end=candidate.end,
         expires_at=expires_at,
         subject=candidate.subject,
-        cells=doubt.cells,
+        cells=cells,
         item=candidate.item,
         **passage._asdict(),
     )
@@ -67,7 +69,7 @@ def as_choice(task: Task, mentions: dict[str, Doubt], text: str, settings: Setti
                 end=one.end,
                 mentions=[],
             )
-        passage = passage_around(one, text, context, doubt.cells.values())
+        passage = passage_around(one, text, context, task.cells.values())
         mention = Mention(id=mention_id, start=one.start, end=one.end, **passage._asdict())
         options[number].mentions.append(mention)
     single = not options or mentions["1.1"].candidate.field is not None

@@ -95,7 +95,7 @@ def last_answers(verdicts: Iterable[Evidence]) -> Iterable[Evidence]:
     """Each person's last yes or no on each candidate. An agent's nameless answers are one's."""
     return {
         (item.candidate, item.agent, item.person): item
-        for item in sorted(verdicts, key=lambda item: item.recency)
+        for item in sorted(verdicts, key=lambda item: item.at)
         if item.verdict is not None and not item.override
     }.values()
 

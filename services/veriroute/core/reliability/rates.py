@@ -16,6 +16,7 @@ from veriroute.core.reliability.record import UNMEASURED, TrackRecord
 from veriroute.core.reliability.record_fit import fit_record
 from veriroute.core.reliability.threshold import threshold_with_verdicts
 from veriroute.messages.candidates import Scored, Tally
+from veriroute.messages.evidence import Evidence
 from veriroute.messages.rates import Rates
 from veriroute.settings import Settings
 from veriroute.settings.verification import AgentSettings
@@ -36,22 +37,22 @@ class AgentRates(msgspec.Struct, kw_only=True, frozen=True):
     def from_files(cls, files: Files) -> "AgentRates":
         return parse_file(files, RATES_FILE, cls) or cls()
 
-    def apply(self, scored: Scored, settings: Settings) -> None:
+    def apply(self, scored: Scored, evidence: Sequence[Evidence], settings: Settings) -> None:
         """Set all that depends on the rates, in place of any earlier ones."""
         scored.rates, scored.earlier_rates = self.on(
-            scored.tally, np.array(scored.priors), settings
+            scored.tally, np.array(scored.priors), settings, evidence
         )
         scored.changed_at = {agent: self.changed_at[agent] for agent in scored.earlier_rates}
         scored.threshold = plain = scored.plain_threshold or scored.threshold
-        scored.threshold = threshold_with_verdicts(scored, settings.ensemble)
+        scored.threshold = threshold_with_verdicts(scored, evidence, settings.ensemble)
         scored.plain_threshold = None if scored.threshold == plain else plain
 
     def on(
-        self, tally: Tally, priors: Floats, settings: Settings
+        self, tally: Tally, priors: Floats, settings: Settings, evidence: Sequence[Evidence] = ()
     ) -> tuple[dict[str, Rates], dict[str, Rates]]:
         """The current and the earlier rates of each untrusted agent that may judge this tally."""
         present = defaultdict(set)
-        for item in tally.collected:
+        for item in evidence:
             if not item.override:
                 present[item.agent].add(item.person or "")
         agents = sorted({*settings.agents, *present} - settings.trusted)

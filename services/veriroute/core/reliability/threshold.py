@@ -5,6 +5,7 @@ low cut, which is too low once verdicts have removed most of the doubt.
 """
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -12,20 +13,23 @@ from veriroute.core.logistic import log_odds
 from veriroute.core.reliability.answers import last_answers
 from veriroute.core.reliability.weighing import repetition, traits_of
 from veriroute.messages.candidates import Scored
+from veriroute.messages.evidence import Evidence
 from veriroute.settings.ensemble import EnsembleSettings
 
 # Evidence of divergence d removes about 1 − exp(−d / 5) of a candidate's variance.
 _DIVERGENCE_SCALE = 5.0
 
 
-def threshold_with_verdicts(scored: Scored, target: EnsembleSettings) -> float:
+def threshold_with_verdicts(
+    scored: Scored, evidence: Sequence[Evidence], target: EnsembleSettings
+) -> float:
     """It depends on who answered and how well they have been measured, not on what they said."""
-    if target.min_precision is not None or not (scored.rates and scored.tally.collected):
+    if target.min_precision is not None or not (scored.rates and evidence):
         return scored.threshold
     priors = np.array(scored.priors)
     rows = {candidate.id: row for row, candidate in enumerate(scored.tally.candidates)}
     answers = defaultdict(list)
-    for item in last_answers(scored.tally.collected):
+    for item in last_answers(item for item in evidence if not item.task):
         if item.agent in scored.rates and item.candidate in rows:
             answers[item.agent, rows[item.candidate]].append(item)
     if not answers:

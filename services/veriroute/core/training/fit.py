@@ -119,7 +119,9 @@ class Training:
                 continue
             spreads = {
                 agent: log_odds(np.array(r.true_yes)) - log_odds(np.array(r.false_yes))
-                for agent, r in rates.on(example.tally, own, self.settings)[0].items()
+                for agent, r in rates.on(example.tally, own, self.settings, example.evidence)[
+                    0
+                ].items()
             }
             for index, item in answers:
                 if item.agent in spreads and item.at >= self.changed_at.get(item.agent, -np.inf):

@@ -87,7 +87,7 @@ class Scorer:
             priors = self.refiner.refine(tally, rows, priors)
             priors = keep_proposed_in_place(tally, priors, fused.threshold, scored.threshold)
             scored.priors = priors.round(6).tolist()
-        self.rates.apply(scored, settings)
+        self.rates.apply(scored, [], settings)
         if settings.assigner.objective == "affinity":
             learned = self.affinity.learned(tally, rows, priors) if self.affinity else {}
             scored.affinities = shares_of(list(settings.agents), learned, len(priors))

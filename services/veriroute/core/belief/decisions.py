@@ -1,18 +1,39 @@
-"""Candidates that depend on each other: the values of a field, and the cells of an item.
+"""A document's decisions: which value each field has, and whether each item exists.
 
-A field's values and "none" share one probability, and a cell can only be true if its item exists.
+A field's values and "none" share one probability. An item's cells are fields, given that it exists.
+A candidate that is in neither is a decision by itself.
 """
 
+from collections import defaultdict
+from collections.abc import Mapping
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from veriroute.core.arrays import Flags, Floats, Ints, best_other, group_max, group_sum, numbered
 from veriroute.core.logistic import uncertain
-from veriroute.messages.candidates import Tally
+from veriroute.messages.candidates import Scored, Tally
 
-# Even a real item's best cell may be wrong, so one "no" does not do away with the item.
+# Even a real item's best cell may be wrong.
 _BEST_CELL = 0.9
+
+
+def existence(scored: Scored) -> dict[str, float]:
+    """Each item's probability before any answer. Unless the model gave it, its best cell's."""
+    if scored.exists or not scored.tally.items:
+        return scored.exists
+    values = defaultdict[tuple[str, object, str], float](float)
+    for one, prior in zip(scored.tally.candidates, scored.priors, strict=True):
+        if one.item:
+            value = one.item, one.id if one.field is None else one.field, one.match_key
+            values[value] = max(values[value], prior)
+    exists = dict.fromkeys(scored.tally.items, 1e-6)
+    sums = defaultdict[tuple[str, object], float](float)
+    for (item, field, _), prior in values.items():
+        sums[item, field] += prior
+        exists[item] = max(exists.get(item, 0), min(sums[item, field] / _BEST_CELL, 1))
+    return exists
 
 
 class Joint(NamedTuple):
@@ -23,10 +44,11 @@ class Joint(NamedTuple):
     filled: Floats
 
 
-class Rivals:
+class Decisions:
     """`field`, `value` and `item` number the groups. One that is not `bound` is a group alone."""
 
-    def __init__(self, tally: Tally) -> None:
+    def __init__(self, scored: Scored) -> None:
+        self._scored, tally = scored, scored.tally
         rows = list(enumerate(tally.candidates))
         self.field = numbered(("row", i) if c.field is None else c.field for i, c in rows)
         self.value = numbered(i if c.field is None else (c.field, c.match_key) for i, c in rows)
@@ -48,21 +70,49 @@ class Rivals:
     def any_in(tally: Tally) -> bool:
         return any(c.field is not None or c.item for c in tally.candidates)
 
-    def joint(self, prior: Floats, alone: Floats) -> Joint:
-        """`alone` is each candidate's probability after its evidence, were it the only one."""
+    def joint(self, alone: Floats, backed: Flags, lines: Mapping[str, bool | None]) -> Joint:
+        """`alone` is each candidate's probability after its evidence, were it the only one.
+
+        The evidence has spoken for those that are `backed`. `lines` has what was said of items.
+        """
+        scored, exists_by_item = self._scored, existence(self._scored)
+        items = [one.item or "" for one in scored.tally.candidates]
+        prior = np.array(scored.priors)
         before, after = (uncertain(group_max(self.value, own)) for own in (prior, alone))
         likelihood = after / (1 - after) * (1 - before) / before
-        before = before / np.maximum(self.in_field(before) * (1 + 1e-6), 1)
-        existed = np.minimum(group_max(self.item, self.in_field(before)) / _BEST_CELL, 1)
-        existed = np.where(self._in_item, existed, 1.0)
-        share = before / existed
+        existed = np.array([exists_by_item.get(item, 1.0) for item in items])
+        share = before / np.maximum(self.in_field(before) * (1 + 1e-6), existed)
         fit = self.in_field(share * likelihood) + np.maximum(1 - self.in_field(share), 1e-9)
-        evidence = np.exp(
-            np.clip(group_sum(self.item, np.log(fit) * self._first_of_field), -50, 50)
-        )
-        exists = existed * evidence / (existed * evidence + 1 - existed)
+        exists = self._exists(existed, fit, backed)
+        if lines:
+            said = np.array([lines.get(item) for item in items], dtype=float)
+            exists = np.where(np.isnan(said), exists, uncertain(said))
         chance = share * likelihood / fit
         return Joint(exists * chance * uncertain(alone) / after, exists, self.in_field(chance))
+
+    def _exists(self, existed: Floats, fit: Floats, backed: Flags) -> Floats:
+        """Evidence on cells never removes a line, and it takes two of them to bring one in."""
+        log_fit = group_sum(self.item, np.log(fit) * self._first_of_field)
+        evidence = np.exp(np.clip(log_fit, -50, 50))
+        exists = existed * evidence / (existed * evidence + 1 - existed)
+        doubtful = existed < self._scored.threshold
+        cells = group_sum(
+            self.item, group_max(self.field, backed.astype(float)) * self._first_of_field
+        )
+        borne_out = doubtful & (cells > 1)
+        for item in np.unique(self.item[borne_out]):
+            if self._repeats_a_line(backed & (self.item == item), ~doubtful):
+                borne_out[self.item == item] = False
+        held = np.where(doubtful, np.minimum(exists, existed), np.maximum(exists, existed))
+        return np.where(borne_out, exists, held)
+
+    def _repeats_a_line(self, cells: Flags, listed: Flags) -> bool:
+        """Cells that another line has too may be right, and yet be no line of their own."""
+        candidates, holders = self._scored.tally.candidates, defaultdict(set)
+        for one in compress(candidates, listed):
+            holders[one.attribute, one.match_key].add(one.item)
+        own = (holders[one.attribute, one.match_key] for one in compress(candidates, cells))
+        return bool(set.intersection(*own))
 
     def accepted(self, joint: Joint, doubted: Flags, threshold: float, lenient: bool) -> Flags:
         """A field's best value, if it is likely enough.

@@ -1,0 +1,163 @@
+"""What a caller answers, as the rows of a verdicts file."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeAlias
+
+import msgspec
+import pandas as pd
+from msgspec.structs import replace
+
+from veriroute.api.batch import Batch
+from veriroute.core.answers.corrections import Corrections
+from veriroute.core.answers.matching import Matching, empty_field
+from veriroute.core.answers.rows import as_rows
+from veriroute.core.belief.belief import Belief
+from veriroute.errors import BadAnswerError, VerirouteError
+from veriroute.inputs.fields import BadRowError, as_truth, quoted
+from veriroute.inputs.formats.json_text import Row
+from veriroute.inputs.formats.lines import Unreadable
+from veriroute.inputs.formats.native import native_rows
+from veriroute.messages.answers import SAYS_OF_A_VALUE, Answer, Remark, Shown
+from veriroute.messages.candidates import Candidate
+from veriroute.messages.identity import digest
+from veriroute.messages.tasks import LineEdit, Proposal
+from veriroute.messages.values import CollectedVerdict
+
+Answers: TypeAlias = Mapping[str, bool | str | None] | pd.DataFrame | Iterable[Mapping[str, Any]]
+Edits: TypeAlias = Iterable[Mapping[str, Any]]
+RowsByDocument: TypeAlias = dict[str, list[CollectedVerdict]]
+
+_YES_OR_NO = ("yes", "no", "y", "n", "true", "false")
+
+
+class Reviewer:
+    """One agent or person, who has a result's documents before them."""
+
+    def __init__(
+        self, batch: Batch, beliefs: Iterable[Belief], agent: str, person: str | None
+    ) -> None:
+        self._batch, self._agent, self._person = batch, agent, person
+        self._beliefs = {belief.scored.doc_id: belief for belief in beliefs}
+
+    def answer(self, answers: Answers) -> RowsByDocument:
+        """A row that has neither verdict nor correction is unanswered."""
+        if isinstance(answers, Mapping):
+            answers = [
+                {"id": key, "correction" if _is_a_value(answer) else "verdict": answer}
+                for key, answer in answers.items()
+            ]
+        asked = {
+            one.id: (doc_id, one)
+            for doc_id, belief in self._beliefs.items()
+            for one in (
+                *belief.candidates,
+                *(empty_field(doc_id, name) for name in belief.scored.tally.usually_filled),
+            )
+        }
+        sheets: dict[str, _Sheet] = {}
+        for number, row in native_rows(answers):
+            try:
+                if isinstance(row, Unreadable):
+                    raise BadRowError(row.cause)
+                if (found := asked.get(str(row.get("id")))) is None:
+                    raise BadRowError(f"no candidate has the `id` {quoted(row.get('id'))}")
+                doc_id, candidate = found
+                sheets[doc_id] = sheets.get(doc_id) or self._sheet(doc_id)
+                sheets[doc_id].judge(candidate, row)
+            except (BadRowError, BadAnswerError) as error:
+                raise VerirouteError(f"answers, row {number}: {error}") from None
+        agent = self._batch.settings.agents.get(self._agent)
+        for sheet in sheets.values() if agent and agent.asks == "choice" else ():
+            sheet.note_empty_fields()
+        return {doc_id: self._rows(doc_id, sheet) for doc_id, sheet in sheets.items()}
+
+    def correct(self, doc_id: str, values: Edits, lines: Edits) -> RowsByDocument:
+        if doc_id not in self._beliefs:
+            raise VerirouteError(f"there is no document {quoted(doc_id)}")
+        sheet = self._sheet(doc_id)
+        try:
+            sheet.correct(
+                msgspec.convert(list(values), list[Proposal]),
+                msgspec.convert(list(lines), list[LineEdit]),
+            )
+        except (msgspec.ValidationError, BadAnswerError) as error:
+            raise VerirouteError(f"document {quoted(doc_id)}: {error}") from None
+        return {doc_id: self._rows(doc_id, sheet)}
+
+    def _sheet(self, doc_id: str) -> "_Sheet":
+        belief, folder = self._beliefs[doc_id], self._batch.folder
+        text = folder.texts[belief.scored.tally.revision]
+        return _Sheet(
+            belief, Matching(belief.scored, text, belief.settings, folder.profile.attributes)
+        )
+
+    def _rows(self, doc_id: str, sheet: "_Sheet") -> list[CollectedVerdict]:
+        answer = Answer(
+            doc_id=doc_id,
+            id=digest(doc_id, len(self._batch.answers.get(doc_id, ()))),
+            source="volunteered",
+            agent=self._agent,
+            person=self._person,
+            revision=sheet.matching.scored.tally.revision,
+            remarks=[remark for remark, _ in sheet.said],
+        )
+        rows = as_rows(sheet.matching.witnessed(answer))
+        return [
+            replace(row, candidate=on and on.id)
+            for row, (_, on) in zip(rows, sheet.said, strict=True)
+        ]
+
+
+class _Sheet:
+    """What is said of one document: each remark, with the candidate that it is on."""
+
+    def __init__(self, belief: Belief, matching: Matching) -> None:
+        self._belief, self.matching = belief, matching
+        self._display = matching.display(belief.accepted.tolist())
+        self.said: list[tuple[Remark, Candidate | None]] = []
+
+    def judge(self, candidate: Candidate, row: Row) -> None:
+        if "verdict" not in row and "correction" not in row:
+            raise BadRowError("it needs a `verdict` or a `correction`")
+        verdict, right = as_truth("verdict", row.get("verdict")), row.get("correction")
+        shown, right = self._display.value(candidate), "" if right is None else str(right)
+        if right.strip() and right != candidate.value:
+            insist = bool(as_truth("insist", row.get("insist")))
+            corrections = Corrections(self._display, self.matching.meanings, shown)
+            typed = corrections.value(Proposal(value=right, insist=insist))
+            respells = self.matching.meanings.key(candidate.attribute, right) == candidate.match_key
+            if verdict and not respells:
+                raise BadRowError("a `correction` goes with the verdict false")
+            self.said += [(Remark(about=shown, says="wrong"), candidate)] * bool(candidate.value)
+            self.said.append((typed, None))
+        elif right.strip() or verdict is not None:
+            # On an empty field, "it has none" and "empty is right" are the same answer.
+            says = SAYS_OF_A_VALUE[bool(right.strip()) or verdict] if candidate.value else "empty"
+            self.said.append((Remark(about=shown, says=says), candidate))
+
+    def note_empty_fields(self) -> None:
+        """To reject every option of a choice, and give no value, says that there is none."""
+        belief = self._belief
+        rejected = {
+            on.id: remark.about for remark, on in self.said if on and remark.says == "wrong"
+        }
+        typed = {_place(remark.about) for remark, _ in self.said if remark.says == "typed"}
+        fields = {one.field: rejected[one.id] for one in belief.candidates if one.id in rejected}
+        for one, settled, own in zip(belief.candidates, belief.settled, belief.own, strict=True):
+            if one.field is None or (one.id not in rejected and (own or not settled)):
+                fields.pop(one.field, None)
+        for shown in (shown for shown in fields.values() if _place(shown) not in typed):
+            corrections = Corrections(self._display, self.matching.meanings, shown)
+            self.said.append((corrections.value(Proposal(value=None)), None))
+
+    def correct(self, values: list[Proposal], lines: list[LineEdit]) -> None:
+        remarks = Corrections(self._display, self.matching.meanings).remarks(values, lines)
+        self.said += [(remark, None) for remark in remarks]
+
+
+def _place(shown: Shown) -> object:
+    return shown.attribute, shown.subject, *(line.path for line in shown.lines)
+
+
+def _is_a_value(answer: object) -> bool:
+    return isinstance(answer, str) and answer.strip().lower() not in _YES_OR_NO

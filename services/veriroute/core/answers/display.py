@@ -1,0 +1,131 @@
+"""A document as it is put before someone, and what they point at as it goes into an answer."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from veriroute.core.answers.anchors import anchored, mention_at, mentions_of
+from veriroute.core.answers.lines import Listing, cells_of, position_of
+from veriroute.core.candidates.passage import passage_around
+from veriroute.errors import BadAnswerError
+from veriroute.messages.answers import Anchor, Line, Shown
+from veriroute.messages.candidates import Candidate
+from veriroute.messages.values import JsonPath
+
+
+def list_name(path: JsonPath) -> str:
+    """The attribute that a path leads to, as `items` for ["items", 2]."""
+    return ".".join(step for step in path if isinstance(step, str))
+
+
+class Display:
+    """`lines` are by item id. The `doubtful` ones are not in the document as it is exported."""
+
+    def __init__(
+        self, text: str, lines: Mapping[str, Line], doubtful: Collection[str] = ()
+    ) -> None:
+        self.text, self.lines, self._doubtful = text, lines, doubtful
+        self._mentions: dict[str, list[Anchor]] = {}
+        self._listings: dict[JsonPath, Listing] = {}
+
+    def value(self, candidate: Candidate) -> Shown:
+        lines = self._lines_to(candidate.item)
+        return Shown(
+            attribute=candidate.attribute,
+            subject=candidate.subject,
+            start=candidate.start,
+            end=candidate.end,
+            value=candidate.value or None,
+            kind=candidate.kind,
+            spellings=candidate.spellings,
+            single=candidate.field is not None or not candidate.value,
+            lines=lines,
+            anchor=self.anchor(candidate, lines),
+        )
+
+    def line(self, item: str) -> Shown:
+        return self.showing(self._lines_to(item))
+
+    def missing_line(self, cells: Mapping[str, str], after: str | None) -> Shown:
+        """A line that the document lacks. It goes `after` an item, or else ends its list."""
+        lines = self._lines_to(after)
+        if lines:
+            path = (*lines[-1].path[:-1], position_of(lines.pop()) + 1)
+        else:
+            owner = self._list_of(cells)
+            path = (*owner, 1 + max(map(position_of, self._members(owner).values()), default=-1))
+        name = list_name(path)
+        if stray := [one for one in cells if not one.startswith(f"{name}.")]:
+            raise BadAnswerError(f"{stray[0]} is no cell of {name}")
+        # A doubtful line that is like it is the very line that the person misses.
+        line = self._with_alike(Line(path=path, cells=dict(cells)), self._doubtful)
+        return self.showing([*lines, line])
+
+    def is_a_cell(self, attribute: str) -> bool:
+        return attribute.startswith(tuple(f"{list_name(path)}." for path in self._lists))
+
+    def anchor(self, candidate: Candidate, lines: Iterable[Line] = ()) -> Anchor | None:
+        """The mention that a reviewer is shown, if the text has one."""
+        cells = [v for line in lines for k, v in line.cells.items() if k != candidate.attribute]
+        _, words, _, start = passage_around(candidate, self.text, 0, cells)
+        if not words.strip():
+            return None
+        if words not in self._mentions:
+            self._mentions[words] = mentions_of(words, self.text)
+        return anchored(mention_at(self.text, start, start + len(words)), self._mentions[words])
+
+    def showing(self, lines: list[Line]) -> Shown:
+        cells = lines[-1].cells
+        name = max(cells, key=lambda name: len(cells[name]), default=None)
+        longest = Candidate(id="", attribute=name, value=cells[name]) if name else None
+        return Shown(
+            attribute=list_name(lines[-1].path) or "items",
+            lines=lines,
+            anchor=self.anchor(longest) if longest else None,
+        )
+
+    def _lines_to(self, item: str | None) -> list[Line]:
+        if item is None:
+            return []
+        if item not in self.lines:
+            raise BadAnswerError(f"the document has no item {item!r}, or has it no longer")
+        return [self._with_alike(self.lines[one], [one]) for one in self._ancestry(item)]
+
+    def _ancestry(self, item: str) -> Iterator[str]:
+        path = self.lines[item].path
+        for end in range(1, len(path)):
+            if isinstance(path[end - 1], int):
+                members = self._members(path[: end - 1])
+                yield from (key for key, line in members.items() if line.path == path[:end])
+        yield item
+
+    def _with_alike(self, line: Line, but: Collection[str]) -> Line:
+        owner = line.path[:-1]
+        if owner not in self._listings:
+            self._listings[owner] = Listing()
+            for key, member in self._members(owner).items():
+                self._listings[owner].add(key, position_of(member), cells_of(member))
+        alike = self._listings[owner].alike(line, lambda item: item not in but)
+        return replace(line, alike=[self.lines[item] for item in alike])
+
+    def _list_of(self, cells: Collection[str]) -> JsonPath:
+        """The innermost list that all the cells belong to."""
+        owners = [p for p in self._lists if all(c.startswith(f"{list_name(p)}.") for c in cells)]
+        owner = max(owners, key=len, default=tuple(min(cells, key=len).split(".")[:-1]))
+        if not owner:
+            raise BadAnswerError("name each cell with its list, as in `items.amount`")
+        if any(isinstance(step, int) for step in owner):
+            raise BadAnswerError(f"{list_name(owner)} is inside an item, so say `after` which line")
+        return owner
+
+    def _members(self, owner: JsonPath) -> Mapping[str, Line]:
+        return self._lists.get(owner, {})
+
+    @cached_property
+    def _lists(self) -> dict[JsonPath, dict[str, Line]]:
+        lists: dict[JsonPath, dict[str, Line]] = defaultdict(dict)
+        for key, line in self.lines.items():
+            lists[line.path[:-1]][key] = line
+        return dict(lists)

@@ -1,0 +1,120 @@
+"""Of all that one person has said about a place, the last word counts."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from veriroute.core.answers.amended import AmendedDocument
+from veriroute.core.candidates.merging import Slot
+from veriroute.messages.answers import Answer, Remark
+from veriroute.messages.evidence import Evidence
+
+_VERDICTS = {"right": True, "typed": True, "wrong": False, "empty": False, "unsure": None}
+_VERDICTS |= {"present": True, "missing": True, "absent": False, "same": False}
+
+
+class Word(NamedTuple):
+    """A remark that has found its place."""
+
+    answer: Answer
+    remark: Remark
+    outdated: bool = False
+
+    @property
+    def verdict(self) -> bool | None:
+        return _VERDICTS[self.remark.says]
+
+    def on(self, candidate: str) -> Evidence:
+        answer = self.answer
+        return Evidence(
+            candidate=candidate,
+            agent=answer.agent,
+            verdict=self.verdict,
+            score=self.remark.score,
+            person=answer.person,
+            at=answer.at,
+            task=answer.id if answer.source == "task" else None,
+            reason=answer.reason,
+            audit=self.remark.audit,
+            override=answer.source == "ruling",
+            token=answer.token,
+            outdated=self.outdated,
+        )
+
+
+def voice_of(answer: Answer, trusted: Collection[str]) -> tuple[str, ...]:
+    """Operators speak as one. A trusted person is one under any agent."""
+    if answer.source == "ruling":
+        return ("operators",)
+    if answer.agent in trusted and answer.person:
+        return "person", answer.person
+    return "agent", answer.agent, answer.person or ""
+
+
+class LastWords:
+    """One voice's, on the values of one slot. Hear them in the order in which they were said.
+
+    `words` has the standing ones by candidate, and `empty` one that says that there is no value.
+    """
+
+    def __init__(self, document: AmendedDocument, slot: Slot) -> None:
+        self._document, self._slot = document, slot
+        self.words: dict[int, list[Word]] = defaultdict(list)
+        self.empty: Word | None = None
+
+    def hear(self, word: Word, candidates: Collection[int]) -> None:
+        remark = word.remark
+        lifts = word.verdict is None and word.answer.source == "ruling"
+        if remark.says == "empty" or (remark.affirms and remark.about.single):
+            self._withdraw_picks(word, but={self._key(index) for index in candidates})
+        if remark.about.value is None:
+            self.empty = word if word.verdict is not None else self.empty or word
+        elif remark.affirms or lifts:
+            self.empty = None
+        for index in candidates:
+            earlier = self.words[index]
+            # Not being able to tell takes back nothing that was said on another occasion.
+            if word.verdict is not None or lifts or all(w.verdict is None for w in earlier):
+                self.words[index] = self._after(earlier, word, index)
+
+    def picks(self) -> dict[str, Word]:
+        """By the key of the value that each affirms."""
+        return {self._key(i): word for i, own in self.words.items() for word in own if word.verdict}
+
+    def ruled_out(self) -> Iterator[tuple[int, Word]]:
+        """The values that were not shown, and that the field's one value, or none, excludes."""
+        picks, document = self.picks(), self._document
+        own = document.slots.get(self._slot, [])
+        is_field = any(document.candidates[index].field is not None for index in own)
+        reasons = [word for word in picks.values() if is_field or word.remark.about.single]
+        reasons += [self.empty] if self.empty and self.empty.verdict is not None else []
+        for index in own if reasons else ():
+            unjudged = all(word.verdict is None for word in self.words.get(index, ()))
+            if unjudged and self._key(index) not in picks:
+                yield index, reasons[-1]
+
+    def _withdraw_picks(self, word: Word, but: Collection[str]) -> None:
+        for index, own in self.words.items():
+            if self._key(index) not in but:
+                own[:] = [one for one in own if one.answer is word.answer or not one.verdict]
+
+    def _after(self, earlier: list[Word], word: Word, index: int) -> list[Word]:
+        """What were two options then may be one candidate now.
+
+        It is true if any of its mentions is, or if one answer chose one spelling over another. Two
+        answers that contradict each other both stay, and so it is disputed.
+        """
+        one, shown = self._document.candidates[index], word.remark.about
+        spellings, kept = {one.value, *one.spellings}, []
+        for old in (old for old in earlier if {old.verdict, word.verdict} == {True, False}):
+            then = old.remark.about
+            elsewhere = None not in (then.start, shown.start) and one.start is None
+            if old.answer is word.answer or (elsewhere and then.start != shown.start):
+                return [old if old.verdict else word]
+            other_option = then.value not in (shown.value, *shown.spellings)
+            if other_option and {then.value, shown.value} <= spellings:
+                kept.append(old)
+        return [*kept, word]
+
+    def _key(self, index: int) -> str:
+        return self._document.candidates[index].match_key

@@ -1,0 +1,149 @@
+"""Finds a line that someone was shown among the items of a list as it is today.
+
+A line is known by its words, such as its description, and failing those by most of its cells.
+Lines that looked alike are matched together, so that none takes another's place.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+import numpy as np
+from rapidfuzz.distance import Indel
+
+from veriroute.core.values.text import text_key
+from veriroute.messages.answers import Line
+from veriroute.messages.candidates import Tally
+
+Cells = Mapping[str, Sequence[str]]  # each attribute's spellings, the likeliest first
+Forms = Callable[[str, str], Iterable[str]]  # under which an attribute's spelling is compared
+
+_MOST_CELLS, _CELL_WIDTH = 20, 200
+_MOST_ALIKE = 12
+_A_SLIP = 0.8  # words this similar may be one, misread
+_RUNNER_UP = 0.75  # what a cell counts for if it agrees with a value that is not the likeliest
+
+
+def cells_by_item(tally: Tally, priors: Sequence[float]) -> dict[str, dict[str, list[str]]]:
+    """They go by the priors, so that a line as it is shown gives no verdict or gold away."""
+    cells: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    in_items = [(c, prior) for c, prior in zip(tally.candidates, priors, strict=True) if c.item]
+    for one, _ in sorted(in_items, key=lambda pair: -pair[1]):
+        spellings = [spelling[:_CELL_WIDTH] for spelling in (one.value, *one.spellings)]
+        cells[one.item or ""][one.attribute] += spellings
+    return cells
+
+
+def lines_of(tally: Tally, priors: Sequence[float]) -> dict[str, Line]:
+    """Each item that a system lists or a person added, with its likeliest cells."""
+    cells = cells_by_item(tally, priors) if tally.items else {}
+    return {
+        key: Line(path=item.path, cells=_shown(cells.get(key, {}), tally))
+        for key, item in tally.items.items()
+        if item.systems or key in cells
+    }
+
+
+def _shown(cells: Cells, tally: Tally) -> dict[str, str]:
+    """In a wide table the words go first, since they tell a reader which line is meant."""
+    kept = sorted(cells, key=lambda name: not _is_words(cells[name][0]))[:_MOST_CELLS]
+    return {tally.as_written(name): cells[name][0] for name in sorted(kept)}
+
+
+def position_of(line: Line) -> int:
+    return int(line.path[-1])
+
+
+def cells_of(line: Line) -> dict[str, list[str]]:
+    return {name: [value] for name, value in line.cells.items()}
+
+
+class Listing:
+    """The items of one list, by id."""
+
+    def __init__(self, forms: Forms = lambda _, spelling: [text_key(spelling)]) -> None:
+        self._forms = forms
+        self._items: dict[str, tuple[int, Cells]] = {}
+        self._holders: dict[tuple[str, str], dict[str, float]] = defaultdict(dict)
+
+    def add(self, item: str, position: int, cells: Cells) -> None:
+        self._items[item] = position, cells
+        for name, spellings in cells.items():
+            for rank, spelling in reversed(list(enumerate(spellings))):
+                for key in self._keys(name, [spelling]):
+                    self._holders[key][item] = _RUNNER_UP if rank else 1.0
+
+    def alike(self, line: Line, among: Callable[[str], bool]) -> list[str]:
+        """The items for which the line could be taken, the likeliest and nearest first."""
+        fits, at = self.fits(cells_of(line)), position_of(line)
+        ranked = sorted((-fit, abs(self._items[i][0] - at), i) for i, fit in fits.items())
+        return [item for *_, item in ranked if among(item)][:_MOST_ALIKE]
+
+    def find(self, line: Line, known: Callable[[Line], Cells], certain: bool) -> str | None:
+        """The item that a line has become. `known` gives a line's cells, with any corrections.
+
+        If a look-alike has lost its own item and fits this one as well, there is no telling. To be
+        `certain`, it must not fit at all.
+        """
+        from scipy.optimize import linear_sum_assignment  # serving starts faster without it
+
+        lines = sorted([line, *line.alike], key=position_of)
+        fits, own = [self.fits(known(one)) for one in lines], lines.index(line)
+        items = sorted(set[str]().union(*fits))
+        if not fits[own]:
+            return None
+        scores = np.array([[fit.get(item, 0.0) for item in items] for fit in fits])
+        # Squared distances keep identical lines in their order.
+        now = [self._items[item][0] for item in items]
+        moves = np.subtract.outer(list(map(position_of, lines)), now) ** 2
+        ranks = scores - 1e-4 * moves / (moves.max() + 1)
+        pairs = zip(*linear_sum_assignment(np.maximum(ranks, 0), maximize=True), strict=True)
+        taken = {int(row): int(column) for row, column in pairs if scores[row, column]}
+        if (column := taken.get(own)) is None:
+            return None
+        rival = max((scores[r, column] for r in range(len(lines)) if r not in taken), default=0)
+        return None if rival and (certain or rival >= scores[own, column]) else items[column]
+
+    def fits(self, cells: Cells) -> dict[str, float]:
+        """How well the cells agree with each item that they could be, from 0 to 1."""
+        agreeing = {name: self._agreeing(name, spellings) for name, spellings in cells.items()}
+        counts = Counter[str]()
+        for holders in agreeing.values():
+            counts.update(holders.keys())
+        words = [name for name, spellings in cells.items() if any(map(_is_words, spellings))]
+        named = set(counts).intersection(*(agreeing[name] for name in words)) if words else set()
+        return {
+            item: sum(holders.get(item, 0.0) for holders in agreeing.values()) / len(cells)
+            for item, count in counts.items()
+            if item in named
+            or (
+                2 * count > len(cells)
+                and not any(
+                    item not in agreeing[name] and self._contradicts(item, name, cells[name])
+                    for name in words
+                )
+            )
+        }
+
+    def _agreeing(self, name: str, spellings: Iterable[str]) -> dict[str, float]:
+        holders: dict[str, float] = {}
+        for key in self._keys(name, spellings):
+            holders |= self._holders.get(key, {})
+        return holders
+
+    def _contradicts(self, item: str, name: str, spellings: Sequence[str]) -> bool:
+        own = self._items[item][1].get(name, ())
+        return bool(own) and not any(_is_a_slip(one, other) for one in own for other in spellings)
+
+    def _keys(self, name: str, spellings: Iterable[str]) -> list[tuple[str, str]]:
+        return [(name, form) for one in spellings for form in self._forms(name, one[:_CELL_WIDTH])]
+
+
+def _is_words(value: str) -> bool:
+    return sum(map(str.isalpha, value)) > sum(map(str.isdigit, value))
+
+
+def _is_a_slip(one: str, other: str) -> bool:
+    """Bolt M6 is not Bolt M8."""
+    digits = [[c for c in spelling if c.isdigit()] for spelling in (one, other)]
+    similarity = Indel.normalized_similarity(one.casefold(), other.casefold())
+    return digits[0] == digits[1] and similarity >= _A_SLIP

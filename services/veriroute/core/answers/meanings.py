@@ -1,0 +1,107 @@
+"""What a spelling in an answer means today."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+
+from veriroute.core.values.keys import Keys
+from veriroute.core.values.printed import Printed
+from veriroute.errors import BadAnswerError
+from veriroute.messages.answers import Shown
+from veriroute.messages.candidates import Candidate
+from veriroute.messages.identity import attribute_name, normal_form
+from veriroute.messages.profile import AttributeProfile
+from veriroute.messages.values import Extraction
+from veriroute.settings import Settings
+
+Attributes = Mapping[str, AttributeProfile]
+
+
+class Meanings:
+    """A document's `candidates` settle what a spelling leaves open, such as a currency."""
+
+    def __init__(
+        self,
+        attributes: Attributes,
+        settings: Settings,
+        text: str,
+        candidates: Iterable[Candidate] = (),
+    ) -> None:
+        self._attributes, self._settings, self._text = attributes, settings, text
+        self._candidates = list(candidates)
+        self._keys: dict[str, Keys] = {}
+
+    def attribute(self, written: str) -> str:
+        """Today's name for it, which may have another letter case or style."""
+        name = attribute_name(written)
+        return name if name in self._attributes else self._by_letters.get(_letters(name), name)
+
+    def is_single(self, attribute: str) -> bool:
+        return self._of(attribute).profile.single_valued
+
+    def key(self, attribute: str, spelling: str) -> str:
+        return self._of(attribute).key(Extraction(attribute=attribute, value=spelling))
+
+    def read(self, shown: Shown) -> Candidate:
+        """The value as a candidate that no system gave, and that has no id or item yet."""
+        assert shown.value is not None
+        attribute = self.attribute(shown.attribute)
+        keys = self._of(attribute)
+        value = Extraction(attribute=attribute, value=shown.value, kind=shown.kind)
+        key, meaning = keys.key(value), keys.meaning(value)
+        normalized = keys.normalized(meaning)
+        printed = self._printed.spelling_of(meaning, keys.profile.type)
+        return Candidate(
+            id="",
+            attribute=attribute,
+            subject=shown.subject,
+            start=shown.start,
+            end=shown.end,
+            value=shown.value,
+            kind=shown.kind,
+            key="" if key == normal_form(shown.value) else key,
+            type=keys.profile.type,
+            normalized=None if normalized == shown.value else normalized,
+            printed=None if printed == shown.value else printed,
+        )
+
+    def check(self, written: str, spelling: str) -> None:
+        """Raises `BadAnswerError` if a typed value is probably a slip."""
+        attribute = self.attribute(written)
+        keys, value = self._of(attribute), Extraction(attribute=attribute, value=spelling)
+        if keys.says_none(value):
+            cause = "stands for no value; answer that there is none"
+        elif not keys.fits(value):
+            cause = f"is not a valid {keys.profile.type}; check it"
+        elif not keys.is_allowed(value):
+            cause = "is not among the allowed values; check it"
+        else:
+            return
+        raise BadAnswerError(f"{written}: {spelling[:60]!r} {cause}, or insist on it")
+
+    def _of(self, attribute: str) -> Keys:
+        if attribute not in self._keys:
+            own = self._settings.attribute(attribute)
+            stated = AttributeProfile(
+                type=own.type or "text", single_valued=bool(own.single_valued)
+            )
+            votes = [
+                (system, Extraction(attribute=attribute, value=one.value, kind=one.kind))
+                for one in self._candidates
+                if one.attribute == attribute
+                for system in one.systems[:1]
+            ]
+            profile = self._attributes.get(attribute, stated)
+            self._keys[attribute] = Keys(votes, profile, own, self._text)
+        return self._keys[attribute]
+
+    @cached_property
+    def _by_letters(self) -> dict[str, str]:
+        return {_letters(name): name for name in self._attributes}
+
+    @cached_property
+    def _printed(self) -> Printed:
+        return Printed(self._text)
+
+
+def _letters(name: str) -> str:
+    return name.casefold().replace("_", "").replace("-", "").replace(" ", "")

@@ -1,5 +1,6 @@
 import pytest
 
+import veriroute
 from tests.ingest.folders import fill, write
 from tests.inputs.samples import ADA, OSLO, TEXT, read, said
 from veriroute.inputs.inspection import inspect_folder
@@ -62,6 +63,18 @@ def gold_of(data, **settings):
 )
 def test_gold_says_no_more_than_its_annotators_did(data, rows, expected):
     assert gold_of(fill(data, gold=rows)) == expected
+
+
+def test_a_span_that_binary_gold_rejects_is_false(data):
+    gold = [line(ada, _is_binary=True), line(oslo, _is_binary=True, answer="reject")]
+    fill(data, gold=gold, **{"extractions/x": [line(ada, lee, oslo)]})
+    with pytest.warns(UserWarning, match="partial"):
+        facts = veriroute.fuse(data, settings={"scorer": {"encoder": "none"}}).facts
+    judged = facts[facts["basis"] == "gold"]
+    assert dict(zip(judged["value"], judged["accepted"], strict=True)) == {
+        "Ada Lee": True,
+        "Oslo": False,
+    }
 
 
 def test_doccanos_annotators_have_a_file_each(data):

@@ -141,6 +141,11 @@ def test_a_value_may_come_with_its_place(data, marks, page, box):
     assert cells(data, {"total": {"value": 9, **marks}}) == {"total": ("9", None, page, box)}
 
 
+def test_an_amount_keeps_its_unit_and_takes_its_place(data):
+    found = cells(data, {"net": {"value": 9, "unit": "kg", "page": 2, "bbox": BOX}})
+    assert found == {("net", "value"): ("9", None, 2, BOX), ("net", "unit"): ("kg", None, 2, BOX)}
+
+
 def test_keys_that_are_declared_stay_values(data):
     output = {"pain": {"value": "VAS", "score": 7}, "confidence": "high"}
     declared = {name: {} for name in ("pain.value", "pain.score", "confidence")}
@@ -167,6 +172,7 @@ def test_a_job_that_gave_nothing_is_a_missing_report(data, reply):
         ({"Blocks": [block("l", "LINE", Text="Acme")]}, "Textract's parse"),
         ({"analyzeResult": {"modelId": "prebuilt-read", "documents": []}}, "Azure's parse"),
         ({"pages": [{"markdown": "Acme"}], "usage_info": {}}, "Mistral OCR's parse"),
+        ({"status": "odd", "analyzeResult": {}}, "status 'odd' is not known"),
         ({"job_id": "j", "result": [{"total": 9}], "link": "x"}, 'set `output = "result"`'),
         ({"fields": {"total": {"value": 9, "polygon": [[0, 1]]}}}, "`total.polygon`"),
         ({"words": [{"word": "Acme", "bbox": [1, 2, 3, 4]}], "kind": "ocr"}, "`words.bbox`"),

@@ -94,6 +94,13 @@ def test_each_tools_output_is_read_nested_or_flattened(data, tool, form):
 
 
 AZURE = {"text": "Oslo", "category": "place", "offset": 19, "length": 4}
+AZURE_RESULTS = {"documents": [{"id": "1", "entities": [AZURE]}], "errors": []}
+FUZZY = {
+    "extraction_class": "place",
+    "extraction_text": "Oslo, Norway",
+    "char_interval": {"start_pos": 19, "end_pos": 23},
+    "alignment_status": "match_lesser",
+}
 COMPREHEND = {"Type": "place", "BeginOffset": 19, "EndOffset": 23}
 
 
@@ -123,7 +130,7 @@ COMPREHEND = {"Type": "place", "BeginOffset": 19, "EndOffset": 23}
             {"doc_id": 1, "attribute": "person", "value": ["Ada", "Bob"]},
             ["person=Ada", "person=Bob"],
         ),
-        ({"results": {"documents": [{"id": "1", "entities": [AZURE]}], "errors": []}}, [OSLO]),
+        ({"results": AZURE_RESULTS}, [OSLO]),
         ({"Entities": [COMPREHEND], "File": "1.txt"}, [OSLO]),
         ({"ResultList": [{"Index": 1, "Entities": [COMPREHEND]}], "ErrorList": []}, [OSLO]),
         (
@@ -137,7 +144,12 @@ COMPREHEND = {"Type": "place", "BeginOffset": 19, "EndOffset": 23}
                 "id": 9,
                 "data": {"text": TEXT},
                 "annotations": [
-                    {"result": [{"value": {"start": 19, "end": 23, "labels": ["place"]}}]}
+                    {
+                        "result": [
+                            {"value": {"start": 19, "end": 23, "labels": ["place"]}},
+                            {"value": {"choices": ["news"]}},
+                        ]
+                    }
                 ],
             },
             [OSLO],
@@ -154,6 +166,8 @@ COMPREHEND = {"Type": "place", "BeginOffset": 19, "EndOffset": 23}
         ({"doc_id": 1, "output": {"entities": {"place": ["Oslo"]}}}, ["place=Oslo"]),
         ({"doc_id": 1, "entities": [[AZURE]], "language": "en"}, [OSLO]),
         ({"doc_id": 1, "text": "Oslo", "label": "place", "sentence": 1}, ["place=Oslo"]),
+        ({"jobId": "j", "tasks": {"items": [{"results": AZURE_RESULTS}]}}, [OSLO]),
+        ({"doc_id": 1, "extractions": [FUZZY]}, ["place=Oslo, Norway"]),
         # These only look like lists of values.
         (
             {"doc_id": 1, "phones": [{"type": "home", "value": "5"}]},
@@ -190,11 +204,18 @@ def test_skweaks_groups_are_systems_and_spacys_are_not(data):
     ada, oslo = ({"start": s, "end": e, "label": a} for a, _, s, e in SPANS)
     write(
         data / "extractions/weak.jsonl",
-        {"doc_id": 1, "spans": {"caps": [ada], "list": [oslo], "none": []}},
+        {"doc_id": 1, "spans": {"caps": [ada], "list": [oslo], "none": [], "hmm": [ada]}},
     )
     write(data / "extractions/x.jsonl", {"doc_id": 1, "spans": {"person": [ada], "place": [oslo]}})
     found = {name: said(own) for name, own in read(data).snapshots[0].reports.items()}
     assert found == {"caps": [ADA], "list": [OSLO], "none": [], "x": [ADA, OSLO]}
+
+
+def test_comprehends_lines_are_documents_that_follow_each_other_from_file_to_file(data):
+    write(data / "documents.jsonl", *({"doc_id": n, "text": TEXT} for n in (0, 1, 2, "c.txt:0")))
+    places = ("b.txt", 0), ("a.txt", 1), ("c.txt", 0)
+    rows = ({"Entities": [COMPREHEND], "File": file, "Line": line} for file, line in places)
+    assert reports(data, *rows) == {"1": [OSLO], "2": [OSLO], "c.txt:0": [OSLO]}
 
 
 def test_settings_say_where_each_part_is_and_rename_attributes(data):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from veriroute.inputs.fields import as_number
 from veriroute.messages.identity import normal_form
 from veriroute.messages.values import Extraction, JsonPath
 
@@ -16,7 +17,7 @@ Item = dict[JsonPath, Extraction]  # its cells, by their paths within it
 _LOOK_AHEAD = 5  # unmatched items, among which a changed one is looked for
 
 
-class Slot(NamedTuple):
+class _Section(NamedTuple):
     """A field, or an outermost list."""
 
     subject: str | None
@@ -24,7 +25,7 @@ class Slot(NamedTuple):
     is_list: bool
 
 
-Slots = dict[Slot, list[Item]]
+Sections = dict[_Section, list[Item]]
 
 
 def added(parts: Sequence[Answer]) -> Answer:
@@ -34,13 +35,15 @@ def added(parts: Sequence[Answer]) -> Answer:
     """
     if len(parts) == 1:
         return parts[0]
-    whole: Slots = {}
-    for slot, given in _by_slot(map(slots_of, parts)).items():
+    whole: Sections = {}
+    for section, given in _by_section(map(sections_of, parts)).items():
         filled = {tuple(map(_content, items)): items for items in given if _is_filled(items)}
-        whole[slot] = []
+        whole[section] = []
         for items in list(filled.values()) or given[:1]:
-            names = {_content(item) for item in whole[slot] if _is_name(item) and slot.is_list}
-            whole[slot] += [item for item in items if _content(item) not in names]
+            names = {
+                _content(item) for item in whole[section] if _is_name(item) and section.is_list
+            }
+            whole[section] += [item for item in items if _content(item) not in names]
     return _flattened(whole)
 
 
@@ -52,45 +55,47 @@ def voted(samples: Sequence[Answer], *, may_drop: bool = True) -> Answer:
     """
     if len(samples) == 1:
         return samples[0]
-    whole: Slots = {}
-    for slot, given in _by_slot(map(slots_of, samples)).items():
+    whole: Sections = {}
+    for section, given in _by_section(map(sections_of, samples)).items():
         filled = [items for items in given if _is_filled(items)]
         if not filled or (may_drop and 2 * len(filled) < len(samples)):
-            whole[slot] = next((items for items in given if not _is_filled(items)), [])
-        elif slot.is_list or any(len(items) > 1 or items[0][()].end for items in filled):
-            whole[slot] = [
+            whole[section] = next((items for items in given if not _is_filled(items)), [])
+        elif section.is_list or any(len(items) > 1 or items[0][()].end for items in filled):
+            whole[section] = [
                 _commonest(own) for own in _aligned(filled) if 2 * len(own) >= len(filled)
             ]
         else:
-            whole[slot] = [_commonest([items[0] for items in filled])]
+            whole[section] = [_commonest([items[0] for items in filled])]
     return _flattened(whole)
 
 
-def slots_of(answer: Answer) -> Slots:
+def sections_of(answer: Answer) -> Sections:
     """Each value of a field is an item of one cell."""
-    slots: dict[Slot, dict[object, Item]] = defaultdict(dict)
+    sections: dict[_Section, dict[object, Item]] = defaultdict(dict)
     for number, value in enumerate(answer):
         path = value.path or (value.attribute,)
         depth = next((n for n, step in enumerate(path) if isinstance(step, int)), len(path))
-        items = slots[Slot(value.subject, path[:depth], depth < len(path))]
+        items = sections[_Section(value.subject, path[:depth], depth < len(path))]
         items.setdefault(path[depth : depth + 1] or number, {})[path[depth + 1 :]] = value
-    return {slot: list(items.values()) for slot, items in slots.items()}
+    return {section: list(items.values()) for section, items in sections.items()}
 
 
-def repeats(one: Slots, other: Slots) -> bool:
+def repeats(one: Sections, other: Sections) -> bool:
     """Whether two answers are about the same words, and not about two parts of a document.
 
     Pages share their headings, so lists decide where both have some. A ledger's lines resemble
     those of its next page, so among several at least one must be the very same.
     """
-    filled = [{slot for slot in own if _is_filled(own[slot])} for own in (one, other)]
-    lists = [slot for slot in filled[0] & filled[1] if slot.is_list]
+    filled = [{section for section in own if _is_filled(own[section])} for own in (one, other)]
+    lists = [section for section in filled[0] & filled[1] if section.is_list]
     if not lists:
         same = [s for s in filled[0] & filled[1] if _contents(one[s]) == _contents(other[s])]
         return 2 * len(same) >= max(map(len, filled)) > 0
-    size = sum(min(len(one[slot]), len(other[slot])) for slot in lists)
-    equal = sum(len(_contents(one[slot]) & _contents(other[slot])) for slot in lists)
-    paired = sum(len(own) > 1 for slot in lists for own in _aligned([one[slot], other[slot]]))
+    size = sum(min(len(one[section]), len(other[section])) for section in lists)
+    equal = sum(len(_contents(one[section]) & _contents(other[section])) for section in lists)
+    paired = sum(
+        len(own) > 1 for section in lists for own in _aligned([one[section], other[section]])
+    )
     return 2 * paired > size and (equal > 0 or size == 1)
 
 
@@ -124,31 +129,32 @@ def _commonest(items: list[Item]) -> Item:
     for item in reversed(items):
         for path, value in item.items():
             cells[path].append(value)
-    return {
-        path: max(own, key=lambda value: counts[_meaning(value)])
-        for path, own in cells.items()
-        if 2 * len(own) >= len(items) and (counts := Counter(map(_meaning, own)))
-    }
+    return {path: _mode(own) for path, own in cells.items() if 2 * len(own) >= len(items)}
 
 
-def _by_slot(answers: Iterable[Slots]) -> dict[Slot, list[list[Item]]]:
+def _mode(values: list[Extraction]) -> Extraction:
+    counts = Counter(map(_meaning, values))
+    return max(values, key=lambda value: counts[_meaning(value)])
+
+
+def _by_section(answers: Iterable[Sections]) -> dict[_Section, list[list[Item]]]:
     """One answer's "none" is left out where another has a list or an object under that name."""
-    given: dict[Slot, list[list[Item]]] = defaultdict(list)
-    for slots in answers:
-        for slot, items in slots.items():
-            given[slot].append(items)
+    given: dict[_Section, list[list[Item]]] = defaultdict(list)
+    for sections in answers:
+        for section, items in sections.items():
+            given[section].append(items)
     holders = {
-        Slot(slot.subject, slot.path[:depth], False)
-        for slot in given
-        for depth in range(1, len(slot.path) + slot.is_list)
+        _Section(section.subject, section.path[:depth], False)
+        for section in given
+        for depth in range(1, len(section.path) + section.is_list)
     }
     return {s: own for s, own in given.items() if s not in holders or any(map(_is_filled, own))}
 
 
-def _flattened(slots: Slots) -> Answer:
+def _flattened(sections: Sections) -> Answer:
     return [
-        replace(value, path=(*slot.path, index, *path)) if slot.is_list else value
-        for slot, items in slots.items()
+        replace(value, path=(*section.path, index, *path)) if section.is_list else value
+        for section, items in sections.items()
         for index, item in enumerate(items)
         for path, value in item.items()
     ]
@@ -157,11 +163,8 @@ def _flattened(slots: Slots) -> Answer:
 def _meaning(value: Extraction) -> Hashable:
     if value.kind == "null":
         return None
-    is_fraction = value.kind == "number" and value.value.lstrip("-").replace(".", "", 1).isdigit()
-    spelling = (
-        value.value.rstrip("0").rstrip(".") if is_fraction and "." in value.value else value.value
-    )
-    return normal_form(spelling), value.start, value.end
+    is_number = value.kind == "number" and len(value.value) < 16  # a float would round a longer one
+    return as_number(value.value) if is_number else normal_form(value.value), value.start, value.end
 
 
 def _content(item: Item) -> frozenset[Hashable]:

@@ -18,15 +18,15 @@ from veriroute.messages.values import Extraction, JsonPath
 
 _SCORES = ("confidence", "score")
 _PAGES = ("page", "page_number")
-_BOXES = ("box", "bbox", "bounding_box")
-_MARKS = {*_SCORES, *_PAGES, *_BOXES, "box_2d"}
-_OF_A_VALUE = {"value", *_MARKS, "source", "evidence", "quote", "reason", "reasoning"}
+_BOXES = ("box", "bbox", "bounding_box", "box_2d")
+_MARKS = {*_SCORES, *_PAGES, *_BOXES}
+_EVIDENCE = ("source", "source_text", "evidence", "quote", "snippet", "reason", "reasoning")
+_OF_A_VALUE = {"value", *_MARKS, *_EVIDENCE}
 
 
-def is_marked_value(given: Any) -> bool:
-    """Whether an object is one value, with its score or its place."""
-    keys = given.keys() if isinstance(given, dict) else set()
-    return "value" in keys and keys <= _OF_A_VALUE and not keys.isdisjoint(_MARKS)
+def is_placed(given: dict[str, Any]) -> bool:
+    """Whether an object has a value and its box, perhaps with more, such as a unit."""
+    return "value" in given and isinstance(_first(given, _BOXES), list | dict)
 
 
 def depends_on_declaring(attribute: str) -> bool:
@@ -104,7 +104,10 @@ def _leaves(
         raise BadRowError(
             f"{quoted(path[0])} is deeper than the limit of {MAX_OBJECT_DEPTH} levels"
         )
-    if not (given and isinstance(given, dict | list)):
+    if isinstance(given, tuple):  # a service's rival readings of one field
+        for reading in given:
+            yield from _leaves(reading, path, score, marks, declared)
+    elif not (given and isinstance(given, dict | list)):
         path = (*path, 0) if given == [] else path
         yield path, given, None if isinstance(score, dict | list) else score, marks
     elif isinstance(given, list):
@@ -114,16 +117,22 @@ def _leaves(
             )
         for index, item in enumerate(given):
             yield from _leaves(item, (*path, index), _mirrored(score, index), marks, declared)
-    elif path and is_marked_value(given) and not _declares(declared, path, given):
+    elif path and _is_one_value(given) and not _declares(declared, path, given):
         own = next((given[key] for key in _SCORES if is_score(given.get(key))), score)
         yield from _leaves(given["value"], path, own, given, declared)
     else:
+        if is_placed(given) and not _declares(declared, path, _BOXES):
+            marks, given = given, {k: v for k, v in given.items() if k not in _PAGES + _BOXES}
         has_score = len(given) > 1 and is_score(given.get("confidence"))
         if has_score and not _declares(declared, path, ["confidence"]):
             given = given.copy()
             score = given.pop("confidence")
         for name, inner in given.items():
             yield from _leaves(inner, (*path, name), _mirrored(score, name), marks, declared)
+
+
+def _is_one_value(given: dict[str, Any]) -> bool:
+    return "value" in given and given.keys() <= _OF_A_VALUE and not _MARKS.isdisjoint(given)
 
 
 def _name(path: JsonPath) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import msgspec
 
-from veriroute.inputs.combining import Answer, Slots, added, repeats, slots_of, voted
+from veriroute.inputs.combining import Answer, Sections, added, repeats, sections_of, voted
 from veriroute.messages.records import RowInfo
 from veriroute.messages.values import Extraction
 
@@ -45,11 +45,11 @@ def _of_sample(rows: list[StoredRow], several: str | None) -> Answer:
     answers = [row.values for row in rows]
     if several or len(rows) == 1:
         return (voted if several == "samples" else added)(answers)
-    slots = list(map(slots_of, answers))
-    has_lists = [any(slot.is_list for slot in own) for own in slots]
+    sections = list(map(sections_of, answers))
+    has_lists = [any(section.is_list for section in own) for own in sections]
     groups: list[list[int]] = []
     for index in range(len(rows)):
-        alike = (g for g in reversed(groups[-_LOOK_BACK:]) if _repeats(rows, slots, g, index))
+        alike = (g for g in reversed(groups[-_LOOK_BACK:]) if _repeats(rows, sections, g, index))
         if group := next(alike, None):
             group.append(index)
         else:
@@ -66,14 +66,14 @@ def _of_sample(rows: list[StoredRow], several: str | None) -> Answer:
     )
 
 
-def _repeats(rows: list[StoredRow], slots: list[Slots], group: list[int], index: int) -> bool:
+def _repeats(rows: list[StoredRow], sections: list[Sections], group: list[int], index: int) -> bool:
     fullest = max(group[-_LOOK_BACK:], key=lambda n: len(rows[n].values))
     roles = {rows[n].info.role for n in (fullest, index)}
     if "part" in roles:
         return False
     if "record" in roles:
         return _cells(rows[fullest]) == _cells(rows[index])
-    return repeats(slots[fullest], slots[index])
+    return repeats(sections[fullest], sections[index])
 
 
 def _cells(row: StoredRow) -> list[tuple[str, str]]:

@@ -102,6 +102,7 @@ class Tally(Part, kw_only=True):
     voters: list[str] = []
     candidates: list[Candidate] = []
     gold: list[str] | None = None
+    rejected: list[str] = []
     unfound: list[Candidate] = []
     spellings: dict[str, str] = {}
     blanks: list[JsonPath] = []
@@ -121,9 +122,10 @@ class Tally(Part, kw_only=True):
         """What the gold says of each candidate."""
         if self.gold is None:
             return [None] * len(self.candidates)
-        true, unlabelled = set(self.gold), set(self.unlabelled)
+        unlabelled = set(self.unlabelled)
+        said = dict.fromkeys(self.rejected, False) | dict.fromkeys(self.gold, True)
         return [
-            c.id in true or (None if self.partial or c.attribute in unlabelled else False)
+            said.get(c.id, None if self.partial or c.attribute in unlabelled else False)
             for c in self.candidates
         ]
 

@@ -92,6 +92,7 @@ class _Tallying:
             voters=voters,
             candidates=candidates,
             gold=None if snapshot.gold is None else true,
+            rejected=self._rejected(found),
             unfound=missed,
             spellings=snapshot.spellings,
             blanks=self._blanks(found),
@@ -116,6 +117,12 @@ class _Tallying:
                 yield placed
             elif author != GOLD:
                 self._nulls[placed.slot][author] = placed.path or (value.attribute,)
+
+    def _rejected(self, found: Candidates) -> list[str]:
+        """A rejected mention says nothing of the value's other mentions."""
+        known = (v for v in self._snapshot.rejected if v.attribute in self._keys and not v.path)
+        pairs = ((one, match) for one in self._place(GOLD, known) for match in found.matching(one))
+        return sorted({match.id for one, match in pairs if one.value.start in (None, match.start)})
 
     def _mark_fields(self, groups: list[Candidates], true: Iterable[Placed]) -> None:
         """What was only inferred to be single gives way where the document clearly has several."""

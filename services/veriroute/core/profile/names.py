@@ -68,5 +68,6 @@ def with_names(snapshot: Snapshot, renamed: Mapping[str, str]) -> Snapshot:
         snapshot,
         reports={system: list(map(rename, own)) for system, own in snapshot.reports.items()},
         gold=None if snapshot.gold is None else list(map(rename, snapshot.gold)),
+        rejected=list(map(rename, snapshot.rejected)),
         collected=list(map(rename, snapshot.collected)),
     )

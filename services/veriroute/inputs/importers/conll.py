@@ -5,7 +5,7 @@ from itertools import accumulate, groupby, pairwise
 from pathlib import Path
 
 from veriroute.errors import VerirouteError
-from veriroute.inputs.importers.conll_columns import ConllFile, Token
+from veriroute.inputs.importers.conll_columns import ConllFile, TaggedWord
 from veriroute.inputs.importers.draft import Draft, name_systems
 
 # What labelling tools write for a span that was given no label.
@@ -28,7 +28,7 @@ def import_conll(
     if not reference or any(token.word is None for token in reference):
         line = next((token.line for token in reference if token.word is None), 1)
         raise VerirouteError(f"{gold}, line {line}: expected a token and its tag")
-    tagged: dict[str | None, list[Token]] = {None: reference}
+    tagged: dict[str | None, list[TaggedWord]] = {None: reference}
     for system, path in systems.items():
         run = ConllFile(path, encoding, draft.tell)
         tokens = run.words(columns if run.width == file.width else run.tag_columns(may_nest=False))
@@ -56,17 +56,17 @@ def spans_of(tags: Sequence[str], opens_sentence: Sequence[bool]) -> list[tuple[
     return spans
 
 
-def _without_blanks(tokens: list[Token], spelled: list[Token]) -> list[Token]:
+def _without_blanks(tokens: list[TaggedWord], spelled: list[TaggedWord]) -> list[TaggedWord]:
     """A token that is only white space is left out, as some systems leave it out."""
     pairs = zip(tokens, spelled, strict=True)
     return [token for token, other in pairs if other.word is None or other.word.strip()]
 
 
-def _openings(tokens: list[Token]) -> list[bool]:
+def _openings(tokens: list[TaggedWord]) -> list[bool]:
     return [True, *(one.sentence != other.sentence for one, other in pairwise(tokens))]
 
 
-def _write(doc_id: str, tagged: dict[str | None, list[Token]], draft: Draft) -> None:
+def _write(doc_id: str, tagged: dict[str | None, list[TaggedWord]], draft: Draft) -> None:
     opens = _openings(tagged[None])
     words = [" \n"[new] + (t.word or "") for new, t in zip(opens, tagged[None], strict=True)]
     text, starts = "".join(words)[1:], list(accumulate(map(len, words), initial=0))
@@ -83,7 +83,7 @@ def _write(doc_id: str, tagged: dict[str | None, list[Token]], draft: Draft) -> 
 
 
 def _check_alignment(
-    run: Path, tokens: list[Token], gold: Path, reference: list[Token], draft: Draft
+    run: Path, tokens: list[TaggedWord], gold: Path, reference: list[TaggedWord], draft: Draft
 ) -> None:
     """Systems may respell tokens. Another count, or a sentence out of step, is another text."""
     pairs = list(enumerate(zip(tokens, reference, strict=False)))

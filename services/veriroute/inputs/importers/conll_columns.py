@@ -20,7 +20,7 @@ _MAX_COLUMNS = 100
 _PHRASES = {"NP", "VP", "PP", "ADVP", "ADJP", "SBAR", "PRT", "INTJ", "CONJP", "LST", "UCP"}
 
 
-class Token(NamedTuple):
+class TaggedWord(NamedTuple):
     """`word` is `None` in a file of tags alone. It has several `tags` where entities nest."""
 
     line: int
@@ -61,9 +61,9 @@ class ConllFile:
         )
         return [chosen]
 
-    def words(self, columns: Sequence[int]) -> list[Token]:
+    def words(self, columns: Sequence[int]) -> list[TaggedWord]:
         has_prefixes = [c in self._tagged or "O" not in self._column(c) for c in columns]
-        words: list[Token] = []
+        words: list[TaggedWord] = []
         for token in self._tokens:
             cells, place = token.cells, f"{self.path}, line {token.line}"
             tags = list(zip([_at(cells, c) for c in columns], has_prefixes, strict=True))
@@ -86,7 +86,7 @@ class ConllFile:
                 words.append(token._replace(cells=[], word=None if is_alone else word, tags=tidy))
         return words
 
-    def _token_lines(self, lines: list[str]) -> Iterator[Token]:
+    def _token_lines(self, lines: list[str]) -> Iterator[TaggedWord]:
         sentence, document, opens_sentence = 0, 0, True
         for number, line in enumerate(lines, 1):
             cells = _cells(line)
@@ -95,7 +95,7 @@ class ConllFile:
             elif not self._is_comment(line, cells, opens_sentence):
                 if len(cells) == self.width - 1 and line[0] in " \t":
                     cells.insert(0, "")
-                yield Token(number, sentence, document, cells)
+                yield TaggedWord(number, sentence, document, cells)
                 opens_sentence = False
 
     def _is_comment(self, line: str, cells: list[str], opens_sentence: bool) -> bool:

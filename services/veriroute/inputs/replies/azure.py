@@ -5,13 +5,21 @@ from typing import Any
 from veriroute.inputs.formats.headers import bare
 from veriroute.inputs.formats.json_text import Row
 from veriroute.inputs.places import box_around
-from veriroute.inputs.replies.access import Samples, at, each, gathered, placed, refuse_parse
+from veriroute.inputs.replies.access import (
+    Samples,
+    at,
+    each,
+    gathered,
+    is_finished,
+    placed,
+    refuse_parse,
+)
 
 _PARSERS = "prebuilt-read", "prebuilt-layout", "prebuilt-document"
 
 
 def samples(reply: Row) -> Samples:
-    if reply.get("status") not in (None, "succeeded"):
+    if not is_finished(reply.get("status")):
         return []
     result = reply.get("analyzeResult", reply)
     pages = {str(at(page, "pageNumber")): page for page in each(result, "pages")}

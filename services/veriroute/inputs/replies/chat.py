@@ -3,14 +3,10 @@
 from typing import Any
 
 from veriroute.inputs.fields import BadRowError, quoted
-from veriroute.inputs.formats.headers import bare
 from veriroute.inputs.formats.json_text import Row, parse_answer
 from veriroute.inputs.formats.lines import Unreadable
-from veriroute.inputs.replies.access import Samples, at, each
+from veriroute.inputs.replies.access import Samples, at, each, is_finished
 
-# Any other reason means that the answer was cut short, filtered or refused.
-_FINISHED = {"none", "", "stop", "endturn", "stopsequence", "eos", "eostoken", "complete"}
-_FINISHED |= {"toolcalls", "toolcall", "tooluse", "functioncall"}
 _REASONS = "finish_reason", "stop_reason", "done_reason"
 _ARGUMENTS = "function.arguments", "function_call.arguments", "functionCall.args", "toolUse.input"
 _ARGUMENTS_BY_TYPE = {"tool_use": "input", "function_call": "arguments", "tool_call": "args"}
@@ -29,7 +25,7 @@ def parsed(answer: Any) -> dict[str, Any] | list[Any]:
 
 def of_completion(reply: Row) -> Samples:
     """OpenAI's chat completions, which most other servers give too."""
-    choices = filter(_is_finished, each(reply, "choices"))
+    choices = filter(_has_stopped, each(reply, "choices"))
     return _samples(
         [choice.get("message") or {"content": choice.get("text")} for choice in choices]
     )
@@ -37,7 +33,7 @@ def of_completion(reply: Row) -> Samples:
 
 def of_response(reply: Row) -> Samples:
     """OpenAI's Responses API. Of several messages, the earlier ones only comment on the work."""
-    if reply.get("status") not in (None, "completed") or at(reply, "incomplete_details.reason"):
+    if not is_finished(reply.get("status")) or at(reply, "incomplete_details.reason"):
         return []
     items = each(reply, "output")
     messages = [item for item in items if item.get("type") in (None, "message")]
@@ -45,20 +41,19 @@ def of_response(reply: Row) -> Samples:
 
 
 def of_gemini(reply: Row) -> Samples:
-    candidates = filter(_is_finished, each(reply, "candidates"))
+    candidates = filter(_has_stopped, each(reply, "candidates"))
     return _samples([{"content": at(one, "content.parts")} for one in candidates])
 
 
 def of_message(reply: Row) -> Samples:
     inner = reply.get("message") or at(reply.get("output"), "message")
-    is_whole = _is_finished(reply) and _is_finished(at(reply, "response_metadata"))
+    is_whole = _has_stopped(reply) and _has_stopped(at(reply, "response_metadata"))
     return _samples([inner or reply] if is_whole else [])
 
 
-def _is_finished(reply: Any) -> bool:
+def _has_stopped(reply: Any) -> bool:
     """vLLM adds a `stop_reason` that names a token, so the first reason found decides."""
-    reason = next(filter(None, (at(reply, name) for name in _REASONS)), None)
-    return bare(str(reason).rpartition(".")[2]) in _FINISHED or reason == 1  # Gemini's STOP
+    return is_finished(next(filter(None, (at(reply, name) for name in _REASONS)), None))
 
 
 def _samples(messages: list[Any]) -> Samples:
@@ -90,12 +85,15 @@ def _calls(message: Any) -> list[Any]:
 
 
 def _text(message: Any) -> Any:
-    """The text since the last thought or search, which citations may have split into blocks."""
+    """The last text between thoughts and searches, which citations may have split into blocks."""
     content = at(message, "content")
     if not isinstance(content, list):
         return content
-    text = ""
+    runs = [""]
     for block in each(message, "content"):
         is_text = block.get("type") in (None, "text", "output_text") and not block.get("thought")
-        text = text + block["text"] if is_text and type(block.get("text")) is str else ""
-    return text
+        if is_text and type(block.get("text")) is str:
+            runs[-1] += block["text"]
+        else:
+            runs.append("")
+    return next(filter(str.strip, reversed(runs)), "")

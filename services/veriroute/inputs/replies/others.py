@@ -4,7 +4,7 @@ from typing import Any
 
 from veriroute.inputs.formats.json_text import Row
 from veriroute.inputs.places import box_of
-from veriroute.inputs.replies.access import Samples, at, each, placed, refuse_parse
+from veriroute.inputs.replies.access import Samples, at, each, is_finished, placed, refuse_parse
 from veriroute.inputs.replies.chat import parsed
 
 
@@ -16,7 +16,7 @@ def of_mistral(reply: Row) -> Samples:
 
 def of_llama(reply: Row) -> Samples:
     """A result is a list if it was asked for by page or by row, and its metadata mirrors it."""
-    if reply.get("error_message") or reply.get("status") not in (None, "COMPLETED", "SUCCESS"):
+    if reply.get("error_message") or not is_finished(reply.get("status")):
         return []
     result = reply.get("extract_result", reply.get("data"))
     about = at(reply, "extract_metadata.field_metadata")

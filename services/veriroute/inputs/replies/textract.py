@@ -4,13 +4,21 @@ from collections.abc import Iterator
 from typing import Any
 
 from veriroute.inputs.formats.json_text import Row
-from veriroute.inputs.replies.access import Samples, at, each, gathered, placed, refuse_parse
+from veriroute.inputs.replies.access import (
+    Samples,
+    at,
+    each,
+    gathered,
+    is_finished,
+    placed,
+    refuse_parse,
+)
 
 _LINES = "LineItems"
 
 
 def samples(reply: Row) -> Samples:
-    if reply.get("JobStatus") not in (None, "SUCCEEDED"):
+    if not is_finished(reply.get("JobStatus")):
         return []
     if "Blocks" in reply:
         fields = list(_of_blocks(each(reply, "Blocks")))

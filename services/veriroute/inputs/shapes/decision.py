@@ -73,7 +73,8 @@ def _of_replies(sample: RowSample) -> Shape | None:
             )
     for key in ("@", *rows.keys) if given.keys().isdisjoint({"output", "rows"}) else ():
         if service := next(filter(None, map(service_of, rows.values(key))), None):
-            return replace(frame, name=service, output=key)
+            is_jobs = service == "llamaextract" and key == "@" and frame.id == "id"
+            return replace(frame, name=service, output=key, id=None if is_jobs else frame.id)
     return None
 
 
@@ -164,7 +165,8 @@ def _with_row_parts(sample: RowSample, shape: Shape) -> Shape:
     rows = sample.all
     if shape.output or shape.rows:
         part = shape.part or rows.first(ANYWHERE["part"], is_offset)
-        shape = replace(shape, part=part, sample=rows.first(sample.choices("sample"), is_scalar))
+        number = shape.sample or rows.first(ANYWHERE["sample"], is_offset)
+        shape = replace(shape, part=part, sample=number)
     if shape.attribute is None:
         shape = replace(shape, page=rows.first_page(sample.choices("page")))
     used = [shape.id, shape.line, shape.text, shape.error, shape.annotator, shape.part]

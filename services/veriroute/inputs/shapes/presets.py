@@ -15,6 +15,7 @@ _PRESETS = tomllib.loads(files(__package__).joinpath("presets.toml").read_text("
 ANYWHERE: dict[str, list[str]] = _PRESETS["anywhere"]
 BATCHES: dict[str, Preset] = _PRESETS["batches"]
 REPLIES: dict[str, list[str]] = _PRESETS["replies"]
+STATUSES: dict[str, list[str]] = _PRESETS["statuses"]
 ENVELOPES: dict[str, list[str]] = _PRESETS["envelopes"]
 VALUES: dict[str, Preset] = _PRESETS["values"]
 METADATA: dict[str, Any] = _PRESETS["metadata"]

@@ -5,7 +5,7 @@ from typing import Any
 
 from veriroute.inputs.fields import is_offset
 from veriroute.inputs.formats.headers import bare
-from veriroute.inputs.objects import is_marked_value
+from veriroute.inputs.objects import is_placed
 from veriroute.inputs.shapes.matching import lists_in
 from veriroute.inputs.shapes.presets import ENVELOPES, bare_names
 from veriroute.inputs.shapes.sample import LISTS, RowSample, is_scalar
@@ -72,7 +72,7 @@ def _signs(node: Any, path: str, is_bare: bool) -> Iterator[str]:
     if isinstance(node, list):
         for element in node[:20]:
             yield from _signs(element, path, is_bare)
-    elif isinstance(node, dict) and not is_marked_value(node):
+    elif isinstance(node, dict) and not is_placed(node):
         if node.get("role") in ("assistant", "model") and node.keys() & {"content", "parts"}:
             yield f"{path}role"
         for key, inner in node.items():

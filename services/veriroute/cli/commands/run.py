@@ -72,14 +72,13 @@ def _run_live(home: Home, embedded: "Embedded") -> None:
     from veriroute.cli.running import stop_on_signal
     from veriroute.gateway.server import serve
     from veriroute.queries.collector import StatusCollector
-    from veriroute.runtime.monitor import monitor
+    from veriroute.runtime.monitor import monitor, url_of
 
     stop = stop_on_signal()
     REGISTRY.register(StatusCollector(home))
     with monitor(home.settings.metrics, lambda: not stop.is_set()) as port:
-        stderr.print(
-            f"Running until Ctrl-C. Metrics: http://{home.settings.metrics.host}:{port}/metrics"
-        )
+        url = url_of(home.settings.metrics.host, port)
+        stderr.print(f"Running until Ctrl-C. Metrics: {url}/metrics")
         embedded.run_until(stop, [partial(serve, home, stop)])
 
 

@@ -41,7 +41,8 @@ with Home(folder, settings_for(data, None)) as home:
     if embedded:
         services = Embedded(home, data)
         gateway.start()
-        services.run_until(stop)
+        with home.exclusive():
+            services.run_until(stop)
     else:
         from veriroute.runtime.kafka.serve import serve
 

@@ -70,6 +70,11 @@ def topics_holding(home):
     }
 
 
+def segments_holding(home, broker):
+    partitions = broker.data.glob(f"{home.settings.kafka.prefix}*")
+    return [file for folder in partitions for file in files_holding(folder, MARKER)]
+
+
 def keys_holding(server):
     with redis.Redis.from_url(server.url) as client:
         hashes = [key for key in client.scan_iter() if client.type(key) == b"hash"]
@@ -86,7 +91,9 @@ def test_a_home_of_the_second_release_opens_whole_through_crashes(on_kafka, tmp_
         deployment.check_upgraded()
 
 
-def test_upgrade_then_edits_then_a_deletion(on_kafka, own_redis, tmp_path, monkeypatch):
+def test_upgrade_then_edits_then_a_deletion(
+    on_kafka, kafka_server, own_redis, tmp_path, monkeypatch
+):
     deployment = FirstRelease(project := Project(tmp_path), on_kafka)
     with ThreadPoolExecutor() as services:  # they all start at once, and each migrates
         assert set(services.map(format_once_opened, [project] * 3)) == {STATE_FORMAT}
@@ -95,11 +102,11 @@ def test_upgrade_then_edits_then_a_deletion(on_kafka, own_redis, tmp_path, monke
         deployment.check_upgraded()
         assert "upgrade veriroute" in deployment.earlier("-m", "veriroute", "status").stderr
         with project.opened() as home:
-            erase(deployment, home, own_redis)
+            erase(deployment, home, own_redis, kafka_server)
             edit(project, home, tmp_path, monkeypatch)
 
 
-def erase(deployment, home, redis_server):
+def erase(deployment, home, redis_server, broker):
     project, text = deployment.project, f"{MARKER} met Bob in Oslo."
     append(project.data / "documents.jsonl", doc("secret", text))
     rows = list(mentions("secret", text, [MARKER, "Bob"]))
@@ -108,10 +115,12 @@ def erase(deployment, home, redis_server):
     answer(deployment.expert, tasks[0], True).raise_for_status()
     eventually(lambda: {"facts", "labels"} <= topics_holding(home), every=0.3)
     assert keys_holding(redis_server)
+    assert segments_holding(home, broker)
     project("delete", "secret")
     deleted_at, bound = time.monotonic(), 2 * RETENTION + BUSY_MACHINE
     eventually(lambda: not topics_holding(home), "every topic to lose it", bound, every=0.5)
-    print(f"left every topic after {time.monotonic() - deleted_at:.1f} s")
+    eventually(lambda: not segments_holding(home, broker), "the brokers' files", bound, every=0.5)
+    print(f"left every topic and segment file after {time.monotonic() - deleted_at:.1f} s")
     eventually(lambda: not files_holding(redis_server.data, MARKER), "Redis's log", every=0.5)
     assert (keys_holding(redis_server), files_holding(project.home, MARKER)) == (set(), [])
 

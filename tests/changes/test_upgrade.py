@@ -10,6 +10,7 @@ from tests.changes.earlier import crash_until_done
 from tests.changes.first_release import GONE, FirstRelease
 from tests.changes.project import TEXT, Project, files_holding
 from tests.changes.second_release import SecondRelease
+from veriroute.resolver.tables import current_totals
 from veriroute.runtime.home import HomeInUseError
 from veriroute.runtime.sqlite import SqliteBackend
 
@@ -71,6 +72,13 @@ def test_a_crash_at_any_commit_of_the_migration_loses_nothing(
         calm.facts(),
         calm.status()["agents"],
     )
+
+
+def test_the_first_releases_counts_are_completed_for_the_estimate(first, tmp_path):
+    with restored(first, tmp_path).opened() as home:
+        totals = current_totals(home.view)
+    assert sum(totals.unsure_accepted_levels.values()) == totals.unsure_accepted > 0
+    assert sum(totals.unsure_rejected_levels.values()) == totals.unsure_rejected > 0
 
 
 def test_a_home_is_left_alone_while_the_earlier_release_runs_in_it(second, tmp_path):

@@ -2,7 +2,6 @@
 
 from types import SimpleNamespace
 
-import msgspec
 import numpy as np
 import pytest
 from scipy.special import expit, logit
@@ -85,15 +84,6 @@ def test_audits_age_with_each_new_model_until_one_is_calibrated():
         ).precision
 
     assert precision(True).high < 0.85 < precision(False).value
-
-
-def test_totals_and_audits_that_release_0_1_0_stored_still_count():
-    stored = b'{"documents":1,"accepted":900,"unsure_accepted":900,"unsure_accepted_mass":810.0}'
-    audit = b'{"audit":{"probability":0.1,"confidence":0.9,"accepted":true},"truth":true,"at":1.0}'
-    totals = msgspec.json.decode(stored, type=Totals)
-    totals.add(unsure([0.9] * 100))
-    sample = [msgspec.json.decode(audit, type=AuditResult)] * 20
-    assert estimate(totals, sample) == estimate(unsure([0.9] * 1000), audits(20, 0, 0.9))
 
 
 @pytest.mark.parametrize("trusted", [True, False])

@@ -1,15 +1,13 @@
 """What leaves ingest when a document is due: its snapshot, or the news that it is gone."""
 
 import math
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Callable
 from typing import NamedTuple
 
 import msgspec
 
 from veriroute.core.profile.inference import part_for
 from veriroute.errors import VerirouteError
-from veriroute.ingest.anchors import relocated, remember_mentions
 from veriroute.ingest.shard import Footprint, IngestShard
 from veriroute.ingest.tables import ERASED, RETIRED
 from veriroute.inputs.document import StoredDocument
@@ -24,13 +22,9 @@ from veriroute.storage.blobs import Texts
 
 
 class Downstream(NamedTuple):
-    """What later services know of a document: its revision with labels, and its old ids.
-
-    `room` is how many documents of a rescoring they can take now.
-    """
+    """What later services know: a document's `fitted` revision, and their `room` for rescoring."""
 
     fitted: Callable[[View, str], str | None] = lambda view, doc_id: None
-    aliases: Callable[[View, str], Mapping[str, str]] = lambda view, doc_id: {}
     room: Callable[[IngestShard], float] = lambda shard: math.inf
 
 
@@ -63,8 +57,6 @@ class Releaser:
         shard.store(doc_id, entry, before)
 
     def _leave_revision(self, doc_id: str, entry: StoredDocument, view: View) -> None:
-        if entry.released and entry.collected and (text := self._texts.read(entry.released)):
-            remember_mentions(entry, text, entry.released)
         fitted = self._downstream.fitted(view, doc_id)
         if fitted and fitted not in (entry.revision, entry.released):
             entry.fitted.add(fitted)
@@ -78,8 +70,7 @@ class Releaser:
                 f"the stored text of document {quoted(doc_id)} is missing; "
                 f"restore {Texts.folder(entry.revision or '')} from a backup"
             )
-        aliases = partial(self._downstream.aliases, shard.turn.view, doc_id)
-        builder = SnapshotBuilder(doc_id, relocated(entry, text, aliases), self._settings)
+        builder = SnapshotBuilder(doc_id, entry, self._settings)
         snapshot = builder.snapshot(text, shard.silent(entry), model)
         snapshot.profile = part_for(snapshot, shard.profile.profile)
         sent = digest(self.configuration, msgspec.json.encode(snapshot).decode())

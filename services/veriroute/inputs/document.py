@@ -9,7 +9,6 @@ from typing import TypeVar
 
 import msgspec
 
-from veriroute.core.candidates.successors import Trace
 from veriroute.inputs.stored import pack_row
 from veriroute.messages.base import Part
 from veriroute.messages.identity import revision_of
@@ -73,7 +72,7 @@ class Version(Statement):
 
 
 class FileRows(Statement):
-    """Rows of a report, of gold or of verdicts. A `task` keeps its own corrections.
+    """Rows of a report, of gold or of verdicts.
 
     The rows stay packed as they came, so that adding to a document does not decode the rest.
     """
@@ -82,7 +81,6 @@ class FileRows(Statement):
     packs: list[bytes] = []
     size: int = 0
     too_large: bool = False
-    task: str | None = None
 
 
 _Kind = TypeVar("_Kind", bound=Statement)
@@ -103,8 +101,6 @@ class StoredDocument(Part):
 
     erased: bool = False
     """A deletion has taken its rows, so the files must be read again if it is undone."""
-    mentions: list[Trace] = []
-    """Where the values of collected verdicts stood in earlier texts."""
     placed: dict[str, tuple[str, int | None, int | None]] = {}
     """By a digest of each verdict whose offsets have fitted a text, its value and span there."""
     due: float | None = None
@@ -145,7 +141,8 @@ class StoredDocument(Part):
                     return self._extend(self._share(self.gold, origin, record.replays or now), pack)
                 return self._report(self.gold, origin, pack, record.replays or now)
             case Collected():
-                return self._collect(record, origin, record.replays or now)
+                share = self._share(self.collected, origin, record.replays or now)
+                return self._extend(share, msgspec.msgpack.encode(record.verdicts))
         raise TypeError(f"ingest cannot take a {type(record).__name__}")
 
     @property
@@ -190,7 +187,7 @@ class StoredDocument(Part):
         """Leave only the deletions themselves."""
         self.drop(lambda one: not isinstance(one, Version) or one.revision is not None)
         self.retired |= self.fitted
-        self.erased, self.mentions, self.placed, self.fitted = True, [], {}, set()
+        self.erased, self.placed, self.fitted = True, {}, set()
 
     def texts(self) -> set[str]:
         """The revisions whose text is needed."""
@@ -256,24 +253,14 @@ class StoredDocument(Part):
             shares[:] = [s for s in shares if not (s.kept and s.delivery < origin.delivery)]
         return self._extend(self._share(shares, origin, at), pack)
 
-    def _collect(self, record: Collected, origin: Origin, at: float) -> bool:
-        verdicts, share = record.verdicts, self._share(self.collected, origin, at, record.task)
-        if share.task and (undone := {v.value for v in verdicts if v.verdict is None}):
-            share.packs = [p for p in share.packs if unpack_verdicts(p)[0].value not in undone]
-            share.size = sum(map(len, share.packs))
-            return True
-        return self._extend(share, msgspec.msgpack.encode(verdicts))
-
-    def _share(
-        self, shares: list[FileRows], origin: Origin, at: float, task: str | None = None
-    ) -> FileRows:
+    def _share(self, shares: list[FileRows], origin: Origin, at: float) -> FileRows:
         """The rows of this reading of the file, which take the place of its earlier readings'."""
-        share = next((s for s in shares if _same_reading(s, origin) and s.task == task), None)
+        share = next((s for s in shares if _same_reading(s, origin)), None)
         if share is None:
             share = _statement(FileRows, origin, at)
-            share.line, share.task = origin.line, task
+            share.line = origin.line
             others = [s for s in shares if s.file != origin.file or s.kept or s.posted]
-            shares[:] = sorted([*others, share], key=lambda s: (s.rank(), s.task is not None))
+            shares[:] = sorted([*others, share], key=Statement.rank)
         share.at = at
         return share
 

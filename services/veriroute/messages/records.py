@@ -100,13 +100,9 @@ class Gold(Record, kw_only=True):
 
 
 class Collected(Record, kw_only=True):
-    """Verdicts to add to a document. They use no capacity.
-
-    A correction names its `task`, so that taking it back leaves other tasks' corrections alone.
-    """
+    """Verdicts to add to a document. They use no capacity."""
 
     verdicts: list[CollectedVerdict]
-    task: str | None = None
 
 
 class Resend(Record, kw_only=True):

@@ -9,20 +9,23 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 import msgspec
+import numpy as np
 from msgspec.structs import replace
 
-from veriroute.core.belief.estimate import audit_results
+from veriroute.core.answers.anchors import follow, mentions_of
+from veriroute.core.belief.estimate import Totals, audit_results, count_levels
 from veriroute.messages.answers import SAYS_OF_A_VALUE, Answer, Remark
 from veriroute.messages.candidates import Candidate
 from veriroute.messages.evidence import Evidence
 from veriroute.messages.identity import digest
-from veriroute.migrations.places import Places, Seen
+from veriroute.migrations.places import Places, Seen, earlier_span
 from veriroute.migrations.step import Plain, Upgrade, plain
-from veriroute.resolver.tables import AUDITS
+from veriroute.resolver.tables import AUDITS, TOTALS
 
 CASES, SHELVED = plain("resolver", "cases"), plain("resolver", "shelved")
 DOCUMENTS = plain("ingest", "documents")
 
+_SETTLED = "gold", "trusted", "override"
 _Said = tuple[Evidence, str, Remark]  # who said it and when, in which revision, and what
 
 
@@ -46,14 +49,12 @@ def log_answers(doc_id: str, case: Plain, upgrade: Upgrade) -> Plain:
     places, entry = Places(case, upgrade), upgrade.view.get(DOCUMENTS, doc_id) or {}
     judged = _standing(case.pop("judged", []), places)
     collected = msgspec.convert(case["scored"]["tally"].get("collected", []), list[Evidence])
-    said = [
-        *_verdicts(judged, places),
-        *_corrections(entry, judged, places),
-        *_displaced_rows(entry, places),
-    ]
+    said = [*_verdicts(judged, places), *_corrections(entry, judged, places)]
     answers = [places.matching.witnessed(answer) for answer in _answers(doc_id, said)]
     if places.candidates:  # and so it is not shelved
         upgrade.state.put(AUDITS, doc_id, audit_results(answers, upgrade.settings.trusted) or None)
+    if case.get("totals"):
+        case["totals"] = _recounted(case, upgrade)
     kept = {key: value for key, value in case.items() if key not in ("lost", "detached")}
     return kept | {
         "scored": places.scored,
@@ -64,15 +65,53 @@ def log_answers(doc_id: str, case: Plain, upgrade: Upgrade) -> Plain:
     }
 
 
-def drop_corrections(doc_id: str, entry: Plain, upgrade: Upgrade) -> Plain:
+def keep_rows(doc_id: str, entry: Plain, upgrade: Upgrade) -> Plain:
+    """Ingest keeps the verdicts that no task gave, and the resolver logs them when they next come.
+
+    One whose offsets are an earlier text's is `placed` where its words are now.
+    """
+    entry["collected"] = [share for share in entry.get("collected", []) if not share.get("task")]
+    if entry.get("mentions") and (text := upgrade.texts.read(entry.get("revision", ""))):
+        spans = (row for _, row in _rows(entry) if "start" in row)
+        for row in (row for row in spans if not text.startswith(row["value"], row["start"])):
+            seen, value = earlier_span(row, entry), row["value"]
+            if (
+                now := seen
+                and seen.shown.anchor
+                and follow(seen.shown.anchor, mentions_of(value, text))
+            ):
+                span = now.words, now.start, now.start + len(now.words)
+                entry.setdefault("placed", {})[_row_key(row)] = span
     entry.pop("mentions", None)
-    return entry | {"collected": [s for s in entry.get("collected", []) if not s.get("task")]}
+    return entry
 
 
 def join_evidence(doc_id: str, labels: Plain, upgrade: Upgrade) -> Plain:
     """The trainer's labels had the verdicts from files apart from the rest."""
     collected = (labels.get("tally") or {}).pop("collected", [])
     return labels | {"evidence": [*collected, *labels.get("evidence", [])]}
+
+
+def _recounted(case: Plain, upgrade: Upgrade) -> Totals:
+    """Format 1 did not count facts by their confidence, and format 2 counted `detached` apart."""
+    before = msgspec.convert(case["totals"], Totals)
+    outcomes = zip(
+        *(case.get(key, []) for key in ("confidences", "accepted", "bases")), strict=True
+    )
+    unsure = [(c, accepted) for c, accepted, basis in outcomes if basis not in _SETTLED]
+    after = replace(
+        before,
+        set_aside=case.get("detached", 0),
+        unsure_accepted_levels=count_levels(np.array([c for c, accepted in unsure if accepted])),
+        unsure_rejected_levels=count_levels(
+            np.array([c for c, accepted in unsure if not accepted])
+        ),
+    )
+    totals = upgrade.state.get(TOTALS, "all") or Totals()
+    totals.add(before, -1)
+    totals.add(after)
+    upgrade.state.put(TOTALS, "all", totals)
+    return after
 
 
 def _standing(judged: list[Plain], places: Places) -> list[Evidence]:
@@ -105,7 +144,9 @@ def _corrections(entry: Plain, judged: list[Evidence], places: Places) -> Iterat
     for (task, _), rows in standing.items():
         for row in rows:
             if seen := _typed(row, entry, places):
-                said = by_task.get(task) or replace(_author(row), task=task)
+                said = by_task.get(task) or msgspec.convert(
+                    row | {"candidate": "", "task": task}, Evidence
+                )
                 yield said, seen.revision, Remark(about=seen.shown, says="typed")
 
 
@@ -115,7 +156,7 @@ def _typed(row: Plain, entry: Plain, places: Places) -> Seen | None:
     named = places.candidates.get(places.current_id(row.get("candidate") or ""))
     typed = Candidate(id="", attribute=row["attribute"], value=value, subject=row.get("subject"))
     if start is not None and not places.text.startswith(value, start):
-        return places.moved(typed, start, entry.get("mentions", []))
+        return earlier_span(row, entry)
     if start is not None:
         typed.start, typed.end = start, start + len(value)
     if named is None and (lost := places.find(row.get("candidate") or "")):
@@ -132,22 +173,10 @@ def _typed(row: Plain, entry: Plain, places: Places) -> Seen | None:
     return Seen(places.scored.tally.revision, shown)
 
 
-def _displaced_rows(entry: Plain, places: Places) -> Iterator[_Said]:
-    """Rows whose offsets are an earlier text's. The others are logged when they are next read."""
-    for share, row in _rows(entry) if entry.get("mentions") else ():
-        start = row.get("start")
-        if start is None or share.get("task") or places.text.startswith(row["value"], start):
-            continue
-        value = Candidate(id="", attribute=row["attribute"], value=row["value"])
-        if seen := places.moved(value, start, entry["mentions"]):
-            says = SAYS_OF_A_VALUE[row["verdict"]]
-            says = "typed" if row["verdict"] and row.get("correction") else says
-            remark = Remark(about=seen.shown, says=says, score=row.get("score"))
-            yield _author(row), seen.revision, remark
-
-
-def _author(row: Plain) -> Evidence:
-    return Evidence(candidate="", agent=row["agent"], verdict=None, person=row.get("person"))
+def _row_key(row: Plain) -> str:
+    own = [row.get(key, "") for key in ("start", "end", "attribute", "value", "agent", "person")]
+    more = [row.get("subject", ""), row.get("candidate", "")]
+    return digest(*own, *more * any(more))
 
 
 def _rows(entry: Plain) -> Iterator[tuple[Plain, Plain]]:
@@ -166,7 +195,7 @@ def _answers(doc_id: str, said: Iterable[_Said]) -> list[Answer]:
         first = Answer(
             doc_id=doc_id,
             id=key,
-            source="ruling" if one.override else "task" if one.task else "volunteered",
+            source="ruling" if one.override else "task",
             agent=one.agent,
             person=one.person,
             at=one.at,

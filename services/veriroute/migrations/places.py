@@ -65,14 +65,6 @@ class Places:
         fields = (empty_field(self.scored.doc_id, name) for name in self._attributes.values())
         return next((Seen(revision, self.display.value(c)) for c in fields if c.id == key), None)
 
-    def moved(self, value: Candidate, start: int, mentions: Iterable[Plain]) -> Seen | None:
-        """A span at its offset in an earlier text, whose `mentions` of it ingest had kept."""
-        traces = [t for t in msgspec.convert(mentions, list[Trace]) if t.forms[0] == value.value]
-        if (own := next((one for one in reversed(traces) if one.start == start), None)) is None:
-            return None
-        shown = Shown(attribute=value.attribute, subject=value.subject)
-        return Seen(own.revision, _span(shown, own, traces))
-
     @cached_property
     def text(self) -> str:
         return self._upgrade.texts.read(self.scored.tally.revision) or ""
@@ -127,6 +119,14 @@ class Places:
     def _values(self) -> Iterator[tuple[str, str]]:
         yield from ((one.attribute, one.forms[0]) for one in self._lost.values())
         yield from ((one.attribute.casefold(), one.value) for one in self.candidates.values())
+
+
+def earlier_span(row: Plain, entry: Plain) -> Seen | None:
+    """A verdict's place in an earlier text, of whose mentions ingest had kept traces."""
+    traces = msgspec.convert(entry.get("mentions", []), list[Trace])
+    own = (t for t in reversed(traces) if (t.forms[0], t.start) == (row.get("value"), row["start"]))
+    place = Shown(attribute=row["attribute"], subject=row.get("subject"))
+    return next((Seen(trace.revision, _span(place, trace, traces)) for trace in own), None)
 
 
 def _span(place: Shown, trace: Trace, others: Iterable[Trace]) -> Shown:

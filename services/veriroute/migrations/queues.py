@@ -6,7 +6,7 @@ The news that a document has gone is sent only once, so that stays.
 from collections.abc import Iterable
 
 from veriroute.messages.base import Message
-from veriroute.migrations import answers
+from veriroute.migrations import answers, rows
 from veriroute.migrations.step import Plain, Upgrade
 
 
@@ -18,15 +18,19 @@ def is_old(message: Plain) -> bool:
             return bool(message.get("doubts"))
         case "Labels":
             return bool(message.get("tally"))
-        case "Collected":
-            return bool(message.get("task"))
-        case kind:
-            return kind == "Judged"
+        case "Judged":
+            return True
+    return _is_correction(message) or rows.is_old(message)
 
 
 def change(message: Plain, upgrade: Upgrade) -> Iterable[Message]:
     if message["type"] == "Judged":
         answers.take_judged(message, upgrade)
-    elif message["type"] == "Collected":
+    elif _is_correction(message):
         answers.take_correction(message, upgrade)
-    return ()
+    elif rows.is_old(message):
+        yield from rows.change(message, upgrade)
+
+
+def _is_correction(message: Plain) -> bool:
+    return message.get("type") == "Collected" and bool(message.get("task"))

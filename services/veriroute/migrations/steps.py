@@ -17,7 +17,6 @@ _STEPS: dict[int, dict[str, Step]] = {
     3: {
         "project": EachRow(plain("reader", "pass"), registers.register_project),
         "versions": EachRow(answers.DOCUMENTS, documents.add_versions),
-        "records": EachMessage("ingest", "records", rows.is_old, rows.change),
         "letters": EachMessage("letters", "dead-letters", letters.lacks_id, letters.add_id),
         **{
             f"unread {topic}": EachMessage(owner, topic, queues.is_old, queues.change)
@@ -31,7 +30,7 @@ _STEPS: dict[int, dict[str, Step]] = {
         },
         "answers": EachRow(answers.CASES, answers.log_answers),
         "shelved answers": EachRow(answers.SHELVED, answers.log_answers),
-        "corrections": EachRow(answers.DOCUMENTS, answers.drop_corrections),
+        "corrections": EachRow(answers.DOCUMENTS, answers.keep_rows),
         "rows": EachRow(answers.DOCUMENTS, rows.repack),
         "labels": EachRow(plain("trainer", "labels"), answers.join_evidence),
         "fuse again": EachRow(answers.DOCUMENTS, documents.fuse_again),

@@ -43,7 +43,7 @@ def build_service(name: str, home: Home, data: Path | None = None) -> Service:
             return FolderReader(data, settings)
         case "ingest":
             room = partial(room_for_rescoring, home.backend)
-            return Ingest(settings, texts, models, Downstream(_fitted_revision, _aliases, room))
+            return Ingest(settings, texts, models, Downstream(_fitted_revision, room))
         case "ensemble":
             from veriroute.ensemble.service import EnsembleService
 
@@ -114,10 +114,3 @@ def _missing_audits(settings: Settings, view: View) -> int:
 def _fitted_revision(view: View, doc_id: str) -> str | None:
     labels = view.get(LABELS, doc_id)
     return labels.tally.revision if labels and labels.tally else None
-
-
-def _aliases(view: View, doc_id: str) -> dict[str, str]:
-    from veriroute.resolver.tables import CASES
-
-    case = view.get(CASES, doc_id)
-    return case.aliases if case else {}

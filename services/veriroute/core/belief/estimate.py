@@ -11,7 +11,6 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 from msgspec import Struct
-from scipy.special import expit
 
 from veriroute.core.arrays import Floats, Ints
 from veriroute.core.belief.belief import Belief
@@ -110,11 +109,15 @@ def totals_of(belief: Belief, set_aside: int = 0) -> Totals:
         unfound=len(tally.unfound),
         unsure_accepted=len(accepted),
         unsure_accepted_mass=float(accepted.sum()),
-        unsure_accepted_levels=dict(Counter(_levels(accepted).tolist())),
+        unsure_accepted_levels=count_levels(accepted),
         unsure_rejected=len(rejected),
         unsure_rejected_mass=float(rejected.sum()),
-        unsure_rejected_levels=dict(Counter(_levels(rejected).tolist())),
+        unsure_rejected_levels=count_levels(rejected),
     )
+
+
+def count_levels(confidences: Floats) -> dict[int, int]:
+    return dict(Counter(_levels(confidences).tolist()))
 
 
 def audit_results(answers: Sequence[Answer], trusted: Collection[str]) -> list[AuditResult]:
@@ -203,17 +206,8 @@ def _ages(audits: Sequence[AuditResult], calibrated: bool) -> list[float]:
 
 
 def _unsure_by_level(totals: Totals) -> Counter[tuple[int, bool, float]]:
-    counts: Counter[tuple[int, bool, float]] = Counter()
-    for accepted, size, mass, levels in (
-        (True, totals.unsure_accepted, totals.unsure_accepted_mass, totals.unsure_accepted_levels),
-        (False, totals.unsure_rejected, totals.unsure_rejected_mass, totals.unsure_rejected_levels),
-    ):
-        counts.update({(level, accepted, 0.0): count for level, count in levels.items()})
-        # Documents that release 0.1.0 resolved have no levels, so they stand at their mean.
-        if rest := size - sum(levels.values()):
-            mass -= sum(count * expit(level * _LEVEL_STEP) for level, count in levels.items())
-            counts[int(_levels(np.array(mass / rest))), accepted, 0.0] += rest
-    return counts
+    sides = {True: totals.unsure_accepted_levels, False: totals.unsure_rejected_levels}
+    return Counter({(level, side, 0.0): n for side in sides for level, n in sides[side].items()})
 
 
 def _interval(draws: Floats, weights: Floats, error_seen: bool) -> Interval:

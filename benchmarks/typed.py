@@ -1,16 +1,21 @@
 """Typed and nested values, with no encoder: quality, three systems, scores, coverage and speed."""
 
 import argparse
+import json
 import random
 import time
 import tracemalloc
 from pathlib import Path
 
+import jsonschema_rs
 import numpy as np
 from msgspec.structs import replace
 
 import veriroute
 from benchmarks.quality import DATA, LAKE, SETS, TYPED_SETS
+from tests.support.folds import read_rows
+from tests.support.measures import cell_accuracy
+from tests.support.objects import without_nulls
 from tests.support.trials import Trial, only, unseen_by
 
 LLMS = ("claude", "gemini", "gpt")
@@ -141,8 +146,51 @@ def alignment(_):
         print(f"{count} items: {seconds:.2f} s, {peak:.0f} MiB, {right} lines exactly right")
 
 
+def laws(data):
+    """Each set's gold as three systems, and `docubench` under each document's own schema."""
+    for name in ("docubench", "cards", "rct"):
+        gold = {row["doc_id"]: row["output"] for row in read_rows(data / name / "gold.jsonl")}
+        rows = [{"system": s, "doc_id": i, "output": gold[i]} for s in "abc" for i in gold]
+        changed = _differing(veriroute.fuse(rows).documents(), gold, _as_json)
+        print(f"{name}: {len(gold) - len(changed)} of {len(gold)} unanimous objects kept", *changed)
+    gold = {row["doc_id"]: row["output"] for row in read_rows(data / "docubench/gold.jsonl")}
+    schemas = {i: json.loads((data / f"raw/docubench-schemas/{i}.json").read_text()) for i in gold}
+    options = {"documents": [{"doc_id": i, "text": "", "category": i} for i in gold]}
+    options |= {"schema": schemas, "settings": {"scorer": {"encoder": "none"}}}
+    rows = [{"system": s, "doc_id": i, "output": gold[i]} for s in "abc" for i in gold]
+    normalized = veriroute.fuse(rows, **options).documents(normalized=True)
+    changed = _differing(normalized, gold, _strings)
+    print(f"docubench: --normalized changes a string in {len(changed)} objects", *changed)
+    fused = veriroute.fuse(data / "docubench/extractions.jsonl", **options).documents()
+    invalid = [
+        row
+        for row in fused
+        if not jsonschema_rs.is_valid(schemas[row["doc_id"]], row["output"], validate_formats=True)
+    ]
+    accuracy = 100 * np.mean([cell_accuracy(row["output"], gold[row["doc_id"]]) for row in fused])
+    print(f"docubench: {len(fused) - len(invalid)} of {len(fused)} valid, accuracy {accuracy:.2f}")
+    for row in invalid:
+        print(f"  {row['doc_id']}: {'; '.join(row['schema_errors'][:3])}")
+
+
+def _differing(documents, gold, view):
+    return [row["doc_id"] for row in documents if view(row["output"]) != view(gold[row["doc_id"]])]
+
+
+def _as_json(value):
+    return json.dumps(without_nulls(value))
+
+
+def _strings(value):
+    if isinstance(value, dict | list):
+        inner = value.values() if isinstance(value, dict) else value
+        return [string for one in inner for string in _strings(one)]
+    return [value] if value and isinstance(value, str) else []
+
+
 def main():
-    parts = {one.__name__: one for one in (quality, three_systems, scores, coverage, alignment)}
+    measures = quality, three_systems, scores, coverage, alignment, laws
+    parts = {one.__name__: one for one in measures}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     parser.add_argument("--data", type=Path, default=DATA)

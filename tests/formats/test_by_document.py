@@ -8,6 +8,7 @@ import subprocess
 import sys
 import zipfile
 
+import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
@@ -156,6 +157,24 @@ def test_triples_group_by_subject():
 
 def test_an_attribute_filter_covers_what_a_list_holds():
     assert list(nested(INVOICE, attributes=["items", "ven"])["output"]) == ["items"]
+
+
+@pytest.mark.parametrize("format", ["csv", "parquet"])
+def test_a_side_table_of_an_earlier_export_is_emptied_and_no_other_file_is(format, tmp_path):
+    read = pd.read_csv if format == "csv" else pd.read_parquet
+    export, out = Export("document", format), tmp_path / f"out.{format}"
+    _, items = export.save([INVOICE], out)
+    _, others = export.save([INVOICE], tmp_path / f"out.old.{format}")
+    columns = list(read(items))
+    export.save([document(cell(("total",), "5"))], out)
+    assert (len(read(items)), list(read(items)), len(read(others))) == (0, columns, 2)
+
+
+def test_a_list_named_history_does_not_take_excels_reserved_sheet():
+    assert list(workbook(document(cell(("history", 0, "year"), "1843")))) == [
+        "documents",
+        "history (2)",
+    ]
 
 
 NAMES = st.sampled_from(["a", "A", "a.b", "b", "doc_id", "value", "subjects", "../x", "a:review"])

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import shutil
 from random import Random
 
 import pytest
@@ -86,8 +87,27 @@ def test_a_cursor_that_would_give_a_wrong_copy_is_refused(home, resolver, monkey
     for wrong, cause in causes.items():
         with pytest.raises(BadCursorError, match=cause):
             exported(home, wrong)
+    for filters in ({"categories": ["x"]}, {"attributes": ["name"]}):
+        with pytest.raises(BadCursorError, match="other filters"):
+            exported(home, exported(home, "0", **filters)[1])
     with pytest.raises(BadExportError, match="whatever their confidence"):
         exported(home, "0", min_confidence=0.7)
+
+
+def test_a_cursor_is_refused_after_a_restore_even_once_the_log_has_caught_up(tmp_path):
+    project = Project(tmp_path).write(a=TEXT)
+    project.run()
+    kept = {name: tmp_path / name for name in ("before", "after")}
+    project("export", "--cursor-file", kept["before"])
+    shutil.copytree(project.home, tmp_path / "backup")
+    project.write(a=TEXT, b=TEXT).run()
+    project("export", "--cursor-file", kept["after"])
+    shutil.rmtree(project.home)
+    shutil.copytree(tmp_path / "backup", project.home)
+    project.write(a=TEXT, c=TEXT, d=TEXT).run()
+    assert '"doc_id":"c"' in project("export", "--cursor-file", kept["before"]).stdout
+    with project.opened() as home, pytest.raises(BadCursorError, match="backup"):
+        exported(home, kept["after"].read_text())
 
 
 def test_the_command_keeps_its_cursor_and_http_gives_the_same(tmp_path):

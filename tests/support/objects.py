@@ -3,7 +3,7 @@
 import veriroute
 
 
-def fuse(outputs, text=None, gold=None, verdicts=None, **settings):
+def fuse(outputs, text=None, gold=None, verdicts=None, schema=None, **settings):
     """`outputs` has each system's object for one document, or a list of them for several."""
     rows = [
         {"system": system, "doc_id": str(number), "output": output}
@@ -15,6 +15,7 @@ def fuse(outputs, text=None, gold=None, verdicts=None, **settings):
         documents=None if text is None else [{"doc_id": "0", "text": text}],
         gold=None if gold is None else [{"doc_id": "0", "output": gold}],
         verdicts=verdicts and [{"doc_id": "0", "agent": "expert", **row} for row in verdicts],
+        schema=schema,
         settings={
             "scorer": {"encoder": "none"},
             "agents": {"expert": {"trusted": True}},
@@ -30,6 +31,22 @@ def of_first(result):
 def accepted(result):
     facts = of_first(result)
     return sorted(zip(facts.attribute[facts.accepted], facts.value[facts.accepted], strict=True))
+
+
+def fused(*objects, normalized=False, **options):
+    """The row of one document, from a system for each object or bare list."""
+    outputs = {f"s{number}": [one] for number, one in enumerate(objects)}
+    return fuse(outputs, **options).documents(normalized=normalized)[0]
+
+
+def without_nulls(value):
+    """Nor the empty strings, lists and objects that also say that there is nothing."""
+    if isinstance(value, dict):
+        kept = {key: without_nulls(inner) for key, inner in value.items()}
+        return {key: inner for key, inner in kept.items() if inner is not None} or None
+    if isinstance(value, list):
+        return [inner for inner in map(without_nulls, value) if inner is not None] or None
+    return None if value == "" else value
 
 
 def one_each(attribute, *values):

@@ -15,7 +15,7 @@ from veriroute.api.batch import Batch
 from veriroute.core.profile.inference import part_for, profile_of
 from veriroute.inputs.folder import Folder, read_folder
 from veriroute.messages.values import CollectedVerdict
-from veriroute.queries.export.places import nested_row
+from veriroute.queries.export.nested import nested_row
 from veriroute.queries.export.selection import DocumentFacts, Selection
 from veriroute.settings import Settings
 

@@ -6,9 +6,7 @@ from hypothesis import strategies as st
 
 from tests.support.objects import accepted, fuse, of_first, one_each
 from veriroute.core.values.reading import read_as
-from veriroute.errors import VerirouteError
 from veriroute.messages.profile import Convention, ValueType
-from veriroute.settings import settings_from
 
 
 @pytest.mark.parametrize(
@@ -179,42 +177,6 @@ def test_aliases_vote_together_and_only_allowed_values_are_accepted():
         ["Europe", False],
         ["Germany", True],
     ]
-
-
-def test_a_json_schema_fills_in_what_the_settings_leave_unset():
-    line = {"properties": {"qty": {"type": ["integer", "null"]}, "unit": {"enum": ["kg", None]}}}
-    schema = {
-        "properties": {
-            "due": {
-                "anyOf": [{"type": "string", "format": "date"}, {"type": "null"}],
-                "description": "d",
-            },
-            "tags": {"type": "array", "items": {"type": "string"}},
-            "lines": {"type": "array", "items": {"$ref": "#/$defs/Line"}},
-        },
-        "$defs": {"Line": line},
-    }
-    given = {
-        "json_schema": {"name": "x", "schema": schema},
-        "attributes": {"due": {"type": "text"}},
-    }
-    attributes = settings_from(given, "settings").attributes
-    assert {
-        k: (a.type, a.single_valued, a.allowed, a.description) for k, a in attributes.items()
-    } == {
-        "due": ("text", True, None, "d"),
-        "tags": (None, False, None, ""),
-        "lines.qty": ("number", True, None, ""),
-        "lines.unit": (None, True, ["kg"], ""),
-    }
-
-
-@pytest.mark.parametrize(
-    "schema", ["missing.json", {}, {"properties": {"a": {"$ref": "other.json"}}}]
-)
-def test_a_json_schema_that_cannot_be_used_is_named(schema):
-    with pytest.raises(VerirouteError, match="json_schema"):
-        settings_from({"json_schema": schema}, "settings")
 
 
 PIECES = st.sampled_from(

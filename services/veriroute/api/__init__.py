@@ -1,6 +1,7 @@
 """The Python API. Each input is a DataFrame, a list of dicts, a file, or a dict of those by name.
 
 `extractions` may instead be a data folder. `settings` is a dict like `veriroute.toml`, or its path.
+`schema` is a Pydantic model, a JSON Schema or its path, or a dict of those by category.
 """
 
 import pandas as pd
@@ -9,7 +10,7 @@ from msgspec.structs import asdict
 
 from veriroute.api.batch import Batch
 from veriroute.api.model import Model, load
-from veriroute.api.reading import GivenSettings, read, settings_of
+from veriroute.api.reading import GivenSchema, GivenSettings, read, settings_of
 from veriroute.api.result import Result
 from veriroute.errors import VerirouteError
 from veriroute.inputs.memory import Given
@@ -28,13 +29,14 @@ def fuse(
     verdicts: Given | None = None,
     settings: GivenSettings = None,
     *,
+    schema: GivenSchema = None,
     strict: bool = True,
 ) -> Result:
     """The facts that `veriroute run --until-idle` would come to, learned from whatever is given.
 
     A bad row raises `VerirouteError`. With `strict=False` it is left out, and listed in `problems`.
     """
-    own = settings_of(settings, extractions)
+    own = settings_of(settings, extractions, schema)
     batch = Batch(read(own, extractions, documents, gold, verdicts, strict=strict), own)
     if any(agent.kind != "external" for agent in own.agents.values()):
         from veriroute.api.agents import ask_agents
@@ -52,10 +54,13 @@ def fit(
     verdicts: Given | None = None,
     settings: GivenSettings = None,
     *,
+    schema: GivenSchema = None,
     strict: bool = True,
 ) -> Model:
     """What `fuse` would learn, to save and to apply to other documents."""
-    return fuse(extractions, documents, gold, verdicts, settings, strict=strict).model
+    return fuse(
+        extractions, documents, gold, verdicts, settings, schema=schema, strict=strict
+    ).model
 
 
 def evaluate(
@@ -65,6 +70,7 @@ def evaluate(
     settings: GivenSettings = None,
     *,
     folds: int = 2,
+    schema: GivenSchema = None,
     strict: bool = True,
 ) -> pd.DataFrame:
     """Precision, recall and F1 of each system and each method, cross-validated on the gold.
@@ -75,7 +81,7 @@ def evaluate(
 
     if folds < 2:
         raise VerirouteError(f"`folds` must be at least 2, not {folds}")
-    own = settings_of(settings, extractions)
+    own = settings_of(settings, extractions, schema)
     batch = Batch(read(own, extractions, documents, gold, None, strict=strict), own)
     fusion = evaluate_fusion(batch.examples(), batch.features, own, folds)
     rows = [

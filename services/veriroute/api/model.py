@@ -34,7 +34,7 @@ _HEADER = "veriroute-model.json"
 # What shapes a fact. Addresses, files and keys stay with the machine that trained the model.
 _KEPT_SETTINGS: dict[str, Any] = {
     **dict.fromkeys(("seed", "ingest", "ensemble", "assigner", "systems"), True),
-    **dict.fromkeys(("attributes", "placeholders"), True),
+    **dict.fromkeys(("attributes", "json_schema", "placeholders"), True),
     "agents": {"__all__": {"trusted", "assumed_accuracy", "categories", "attributes"}},
 }
 # Among this many documents, a system without any row did not run, rather than found nothing.
@@ -76,6 +76,7 @@ class Model:
         heard = {s for one in folder.snapshots for s in one.reports if s not in one.silent}
         profile = Profile(
             renamed=usual_names(folder.snapshots, header.profile.attributes),
+            joined=folder.profile.joined,
             attributes=folder.profile.attributes | header.profile.attributes,
             systems=folder.profile.systems | header.profile.systems,
         )

@@ -13,22 +13,33 @@ from veriroute.inputs.memory import Given, read_memory
 from veriroute.inputs.problems import CommonCause, grouped
 from veriroute.settings import Settings, settings_from
 from veriroute.settings.file import SETTINGS_FILE, load_settings
+from veriroute.settings.json_schema import schemas_by_category
 
 GivenSettings = Mapping[str, Any] | str | os.PathLike[str] | None
+GivenSchema = type | Mapping[str, Any] | str | os.PathLike[str] | None
 
 _PROBLEMS_SHOWN = 5
 
 
-def settings_of(given: GivenSettings, extractions: Given) -> Settings:
-    """With none given, a data folder's own."""
+def settings_of(given: GivenSettings, extractions: Given, schema: GivenSchema = None) -> Settings:
+    """With none given, a data folder's own. A `schema` takes the place of theirs."""
+    over = {} if schema is None else {"json_schema": _loaded(schema)}
     if isinstance(given, Mapping):
-        return settings_from(given, "settings")
+        return settings_from({**given, **over}, "settings")
     if isinstance(given, str | os.PathLike):
-        return load_settings(Path(given))
+        return load_settings(Path(given), over)
     if given is not None:
         raise VerirouteError(f"settings must be a dict or a path, not a {type(given).__name__}")
     own = Path(extractions, SETTINGS_FILE) if isinstance(extractions, str | os.PathLike) else None
-    return load_settings(own if own and os.path.exists(own) else None)
+    return load_settings(own if own and os.path.exists(own) else None, over)
+
+
+def _loaded(schema: GivenSchema) -> dict[str, Any] | None:
+    """Loaded here, where a path is relative to the caller and not to a settings file."""
+    try:
+        return schemas_by_category(schema)
+    except ValueError as error:
+        raise VerirouteError(f"schema: {error}") from error
 
 
 @collector_paused()

@@ -17,7 +17,7 @@ from veriroute.api.batch import Batch
 from veriroute.api.model import Model, model_of
 from veriroute.api.questions import best_questions, with_agent
 from veriroute.queries.export import By, Export, Format, format_of
-from veriroute.queries.export.places import nested_row
+from veriroute.queries.export.nested import nested_row
 from veriroute.queries.export.selection import REVIEW_BELOW, DocumentFacts, Selection
 from veriroute.queries.export.sheets import Sheet, document_sheets, fact_sheet, typed_rows
 
@@ -36,11 +36,12 @@ class Result:
     @collector_paused()
     def __init__(self, batch: Batch, applied: Model | None = None) -> None:
         self._batch, self._applied = batch, applied
-        text_of = batch.folder.texts.get
-        self._documents = [
-            DocumentFacts(tally := one.scored.tally, one.facts(), partial(text_of, tally.revision))
-            for one in batch.beliefs(batch.settings)
-        ]
+        self._documents = []
+        for belief in batch.beliefs(batch.settings):
+            tally = belief.scored.tally
+            text = partial(batch.folder.texts.get, tally.revision)
+            contract = batch.settings.contract(tally.category)
+            self._documents.append(DocumentFacts(tally, belief.facts(), text, contract=contract))
 
     @cached_property
     @collector_paused()

@@ -23,7 +23,8 @@ class VerdictReader:
         self, document: Doubts, text: str, attributes: Attributes, settings: Settings
     ) -> None:
         self._display = Display(text, document.lines, document.doubtful)
-        self._meanings, self._settings = Meanings(attributes, settings, text), settings
+        self._meanings = Meanings(attributes, settings, text, category=document.category)
+        self._settings = settings
 
     def remarks(self, task: Assignment, verdict: Verdict) -> list[Remark]:
         """Raises `BadAnswerError` if it does not fit its task or the document."""

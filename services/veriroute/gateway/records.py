@@ -112,7 +112,7 @@ class _Intake:
         self._caught_up = lru_cache(lambda: home.backend.lag(DOCUMENTS.owner, [RECORDS]) == 0)
 
     def messages(self, body: RecordsBody) -> Iterator[Message]:
-        declared = self._home.settings.attributes
+        declared = self._home.settings.declared
         for index, given in enumerate(body.deletions):
             with _at(f"deletions[{index}]"):
                 self._posted[doc_id := as_id(given)] = None

@@ -182,7 +182,7 @@ def _attributes_for(caller: Caller, doc_id: str) -> list[str]:
     case = view.get(CASES, doc_id)
     candidates = case.scored.tally.candidates if case else []
     known = set(known_attributes(view))
-    known.update(settings.attributes, (one.attribute for one in candidates))
+    known.update(settings.declared, (one.attribute for one in candidates))
     lists = tuple({one.attribute.rpartition(".")[0] + "." for one in candidates if one.item})
     agent, category = settings.agents[caller.agent], case.scored.tally.category if case else ""
     return sorted(n for n in known if agent.handles(category, n) and not n.startswith(lists))

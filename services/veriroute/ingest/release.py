@@ -106,7 +106,8 @@ def _configuration(settings: Settings) -> str:
     chosen = settings.model_dump(
         mode="json",
         include={
-            **dict.fromkeys(("ensemble", "systems", "attributes", "placeholders"), True),
+            **dict.fromkeys(("ensemble", "systems", "attributes"), True),
+            **dict.fromkeys(("json_schema", "placeholders"), True),
             "ingest": {"partial_gold", "gold"},
             "scorer": {"encoder"},
             "agents": {

@@ -101,7 +101,7 @@ class Ingest(Service):
     def _admit(self, record: Record, shard: IngestShard) -> Record | None:
         turn, origin, systems = shard.turn, record.origin, shard.systems
         try:
-            record = unfolded(record, self._settings.attributes)
+            record = unfolded(record, self._settings.declared)
             check_record(record)
             if isinstance(record, Report) and record.system not in systems.seen:
                 admit_system(record.system, systems.seen)

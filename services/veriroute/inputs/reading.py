@@ -35,14 +35,14 @@ def reading_digest(source: Source, settings: Settings) -> str:
         source.brings_documents,
         sorted((n, o) for n, o in own.items() if o),
         source.kind in ("extractions", "gold")
-        and sorted(filter(depends_on_declaring, settings.attributes)),
+        and sorted(filter(depends_on_declaring, settings.declared)),
     )
     paths = [
         source.path,
         source.path.with_suffix(".txt"),
         *(other.path for other in source.documents),
     ]
-    state = given, sorted(settings.attributes), [_signature(path) for path in paths]
+    state = given, sorted(settings.declared), [_signature(path) for path in paths]
     if _remembered.get(source.path, (None,))[0] != state:
         if len(_remembered) >= _MAX_REMEMBERED:
             _remembered.clear()

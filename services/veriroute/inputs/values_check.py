@@ -119,8 +119,8 @@ class ValuesCheck:
         if not (coded := [row for row in rows if any(map(_may_be_json, row.values))]):
             return
         names = {v.attribute + "." * _is_listed(v) for row in rows for v in row.values}
-        for name, own in self._settings.attributes.items():
-            names.add(name + "." * (own.single_valued is False))
+        for name in self._settings.declared:
+            names.add(name + "." * (self._settings.attribute(name).single_valued is False))
         nested = {name[:at] for name in names for at, mark in enumerate(name) if mark == "."}
         for row in coded:
             row.values = [one for value in row.values for one in self._decoded(value, nested)]
@@ -131,7 +131,7 @@ class ValuesCheck:
             inner = {value.attribute: parse_literal(value.value)}
             with suppress(BadRowError):
                 cells = flatten(
-                    inner, self._settings.attributes, value.line, value.score, value.subject
+                    inner, self._settings.declared, value.line, value.score, value.subject
                 )
                 for cell in cells:
                     checked_attribute(cell.attribute)

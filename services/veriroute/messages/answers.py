@@ -50,12 +50,14 @@ class Shown(Place, kw_only=True):
     """A value as it was spelled or, without one, a field or a line.
 
     `lines` are the items that hold it, the outermost first. `spellings` are those that it also
-    stood for. It is `single` if it was put as the one value of a field.
+    stood for. It is `single` if it was put as the one value of a field. `repeat` counts the equal
+    values before it in its list.
     """
 
     value: str | None = None
     kind: JsonKind = "string"
     spellings: list[str] = []
+    repeat: int = 0
     single: bool = False
     lines: list[Line] = []
     anchor: Anchor | None = None

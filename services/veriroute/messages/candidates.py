@@ -47,6 +47,7 @@ class Candidate(Place, kw_only=True):
     share a `field`. `nulls` are the systems that said that the place has no value, and `scores`
     rank the voters' own scores from 0 to 1. One that is `barred` is not among the allowed values.
     A `verbatim` value does not fit its type, or leaves its standard spelling open.
+    `repeat` counts the equal values before it in its list.
     """
 
     id: str
@@ -67,6 +68,7 @@ class Candidate(Place, kw_only=True):
     scores: dict[str, float] = {}
     barred: bool = False
     verbatim: bool = False
+    repeat: int = 0
 
     @property
     def match_key(self) -> str:
@@ -106,6 +108,7 @@ class Tally(Part, kw_only=True):
     unfound: list[Candidate] = []
     spellings: dict[str, str] = {}
     blanks: list[JsonPath] = []
+    key_order: dict[str, list[str]] = {}
     items: dict[str, Item] = {}
     systems: dict[str, SystemProfile] = {}
     ignored_by: dict[str, list[str]] = {}

@@ -37,6 +37,8 @@ class Fact(Struct, kw_only=True):
     subject: str | None = None
     item: str | None = None
     normalized: str = ""
+    page: int | None = None
+    box: tuple[float, float, float, float] | None = None
 
 
 class Facts(DocumentMessage, kw_only=True):

@@ -27,11 +27,12 @@ class AttributeProfile(Part, kw_only=True):
     `conventions` has the usual one under "", and those of the systems that differ. The systems in
     `ignored_by` never extract it. `labelled` is false if the gold never mentions it. The data has
     shown that its `placeholders` stand for null. `unit` is the one unit or currency that most
-    documents name and none contradicts.
+    documents name and none contradicts. It is `listed` if systems write it as a JSON list.
     """
 
     type: ValueType = "text"
     single_valued: bool = False
+    listed: bool = False
     conventions: dict[str, Convention] = {}
     several_currencies: bool = False
     unit: list[str] = []
@@ -61,12 +62,15 @@ class SystemProfile(Part, kw_only=True):
 
 
 class Profile(Part, kw_only=True):
-    """`renamed` gives the usual name of an attribute that some write in another letter case.
+    """`renamed` gives the usual name of an attribute that some write in another style.
 
+    `joined` has what an attribute became where shapes met. `look_alikes` were left apart.
     `filled` has, by category, the share of documents that have each of its usual fields.
     """
 
     renamed: dict[str, str] = {}
+    joined: dict[str, list[str]] = {}
+    look_alikes: list[tuple[str, str]] = []
     attributes: dict[str, AttributeProfile] = {}
     systems: dict[str, SystemProfile] = {}
     filled: dict[str, dict[str, float]] = {}

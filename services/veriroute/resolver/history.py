@@ -15,19 +15,25 @@ from veriroute.messages.facts import Fact
 from veriroute.resolver.case import Case
 from veriroute.resolver.tables import OWNER
 from veriroute.service import Turn
-from veriroute.service.state import Table, View
+from veriroute.service.state import State, Table, View
 
 _MOST_WITHDRAWN = 5000  # or a document that is edited for ever would grow for ever
 
 
 class LogPlace(Struct, frozen=True):
-    """`began` tells one deployment's log from another's."""
+    """`began` names the run of the resolver that wrote the change."""
 
     began: int = 0
     changes: int = 0
 
-    def precedes(self, other: "LogPlace") -> bool:
-        return self.changes <= other.changes and self.began in (0, other.began)
+
+class Run:
+    """One life of the resolver, named by when it first wrote.
+
+    After a backup is restored, the same numbers go to other changes, but never in the same run.
+    """
+
+    began = 0
 
 
 class History(Part):
@@ -51,15 +57,23 @@ Cursor = tuple[LogPlace, ...]
 
 HEAD = Table(OWNER, "log-head", LogPlace)  # one row per shard, "all"
 LOG = Table(OWNER, "log", History)  # by the number of the document's latest change
+ENDED = Table(OWNER, "log-runs", int)  # the number of each earlier run's last change
 
 
 def present_cursor(view: View) -> Cursor:
     return tuple(shard.get(HEAD, "all") or LogPlace() for shard in view.split(OWNER))
 
 
-def leads_to(cursor: Cursor, present: Cursor) -> bool:
+def leads_to(cursor: Cursor, view: View) -> bool:
     """False for another deployment's cursor, or one from after the backup that was restored."""
-    return len(cursor) == len(present) and all(map(LogPlace.precedes, cursor, present))
+    shards = list(view.split(OWNER))
+    return len(cursor) == len(shards) and all(map(_was_reached, cursor, shards))
+
+
+def _was_reached(place: LogPlace, shard: State) -> bool:
+    head = shard.get(HEAD, "all") or LogPlace()
+    last = head.changes if place.began == head.began else shard.get(ENDED, _key(place.began))
+    return place.changes <= (last or 0)
 
 
 def histories_after(view: View, cursor: Cursor) -> Iterator[tuple[int, History]]:
@@ -82,15 +96,15 @@ class _Exported(NamedTuple):
         return cls(
             tally.category,
             {f.id: replace(f, confidence=0.0, calibrated=False, model=0) for f in accepted},
-            (tally.blanks, [(one.path, one.kind) for one in tally.candidates]),
+            (tally.blanks, tally.key_order, [(one.path, one.kind) for one in tally.candidates]),
         )
 
 
 class ChangeLog:
     """One turn's writing. Call `watch` before a case changes, and `append` once it has."""
 
-    def __init__(self, turn: Turn) -> None:
-        self._turn = turn
+    def __init__(self, turn: Turn, run: Run) -> None:
+        self._turn, self._run = turn, run
         self._before: dict[str, _Exported | None] = {}
 
     def watch(self, doc_id: str, present: Case | None) -> None:
@@ -99,7 +113,10 @@ class ChangeLog:
 
     def append(self, case: Case, *, gone: bool = False) -> None:
         state, doc_id = self._turn.state, case.scored.doc_id
-        head = state.get(HEAD, "all") or LogPlace(began=int(self._turn.now * 1000))
+        head = state.get(HEAD, "all") or LogPlace()
+        self._run.began = began = self._run.began or max(int(self._turn.now * 1000), head.began + 1)
+        if head.began not in (0, began):
+            state.put(ENDED, _key(head.began), head.changes)
         number, history = head.changes + 1, History(doc_id)
         if case.logged:
             history = state.get(LOG, _key(case.logged)) or history
@@ -111,7 +128,7 @@ class ChangeLog:
             history.arrived = history.shaped = number
         case.logged = number
         state.put(LOG, _key(number), history)
-        state.put(HEAD, "all", replace(head, changes=number))
+        state.put(HEAD, "all", LogPlace(began, number))
 
 
 def _note_differences(history: History, before: _Exported, after: _Exported, number: int) -> None:

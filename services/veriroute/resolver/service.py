@@ -24,7 +24,7 @@ from veriroute.messages.facts import Facts
 from veriroute.messages.identity import digest
 from veriroute.messages.records import ABSENT, DeadLetter
 from veriroute.resolver.case import Case, overrules_unseen
-from veriroute.resolver.history import ChangeLog
+from veriroute.resolver.history import ChangeLog, Run
 from veriroute.resolver.rerating import HEARD, LiveRates
 from veriroute.resolver.tables import AUDITS, CASES, ECHOES, OWNER, SHELVED, TOTALS, UNMATCHED
 from veriroute.service import Service, Turn
@@ -56,6 +56,7 @@ class Resolver(Service):
         self._rates = LiveRates(settings, models)
         self._links = Loaded(models, Links.from_files)
         self._publish_facts = publish_facts
+        self._run = Run()
 
     def handle(self, messages: Sequence[Message], turn: Turn) -> None:
         state = turn.state
@@ -63,7 +64,7 @@ class Resolver(Service):
         state.prefetch(CASES, doc_ids)
         state.prefetch(SHELVED, (doc_id for doc_id in doc_ids if not state.get(CASES, doc_id)))
         answered: dict[str, Case] = {}
-        log, live = ChangeLog(turn), self._rates.follow(turn.state)
+        log, live = ChangeLog(turn, self._run), self._rates.follow(turn.state)
         sources = _Sources(self._texts, partial(self._attributes, turn.view))
         for message in messages:
             assert isinstance(message, Scored | Answer)
@@ -87,7 +88,7 @@ class Resolver(Service):
             self._resolve(case, None, live, sources, turn, log)
 
     def tick(self, turn: Turn) -> None:
-        log, live = ChangeLog(turn), self._rates.follow(turn.state)
+        log, live = ChangeLog(turn, self._run), self._rates.follow(turn.state)
         sources = _Sources(self._texts, partial(self._attributes, turn.view))
         for case in self._rates.next_cases(live, turn.state):
             log.watch(case.scored.doc_id, case)

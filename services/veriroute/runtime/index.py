@@ -94,7 +94,7 @@ class FactIndex:
         if reached == present:
             return
         cases: Iterator[tuple[str, Case | None]]
-        if reached and leads_to(reached, present):
+        if reached and leads_to(reached, self._view):
             changed = {history.doc_id for _, history in histories_after(self._view, reached)}
             cases = ((doc_id, self._view.get(CASES, doc_id)) for doc_id in sorted(changed))
         else:

@@ -1,11 +1,13 @@
 """Settings: a TOML file, overridden by variables such as `VERIROUTE_ASSIGNER__WINDOW`."""
 
 import difflib
+import json
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 from pydantic_core import ErrorDetails
 from pydantic_settings import (
     BaseSettings,
@@ -18,16 +20,18 @@ from veriroute.errors import VerirouteError
 from veriroute.messages.identity import attribute_name
 from veriroute.settings.attributes import AttributeSettings
 from veriroute.settings.base import Section
+from veriroute.settings.contract import Contract, contract_of
 from veriroute.settings.ensemble import EnsembleSettings
 from veriroute.settings.gateway import GatewaySettings
 from veriroute.settings.ingest import IngestSettings
-from veriroute.settings.json_schema import attributes_in
+from veriroute.settings.json_schema import ANY_CATEGORY, schemas_by_category
 from veriroute.settings.kafka import KafkaSettings, RedisSettings
 from veriroute.settings.scorer import ScorerSettings
 from veriroute.settings.systems import SystemSettings
 from veriroute.settings.verification import AgentSettings, AssignerSettings, TrainerSettings
 
 AgentName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")]  # names a topic
+Schemas = Annotated[dict[str, Any] | Path | None, BeforeValidator(schemas_by_category)]
 AttributeName = Annotated[str, AfterValidator(attribute_name)]
 
 
@@ -58,8 +62,8 @@ class Settings(BaseSettings):
     """Seeds training and the draw of audits."""
     max_poison: int = Field(100, ge=1)
     """A service stops once this many messages in a row have become dead letters."""
-    json_schema: Path | dict[str, Any] | None = Field(None, exclude=True)
-    """The JSON Schema that your LLMs were given. It fills in what `[attributes]` leaves unset."""
+    json_schema: Schemas = None
+    """The JSON Schema that the output must follow, or a table of them by category."""
     placeholders: list[str] = []
     """Spellings that mean "no value" in every attribute that names none of its own."""
 
@@ -79,22 +83,32 @@ class Settings(BaseSettings):
     systems: dict[str, SystemSettings] = {}
     attributes: dict[AttributeName, AttributeSettings] = {}
 
-    @model_validator(mode="before")
-    @classmethod
-    def _with_json_schema(cls, values: dict[str, Any]) -> dict[str, Any]:
-        own = values.get("attributes", {})
-        if values.get("json_schema") is None or not isinstance(own, dict):
-            return values
-        merged = attributes_in(values["json_schema"])
-        for name, keys in own.items():
-            merged[name] = merged.get(name, {}) | keys if isinstance(keys, dict) else keys
-        return values | {"attributes": merged}
-
-    def attribute(self, name: str) -> AttributeSettings:
+    def attribute(self, name: str, category: str | None = None) -> AttributeSettings:
+        """Its own settings over its schema's. With no `category`, over what the schemas share."""
         own = self.attributes.get(name, _UNSET_ATTRIBUTE)
-        if self.placeholders and "placeholders" not in own.model_fields_set:
-            return own.model_copy(update={"placeholders": self.placeholders})
-        return own
+        if not (self._schemas or self.placeholders):
+            return own
+        contracts = map(self.contract, self._schemas if category is None else [category])
+        first, *rest = [c.attributes[name] for c in contracts if c and name in c.attributes] or [{}]
+        agreed = {key: one for key, one in first.items() if all(one == o.get(key) for o in rest)}
+        given = own.model_dump(exclude_unset=True)
+        return AttributeSettings(**{"placeholders": self.placeholders} | agreed | given)
+
+    def contract(self, category: str) -> Contract | None:
+        schema = self._schemas.get(category) or self._schemas.get(ANY_CATEGORY)
+        return contract_of(schema) if schema else None
+
+    @cached_property
+    def declared(self) -> frozenset[str]:
+        """The attributes that the settings or any schema name."""
+        contracts = map(contract_of, self._schemas.values())
+        return frozenset(self.attributes).union(*(one.attributes for one in contracts))
+
+    @cached_property
+    def _schemas(self) -> dict[str, str]:
+        """As JSON text, since a compiled validator could not be copied with the settings."""
+        schemas = self.json_schema if isinstance(self.json_schema, dict) else {}
+        return {category: json.dumps(schema) for category, schema in schemas.items() if schema}
 
     @property
     def trusted(self) -> frozenset[str]:

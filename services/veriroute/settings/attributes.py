@@ -1,4 +1,5 @@
 from functools import cached_property
+from typing import Literal
 
 from pydantic import Field
 
@@ -10,8 +11,8 @@ from veriroute.settings.base import Section
 class AttributeSettings(Section):
     description: str = ""
     """What the attribute means. Reviewers and LLM agents see it with every task."""
-    type: ValueType | None = None
-    """How its values are read. Unset, it is inferred."""
+    type: ValueType | Literal["string"] | None = None
+    """How its values are read. Unset, it is inferred. A `string` is text or a code."""
     single_valued: bool | None = None
     """A document, item or subject has at most one true value. Unset, it is inferred."""
     labelled: bool | None = None
@@ -27,9 +28,12 @@ class AttributeSettings(Section):
 
     def standard(self, value: str) -> str | None:
         """The allowed or aliased value that this one is a spelling of."""
-        return self._standards.get(normal_form(value)) if self._standards else None
+        if not self._standards:
+            return None
+        return self._standards.get(value) or self._standards.get(normal_form(value))
 
     @cached_property
     def _standards(self) -> dict[str, str]:
         spellings = {**{value: list[str]() for value in self.allowed or ()}, **self.aliases}
-        return {normal_form(one): name for name, rest in spellings.items() for one in (name, *rest)}
+        folded = {normal_form(one): name for name, own in spellings.items() for one in (name, *own)}
+        return folded | {name: name for name in spellings}  # m and M may both be allowed

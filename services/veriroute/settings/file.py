@@ -1,7 +1,9 @@
 """Settings from a TOML file."""
 
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from veriroute.errors import VerirouteError
 from veriroute.settings import Settings, settings_from
@@ -10,10 +12,10 @@ from veriroute.settings.base import settings_folder
 SETTINGS_FILE = "veriroute.toml"
 
 
-def load_settings(file: Path | None) -> Settings:
-    """The defaults, under the file if there is one, under the environment."""
+def load_settings(file: Path | None, over: Mapping[str, Any] = {}) -> Settings:
+    """The defaults, under the file if there is one, under `over`, under the environment."""
     if file is None:
-        return settings_from({}, "settings")
+        return settings_from(over, "settings")
     try:
         values = tomllib.loads(file.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError as error:
@@ -22,6 +24,6 @@ def load_settings(file: Path | None) -> Settings:
         raise VerirouteError(f"{file}: {error}") from error
     token = settings_folder.set(file.parent)
     try:
-        return settings_from(values, str(file))
+        return settings_from({**values, **over}, str(file))
     finally:
         settings_folder.reset(token)

@@ -1,72 +1,110 @@
-"""Attributes' settings from the JSON Schema that an LLM was given."""
+"""Loads JSON Schemas whole, so that they can be saved with the settings."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from pydantic import PydanticUserError, TypeAdapter
 
 from veriroute.settings.base import beside_settings
+from veriroute.settings.contract import contract_of
 
-_MAX_DEPTH = 12  # a schema may refer to itself
-_MAX_ATTRIBUTES = 10_000
-# How the vendors' requests wrap a schema.
-_WRAPPERS = ("response_format", "json_schema", "function", "schema", "parameters", "input_schema")
-_TYPES = {
-    **dict.fromkeys(("number", "integer"), "number"),
-    **dict.fromkeys(("date", "date-time"), "date"),
-    "time": "time",
-    "boolean": "boolean",
-}
+ANY_CATEGORY = "*"
+
+# How the vendors' requests wrap a schema, from the outside in.
+_WRAPPERS = (
+    *("response_format", "text", "format", "json_schema", "function"),
+    *("schema", "parameters", "input_schema"),
+)
+_KEYWORDS = {"$schema", "$ref", "type", "properties", "anyOf", "oneOf", "allOf"}
 
 
-def attributes_in(source: str | Path | Mapping[str, Any]) -> dict[str, dict[str, Any]]:
-    """Raises `ValueError`."""
+def schemas_by_category(given: Any) -> dict[str, Any] | None:
+    """From one schema or a table of them. Each is a path, a dict, or a Pydantic model.
+
+    The result always has `ANY_CATEGORY`, which tells it from a schema. Raises `ValueError`.
+    """
+    if given is None:
+        return None
+    is_table = isinstance(given, Mapping) and (
+        ANY_CATEGORY in given or (given and _KEYWORDS.isdisjoint(_unwrapped(given)))
+    )
+    schemas: dict[str, Any] = {ANY_CATEGORY: None}
+    for category, source in given.items() if is_table else [(ANY_CATEGORY, given)]:
+        try:
+            schemas[category] = None if source is None else _loaded(source)
+        except (OSError, ValueError, TypeError, RecursionError, PydanticUserError) as error:
+            cause = str(error).partition("\n")[0]
+            raise ValueError(f"{category}: {cause}" if is_table else cause) from error
+    return schemas
+
+
+def _loaded(source: Any) -> dict[str, Any]:
+    if isinstance(source, str | Path):
+        path = beside_settings(Path(source))
+        schema = _with_neighbours(_unwrapped(_read(path)), path)
+    elif isinstance(source, Mapping):
+        schema = json.loads(json.dumps(_unwrapped(source)))
+    else:
+        schema = TypeAdapter(source).json_schema()
+    _standardise(schema)
+    contract_of(json.dumps(schema))
+    return schema
+
+
+def _read(path: Path) -> dict[str, Any]:
     try:
-        schema = source
-        if not isinstance(source, Mapping):
-            schema = json.loads(beside_settings(Path(source)).read_bytes())
-        root: Any = schema
-        for wrapper in _WRAPPERS:
-            root = root.get(wrapper, root)
-        found = {}
-        for count, (name, keys) in enumerate(_walk(root, root, (), True, 0)):
-            if count == _MAX_ATTRIBUTES:
-                raise ValueError(f"it has more than the limit of {_MAX_ATTRIBUTES:,} attributes")
-            found[name] = keys
-    except (OSError, ValueError) as error:
-        raise ValueError(f"json_schema: {error}") from error
-    except (AttributeError, KeyError, TypeError) as error:
-        raise ValueError(f"json_schema is not a JSON Schema with local `$ref`s: {error}") from error
-    if not found:
-        raise ValueError("json_schema has no `properties`")
-    return found
+        schema = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise ValueError(f"{path} is not JSON: {error}") from error
+    if not isinstance(schema, dict):
+        raise ValueError(f"{path} must hold a JSON object")
+    return schema
 
 
-def _walk(
-    node: Any, root: Any, path: tuple[str, ...], single: bool, depth: int
-) -> Iterator[tuple[str, dict[str, Any]]]:
-    if depth > _MAX_DEPTH or not isinstance(node, Mapping):
-        return
-    described = {"description": node["description"]} if "description" in node else {}
-    inner = [one for key in ("anyOf", "oneOf", "allOf") for one in node.get(key, ())]
-    if "$ref" in node:
-        target = root
-        for step in (
-            node["$ref"].removeprefix("#").split("/")[1:] if node["$ref"][0] == "#" else [""]
-        ):
-            target = target[step]
-        inner.append(target)
-    if inner or isinstance(node.get("items"), Mapping):
-        for one in inner or [node["items"]]:
-            yield from _walk({**one, **described}, root, path, single and bool(inner), depth + 1)
-    elif "properties" in node:
-        for name, one in node["properties"].items():
-            yield from _walk(one, root, (*path, name), True, depth + 1)
-    elif path and node.get("type") != "null":
-        kinds = node["type"] if isinstance(node.get("type"), list) else [node.get("type")]
-        kind = next(filter(None, map(_TYPES.get, (node.get("format", ""), *kinds))), None)
-        keys = {**described, "type": kind, "single_valued": single}
-        if "enum" in node:
-            given = (one for one in node["enum"] if one is not None)
-            keys["allowed"] = [one if isinstance(one, str) else json.dumps(one) for one in given]
-        yield ".".join(path), keys
+def _unwrapped(schema: Any) -> Any:
+    for wrapper in _WRAPPERS:
+        if isinstance(schema.get(wrapper), Mapping):
+            schema = schema[wrapper]
+    return schema
+
+
+def _with_neighbours(schema: dict[str, Any], path: Path) -> dict[str, Any]:
+    """With the files that it refers to inside it. Nothing is fetched from a network."""
+    from jsonschema_rs import Registry
+
+    neighbours = {}
+
+    def retrieve(uri: str) -> dict[str, Any]:
+        if urlsplit(uri)[:2] != ("file", ""):
+            raise ValueError("only files are read; save it beside the schema, and refer to that")
+        neighbours[uri] = _read(Path(url2pathname(urlsplit(uri).path))) | {"$id": uri}
+        return neighbours[uri]
+
+    Registry([(path.as_uri(), schema)], retriever=retrieve)
+    if not neighbours:
+        return schema
+    return {"$id": path.as_uri(), **schema, "$defs": schema.get("$defs", {}) | neighbours}
+
+
+def _standardise(node: Any) -> None:
+    """Rewrites what OpenAPI 3.0 has of its own, and Zod's converters write for OpenAI."""
+    if isinstance(node, dict):
+        if node.get("nullable") is True:
+            if isinstance(node.get("type"), str) and node["type"] != "null":
+                node["type"] = [node["type"], "null"]
+            if isinstance(node.get("enum"), list) and None not in node["enum"]:
+                node["enum"].append(None)
+        for bound in ("minimum", "maximum"):
+            exclusive = f"exclusive{bound.title()}"
+            if isinstance(node.get(exclusive), bool) and node.pop(exclusive) and bound in node:
+                node[exclusive] = node.pop(bound)
+        if "draft-04" in str(node.get("$schema")):  # its bounds have just become draft 7's
+            node["$schema"] = "http://json-schema.org/draft-07/schema#"
+    for inner in (
+        node.values() if isinstance(node, dict) else node if isinstance(node, list) else ()
+    ):
+        _standardise(inner)

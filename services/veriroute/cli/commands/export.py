@@ -1,4 +1,5 @@
 import sys
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -8,11 +9,14 @@ from veriroute.cli.options import DEFAULT_HOME, ConfigFile, HomeFolder, existing
 from veriroute.cli.output import printable
 from veriroute.queries.export import By, Export, Format, format_of
 from veriroute.queries.export.changes import START, BadCursorError, documents_in
-from veriroute.queries.export.selection import REVIEW_BELOW, Selection
+from veriroute.queries.export.nested import SCHEMA_ERRORS, nested_row
+from veriroute.queries.export.selection import REVIEW_BELOW, DocumentFacts, Selection
 from veriroute.storage.drafts import is_stream, whole_files
 from veriroute.telemetry.progress import stderr
 
 app = typer.Typer()
+
+_MOST_NAMED = 10
 
 
 @app.command()
@@ -62,6 +66,9 @@ def export(
     wanted = Export(by, form or format_of(out), selection, table)
     with existing_home(home, config) as opened, whole_files() as create:
         documents, cursor = documents_in(opened, selection)
+        invalid: list[str] = []
+        if by == "document":
+            documents = _noting_invalid(documents, selection, invalid)
         if cursor_file:  # it takes its place last, so a failed export is repeated whole
             create(cursor_file).write(f"{cursor}\n".encode())
         if out and not is_stream(out):
@@ -70,5 +77,20 @@ def export(
         elif others := wanted.write(documents, create(out) if out else sys.stdout.buffer):
             names = printable(", ".join(others))
             stderr.print(f"There are more tables: {names}. Pass --table NAME, or --out FILE.")
+    if invalid:
+        some = printable(", ".join(invalid[:_MOST_NAMED]) + ", …" * (len(invalid) > _MOST_NAMED))
+        stderr.print(
+            f"Documents that break the schema: {len(invalid):,} ({some}). "
+            f"Their `{SCHEMA_ERRORS}` say where and why."
+        )
     if since and not cursor_file:
         stderr.print(f"For the next changes: --since {cursor}")
+
+
+def _noting_invalid(
+    documents: Iterable[DocumentFacts], selection: Selection, invalid: list[str]
+) -> Iterator[DocumentFacts]:
+    for document in documents:
+        if document.contract and nested_row(document, selection).get(SCHEMA_ERRORS):
+            invalid.append(document.tally.doc_id)
+        yield document

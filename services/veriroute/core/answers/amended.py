@@ -75,6 +75,7 @@ class AmendedDocument:
     def find(self, slot: Slot, shown: Shown) -> list[int]:
         """By offsets where both have them, else by spelling, and only then by meaning."""
         own = [(index, self.candidates[index]) for index in self.slots.get(slot, ())]
+        own = [(index, one) for index, one in own if one.repeat == shown.repeat]
         if shown.start is not None:
             if same := [i for i, c in own if (c.start, c.end) == (shown.start, shown.end)]:
                 return same
@@ -154,6 +155,7 @@ class AmendedDocument:
                 value=own.value,
                 key=one.match_key,
                 normalized=meant.normalized or meant.value,
+                verbatim=meant.verbatim,
                 spellings=sorted({one.value, *one.spellings} - {own.value}),
             )
 
@@ -253,7 +255,7 @@ def _steps_within(path: JsonPath) -> JsonPath:
 
 def _mean_the_same(one: Candidate, other: Candidate) -> bool:
     standard = (one.normalized or one.value) == (other.normalized or other.value)
-    return standard or one.match_key == other.match_key
+    return one.repeat == other.repeat and (standard or one.match_key == other.match_key)
 
 
 def _may_be_one_mention(one: Candidate, other: Candidate) -> bool:

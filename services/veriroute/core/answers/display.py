@@ -40,6 +40,7 @@ class Display:
             value=candidate.value or None,
             kind=candidate.kind,
             spellings=candidate.spellings,
+            repeat=candidate.repeat,
             single=candidate.field is not None or not candidate.value,
             lines=lines,
             anchor=self.anchor(candidate, lines),

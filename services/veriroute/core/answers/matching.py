@@ -58,7 +58,7 @@ class Matching:
         self.scored, self._text = scored, text
         tally = self._tally = scored.tally
         known = {**(attributes or {}), **tally.attributes}
-        self.meanings = Meanings(known, settings, text, tally.candidates)
+        self.meanings = Meanings(known, settings, text, tally.candidates, tally.category)
         self.document = AmendedDocument(
             scored, text, self.meanings, settings.ensemble.match == "span"
         )

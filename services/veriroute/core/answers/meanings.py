@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
+from veriroute.core.candidates.merging import Placed
+from veriroute.core.profile.attributes import under_schema
 from veriroute.core.values.keys import Keys
 from veriroute.core.values.printed import Printed
 from veriroute.errors import BadAnswerError
@@ -25,7 +27,9 @@ class Meanings:
         settings: Settings,
         text: str,
         candidates: Iterable[Candidate] = (),
+        category: str | None = None,
     ) -> None:
+        self._category = category
         self._attributes, self._settings, self._text = attributes, settings, text
         self._candidates = list(candidates)
         self._keys: dict[str, Keys] = {}
@@ -47,7 +51,7 @@ class Meanings:
         attribute = self.attribute(shown.attribute)
         keys = self._of(attribute)
         value = Extraction(attribute=attribute, value=shown.value, kind=shown.kind)
-        key, meaning = keys.key(value), keys.meaning(value)
+        key, meaning = Placed.numbered(keys.key(value), shown.repeat), keys.meaning(value)
         normalized = keys.normalized(meaning)
         printed = self._printed.spelling_of(meaning, keys.profile.type)
         return Candidate(
@@ -61,6 +65,8 @@ class Meanings:
             key="" if key == normal_form(shown.value) else key,
             type=keys.profile.type,
             normalized=None if normalized == shown.value else normalized,
+            verbatim=keys.is_verbatim(meaning),
+            repeat=shown.repeat,
             printed=None if printed == shown.value else printed,
         )
 
@@ -72,7 +78,7 @@ class Meanings:
             cause = "stands for no value; answer that there is none"
         elif not keys.fits(value):
             cause = f"is not a valid {keys.profile.type}; check it"
-        elif not keys.is_allowed(value):
+        elif keys.allowed_as(value) is None:
             cause = "is not among the allowed values; check it"
         else:
             return
@@ -80,17 +86,14 @@ class Meanings:
 
     def _of(self, attribute: str) -> Keys:
         if attribute not in self._keys:
-            own = self._settings.attribute(attribute)
-            stated = AttributeProfile(
-                type=own.type or "text", single_valued=bool(own.single_valued)
-            )
+            own = self._settings.attribute(attribute, self._category)
             votes = [
                 (system, Extraction(attribute=attribute, value=one.value, kind=one.kind))
                 for one in self._candidates
                 if one.attribute == attribute
                 for system in one.systems[:1]
             ]
-            profile = self._attributes.get(attribute, stated)
+            profile = under_schema(self._attributes.get(attribute, AttributeProfile()), own)
             self._keys[attribute] = Keys(votes, profile, own, self._text)
         return self._keys[attribute]
 

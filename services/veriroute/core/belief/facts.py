@@ -42,6 +42,8 @@ def facts_of(
             model=scored.model,
             subject=candidate.subject,
             item=candidate.item,
+            page=candidate.page,
+            box=candidate.box,
             normalized=candidate.value if candidate.normalized is None else candidate.normalized,
         )
 

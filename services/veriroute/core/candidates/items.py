@@ -8,6 +8,7 @@ from functools import lru_cache
 import numpy as np
 
 from veriroute.core.candidates.matching import Content, match_contents
+from veriroute.core.candidates.order import usual_order
 from veriroute.messages.candidates import Item
 from veriroute.messages.identity import digest
 from veriroute.messages.values import Extraction, JsonPath
@@ -17,10 +18,10 @@ Rows = Mapping[str, Sequence[Extraction]]
 
 @dataclass
 class _Listed:
-    """An element of one author's list. `place` is how far down the list it stands, from 0 to 1."""
+    """An element of one author's list. `place` is how far down the list it stands."""
 
     content: Content
-    place: float
+    place: int
     rows: list[Extraction]
 
 
@@ -79,7 +80,7 @@ class Alignment:
         for name, authors in lists.items():
             end, twins = depth + len(name) + 1, Counter[Content]()
             aligned = self._join({author: self._listed(own) for author, own in authors.items()})
-            order = sorted(range(len(aligned)), key=lambda at: self._place(aligned[at]))
+            order = usual_order(_as_listed_by(author, aligned) for author in authors)
             for one, position in zip(aligned, np.argsort(order).tolist(), strict=True):
                 content, path = one.content(self._gold), (*prefix, *name, position)
                 item = digest(parent, name, content, twins[content])
@@ -99,7 +100,7 @@ class Alignment:
                     cells[row.attribute].add(key)
             content = tuple(sorted((name, "\n".join(sorted(keys))) for name, keys in cells.items()))
             if content:
-                listed.append(_Listed(content, (position + 0.5) / len(elements), elements[path]))
+                listed.append(_Listed(content, position, elements[path]))
         return sorted(listed, key=lambda one: one.content)
 
     def _join(self, lists: dict[str, list[_Listed]]) -> list[_Aligned]:
@@ -122,8 +123,10 @@ class Alignment:
                     aligned[match].members[author] = element
         return aligned
 
-    def _place(self, one: _Aligned) -> float:
-        return sum(member.place for member in one.members.values()) / len(one.members)
+
+def _as_listed_by(author: str, aligned: Sequence[_Aligned]) -> list[int]:
+    own = (at for at, one in enumerate(aligned) if author in one.members)
+    return sorted(own, key=lambda at: aligned[at].members[author].place)
 
 
 @lru_cache(maxsize=1 << 16)

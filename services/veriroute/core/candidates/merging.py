@@ -26,11 +26,19 @@ _slot = lru_cache(maxsize=4096)(Slot)
 
 
 class Placed(Struct, gc=False):
-    """A value with its slot, and its path in the fused document."""
+    """A value with its slot, and its path in the fused document.
+
+    `repeat` counts the equal values before it in its list.
+    """
 
     value: Extraction
     slot: Slot
     path: JsonPath
+    repeat: int = 0
+
+    @staticmethod
+    def numbered(key: str, repeat: int) -> str:
+        return f"{key}\n{repeat}" if repeat else key
 
     @classmethod
     def of(cls, value: Extraction, item: str | None, path: JsonPath) -> "Placed":
@@ -47,7 +55,7 @@ class Candidates:
         self._by_span: dict[tuple[Slot, int | None, int | None], Candidate] = {}
 
     def key_of(self, placed: Placed) -> str:
-        return self._keys[placed.slot.attribute].key(placed.value)
+        return Placed.numbered(self._keys[placed.slot.attribute].key(placed.value), placed.repeat)
 
     def matching(self, placed: Placed) -> Sequence[Candidate]:
         """Spans are compared where both sides have one, and meanings otherwise."""
@@ -78,6 +86,9 @@ class Candidates:
         ):
             own = self.votes[candidate.id]
             candidate.systems = sorted(dict(own))
+            if located := [(s, one.value) for s, one in own if one.value.page or one.value.box]:
+                _, best = min(located, key=lambda vote: (vote[1].box is None, vote[0]))
+                candidate.page, candidate.box = best.page, best.box
             if candidate.start is None or by_meaning:
                 candidate.spellings = sorted(
                     {one.value.value for _, one in own} - {candidate.value}
@@ -105,14 +116,18 @@ class Candidates:
     def _add(self, placed: Placed) -> Candidate:
         value, slot, path = placed.value, placed.slot, placed.path
         keys, spanned = self._keys[slot.attribute], self._has_span(placed)
-        key, meaning, kind = keys.key(value), keys.fullest(value), keys.profile.type
+        key, meaning, kind = self.key_of(placed), keys.fullest(value), keys.profile.type
         normalized = keys.normalized(meaning)
         start, end = (value.start, value.end) if spanned else (None, None)
         name = value.value
         if not spanned:
             # Text is named by its words, so that a plain value's id does not depend on any type.
             name = words(normalized or value.value) if kind == "text" else "|".join(meaning.parts)
-        owners = (slot.subject, slot.item or "") if slot.subject or slot.item else ()
+        owners: tuple[str, ...] = (
+            (slot.subject, slot.item or "") if slot.subject or slot.item else ()
+        )
+        if placed.repeat:
+            owners = (slot.subject, slot.item or "", str(placed.repeat))
         candidate = Candidate(
             id=candidate_id(self._doc_id, slot.attribute, name, start, end, *owners),
             attribute=slot.attribute,
@@ -122,12 +137,15 @@ class Candidates:
             key="" if key == normal_form(value.value) else key,
             type=kind,
             normalized=None if normalized == value.value else normalized,
-            verbatim=normalized is None and kind not in ("text", "code"),
+            verbatim=keys.is_verbatim(meaning),
             kind=value.kind,
             subject=value.subject,
             item=slot.item,
             path=path,
-            barred=not keys.is_allowed(value),
+            page=value.page,
+            box=value.box,
+            repeat=placed.repeat,
+            barred=keys.allowed_as(value) is None,
         )
         self.slots[slot].setdefault(key, []).append(candidate)
         if spanned:
@@ -142,10 +160,12 @@ def _span_of(placed: Placed) -> tuple[Slot, int | None, int | None]:
 def _usual_spelling(alike: list[Placed]) -> Placed:
     """The commonest. Of equals, one that is the text's own, then the simplest."""
     counts = Counter((one.value.value, one.value.subject) for one in alike)
+    kinds = Counter((one.value.value, one.value.kind) for one in alike)
 
     def rank(placed: Placed) -> tuple[object, ...]:
         value = placed.value
-        uses = counts[value.value, value.subject]
-        return -uses, value.start is None, len(value.value), value.value, value.subject, value.kind
+        simplest = value.start is None, len(value.value), value.value, value.subject or ""
+        commonest_kind = -kinds[value.value, value.kind], value.kind
+        return -counts[value.value, value.subject], simplest, commonest_kind
 
     return min(alike, key=rank)

@@ -2,17 +2,19 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from statistics import fmean
 
 from msgspec.structs import replace
 
 from veriroute.core.candidates.items import Alignment
+from veriroute.core.candidates.layout import Layout
 from veriroute.core.candidates.mentions import add_context
 from veriroute.core.candidates.merging import Candidates, Placed, Slot
-from veriroute.core.profile.attributes import infer_attributes
+from veriroute.core.candidates.validity import hold_to
+from veriroute.core.profile.attributes import infer_attributes, under_schema
 from veriroute.core.profile.coverage import voters_of
 from veriroute.core.profile.names import GOLD, authored, names_in, usual_names, with_names
 from veriroute.core.profile.scores import rank_of
+from veriroute.core.shapes.meeting import shapes_met
 from veriroute.core.values.keys import Keys
 from veriroute.core.values.printed import Printed
 from veriroute.messages.candidates import Candidate, Snapshot, Tally
@@ -20,18 +22,20 @@ from veriroute.messages.profile import AttributeProfile, Profile, SystemProfile
 from veriroute.messages.values import Extraction, JsonPath
 from veriroute.settings import Settings
 
+_UNKNOWN = AttributeProfile()
+
 
 def tally_of(snapshot: Snapshot, text: str, settings: Settings) -> Tally:
     """An attribute that the snapshot's profile lacks is judged by this document alone."""
     profile = snapshot.profile or Profile()
-    snapshot = with_names(snapshot, profile.renamed)
-    attributes = profile.attributes
+    snapshot, attributes = with_names(snapshot, profile.renamed), profile.attributes
     if not names_in(snapshot).issubset(attributes):
-        snapshot = with_names(
-            snapshot, usual_names([snapshot], {*attributes, *settings.attributes})
-        )
+        known = {*attributes, *settings.attributes}
+        snapshot = with_names(snapshot, usual_names([snapshot], known))
+    snapshot, _, strays = shapes_met(snapshot, settings)
+    if not names_in(snapshot).issubset(attributes):
         attributes = infer_attributes([snapshot], settings, but=attributes) | attributes
-    return _Tallying(snapshot, text, attributes, profile.systems, settings).tally()
+    return _Tallying(snapshot, text, attributes, profile.systems, settings).tally(strays)
 
 
 class _Tallying:
@@ -49,15 +53,14 @@ class _Tallying:
         for system, values in snapshot.reports.items():
             for value in values:
                 votes[value.attribute].append((system, value))
+        self._own = {name: settings.attribute(name, snapshot.category) for name in votes}
         self._keys = keys = {  # a closure over `self` would keep the snapshot in a cycle
-            name: Keys(
-                own, attributes.get(name, AttributeProfile()), settings.attribute(name), text
-            )
-            for name, own in votes.items()
+            name: Keys(votes[name], under_schema(attributes.get(name, _UNKNOWN), own), own, text)
+            for name, own in self._own.items()
         }
+        self._layout = Layout()
         self._nulls: dict[Slot, dict[str, JsonPath]] = defaultdict(dict)
         nested = {author: [v for v in values if v.path] for author, values in authored(snapshot)}
-        self._has_paths = any(nested.values())
         self._alignment = Alignment(
             nested,
             GOLD,
@@ -65,7 +68,7 @@ class _Tallying:
             lambda name: keys[name].profile.type in ("text", "code"),
         )
 
-    def tally(self) -> Tally:
+    def tally(self, strays: set[str]) -> Tally:
         snapshot = self._snapshot
         spans = self._settings.ensemble.match == "span"
         found, unfound = (Candidates(snapshot.doc_id, self._keys, spans) for _ in range(2))
@@ -76,11 +79,16 @@ class _Tallying:
         unfound.add_unmatched(one for one in gold if not found.matching(one))
         self._mark_fields([found, unfound], gold)
         usually_filled = (snapshot.profile or Profile()).filled.get(snapshot.category, {})
+        nulls_in_lists = self._layout.number_lists(found, unfound)
         candidates, missed = found.all(), unfound.all()
+        profiles = {name: keys.profile for name, keys in sorted(self._keys.items())}
+        if contract := self._settings.contract(snapshot.category):
+            hold_to(contract, found, profiles)
+        for candidate in candidates if strays else ():
+            candidate.barred |= candidate.attribute in strays
         self._describe(found, candidates)
         add_context([*candidates, *missed], self._text)
         true = sorted({match.id for one in gold for match in found.matching(one)})
-        profiles = {name: keys.profile for name, keys in sorted(self._keys.items())}
         voters = voters_of(snapshot, candidates, self._systems)
         return Tally(
             doc_id=snapshot.doc_id,
@@ -95,7 +103,8 @@ class _Tallying:
             rejected=self._rejected(found),
             unfound=missed,
             spellings=snapshot.spellings,
-            blanks=self._blanks(found),
+            blanks=[*self._blanks(found), *nulls_in_lists],
+            key_order=self._layout.key_order(),
             items=self._alignment.items,
             systems={s: replace(self._systems[s], scores=[]) for s in voters if s in self._systems},
             ignored_by={name: own.ignored_by for name, own in profiles.items() if own.ignored_by},
@@ -113,7 +122,11 @@ class _Tallying:
             if place is None:
                 continue
             placed = Placed.of(value, *place)
-            if not self._keys[value.attribute].says_none(value):
+            keys = self._keys[value.attribute]
+            says_none = keys.says_none(value)
+            if value.start is None:
+                self._layout.note(author, placed, None if says_none else keys.key(value))
+            if not says_none:
                 yield placed
             elif author != GOLD:
                 self._nulls[placed.slot][author] = placed.path or (value.attribute,)
@@ -132,11 +145,11 @@ class _Tallying:
         slots: dict[Slot, list[list[Candidate]]] = defaultdict(list)
         for group in groups:
             for slot, own in group.slots.items():
-                if self._keys[slot.attribute].profile.single_valued:
+                if self._is_field(slot):
                     slots[slot] += own.values()
         for field, slot in enumerate(sorted(slots, key=lambda slot: (*slot[:2], slot.item or ""))):
             meanings = slots[slot]
-            if len(meanings) > 1 and not self._settings.attribute(slot.attribute).single_valued:
+            if len(meanings) > 1 and not self._own[slot.attribute].single_valued:
                 given = Counter(
                     s for alike in meanings for s in {s for c in alike for s in c.systems}
                 )
@@ -145,6 +158,14 @@ class _Tallying:
                     continue
             for candidate in (candidate for alike in meanings for candidate in alike):
                 candidate.field = field
+
+    def _is_field(self, slot: Slot) -> bool:
+        """What is a list elsewhere is a field in a document where every system gives one value."""
+        profile, reports = self._keys[slot.attribute].profile, self._snapshot.reports
+        if not profile.listed or self._own[slot.attribute].single_valued is not None:
+            return profile.single_valued
+        spoke = self._alignment.items[slot.item].systems if slot.item else reports.values()
+        return self._layout.is_plain(slot, sum(map(bool, spoke)))
 
     def _describe(self, found: Candidates, candidates: list[Candidate]) -> None:
         """Add what the votes say beyond the value, and how the text prints it."""
@@ -161,22 +182,7 @@ class _Tallying:
                 meaning = self._keys[candidate.attribute].meaning(votes[0][1].value)
                 own = printed.spelling_of(meaning, candidate.type)
                 candidate.printed = None if own in (None, candidate.value.lstrip("-")) else own
-        for meanings in found.slots.values() if self._has_paths else ():
-            _number_list([c for alike in meanings.values() for c in alike], found)
 
     def _blanks(self, found: Candidates) -> list[JsonPath]:
         empty = (paths for slot, paths in self._nulls.items() if slot not in found.slots)
         return sorted({min(paths.values(), key=str) for paths in empty}, key=str)
-
-
-def _number_list(candidates: list[Candidate], found: Candidates) -> None:
-    """Where any system gave a slot's values as a list, they take places in the usual order."""
-    lists = {
-        c.id: [p.path for _, p in found.votes[c.id] if p.path and isinstance(p.path[-1], int)]
-        for c in candidates
-    }
-    if paths := [path for own in lists.values() for path in own]:
-        start = min((path[:-1] for path in paths), key=str)
-        order = {key: fmean([int(path[-1]) for path in own] or [0]) for key, own in lists.items()}
-        for place, candidate in enumerate(sorted(candidates, key=lambda c: (order[c.id], c.id))):
-            candidate.path = (*start, place)

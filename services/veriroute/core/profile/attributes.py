@@ -3,6 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Sequence
 
+from msgspec.structs import replace
+
 from veriroute.core.profile.conventions import conventions_of, hints_in
 from veriroute.core.profile.names import GOLD, authored
 from veriroute.core.profile.placeholders import Given, placeholders_among
@@ -15,6 +17,7 @@ from veriroute.messages.candidates import Snapshot
 from veriroute.messages.profile import AttributeProfile
 from veriroute.messages.values import Extraction
 from veriroute.settings import Settings
+from veriroute.settings.attributes import AttributeSettings
 
 _CONSISTENT = 0.95
 
@@ -37,12 +40,18 @@ def infer_attributes(
     profiles = {}
     for name in sorted(given):
         own = settings.attribute(name)
-        single = _is_single(given[name]) if own.single_valued is None else own.single_valued
-        kind = own.type or type_of(name, [m.value for m in given[name]])
+        listed = _is_listed(given[name])
+        single = own.single_valued
+        if single is None:
+            single = not listed and _is_single(given[name])
+        kind = own.type
+        if kind is None or kind == "string":
+            kind = type_of(name, [m.value for m in given[name]], is_string=bool(kind))
         typed = kind in (*AMOUNTS, "date", "time")
         profiles[name] = AttributeProfile(
             type=kind,
             single_valued=single,
+            listed=listed,
             labelled=own.labelled is not False,
             placeholders=placeholders_among(given[name], named_by[name], typed),
         )
@@ -61,11 +70,15 @@ def _is_a_value(value: Extraction) -> bool:
     return value.kind != "null" and (value.start is not None or not is_placeholder(value.value))
 
 
+def _is_listed(mentions: Sequence[Given]) -> bool:
+    paths = (m.value.path for m in mentions)
+    return 5 * sum(bool(path) and isinstance(path[-1], int) for path in paths) > len(mentions)
+
+
 def _is_single(mentions: Sequence[Given]) -> bool:
-    """Lists say no, and so do spans: a tagger marks whatever there is."""
-    listed = sum(bool(m.value.path) and isinstance(m.value.path[-1], int) for m in mentions)
+    """Spans say no: a tagger marks whatever there is."""
     votes = [m for m in mentions if m.author != GOLD]
-    if 5 * listed > len(mentions) or 2 * sum(m.value.start is not None for m in votes) > len(votes):
+    if 2 * sum(m.value.start is not None for m in votes) > len(votes):
         return False
     places: dict[tuple[object, ...], set[str]] = defaultdict(set)
     for m in mentions:
@@ -88,3 +101,14 @@ def _sole_unit(given: Sequence[Given], money: bool) -> list[str]:
     named_in = set().union(*naming.values())
     is_usual = 2 * len(named_in) > len({one.doc_id for one in given})
     return list(fullest) if is_usual and all(fullest[: len(u)] == u for u in naming) else []
+
+
+def under_schema(profile: AttributeProfile, own: AttributeSettings) -> AttributeProfile:
+    """For one document, since the schemas of two categories may give one name two types."""
+    kind = own.type or profile.type
+    if kind == "string":
+        kind = profile.type if profile.type in ("text", "code") else "text"
+    single = profile.single_valued if own.single_valued is None else own.single_valued
+    if (kind, single) == (profile.type, profile.single_valued):
+        return profile
+    return replace(profile, type=kind, single_valued=single)

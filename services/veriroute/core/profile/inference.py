@@ -12,6 +12,7 @@ from veriroute.core.fusion.table import CandidateTable
 from veriroute.core.profile.attributes import infer_attributes
 from veriroute.core.profile.coverage import agreed_on, chance_seen, coverage_of
 from veriroute.core.profile.filling import left_empty, usually_filled
+from veriroute.core.profile.joins import all_met, look_alikes
 from veriroute.core.profile.names import names_in, usual_names, with_names
 from veriroute.core.profile.sample import sample_of, sample_order
 from veriroute.core.profile.scores import quantiles_of, rank_of
@@ -33,7 +34,13 @@ def infer_profile(
     documents = {snapshot.doc_id: snapshot for snapshot in (*sample, *labelled)}
     renamed = usual_names(documents.values(), settings.attributes)
     documents = {doc_id: with_names(snapshot, renamed) for doc_id, snapshot in documents.items()}
-    profile = Profile(renamed=renamed, attributes=infer_attributes(documents.values(), settings))
+    documents, joined = all_met(documents, settings)
+    profile = Profile(
+        renamed=renamed,
+        joined=joined,
+        look_alikes=look_alikes(documents.values()),
+        attributes=infer_attributes(documents.values(), settings),
+    )
     sample = [documents[snapshot.doc_id] for snapshot in sample]
     _note_who_ignores(profile, sample)
     few = list(sample_of(sample, _TALLIED_VALUES))
@@ -150,7 +157,9 @@ def part_for(snapshot: Snapshot, profile: Profile) -> Profile:
     """What concerns one document, so that a change elsewhere does not send it again."""
     written = names_in(snapshot)
     renamed = {name: usual for name, usual in profile.renamed.items() if name in written}
-    names = sorted(written.union(renamed.values()).intersection(profile.attributes))
+    written.update(renamed.values())
+    joined = (name for old in written for name in profile.joined.get(old, ()))
+    names = sorted(written.union(joined).intersection(profile.attributes))
     return Profile(
         renamed=renamed,
         attributes={name: profile.attributes[name] for name in names},

@@ -1,8 +1,9 @@
-"""Attribute names that differ only in letter case are one attribute."""
+"""Names that differ only in style, such as invoice_total and invoiceTotal, are one attribute."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -20,6 +21,11 @@ def words_in(key: str) -> list[str]:
     return re.sub(r"(?<=[a-z\d])(?=[A-Z])|[-_]", " ", key).casefold().split()
 
 
+@lru_cache(maxsize=1 << 14)
+def key_form(name: str) -> str:
+    return "".join(words_in(name)) or name
+
+
 def authored(snapshot: Snapshot) -> Iterator[tuple[str, list[Extraction]]]:
     """Each system's rows, and the gold's."""
     yield from snapshot.reports.items()
@@ -32,20 +38,29 @@ def names_in(snapshot: Snapshot) -> set[str]:
 
 
 def usual_names(snapshots: Iterable[Snapshot], known: Collection[str]) -> dict[str, str]:
-    """For each other spelling the one that is `known`, else the gold's, else most systems'."""
-    uses: set[tuple[str | None, str]] = set()
+    """For each other spelling the one that is `known`, else the gold's, else most systems'.
+
+    Spellings differ in meaning if one object has both, as n and N, or if most systems use both.
+    """
+    users: dict[str, set[str | None]] = defaultdict(set)
+    distinct: set[str] = set()
     for snapshot in snapshots:
-        uses.update((author, one.attribute) for author, own in authored(snapshot) for one in own)
-        uses.update((None, verdict.attribute) for verdict in snapshot.collected)
-    users = Counter(name for author, name in uses if author)
+        for verdict in snapshot.collected:
+            users[verdict.attribute].add(None)
+        for author, own in authored(snapshot):
+            for name in {one.attribute for one in own}:
+                users[name].add(author)
+            keys = Counter(map(key_form, {one.attribute for one in own if one.start is None}))
+            distinct.update(form for form, count in keys.items() if count > 1)
     alike = defaultdict(set)
-    for name in {name for _, name in uses}.union(known):
-        alike[name.casefold()].add(name)
+    for name in {*users, *known}:
+        alike[key_form(name)].add(name)
     renamed: dict[str, str] = {}
-    for names in alike.values():
-        usual = max(
-            names, key=lambda name: (name in known, (GOLD, name) in uses, users[name], name)
-        )
+    for form, names in alike.items():
+        spellings = Counter(author for name in names for author in users[name] if author)
+        if form in distinct or 2 * sum(n > 1 for n in spellings.values()) > len(spellings):
+            continue
+        usual = max(names, key=lambda one: (one in known, GOLD in users[one], len(users[one]), one))
         renamed |= {name: usual for name in names if name != usual and name not in known}
     return dict(sorted(renamed.items()))
 

@@ -1,7 +1,7 @@
 """Which words stand for null in an attribute, going by what other systems write beside them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from veriroute.core.profile.names import GOLD
@@ -58,12 +58,9 @@ def placeholders_among(given: Sequence[Given], named_by: Iterable[str], typed: b
     for (doc_id, _), written in places.items():
         for word in suspects.intersection(written.values()):
             beside[word].append(_beside(word, written, voters[doc_id]))
-    return sorted(
-        word
-        for word, own in beside.items()
-        if (typed and may_be_placeholder(word))
-        or (word not in true and (_is_contested(own) if typed else _stands_beside_null(own)))
-    )
+    if typed:
+        return sorted(word for word, own in beside.items() if _is_no_number(word, own, true))
+    return sorted(word for word in beside.keys() - true if _stands_beside_null(beside[word]))
 
 
 def _beside(word: str, written: Mapping[str, str | None], voters: frozenset[str]) -> _Beside:
@@ -71,10 +68,12 @@ def _beside(word: str, written: Mapping[str, str | None], voters: frozenset[str]
     return _Beside(writers, len(voters - written.keys()), len(written) - writers)
 
 
-def _is_contested(places: Sequence[_Beside]) -> bool:
+def _is_no_number(word: str, places: Sequence[_Beside], true: Container[str | None]) -> bool:
     """Systems agree on a price of "free", but write x where others find a number or nothing."""
     contested = sum(bool(one.empty or one.others) for one in places)
-    return contested >= max(_FREQUENT, _CONTESTED * len(places))
+    if may_be_placeholder(word):
+        return bool(contested) or len(places) >= _FREQUENT
+    return word not in true and contested >= max(_FREQUENT, _CONTESTED * len(places))
 
 
 def _stands_beside_null(places: Sequence[_Beside]) -> bool:

@@ -32,7 +32,18 @@ def conclusions(profile: Profile) -> Iterator[str]:
             "silence on the rest is no vote. An empty report says that a system found nothing."
         )
     if renamed := [f"{name} as {usual}" for name, usual in profile.renamed.items()]:
-        yield f"Names that differ only in letter case are one attribute: {_some(renamed)}."
+        yield f"Names that differ only in style are one attribute: {_some(renamed)}."
+    if joined := [_joined(old, new) for old, new in profile.joined.items()]:
+        yield f"Values in other shapes vote together: {_some(joined)}."
+    if alike := [" and ".join(pair) for pair in profile.look_alikes]:
+        yield (
+            f"These look alike, and do not vote together: {_some(alike)}. To join two, set "
+            '`attributes = { old = "new" }` under [systems.NAME].'
+        )
+
+
+def _joined(old: str, new: list[str]) -> str:
+    return f"{old} in a list or not" if new == [old] else f"{old} as {' or '.join(new[:3])}"
 
 
 def _reading(own: AttributeProfile) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from msgspec.structs import astuple, replace
 
 from veriroute.core.values.meaning import Meaning
-from veriroute.core.values.placeholders import is_placeholder, is_printed
+from veriroute.core.values.placeholders import is_placeholder, is_printed, may_be_placeholder
 from veriroute.core.values.reading import AMOUNTS, read_as
 from veriroute.core.values.text import read_text, text_key
 from veriroute.messages.identity import normal_form
@@ -67,13 +67,15 @@ class Keys:
             self._meanings[spelling] = self._meaning(spelling, self.profile.convention(""))
         return self._meanings[spelling]
 
-    def is_allowed(self, value: Extraction) -> bool:
-        allowed = self._settings.allowed
-        if allowed is None or self._settings.standard(value.value) in allowed:
-            return True
-        usual = self.profile.convention("")
-        meanings = (self._meaning((one, False), usual) for one in allowed)
-        return any(map(self.meaning(value).narrows, meanings))
+    def allowed_as(self, value: Extraction) -> str | None:
+        """The allowed value that it is a spelling of. Where any is allowed, that is itself."""
+        allowed, standard = self._settings.allowed, self._settings.standard(value.value)
+        if allowed is None or value.value in allowed or standard in allowed:
+            return standard or value.value
+        own, usual = self.meaning(value), self.profile.convention("")
+        return next(
+            (one for one in allowed if own.narrows(self._meaning((one, False), usual))), None
+        )
 
     def fullest(self, value: Extraction) -> Meaning:
         """Its meaning, with every detail that any system gave."""
@@ -82,7 +84,7 @@ class Keys:
             return meaning
         key = self.key(value)
         fuller = (m for m, own in self._fullest.get(meaning.parts[0], {}).items() if own == key)
-        return min(fuller, default=meaning, key=lambda one: one.normalized or "")
+        return min(fuller, default=meaning, key=_in_utc_first)
 
     def normalized(self, meaning: Meaning) -> str | None:
         """A currency that all documents share goes without saying."""
@@ -92,12 +94,18 @@ class Keys:
         is_shared = not profile.unit or currency == profile.unit[: len(currency)]
         return meaning.parts[0] if is_shared and not meaning.size else meaning.normalized
 
+    def is_verbatim(self, meaning: Meaning) -> bool:
+        """Whether it does not fit the attribute's type, or leaves its standard spelling open."""
+        return meaning.normalized is None and self.profile.type not in ("text", "code")
+
     def _is_placeholder(self, spelled: str) -> bool:
         form = normal_form(spelled)
         if form in map(normal_form, self._settings.placeholders):
             return True
         if self._settings.standard(spelled) is not None:
             return False
+        if self._settings.type not in (None, "string", "text", "code") and may_be_placeholder(form):
+            return True
         if form in self.profile.placeholders:
             return self.profile.type not in ("text", "code") or not is_printed(spelled, self._text)
         return is_placeholder(spelled)
@@ -105,7 +113,7 @@ class Keys:
     def _meaning(self, spelling: Spelling, convention: Convention) -> Meaning:
         """What does not fit the type is text. A JSON number is that number under any type."""
         (value, is_number), kind = spelling, self.profile.type
-        standard, padded = self._settings.standard(value), self._settings.type is not None
+        standard, padded = self._settings.standard(value), self._settings.type in AMOUNTS
         if is_number and standard is None:
             convention, value = replace(convention, decimal="."), value.lower()
             kind = kind if kind in (*AMOUNTS, "boolean") else "number"
@@ -142,6 +150,10 @@ class Keys:
         if len(keys) == 1:
             return keys.pop()
         return self._by_size.get(meaning.size or "") or "|".join(meaning.parts)
+
+
+def _in_utc_first(meaning: Meaning) -> tuple[bool, str]:
+    return meaning.parts[-1] != "+00:00", meaning.normalized or ""
 
 
 def _spelling(value: Extraction) -> Spelling:

@@ -4,6 +4,7 @@ import re
 from decimal import Context, Decimal
 
 NUMERAL = r"(?:\d{1,3}(?:[ '’\u00a0\u202f]\d{3}(?!\d))+|\d+)(?:[.,]\d+)*|[.,]\d+"
+JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]+)?")
 
 # Thousands, or the lakhs of India, between marks of one kind.
 _GROUPED = re.compile(r"\d*|[^\D0]\d{0,2}(\D)(?:\d{3}\1)*\d{3}|[^\D0]\d?(?:,\d\d)+,\d{3}")

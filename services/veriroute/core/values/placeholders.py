@@ -7,12 +7,12 @@ from veriroute.messages.identity import normal_form
 LONGEST_PLACEHOLDER = 60
 
 _PLAIN = re.compile(
-    r"[-–—_?.]+|[\[(<\"']?(?:n\s?/\s?a|n\.a\.?|#n/a|null|undefined|unspecified|no (?:value|data|"
+    r"[-_?.]+|[\[(<\"']?(?:n\s?/\s?a|n\.a\.?|#n/a|null|undefined|unspecified|no (?:value|data|"
     r"information)(?: \w+)?|(?:not|none) (?:explicitly )?(?:applicable|available|disclosed|found|"
     r"given|known|listed|mentioned|present|provided|specified|stated)"
     r"(?: (?:in|on) (?:the |this )?\w+)?|該当なし|記載なし)[\])>\"']?\.?"
 )
-_DOUBTFUL = re.compile(r"(?:na|nan|nil|none|unknown|missing|empty|なし|不明)\.?")
+_DOUBTFUL = re.compile(r"(?:na|nan|nil|none|unknown|missing|empty|なし|不明|[–—]+)\.?")
 
 
 def is_placeholder(value: str) -> bool:
@@ -21,7 +21,7 @@ def is_placeholder(value: str) -> bool:
 
 
 def may_be_placeholder(value: str) -> bool:
-    """Each of these is also a name or an answer: NA is Namibia, and a trial's blinding is none."""
+    """Each may also be an answer: NA is Namibia, a blinding is none, and a form prints a dash."""
     return bool(_DOUBTFUL.fullmatch(normal_form(value)))
 
 

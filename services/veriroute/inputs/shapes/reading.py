@@ -69,7 +69,7 @@ class ShapeReader:
             getter(getattr(shape, part), of_dict=True)
             for part in ("id", "text", "annotator", "part", "sample", "error", "output")
         )
-        self._is_gold, self._declared = not system, settings.attributes
+        self._is_gold, self._declared = not system, settings.declared
         self._ignores_offsets = getattr(given, "ignore_offsets", False)
         parts = {part: place for part in ELEMENT_PARTS if (place := getattr(shape, part))}
         self._parts = [(part, getter(at, of_dict=not shape.rows)) for part, at in parts.items()]

@@ -66,7 +66,7 @@ class RowSample:
         is_a_document: Callable[[str], bool | None],
     ) -> None:
         self.is_gold, self.is_a_document, self._system = not system, is_a_document, system
-        self.attributes = frozenset(map(bare, settings.attributes))
+        self.attributes = frozenset(map(bare, settings.declared))
         self.given = settings_of(system, settings).model_dump(exclude_defaults=True)
         self.all = FieldFinder(rows)
         self.telling = FieldFinder([row for row in rows if says_something(row)])

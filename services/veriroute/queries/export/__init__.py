@@ -1,6 +1,5 @@
 """Writes facts, or whole documents, for other programs and for people."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,10 +8,11 @@ from typing import BinaryIO, Literal, get_args
 import msgspec
 
 from veriroute.errors import VerirouteError
-from veriroute.queries.export.places import nested_row
+from veriroute.queries.export.nested import nested_row
 from veriroute.queries.export.selection import DocumentFacts, Selection
-from veriroute.queries.export.sheets import Sheet, distinct, document_sheets, fact_sheet
+from veriroute.queries.export.sheets import Sheet, document_sheets, fact_sheet
 from veriroute.queries.export.shinra import write_shinra
+from veriroute.queries.export.side_tables import earlier_tables, paths_beside, write_emptied
 from veriroute.queries.export.writers import write_csv, write_parquet, write_xlsx
 from veriroute.storage.drafts import is_stream, whole_files
 
@@ -21,7 +21,6 @@ Format = Literal["jsonl", "csv", "parquet", "xlsx", "shinra"]
 FORMATS: tuple[Format, ...] = get_args(Format)
 
 _ONE_SHEET_A_FILE = {"csv": write_csv, "parquet": write_parquet}
-_LONGEST_IN_A_FILE_NAME = 48
 
 
 class BadExportError(VerirouteError):
@@ -81,18 +80,23 @@ class Export:
         return others
 
     def save(self, documents: Iterable[DocumentFacts], path: Path) -> list[Path]:
-        """Further tables go beside the file, as `out.items.csv`. Gives the files written."""
+        """Further tables go beside the file, as `out.items.csv`. Gives the files written.
+
+        A table of the earlier export that has no rows now is emptied.
+        """
         with whole_files() as create:
             if self.format not in _ONE_SHEET_A_FILE or is_stream(path):
                 self.write(documents, create(path))
                 return [path]
             sheets = self.sheets(documents)
-            legal = (re.sub(r"[^\w.-]", "_", sheet.name) for sheet in sheets[1:])
-            names = distinct(legal, _LONGEST_IN_A_FILE_NAME)
-            paths = [path, *(path.with_name(f"{path.stem}.{n}{path.suffix}") for n in names)]
+            paths = [path, *paths_beside(path, (sheet.name for sheet in sheets[1:]))]
+            earlier = earlier_tables(path, self.format) if self.table is None else ()
+            stale = [table for table in earlier if table not in paths]
             for sheet, own in zip(sheets, paths, strict=True):
                 _ONE_SHEET_A_FILE[self.format](sheet, create(own))
-            return paths
+            for table in stale:
+                write_emptied(table, self.format, create(table))
+            return [*paths, *stale]
 
     def sheets(self, documents: Iterable[DocumentFacts]) -> list[Sheet]:
         if self.by == "fact":

@@ -19,6 +19,7 @@ from veriroute.resolver.history import (
 )
 from veriroute.resolver.tables import CASES, Case
 from veriroute.runtime.home import Home
+from veriroute.service.state import View
 
 START = "0"
 
@@ -37,7 +38,7 @@ def documents_in(
 
     The cursor is read first, so a change during the export may come twice, but is never missed.
     """
-    view, present = home.view, present_cursor(home.view)
+    view, present, scope = home.view, present_cursor(home.view), selection.scope(doc_id)
     if selection.since in (None, START):
         cases = (
             (case for _, case in view.scan(CASES)) if doc_id is None else view.each(CASES, doc_id)
@@ -47,21 +48,27 @@ def documents_in(
         if selection.since:
             documents = (_as_new(one, selection) for one in documents)
     else:
-        logged = _logged_after(home, _cursor_in(selection.since or "", present))
+        logged = _logged_after(home, _cursor_in(selection.since or "", scope, view))
         wanted = (name for name in sorted(logged) if doc_id in (None, name))
         changed = (_changed(home, name, logged[name], selection) for name in wanted)
         documents = (one for one in changed if one)
-    return documents, "-".join(f"{one.began}.{one.changes}" for one in present)
+    return documents, "-".join(f"{one.began}.{one.changes}" for one in present) + f"_{scope}"
 
 
-def _cursor_in(text: str, present: Cursor) -> Cursor:
-    found = [_POSITION.fullmatch(part) for part in text.strip().split("-")]
+def _cursor_in(text: str, scope: str, view: View) -> Cursor:
+    places, _, given_for = text.strip().partition("_")
+    found = [_POSITION.fullmatch(part) for part in places.split("-")]
     if not all(found):
         raise BadCursorError(f"{text[:80]!r} is no export's cursor; the first one is {START}")
     cursor = tuple(LogPlace(int(one[1]), int(one[2])) for one in found if one)
-    if not leads_to(cursor, present):
+    if not leads_to(cursor, view):
         raise BadCursorError(
             f"the cursor is from another home, or from after a backup that was restored. {_AFRESH}"
+        )
+    if given_for not in ("", scope):
+        raise BadCursorError(
+            "the cursor is from an export with other filters, so rows would be missed. Pass the "
+            f"same `category` and `attribute`, or else start a new copy with the cursor {START}"
         )
     return cursor
 
@@ -82,7 +89,11 @@ def _logged_after(home: Home, cursor: Cursor) -> dict[str, list[tuple[int, Histo
 
 def _document(home: Home, case: Case) -> DocumentFacts:
     tally = case.scored.tally
-    return DocumentFacts(tally, case.facts(), partial(home.texts.read, tally.revision))
+    text, contract = (
+        partial(home.texts.read, tally.revision),
+        home.settings.contract(tally.category),
+    )
+    return DocumentFacts(tally, case.facts(), text, contract=contract)
 
 
 def _as_new(document: DocumentFacts, selection: Selection) -> DocumentFacts:

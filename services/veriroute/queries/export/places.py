@@ -1,26 +1,26 @@
 """A document's accepted values, put back into the shape that the systems gave."""
 
-import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from msgspec import Raw
 
+from veriroute.core.candidates.layout import ordered_keys
+from veriroute.core.values.conforming import Form, conforming, is_valid
+from veriroute.core.values.numbers import JSON_NUMBER
+from veriroute.core.values.reading import AMOUNTS
 from veriroute.messages.candidates import Candidate
 from veriroute.messages.facts import Fact
 from veriroute.messages.identity import normal_form
+from veriroute.messages.paths import names_of
 from veriroute.messages.values import JsonPath
 from veriroute.queries.export.selection import DocumentFacts, Selection
 
-Review = Literal["disagree", "unsure"]
+Review = Literal["disagree", "unsure", "outdated"]
 # A number stays the JSON text that a system wrote, so that no digit of it changes.
 Scalar = str | bool | Raw
-
-_JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]+)?")
-_NUMERIC = ("number", "money", "quantity")
 
 
 class Cell(NamedTuple):
@@ -41,14 +41,17 @@ class _Value(NamedTuple):
 class Node:
     """A node of the fused document. Where systems disagree on its shape, it has several parts.
 
-    `empty` stands in when it has none, with the chance of that if there were candidates.
+    `empty` stands in when it has none, with the chance of that if there were candidates. It
+    `is_unusual` if it has no value, and most systems have no such key.
     """
 
     cells: list[Cell] = field(default_factory=list)
     members: dict[str, "Node"] = field(default_factory=dict)
     positions: dict[int, "Node"] = field(default_factory=dict)
     is_list: bool = False
+    is_object: bool = False
     is_subject: bool = False
+    is_unusual: bool = False
     empty: Cell = _ABSENT
     review: Review | None = None
 
@@ -61,29 +64,17 @@ class Node:
     def elements(self) -> list["Node"]:
         return [self.positions[position] for position in sorted(self.positions)]
 
-    def mirror(self, pick: Callable[[Cell], object]) -> object:
-        parts = [*map(pick, self.cells), *(element.mirror(pick) for element in self.elements())]
-        if self.members:
-            parts.append({name: member.mirror(pick) for name, member in self.members.items()})
-        # A list that only some system saw, and that lost, does not wrap what won.
-        if self.positions or len(parts) > 1 or (self.is_list and not self.members):
-            return parts
-        return parts[0] if parts else pick(self.empty)
-
-
-def nested_row(document: DocumentFacts, selection: Selection) -> dict[str, object]:
-    root = places_of(document, selection)
-    return {
-        **({"change": document.change} if document.change else {}),
-        "doc_id": document.tally.doc_id,
-        "output": root.mirror(attrgetter("value")) or {},
-        "confidence": root.mirror(attrgetter("confidence")) or {},
-    }
+    def has_values(self) -> bool:
+        return bool(self.cells or self.positions) or any(
+            map(Node.has_values, self.members.values())
+        )
 
 
 def places_of(document: DocumentFacts, selection: Selection) -> Node:
     tally, root = document.tally, Node()
-    slots = _slots(document, selection)
+    slots, nulls = _slots(document, selection), defaultdict(set)
+    for path in tally.blanks:
+        nulls[path[:-1]].add(path[-1])
     # Values first: only they make an item or a subject exist.
     for (subject, path), rivals in slots.items():
         if kept := [one for one in rivals if selection.keeps(one.fact)]:
@@ -91,9 +82,14 @@ def places_of(document: DocumentFacts, selection: Selection) -> Node:
             place.is_subject |= bool(subject)
             for step in path:
                 place = place.child(step)
-            place.cells += _distinct_cells(kept, selection.normalized)
+            place.cells += _cells(
+                kept, nulls[path] - {v.position for v in rivals}, document, selection
+            )
             place.is_list |= _holds_many(rivals)
     for (subject, path), rivals in slots.items():
+        # What few systems gave, and the schema or the usual shape has no room for, leaves no gap.
+        if all(c.barred and 2 * len(c.systems) < len(tally.voters) for _, c, _ in rivals):
+            continue
         if owner := root.members.get(subject) if subject else root:
             facts, (place, reached) = [one.fact for one in rivals], _nearest(owner, path)
             place.review = place.review or _review(facts, len(tally.voters), selection)
@@ -101,9 +97,21 @@ def places_of(document: DocumentFacts, selection: Selection) -> Node:
                 place.is_list |= _holds_many(rivals)
                 place.empty = Cell(None, round(max(1 - sum(f.confidence for f in facts), 0), 6))
     for path in tally.blanks:
-        if selection.names(".".join(step for step in path if isinstance(step, str))):
+        if selection.names(names_of(path)):
             _nearest(root, path)
+    _sort_keys(root, (), tally.key_order)
     return root
+
+
+def _sort_keys(node: Node, path: JsonPath, key_order: dict[str, list[str]]) -> None:
+    ranks = {key: rank for rank, key in enumerate(ordered_keys(key_order, path))}
+    node.members = dict(sorted(node.members.items(), key=lambda m: ranks.get(m[0], len(ranks))))
+    for name, member in node.members.items():
+        member.is_unusual = name not in ranks and not member.cells
+        if member.members or member.positions:
+            _sort_keys(member, path if member.is_subject else (*path, name), key_order)
+    for position, element in node.positions.items():
+        _sort_keys(element, (*path, position), key_order)
 
 
 def _slots(
@@ -138,27 +146,59 @@ def _holds_many(rivals: Sequence[_Value]) -> bool:
     return listed or all(c.field is None and c.item is None for _, c, _ in rivals)
 
 
-def _distinct_cells(values: Sequence[_Value], normalized: bool) -> list[Cell]:
-    """A value that is mentioned several times is one value, as sure as its surest mention."""
+def _cells(
+    values: Sequence[_Value], nulls: set[str | int], document: DocumentFacts, selection: Selection
+) -> list[Cell]:
+    """A value that is mentioned several times is one value, as sure as its surest mention.
+
+    `nulls` are the positions in its list at which most systems have no value.
+    """
     mentions = defaultdict(list)
     for value in values:
         mentions[value.candidate.match_key].append(value)
-    surest = (max(own, key=lambda one: one.fact.confidence) for own in mentions.values())
-    return [Cell(_typed(c, fact, normalized), fact.confidence) for fact, c, _ in surest]
+    cells = [(at, _ABSENT) for at in nulls if isinstance(at, int)]
+    for own in mentions.values():
+        fact, candidate, position = max(own, key=lambda one: one.fact.confidence)
+        scalar = _scalar(_form(candidate, document, selection.normalized))
+        cells.append((position or 0, Cell(scalar, fact.confidence)))
+    return [cell for _, cell in sorted(cells, key=lambda pair: pair[0])]
 
 
-def _typed(candidate: Candidate, fact: Fact, normalized: bool) -> Scalar:
-    value, kind = fact.value, str(candidate.kind)
-    if normalized and not candidate.verbatim:
-        value, kind = fact.normalized, candidate.type if kind == "string" else kind
-    if kind in _NUMERIC and _JSON_NUMBER.fullmatch(value):
+def _form(candidate: Candidate, document: DocumentFacts, normalized: bool) -> Form:
+    """In its schema's type, if it has one. What is a string there is never normalized."""
+    written: Form = candidate.value, candidate.kind
+    standard = _standard(candidate) if normalized else written
+    contract = document.contract
+    place = contract.leaf_at(candidate.path or (candidate.attribute,)) if contract else None
+    if place is None or place.is_open:
+        return standard
+    profile = document.tally.attributes.get(candidate.attribute)
+    valid = conforming(candidate, place, profile.unit if profile else []) or written
+    return standard if valid[1] == standard[1] != "string" and is_valid(standard, place) else valid
+
+
+def _standard(candidate: Candidate) -> Form:
+    value = candidate.normalized or candidate.value
+    if candidate.verbatim:
+        return candidate.value, candidate.kind
+    if candidate.type == "boolean" and value in ("true", "false"):
+        return value, "boolean"
+    is_number = candidate.type in AMOUNTS or candidate.kind == "number"
+    if is_number and JSON_NUMBER.fullmatch(value):
+        return value, "number"
+    return value, candidate.kind if value == candidate.value else "string"
+
+
+def _scalar(form: Form) -> Scalar:
+    value, kind = form
+    if kind == "number" and JSON_NUMBER.fullmatch(value):
         return Raw(value.encode())
-    if kind == "boolean" and value in ("true", "false"):
-        return value == "true"
-    return value
+    return value == "true" if kind == "boolean" and value in ("true", "false") else value
 
 
 def _review(facts: Sequence[Fact], voters: int, selection: Selection) -> Review | None:
+    if any(fact.basis == "outdated" for fact in facts):
+        return "outdated"
     doubtful = [
         fact
         for fact in facts

@@ -9,7 +9,8 @@ import msgspec
 
 from veriroute.messages.candidates import Tally
 from veriroute.messages.facts import Fact
-from veriroute.messages.identity import attribute_name
+from veriroute.messages.identity import attribute_name, digest
+from veriroute.settings.contract import Contract
 
 REVIEW_BELOW = 0.9
 
@@ -28,6 +29,7 @@ class DocumentFacts:
     text: Callable[[], str | None]
     change: Change | None = None
     changes: Mapping[str, Change] = field(default_factory=dict)
+    contract: Contract | None = None
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,10 @@ class Selection:
             {"change": change} | msgspec.to_builtins(facts.get(i, {"doc_id": doc_id, "id": i}))
             for i, change in document.changes.items()
         )
+
+    def scope(self, doc_id: str | None) -> str:
+        """Stands for the filters, which must stay the same between exports of changes."""
+        return digest(sorted(set(self.categories)), sorted(set(self._prefixes)), doc_id or "")[:8]
 
     @cached_property
     def _prefixes(self) -> tuple[str, ...]:

@@ -10,11 +10,14 @@ from typing import Literal, NamedTuple
 import msgspec
 from msgspec import Raw
 
+from veriroute.core.candidates.order import usual_order
 from veriroute.messages.facts import Fact
+from veriroute.queries.export.nested import SCHEMA_ERRORS, nested_row
 from veriroute.queries.export.places import Node, Review, Scalar, places_of
 from veriroute.queries.export.selection import DocumentFacts, Selection
 
 CONFIDENCE, REVIEW = ":confidence", ":review"
+ROW, SUBJECT, SUBJECTS = ":row", ":subject", "subjects"
 
 Kind = Literal["text", "integer", "number", "boolean", "verdict"]
 
@@ -36,9 +39,9 @@ class Sheet:
 
 
 _FACT_KINDS: dict[str, Kind] = {
-    **dict.fromkeys(("start", "end", "model"), "integer"),
+    **dict.fromkeys(("start", "end", "page", "model"), "integer"),
     **dict.fromkeys(("accepted", "calibrated", "in_text"), "boolean"),
-    "confidence": "number",
+    **dict.fromkeys(("confidence", "box"), "number"),
     "verdicts": "verdict",
 }
 
@@ -46,7 +49,7 @@ _FACT_KINDS: dict[str, Kind] = {
 def fact_sheet(documents: Iterable[DocumentFacts], selection: Selection) -> Sheet:
     names = ("change", *Fact.__struct_fields__) if selection.since else Fact.__struct_fields__
     columns = [
-        Column(name, _FACT_KINDS.get(name, "text"), name in ("systems", "verdicts"))
+        Column(name, _FACT_KINDS.get(name, "text"), name in ("systems", "verdicts", "box"))
         for name in names
     ]
     facts = (fact for document in documents for fact in selection.rows_of(document))
@@ -57,7 +60,7 @@ def fact_sheet(documents: Iterable[DocumentFacts], selection: Selection) -> Shee
 class _Entry(NamedTuple):
     """An attribute in a row. A list of plain values is as sure as the least sure of them."""
 
-    values: list[Scalar]
+    values: list[Scalar | None]
     is_list: bool
     confidence: float | None
     review: Review | None
@@ -76,7 +79,10 @@ def document_sheets(documents: Iterable[DocumentFacts], selection: Selection) ->
         keys |= {":change": document.change} if document.change else {}
         subjects = [name for name, member in root.members.items() if member.is_subject]
         for name in subjects:
-            _add_row(root.members.pop(name), ("subjects",), keys | {":subject": name}, rows)
+            _add_row(root.members.pop(name), (SUBJECTS,), keys | {SUBJECT: name}, rows)
+        if document.contract:
+            errors = nested_row(document, selection).get(SCHEMA_ERRORS)
+            keys |= {f":{SCHEMA_ERRORS}": "; ".join(errors)} if isinstance(errors, list) else {}
         _add_row(root, (), keys, rows)
     names = distinct(".".join(path) or "documents" for path in rows)
     return [_sheet(name, path, rows) for name, path in zip(names, rows, strict=True)]
@@ -101,18 +107,20 @@ def _add_row(
 ) -> None:
     row = _Row(keys, {})
     rows[sheet].append(row)
+    keys = {name: key for name, key in keys.items() if name != f":{SCHEMA_ERRORS}"}
     for path, place in _descendants(owner, ()):
         cells = place.cells
+        sure = [cell.confidence for cell in cells if cell.confidence is not None]
         if cells or place.review or (path and not place.members):
             row.entries[path or ("value",)] = _Entry(
-                [cell.value for cell in cells if cell.value is not None],
+                [cell.value for cell in cells],
                 len(cells) > 1 or (place.is_list and bool(cells)),
-                min((cell.confidence or 0.0 for cell in cells), default=place.empty.confidence),
+                min(sure, default=place.empty.confidence),
                 place.review,
             )
         for number, item in enumerate(place.elements(), 1):
-            position = f"{keys[':row']}.{number}" if ":row" in keys else str(number)
-            _add_row(item, (*sheet, *(path or ("value",))), keys | {":row": position}, rows)
+            position = f"{keys[ROW]}.{number}" if ROW in keys else str(number)
+            _add_row(item, (*sheet, *(path or ("value",))), keys | {ROW: position}, rows)
 
 
 def _descendants(place: Node, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Node]]:
@@ -129,8 +137,8 @@ def _sheet(name: str, own: tuple[str, ...], sheets: dict[tuple[str, ...], list[_
         for path, entry in row.entries.items():
             entries[path].append(entry)
     columns, parts = list(map(Column, keys)), []
-    for path in sorted(entries):
-        values = [value for entry in entries[path] for value in entry.values]
+    for path in usual_order(dict.fromkeys(tuple(row.entries) for row in rows)):
+        values = [value for entry in entries[path] for value in entry.values if value is not None]
         title, is_list = ".".join(path), any(entry.is_list for entry in entries[path])
         three = (
             Column(title, _kind_of(values), is_list),

@@ -15,6 +15,7 @@ from veriroute.errors import VerirouteError
 from veriroute.inputs.formats.escaping import escaped
 from veriroute.queries.export.sheets import REVIEW, Sheet, as_number, as_text, distinct, typed_rows
 
+_RESERVED_BY_EXCEL = "History"
 _CELLS_IN_A_ROW_GROUP = 400_000
 _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CHARACTERS, _EXCEL_SHEET_NAME = 1_048_576, 16_384, 32_767, 31
 
@@ -54,8 +55,9 @@ def write_parquet(sheet: Sheet, out: BinaryIO) -> None:
 
 def write_xlsx(sheets: Sequence[Sheet], out: BinaryIO) -> None:
     legal = (re.sub(r"[][:*?/\\'\x00-\x1f]", "_", sheet.name) for sheet in sheets)
+    names = distinct([_RESERVED_BY_EXCEL, *legal], _EXCEL_SHEET_NAME)[1:]
     with workbook_into(out) as book:
-        for sheet, name in zip(sheets, distinct(legal, _EXCEL_SHEET_NAME), strict=True):
+        for sheet, name in zip(sheets, names, strict=True):
             _fill(book, book.add_worksheet(name), sheet)
 
 

@@ -9,7 +9,9 @@ from hypothesis import strategies as st
 from tests.ingest.folders import write
 from tests.inputs.samples import read, reports, said
 from veriroute.inputs.combining import added, voted
+from veriroute.inputs.inspection import inspect_folder
 from veriroute.inputs.objects import flatten
+from veriroute.settings import Settings
 
 
 def line(name, qty=1):
@@ -56,6 +58,14 @@ def report(data, rows, **own):
             ],
             {"ref": "A", "total": 9, "lines": [TAPE, PEN, INK]},
         ),
+        (
+            [{"to": [TAPE], "lines": [one]} for one in (PEN, INK)],
+            {"to": [TAPE], "lines": [PEN, INK]},
+        ),
+        (
+            [{"lines": [own]} for own in (PEN, PEN | {"qty": 2}, INK)],
+            {"lines": [PEN, PEN | {"qty": 2}, INK]},
+        ),
         ([{"lines": own} for own in ([TAPE], [INK], [TAPE])], {"lines": [TAPE, INK]}),
         ([{"ref": "A", "total": n} for n in (None, None, 9)], {"ref": "A", "total": 9}),
         ([{"who": ["Ada", own]} for own in ("Bob", "Eve")], {"who": ["Ada", "Bob", "Eve"]}),
@@ -85,6 +95,11 @@ def test_the_settings_may_say_what_several_answers_are(data):
     rows = [{"output": {"name": name}} for name in ("Ada", "Bob")]
     assert report(data, rows, answers="samples") == [("name", "Bob")]
     assert report(data, [*rows, rows[0]], answers="parts") == [("name", "Ada"), ("name", "Bob")]
+
+
+def test_check_says_that_there_are_several_answers(data):
+    report(data, [{"output": {"n": 1}}] * 3)
+    assert any("x (2)" in line for line in inspect_folder(data, Settings()).conclusions)
 
 
 def test_a_tables_rows_add_up_though_they_share_most_cells(data):

@@ -32,6 +32,7 @@ class AuthorCounts:
     attributes: set[str] = field(default_factory=set)
     refused: int = 0
     first_refusal: str = ""
+    further_answers: int = 0
 
     @property
     def place(self) -> str:
@@ -77,6 +78,7 @@ class FolderCounts:
             self._deleted.update(problem.doc_id for problem in chunk.problems if problem.doc_id)
         for problem in chunk.problems[:1]:
             file.first_refusal = file.first_refusal or f"line {problem.line}: {problem.cause}"
+        last_row = None
         for record in chunk.records:
             doc_id = record.doc_id
             if isinstance(record, Document):
@@ -91,6 +93,11 @@ class FolderCounts:
             else:
                 if isinstance(record, Report):
                     contribution = self._system(record.system)
+                    if record.row.role == "object" and record.row is not last_row:
+                        contribution.further_answers += bool(
+                            self._mentions[doc_id] & contribution.bit
+                        )
+                    last_row = record.row  # a long answer comes in several records
                 else:
                     contribution = self.gold if isinstance(record, Gold) else self.verdicts
                 contribution.files.add(source.name)

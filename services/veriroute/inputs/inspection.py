@@ -15,7 +15,7 @@ from veriroute.inputs.folder import FolderScan
 from veriroute.inputs.formats.lines import is_gzipped, printable
 from veriroute.inputs.layout import KINDS, Source
 from veriroute.inputs.problems import CommonCause, grouped
-from veriroute.inputs.soundness import mismatches_in, warnings_in
+from veriroute.inputs.soundness import mismatches_in, several_answers_in, warnings_in
 from veriroute.inputs.verdict_checks import unknown_agents, unmatched_in, unmatched_warning
 from veriroute.inputs.verdicts import read_verdicts
 from veriroute.messages.candidates import Snapshot
@@ -97,7 +97,11 @@ def inspect_folder(folder: Path, settings: Settings) -> Inspection:
             for described in readings_of(source, counted.files[source.name], settings)
         ],
         attributes=list(readings(profile)),
-        conclusions=[*conclusions(profile), *unknown_agents(counted.agents, settings)],
+        conclusions=[
+            *conclusions(profile),
+            *several_answers_in(counted),
+            *unknown_agents(counted.agents, settings),
+        ],
         causes=grouped(reading.problems),
         problems=[
             RowProblem(letter.source, letter.line, letter.cause) for letter in reading.problems

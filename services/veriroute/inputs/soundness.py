@@ -121,6 +121,17 @@ def warnings_in(counted: FolderCounts) -> Iterator[str]:
         )
 
 
+def several_answers_in(counted: FolderCounts) -> Iterator[str]:
+    counts = {name: system.further_answers for name, system in counted.systems.items()}
+    if named := [f"{name} ({count:,})" for name, count in sorted(counts.items()) if count]:
+        shown = ", ".join(named[:5]) + (" and more" if named[5:] else "")
+        yield (
+            f"Some documents have further answers by {shown}. "
+            "Those that repeat each other count as one vote, and others add up as pages do. To "
+            'decide that, set `answers = "samples"` or `"parts"` under [systems.NAME].'
+        )
+
+
 def _near_misses(what: str, names: Iterable[str]) -> Iterator[str]:
     first: dict[str, str] = {}
     for name in sorted(names):

@@ -84,6 +84,13 @@ def test_an_invalid_value_loses_to_a_valid_one():
     assert fused(invalid, invalid, LEAST, schema=Invoice)["output"] == LEAST
 
 
+def test_an_invalid_value_loses_to_as_many_nulls():
+    assert (
+        fused(LEAST | {"due": "soon"}, LEAST | {"due": None}, schema=Invoice)["output"]["due"]
+        is None
+    )
+
+
 def test_a_document_that_still_fails_says_where_and_why(tmp_path):
     broken = {
         "total": "five",

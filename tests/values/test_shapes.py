@@ -31,6 +31,7 @@ RESHAPINGS = {
     "wrapped list": lambda one: one | {"lines": {"line": one["lines"]}},
     "amount": lambda one: one | {"invoice_total": {"amount": one["invoice_total"], "unit": "EUR"}},
     "unnamed amount": lambda one: one | {"invoice_total": {"c": "EUR", "v": one["invoice_total"]}},
+    "JSON in a string": lambda one: {"data": one | {"lines": json.dumps(one["lines"])}},
     "dots": lambda one: {"vendor.name": "Alder", "vendor.city": "Oslo"} | one | {"vendor": {}},
 }
 
@@ -85,6 +86,11 @@ def test_check_says_what_was_joined_and_what_only_looks_alike(tmp_path):
     joined, alike = conclusions(read_folder(tmp_path, Settings()).profile)
     assert "po in a list or not" in joined
     assert "sum and total" in alike
+
+
+def test_what_is_empty_stays_so():
+    empty = {"object": {}, "list": [], "null": None, "n": 1}
+    assert fused(empty, empty)["output"] == empty
 
 
 def listed(*lists):

@@ -110,6 +110,7 @@ def test_what_may_differ_stays_apart(values):
     [
         *("$3.459", "€1,759", "1.234", "14/07/47", "03/04/2026", "1:20", "(2019)", "100.00 CR"),
         *("EV2A Home Charging", "06/05 08:30", "12A", "14H", "5G", "27 YRS", "40418819", "NO"),
+        *("+1 555 123 456", "192.168.100.200", "CAD-123", "TOP 10", "12e3"),
         *("+4712345678", "0.35 dB/km", "2 MT", "½ m²", "4711-03", 1.234, 1e300),
     ],
 )
@@ -121,6 +122,11 @@ def test_what_is_open_is_normalized_as_it_is_spelled(value):
 def test_a_currency_is_left_out_only_if_it_is_the_usual_one(usual):
     facts = fuse({"a": [{"x": "EUR 12.50"}, *[{"x": usual}] * 5]})
     assert of_first(facts).normalized.item() == "12.5 EUR"
+
+
+def test_two_bare_numbers_do_not_meet_through_a_conversion():
+    facts = fuse(one_each("x", "5 kg", 5, "5000 g", 5000)).facts
+    assert sorted(map(list, facts.systems)) == [["s0", "s1", "s2"], ["s3"]]
 
 
 def test_a_system_that_writes_fractions_does_not_join_a_percentage_that_looks_alike():

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 
 from veriroute.core.candidates.mentions import find_mentions
+from veriroute.core.profile.names import key_form
 from veriroute.inputs.document import FileRows, in_force
 from veriroute.inputs.fields import BadRowError
 from veriroute.inputs.formats.json_text import parse_literal
@@ -122,12 +123,13 @@ class ValuesCheck:
         for name in self._settings.declared:
             names.add(name + "." * (self._settings.attribute(name).single_valued is False))
         nested = {name[:at] for name in names for at, mark in enumerate(name) if mark == "."}
+        nested = set(map(_last_key, nested))  # a system may have its own wrapper and key style
         for row in coded:
             row.values = [one for value in row.values for one in self._decoded(value, nested)]
 
     def _decoded(self, value: Extraction, nested: set[str]) -> Iterator[Extraction]:
         cells, path = [value], value.path or (value.attribute,)
-        if _may_be_json(value) and value.attribute in nested and not _is_listed(value):
+        if _may_be_json(value) and _last_key(value.attribute) in nested and not _is_listed(value):
             inner = {value.attribute: parse_literal(value.value)}
             with suppress(BadRowError):
                 cells = flatten(
@@ -137,6 +139,10 @@ class ValuesCheck:
                     checked_attribute(cell.attribute)
                     cell.path = (*path, *cell.path[1:]) if cell.path else value.path
         yield from cells
+
+
+def _last_key(attribute: str) -> str:
+    return key_form(attribute.rpartition(".")[2])
 
 
 def _may_be_json(value: Extraction) -> bool:

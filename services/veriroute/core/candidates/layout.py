@@ -31,6 +31,8 @@ class Layout:
             self._lists[slot].setdefault(author, {})[key, placed.repeat] = path
         elif author != GOLD:
             self._plain[slot].append(author)
+        if key is None and placed.value.value == "{}":
+            self._keys[path].setdefault(author, {})
         for depth in reversed(range(len(path))):
             if isinstance(step := path[depth], str):
                 own = self._keys[path[:depth]].setdefault(author, {})
@@ -77,10 +79,15 @@ class Layout:
         for name, paths in sorted(alike.items()):
             shared = Counter(tuple(orders[path]) for path in sorted(paths, key=str))
             stored[name] = list(shared.most_common(1)[0][0])
-            stored |= {repr(path): orders[path] for path in paths if orders[path] != stored[name]}
+            own = (path for path in paths if orders[path] != stored[name] or not orders[path])
+            stored |= {repr(path): orders[path] for path in own}
         return stored
 
 
 def ordered_keys(key_order: Mapping[str, list[str]], path: JsonPath) -> list[str]:
     """A list's items share one entry, unless one has keys of its own."""
     return key_order.get(repr(path), key_order.get(names_of(path), []))
+
+
+def is_empty_object(key_order: Mapping[str, list[str]], path: JsonPath) -> bool:
+    return key_order.get(repr(path)) == []

@@ -159,6 +159,8 @@ def _span_of(placed: Placed) -> tuple[Slot, int | None, int | None]:
 
 def _usual_spelling(alike: list[Placed]) -> Placed:
     """The commonest. Of equals, one that is the text's own, then the simplest."""
+    if len({(v.value, v.subject, v.kind, v.start) for v in (one.value for one in alike)}) == 1:
+        return alike[0]
     counts = Counter((one.value.value, one.value.subject) for one in alike)
     kinds = Counter((one.value.value, one.value.kind) for one in alike)
 

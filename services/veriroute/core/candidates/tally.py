@@ -82,11 +82,11 @@ class _Tallying:
         nulls_in_lists = self._layout.number_lists(found, unfound)
         candidates, missed = found.all(), unfound.all()
         profiles = {name: keys.profile for name, keys in sorted(self._keys.items())}
+        self._describe(found, candidates)
         if contract := self._settings.contract(snapshot.category):
             hold_to(contract, found, profiles)
         for candidate in candidates if strays else ():
             candidate.barred |= candidate.attribute in strays
-        self._describe(found, candidates)
         add_context([*candidates, *missed], self._text)
         true = sorted({match.id for one in gold for match in found.matching(one)})
         voters = voters_of(snapshot, candidates, self._systems)

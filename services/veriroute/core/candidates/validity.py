@@ -28,9 +28,10 @@ def hold_to(
             _spell_validly(candidate, found, place)
             if conforming(candidate, place, profiles[slot.attribute].unit) is None:
                 invalid.append(candidate)
-        if len(invalid) < len(candidates) or contract.forbids(path):
-            for candidate in invalid:
-                candidate.barred = True
+        loses = len(invalid) < len(candidates) or (invalid and contract.forbids(path))
+        for candidate in invalid:
+            is_null_as_usual = len(candidate.nulls) >= len(candidate.systems)
+            candidate.barred |= bool(loses) or (is_null_as_usual and place.accepts(None))
 
 
 def _spell_validly(candidate: Candidate, found: Candidates, place: Subschema) -> None:

@@ -22,8 +22,8 @@ _NAMES_A_DATE = re.compile(r"\b(date|time|at|on)$")
 _NAMES_AN_AMOUNT = re.compile(
     r"(total|amount|price|cost|tax|balance|sum|rate|fee|weight|qty|quantity|count|size|age)s?$"
 )
-# Strings of these kinds may be codes: 007, 40418819, +4712345678 and the version 1.10.
-_MAY_BE_A_CODE = re.compile(r"\+?\d+|\d\.[1-9]\d?")
+# Such strings may be codes: 40418819, +1 555 123 456, 12e3, the version 1.10, and IP addresses.
+_MAY_BE_A_CODE = re.compile(r"\+?[\d e]+|\d\.[1-9]\d?|\d+(\.\d+){3}")
 _SURELY_TRUTH = {"true", "false", "yes"}
 
 

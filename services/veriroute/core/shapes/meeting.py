@@ -1,13 +1,14 @@
 """Reconciles a document's reports with its schema, or else with each other."""
 
 from collections import Counter, defaultdict
+from collections.abc import Collection
 from functools import lru_cache
 from statistics import fmean
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from veriroute.core.profile.names import GOLD, authored
+from veriroute.core.profile.names import GOLD, authored, key_form
 from veriroute.core.shapes.fitting import Fitting
 from veriroute.core.shapes.tables import name_positions
 from veriroute.core.shapes.tree import Tree, UsualShape
@@ -41,6 +42,8 @@ def shapes_met(snapshot: Snapshot, settings: Settings) -> Met:
             if value.start is None:
                 given[author, value.subject].append(value)
     contract = settings.contract(snapshot.category)
+    if contract is None and _are_flat_and_distinct(given.values()):
+        return Met(snapshot, set(), set())
     trees = {source: Tree.of(values) for source, values in given.items()}
     shape, fitting = UsualShape(contract.root if contract else None), Fitting()
     outlines = {
@@ -53,6 +56,13 @@ def shapes_met(snapshot: Snapshot, settings: Settings) -> Met:
     if not (name_positions(shape) | fitting.changed):
         return Met(snapshot, set(), set())
     return _rewritten(snapshot, trees, fitting.strays)
+
+
+def _are_flat_and_distinct(reports: Collection[list[Extraction]]) -> bool:
+    """A short cut for rows and flat objects, in which only the style of a key could differ."""
+    names = {value.attribute for own in reports for value in own}
+    is_flat = not any(value.path for own in reports for value in own)
+    return is_flat and len(set(map(key_form, names))) == len(names)
 
 
 def _most_typical_first(

@@ -6,7 +6,7 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import NamedTuple
 
-from veriroute.core.values.currencies import Currency, currency_of, decimal_mark_in
+from veriroute.core.values.currencies import ALSO_WORDS, Currency, currency_of, decimal_mark_in
 from veriroute.core.values.meaning import Meaning
 from veriroute.core.values.numbers import NUMERAL, plain, readings_of, times
 from veriroute.core.values.text import text_key
@@ -48,7 +48,7 @@ _RAISED_DIGIT = re.compile(r"\d[⁰¹²³⁴-⁹]")  # NFKC would turn 10² into
 class Amount(NamedTuple):
     """`numbers` has a reading for each decimal mark that fits. `side` is a ledger's CR or DR.
 
-    It is `doubtful` if it may well be no amount, like (2019) or 14H.
+    It is `doubtful` if it may well be no amount, like (2019), CAD-123, TOP 10 or 14H.
     """
 
     numbers: dict[str, Decimal]
@@ -85,17 +85,26 @@ def parse_amount(value: str, money: bool = False) -> Amount | None:
     power, currency, unit = words
     power += int((match["exponent"] or "e0")[1:])
     factor = Decimal(f"{'' if signs in '+' else '-'}1e{power}")
-    is_label = bool(match["last"]) and match["numeral"].isdigit() and not currency
-    letter = match["after"] if unit and len(match["after"]) == 1 and unit != PERCENT else ""
-    is_suffix = letter.isascii() and letter.isalpha() and (not match["gap"] or letter in "MGTHSD")
     return Amount(
         {mark: times(number, factor) for mark, number in numbers.items()},
         match["numeral"],
         currency,
         unit,
         (match["side"] or "").lower(),
-        is_label or is_suffix,
+        _is_doubtful(match, currency, unit),
     )
+
+
+def _is_doubtful(match: re.Match[str], currency: Currency | None, unit: Unit | None) -> bool:
+    word = match["before"] or match["after"] or ""
+    if unit:
+        is_letter = len(word) == 1 and word.isascii() and word.isalpha()
+        return is_letter and (not match["gap"] or word in "MGTHSD")
+    if not match["numeral"].isdigit():
+        return False
+    if currency:
+        return word in ALSO_WORDS or (word.isalpha() and match["inner"] == "-")
+    return bool(match["last"])
 
 
 def _words_of(

@@ -15,6 +15,9 @@ _SPOKEN = {
     # Other codes count only in capitals, since all, try, pen and cup are among them.
     **{code.lower(): code for code in ("USD", "EUR", "GBP", "JPY", "CHF", "INR", "CAD", "AUD")},
 }  # fmt: skip
+ALSO_WORDS = frozenset(
+    {"ALL", "AMD", "BOB", "CUP", "GEL", "MAD", "MOP", "PEN", "PHP", "SOS", "TOP"}
+)
 _USUALLY = {"$": "USD", "£": "GBP", "¥": "JPY", "₹": "INR", "₩": "KRW", "₫": "VND"}
 
 

@@ -147,7 +147,8 @@ class Keys:
             return "|".join(meaning.parts)
         others = self._fullest.get(meaning.parts[0], {})
         keys = {key for one, key in others.items() if one.narrows(meaning) or meaning.narrows(one)}
-        if len(keys) == 1:
+        # Where 5 kg and 5000 g are one value, a bare 5 and a bare 5000 must not both join it.
+        if len(keys) == 1 and (meaning.size or f"{min(keys)}|".startswith(f"{meaning.parts[0]}|")):
             return keys.pop()
         return self._by_size.get(meaning.size or "") or "|".join(meaning.parts)
 

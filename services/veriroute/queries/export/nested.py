@@ -39,7 +39,7 @@ def _plain(output: object) -> object:
 
 def _mirror(node: Node, pick: Callable[[Cell], object]) -> object:
     parts = [*map(pick, node.cells), *(_mirror(element, pick) for element in node.elements())]
-    if node.members or node.is_object:
+    if node.members or (node.is_object and not parts):
         parts.append(_mirror_members(node, pick))
     # A list that only some system saw, and that lost, does not wrap what won.
     if node.positions or len(parts) > 1 or (node.is_list and not node.members):

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Raw
 
-from veriroute.core.candidates.layout import ordered_keys
+from veriroute.core.candidates.layout import is_empty_object, ordered_keys
 from veriroute.core.values.conforming import Form, conforming, is_valid
 from veriroute.core.values.numbers import JSON_NUMBER
 from veriroute.core.values.reading import AMOUNTS
@@ -98,7 +98,8 @@ def places_of(document: DocumentFacts, selection: Selection) -> Node:
                 place.empty = Cell(None, round(max(1 - sum(f.confidence for f in facts), 0), 6))
     for path in tally.blanks:
         if selection.names(names_of(path)):
-            _nearest(root, path)
+            place, reached = _nearest(root, path)
+            place.is_object = reached and is_empty_object(tally.key_order, path)
     _sort_keys(root, (), tally.key_order)
     return root
 

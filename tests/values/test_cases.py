@@ -1,4 +1,4 @@
-"""The shared cases on values and shapes. In each, the right value has the votes of two systems."""
+"""The shared cases on values and shapes."""
 
 import pytest
 
@@ -43,4 +43,7 @@ def test_a_shared_case_gives_its_right_value(shared_data, case):
     document, key, right = CASES[case]
     result = veriroute.fuse(shared_data.parent / "cases" / "objects" / case)
     assert result.documents(normalized=True)[document]["output"][key] == right
-    assert result.accepted.systems.map(len).min() >= (1 if case == "schema-zod3-ref" else 2)
+    if case not in ("schema-zod3-ref", "scalar-list-disagree"):  # one system, and a split vote
+        assert result.accepted.systems.map(len).min() >= 2
+    else:
+        assert len(result.accepted) == result.facts.groupby(["doc_id", "attribute"]).ngroups

@@ -53,8 +53,10 @@ def summarise(history):
         print(f"{name}: {agent.answered} verdicts, charged {agent.paid} of {agent.capacity}")
         if choices := [task for task in agent.offers if task.asks == "choice"]:
             print(f"  choices, by options: {counted(f'of {len(t.options)}' for t in choices)}")
-        if corrected := {verdict.task for verdict in agent.acknowledged if verdict.values}:
+        if corrected := {verdict.task for verdict in agent.verdicts if verdict.values}:
             print(f"  {len(corrected)} with a correction")
+    revised, rulings = sum(answer.number > 1 for answer in history.log), len(history.rulings)
+    print(f"{len(history.log)} answers in the log: {revised} revised, {rulings} facts ruled on")
     print(f"{len(history.exits)} exits by services themselves")
     for reason in history.exits:
         print(f"  {reason}")

@@ -2,13 +2,15 @@
 
 from collections import Counter, defaultdict
 
+from msgspec.structs import replace
+
 FINAL = {"answered", "expired", "withdrawn"}
 
 
 def violations(history):
     """Each broken rule, with the things that break it. Empty if the promise held."""
     found = defaultdict(list)
-    for rule in (_progress, _extractions, _verdicts, _charges, _tasks):
+    for rule in (_progress, _extractions, _log, _facts, _charges, _tasks):
         for name, culprits in rule(history):
             found[name] += sorted(map(str, culprits))
     return {name: culprits for name, culprits in found.items() if culprits}
@@ -30,32 +32,50 @@ def _extractions(history):
     yield "a total is wrong", _differs("extractions", history.extractions, len(history.votes))
 
 
-def _verdicts(history):
-    given = set()
+def _log(history):
+    """It has each task's latest verdict once, and each acknowledged ruling."""
+    given = Counter()
     for name, agent in history.agents.items():
         tasks = {task.id: task for task in agent.offers}
-        answers = {verdict.task: verdict for verdict in agent.acknowledged}
-        given |= {
-            (name, task, *said) for task in answers for said in _said(tasks[task], answers[task])
-        }
-        yield "a total is wrong", _differs(f"{name}'s answers", agent.answered, len(answers))
-    expected = Counter((name, place, said) for name, _, place, said in given)
-    counted = Counter(
+        latest = {one.task: one for one in sorted(agent.verdicts, key=lambda one: one.given_at)}
+        given.update((name, t, *said) for t in latest for said in _said(tasks[t], latest[t]))
+        untimed = [replace(one, given_at=0.0) for one in agent.verdicts]
+        yield "an acknowledged verdict was lost", [v.task for v in agent.noted if v not in untimed]
+        yield "a total is wrong", _differs(f"{name}'s answers", agent.answered, len(latest))
+        # An agent that answers again, at a later time, revises its verdict, and that is sent too.
+        versions = Counter(task for task, _ in {(v.task, v.given_at) for v in agent.verdicts})
+        sent = Counter(answer.id for answer in history.sent if answer.agent == name)
+        yield "a verdict was counted twice", sent - versions
+    logged = Counter(_remarks(one for one in history.log if one.source == "task"))
+    yield "an acknowledged verdict was lost", given - logged
+    yield "a verdict was counted twice", logged - given
+    ruled = _remarks(one for one in history.log if one.source == "ruling")
+    yield "an acknowledged ruling was lost", history.rulings - {(*p, v) for *_, p, v in ruled}
+
+
+def _facts(history):
+    """Each shows the last word in the log of each agent, and follows the operators'."""
+    last = {(agent, place): verdict for agent, _, place, verdict in _remarks(history.log)}
+    expected = Counter((*key, verdict) for key, verdict in last.items())
+    shown = Counter(
         (verdict.agent, _place(fact), verdict.verdict)
         for fact in history.facts
         for verdict in fact.verdicts
     )
-    yield "an acknowledged verdict was lost", expected - counted
-    yield "a verdict was counted twice", counted - expected
-    # An agent that answers again, at a later time, revises its verdict, and that is passed on too.
-    said = (verdict for agent in history.agents.values() for verdict in agent.acknowledged)
-    versions = Counter(task for task, _ in {(v.task, v.given_at) for v in said if v.given_at})
-    passed_on = Counter(answer.id for answer in history.judged)
-    yield (
-        "a verdict was counted twice",
-        [one for one, n in passed_on.items() if n > versions[one]],
-    )
-    yield "a total is wrong", _differs("verdicts", history.verdicts, len(given))
+    yield "a fact lacks a verdict that the log has", expected - shown
+    yield "a verdict was counted twice", shown - expected
+    yield "a total is wrong", _differs("verdicts", history.verdicts, len(last))
+    outcomes = {(*_place(fact), fact.accepted) for fact in history.facts}
+    yield "a ruling was not followed", history.rulings - outcomes
+
+
+def _remarks(answers):
+    for answer in answers:
+        for remark in answer.remarks:
+            shown, verdict = remark.about, None if remark.says == "unsure" else remark.affirms
+            if shown.value is not None:
+                place = answer.doc_id, shown.attribute, shown.start, shown.end
+                yield answer.agent, answer.id, place, verdict
 
 
 def _said(task, verdict):

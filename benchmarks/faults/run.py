@@ -21,6 +21,7 @@ from veriroute.messages import decode
 from veriroute.messages.answers import Answer
 from veriroute.messages.facts import Fact
 from veriroute.messages.tasks import Release, Verdict
+from veriroute.resolver.tables import CASES
 
 _SECONDS_WITHOUT_PROGRESS = 180
 
@@ -42,7 +43,7 @@ def run(folder, faults, seed, without=(), brokers=1, at_once=4):
         saboteur = Saboteur(stack, servers, seed)
         traffic.start(stack)
         cleanup.callback(traffic.stop)
-        eventually(lambda: traffic.answers, "the first verdict", 300)
+        eventually(lambda: traffic.answers and traffic.rulings, "a verdict and a ruling", 300)
         for _ in saboteur.strike_all(faults, at_once):
             _note_states(stack, states)
         traffic.end_input()
@@ -59,7 +60,9 @@ def run(folder, faults, seed, without=(), brokers=1, at_once=4):
             votes=traffic.votes,
             agents={name: _agent(name, stack, traffic, status) for name in traffic.capacities},
             states=states,
-            judged=[m for m in _topic(stack, Answer.TOPIC) if isinstance(m, Answer)],
+            rulings=traffic.rulings,
+            sent=[m for m in _topic(stack, Answer.TOPIC) if isinstance(m, Answer)],
+            log=[answer for _, case in stack.home.view.scan(CASES) for answer in case.answers],
             facts=msgspec.convert(stack.facts(), list[Fact]),
             extractions=status.extractions,
             verdicts=status.verdicts,
@@ -94,13 +97,12 @@ def _topic(stack, topic):
 
 def _agent(name, stack, traffic, status):
     said = _topic(stack, Verdict.topic_of(name))
-    # The people's own notes are added, in case Kafka lost what it acknowledged.
-    own = [verdict for verdict in traffic.answers if verdict.agent == name]
     return AgentHistory(
         capacity=traffic.capacities[name],
         offers=[offer.task for offer in _topic(stack, f"tasks.{name}")],
         grants=_topic(stack, f"grants.{name}"),
-        acknowledged=[message for message in said if isinstance(message, Verdict)] + own,
+        verdicts=[message for message in said if isinstance(message, Verdict)],
+        noted=[verdict for verdict in traffic.answers if verdict.agent == name],
         released={message.task for message in said if isinstance(message, Release)},
         paid=status.agents[name].paid,
         answered=status.agents[name].answered,

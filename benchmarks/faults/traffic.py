@@ -1,4 +1,4 @@
-"""The load: synthetic documents by file, HTTP and Kafka, and simulated people who answer tasks."""
+"""The load: synthetic documents by file, HTTP and Kafka, and simulated people who judge them."""
 
 import json
 import random
@@ -22,15 +22,16 @@ from veriroute.sample.lakes import write_sample
 _LABELLED = 20
 _SECONDS_PER_DOCUMENT = 3.0
 _SECONDS_PER_ANSWER = 0.7
+_SECONDS_PER_RULING = 2.0
 _LEASE_SECONDS = 5
 
 
 class Traffic:
-    """`votes` and `answers` grow as they are acknowledged. Every document is sent twice."""
+    """`votes`, `answers` and `rulings` grow as they are acknowledged. Documents are sent twice."""
 
     def __init__(self, data, seed, faults):
         self.votes = set()
-        self.answers = []
+        self.answers, self.rulings = [], set()
         self.capacities = {"expert": 10 + faults, "crowd": 20 + 3 * faults}
         self._data, self._seed = data, seed
         self._hurry, self._done = threading.Event(), threading.Event()
@@ -57,12 +58,16 @@ class Traffic:
 
     def start(self, stack):
         self._home = stack.home
-        self._gateway = httpx.Client(
-            base_url=f"http://127.0.0.1:{stack.gateway_port}",
-            headers={"Authorization": f"Bearer {Tokens(stack.home.blobs).create('ingest')}"},
-            trust_env=False,
-            timeout=30,
+        self._gateway, self._operator = (
+            httpx.Client(
+                base_url=f"http://127.0.0.1:{stack.gateway_port}",
+                headers={"Authorization": f"Bearer {Tokens(stack.home.blobs).create(role)}"},
+                trust_env=False,
+                timeout=30,
+            )
+            for role in ("ingest", "operator")
         )
+        self._producers.append(_thread(self._rule, random.Random(self._seed)))
         routes = (self._append, self._post, self._publish)
         for number, route in enumerate(routes):
             share = islice(self._unsent, number, None, len(routes))
@@ -81,6 +86,7 @@ class Traffic:
         for thread in self._people:
             thread.join(120)
         self._gateway.close()
+        self._operator.close()
 
     def _produce(self, route, documents):
         for document in documents:
@@ -126,8 +132,21 @@ class Traffic:
         reports = msgspec.convert(self._reports(document), list[Report])
         self._home.backend.publish([Document(**document), *reports])
 
+    def _rule(self, rng):
+        """An operator accepts or rejects facts, as they are true or not."""
+        while not self._hurry.wait(_SECONDS_PER_RULING):
+            with suppress(httpx.HTTPError):
+                query = {"show": "all", "doc_id": rng.choice(sorted(self.votes.copy()))[0]}
+                facts = self._operator.get("/v1/facts", params=query).raise_for_status().json()
+                if found := [fact for fact in facts["facts"] if fact["systems"]]:
+                    fact = rng.choice(found)
+                    url, verdict = f"/v1/facts/{fact['id']}/ruling", self._truth[_span(fact)]
+                    where, body = {"doc_id": fact["doc_id"]}, {"verdict": verdict}
+                    self._operator.put(url, params=where, json=body).raise_for_status()
+                    self.rulings.add((*_span(fact), verdict))
+
     def _answer(self, seed):
-        """Mostly answers; at times corrects, walks away, gives a task back or answers late."""
+        """Mostly answers; at times corrects, revises, walks away, gives up or answers late."""
         rng = random.Random(seed)
         while not self._done.is_set():
             with (
@@ -154,9 +173,14 @@ class Traffic:
             picked = [o.id for o in task.options if any(true[m.id] for m in o.mentions)]
             unticked = [mention for mention, right in true.items() if not right]
             values = self._corrections(task) if chance < 0.35 else []
-            client.choose(task, picked, unticked=unticked, values=values)
-            said = {"verdict": bool(picked), "picked": picked, "unticked": unticked}
-            self.answers.append(Verdict(agent="expert", task=task.id, values=values, **said))
+            if picked and 0.3 < chance < 0.5:  # a slip, which is then put right
+                self._choose(client, task, picked=[], unticked=[], values=[])
+            self._choose(client, task, picked=picked, unticked=unticked, values=values)
+
+    def _choose(self, client, task, **said):
+        client.choose(task, **said)
+        verdict = bool(said["picked"])
+        self.answers.append(Verdict(agent="expert", task=task.id, verdict=verdict, **said))
 
     def _corrections(self, task):
         """The task's value and the next few characters, which no system has proposed."""

@@ -40,7 +40,20 @@ def double_a_vote(history):
 
 
 def lose_a_verdict(history):
+    history.log.remove(next(answer for answer in history.log if answer.source == "task"))
+
+
+def lose_the_rulings(history):
+    history.log = [answer for answer in history.log if answer.source != "ruling"]
+
+
+def pass_over_a_verdict(history):
     with_verdict(history).verdicts.pop()
+
+
+def reverse_the_facts(history):
+    for fact in history.facts:
+        fact.accepted = not fact.accepted
 
 
 def double_a_verdict(history):
@@ -73,6 +86,9 @@ def leave_open(history):
         (lose_a_vote, "an acknowledged extraction was lost"),
         (double_a_vote, "an extraction was counted twice"),
         (lose_a_verdict, "an acknowledged verdict was lost"),
+        (lose_the_rulings, "an acknowledged ruling was lost"),
+        (pass_over_a_verdict, "a fact lacks a verdict that the log has"),
+        (reverse_the_facts, "a ruling was not followed"),
         (double_a_verdict, "a verdict was counted twice"),
         (lease_twice, "a task was leased twice"),
         (charge_twice, "a total is wrong"),

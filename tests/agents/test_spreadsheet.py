@@ -95,6 +95,13 @@ def test_what_a_person_enters_becomes_a_verdict(filled, entry, expected):
     assert (read.verdict, read.picked, read.unticked, [v.value for v in read.values]) == expected
 
 
+def test_a_person_can_insist_on_a_value_and_say_that_there_is_no_such_line(filled):
+    (insisted,) = filled({"Right value": "!! 12.5O"}).verdicts.values()
+    assert [(one.value, one.insist) for one in insisted.values] == [("12.5O", True)]
+    (gone,) = filled({"Answer": "no such line"}).verdicts.values()
+    assert (gone.picked, [edit.says for edit in gone.lines]) == ([], ["absent"])
+
+
 @pytest.mark.parametrize(
     ("entries", "told"),
     [

@@ -11,7 +11,7 @@ import httpx
 import msgspec
 
 from veriroute.errors import VerirouteError
-from veriroute.messages.tasks import Proposal, Task
+from veriroute.messages.tasks import LineEdit, Proposal, Task
 
 _POLL_SECONDS = 1.0
 _REQUEST_SECONDS = 30.0
@@ -65,6 +65,7 @@ class AgentClient:
         *,
         unticked: Iterable[str] = (),
         values: Iterable[Proposal] = (),
+        lines: Iterable[LineEdit] = (),
     ) -> None:
         """Answer a choice with the ids of its true options, and any true `values` that it lacks."""
         picked = list(picked)
@@ -74,6 +75,7 @@ class AgentClient:
             picked=picked,
             unticked=list(unticked),
             values=msgspec.to_builtins(list(values)),
+            lines=msgspec.to_builtins(list(lines)),
             person=self._person,
         )
 

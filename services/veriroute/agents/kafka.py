@@ -18,6 +18,7 @@ from veriroute.messages.tasks import (
     Claim,
     Extension,
     Grant,
+    LineEdit,
     Offer,
     Proposal,
     Release,
@@ -97,6 +98,7 @@ class AgentClient:
         *,
         unticked: Iterable[str] = (),
         values: Iterable[Proposal] = (),
+        lines: Iterable[LineEdit] = (),
     ) -> None:
         """Answer a choice with the ids of its true options, and any true `values` that it lacks."""
         picked = list(picked)
@@ -108,6 +110,7 @@ class AgentClient:
                 picked=picked,
                 unticked=list(unticked),
                 values=list(values),
+                lines=list(lines),
                 person=self._person,
                 given_at=time.time(),
             )

@@ -86,7 +86,13 @@ class ReplayAgent(BuiltinAgent):
             verdict.verdict, verdict.picked = bool(picked), [option.id for option in picked]
             verdict.unticked = [m.id for o in picked for m in o.mentions if m.id not in true]
             verdict.values = [
-                Proposal(value=row.value, start=row.start, end=row.end, attribute=row.attribute)
+                Proposal(
+                    value=row.value,
+                    start=row.start,
+                    end=row.end,
+                    attribute=row.attribute,
+                    insist=True,
+                )
                 for row in others[:MAX_PROPOSALS]
             ]
 

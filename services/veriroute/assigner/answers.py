@@ -22,7 +22,7 @@ class VerdictReader:
     def __init__(
         self, document: Doubts, text: str, attributes: Attributes, settings: Settings
     ) -> None:
-        self._display = Display(text, document.lines, document.doubtful)
+        self._display = Display(text, document.lines)
         self._meanings = Meanings(attributes, settings, text, category=document.category)
         self._settings = settings
 
@@ -43,7 +43,8 @@ class VerdictReader:
                 added.append(remark)
         picked_none = verdict.picked == [] or (task.blank and verdict.verdict is not None)
         corrected = any(one.attribute in (None, asked.attribute) for one in verdict.values)
-        if task.whole and picked_none and not corrected:
+        is_gone = any(one.says == "absent" and one.about.lines == asked.lines for one in added)
+        if task.whole and picked_none and not (corrected or is_gone):
             field = Shown(attribute=asked.attribute, subject=asked.subject, lines=asked.lines)
             added.append(Remark(about=replace(field, single=True), says="empty"))
         return [*judged, *added]

@@ -7,10 +7,12 @@ from typing import NamedTuple
 from veriroute.inputs.fields import BadRowError, check_length, quoted
 from veriroute.messages.identity import normal_form
 from veriroute.messages.limits import MAX_VALUE_CHARACTERS
-from veriroute.messages.tasks import MAX_MENTIONS, Mention, Proposal, Task, Verdict
+from veriroute.messages.tasks import MAX_MENTIONS, LineEdit, Mention, Proposal, Task, Verdict
 
 YES, NO, NONE, CANNOT_TELL = "Yes", "No", "None of these", "Cannot tell"
 
+NO_LINE = "No such line"
+INSIST = "!!"  # before a value that is meant, though it does not fit its attribute
 _SEPARATORS = r"\s,;、+&/"
 
 
@@ -21,6 +23,7 @@ class Entry(NamedTuple):
     picked: tuple[str, ...] | None = None
     unticked: tuple[str, ...] = ()
     value: str = ""
+    no_line: bool = False
 
     def as_verdict(self, agent: str, task: str, at: float, person: str | None = None) -> Verdict:
         return Verdict(
@@ -31,8 +34,13 @@ class Entry(NamedTuple):
             given_at=at,
             picked=None if self.picked is None else list(self.picked),
             unticked=list(self.unticked),
-            values=[Proposal(value=self.value)] if self.value else [],
+            values=[self._proposal()] if self.value else [],
+            lines=[LineEdit(says="absent")] if self.no_line else [],
         )
+
+    def _proposal(self) -> Proposal:
+        insisted = self.value.removeprefix(INSIST).strip()
+        return Proposal(value=insisted or self.value, insist=insisted != self.value)
 
 
 def option_count(task: Task) -> int | None:
@@ -53,7 +61,9 @@ def question_of(task: Task) -> str:
         return f"{about}: is this value right?"
     if not task.options:
         return f"{about}: no value was found. Is there one?"
-    return f"{about}: which {'is' if task.single or len(task.options) == 1 else 'ones are'} right?"
+    if task.single:
+        return f"{about}: which is right? If none is, give the value, unless there is no value."
+    return f"{about}: which {'is' if len(task.options) == 1 else 'ones are'} right?"
 
 
 def description_of(task: Task) -> str:
@@ -84,6 +94,8 @@ def read_entry(options: int | None, answer: str, places: str = "", value: str = 
     unticked = tuple(sorted(set(re.findall(f"[^{_SEPARATORS}]+", normal_form(places)))))
     if word == CANNOT_TELL.lower():
         entry = Entry()
+    elif word == NO_LINE.lower():
+        entry = Entry(False, None if options is None else (), no_line=True)
     elif word in ("no", "n", "false", "none", NONE.lower()) or (value and not word):
         entry = Entry(False, None if options is None else (), value=value)
     elif word in ("yes", "y", "true") and options in (None, 1):

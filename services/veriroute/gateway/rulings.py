@@ -2,12 +2,13 @@
 
 import time
 import uuid
+from collections.abc import Iterable
 from typing import Annotated
 
 from fastapi import HTTPException
 from msgspec import Meta
 
-from veriroute.core.answers.corrections import Corrections
+from veriroute.core.answers.corrections import Corrections, spelled
 from veriroute.core.answers.last_words import Word
 from veriroute.core.answers.matching import Matching
 from veriroute.gateway.access import Caller, Operator
@@ -74,12 +75,16 @@ def correct_document(caller: Operator, doc_id: str, body: CorrectionsBody) -> Qu
     """Type values, empty fields, and add, remove or join lines."""
     case, matching = _document(caller, doc_id, "there is no such document")
     display = matching.display(case.accepted)
-    for one in body.values:
-        Text(display.text).check(one.value or "", one.start, one.end)
+    check_offsets(body.values, display.text)
     remarks = Corrections(display, matching.meanings).remarks(body.values, body.lines)
     if remarks:
         caller.publish(_ruling(caller, case, remarks, body.person))
     return Queued(int(bool(remarks)))
+
+
+def check_offsets(values: Iterable[Proposal], text: str) -> None:
+    for one in (one for one in values if (one.start, one.end) != (None, None)):
+        Text(text).check(spelled(one.value or ""), one.start, one.end)
 
 
 def _document(caller: Caller, doc_id: str, refusal: str) -> tuple[Case, Matching]:

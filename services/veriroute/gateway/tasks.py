@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from fastapi import HTTPException, Request
 from msgspec import Meta, Struct
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from veriroute.assigner.tables import BACKLOG, OR_FORGOTTEN, TASKS, Assignment
 from veriroute.exchange.exchange import check_verdict
@@ -13,9 +13,9 @@ from veriroute.gateway.access import Agent, Caller
 from veriroute.gateway.claims import Claims
 from veriroute.gateway.outlook import Outlook, held_by, outlook_of
 from veriroute.gateway.routes import Body, Queued, Routes
+from veriroute.gateway.rulings import check_offsets
 from veriroute.ingest.tables import current_revision, known_attributes
 from veriroute.inputs.fields import BadRowError
-from veriroute.inputs.validation import Text
 from veriroute.messages.answers import Line
 from veriroute.messages.base import Probability
 from veriroute.messages.tasks import (
@@ -136,8 +136,8 @@ def answer_task(caller: Agent, task_id: str, body: VerdictBody) -> Queued:
         values=[*body.values, *filter(None, [body.correction])],
         lines=body.lines,
     )
-    for one in (one for one in verdict.values if (one.start, one.end) != (None, None)):
-        Text(_text_of(caller.home, task) or "").check(one.value or "", one.start, one.end)
+    if verdict.values:
+        check_offsets(verdict.values, _text_of(caller.home, task) or "")
     check_verdict(caller.home, task, verdict)
     caller.publish(verdict)
     return Queued(1)
@@ -167,7 +167,8 @@ def read_task_document(caller: Agent, task_id: str) -> TaskDocument:
     if text is None:
         raise HTTPException(409, "the task's document has been deleted")
     entry = caller.home.view.get(BACKLOG, task.doc_id)
-    lines = entry.latest.lines if entry else {}
+    # Whether a line is exported would give gold away, and so the questions that are tests.
+    lines = {k: replace(v, doubtful=False) for k, v in entry.latest.lines.items()} if entry else {}
     return TaskDocument(task.doc_id, text, _attributes_for(caller, task.doc_id), lines)
 
 

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from veriroute.exchange.wording import (
     CANNOT_TELL,
+    NO_LINE,
     NONE,
     answers_to,
     description_of,
@@ -20,7 +21,7 @@ from veriroute.messages.tasks import Asks, Mention, Task
 
 HOLDER = "Label Studio"
 
-_KEYS = {NONE: "0", CANNOT_TELL: "u"}
+_KEYS = {NONE: "0", CANNOT_TELL: "u", NO_LINE: "l"}
 
 
 class Data(Struct, kw_only=True):
@@ -57,7 +58,9 @@ def import_item(task: Task) -> dict[str, Data]:
             doc_id=task.doc_id,
             answers=[
                 {"value": answer, "hotkey": _KEYS.get(answer, str(number))}
-                for number, answer in enumerate(answers_to(options), 1)
+                for number, answer in enumerate(
+                    answers_to(options) + [NO_LINE] * bool(task.item), 1
+                )
             ],
             places=[{"value": one.id} for option in repeated for one in option.mentions],
             veriroute_task=task.id,

@@ -38,11 +38,13 @@ class Anchor(Part, kw_only=True):
 class Line(Part, kw_only=True):
     """An item as it was shown. Its `path` ends with its position in its list.
 
-    `alike` are the other lines of that list for which it could have been taken.
+    `alike` are the other lines of that list for which it could have been taken. A `doubtful` line
+    was not in the document as it was exported.
     """
 
     path: JsonPath
     cells: dict[str, str]
+    doubtful: bool = False
     alike: list["Line"] = []
 
 

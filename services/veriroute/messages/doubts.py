@@ -38,7 +38,7 @@ class Doubts(DocumentMessage, kw_only=True):
     """A document's entry in the backlog. It replaces the entry before it.
 
     `moved` has the new ids of candidates that had others, and `heard` the tasks whose answers it
-    reflects. `lines` are its items by id, of which the `doubtful` are not exported.
+    reflects. `lines` are its items by id.
     """
 
     TOPIC: ClassVar[str] = "doubts"
@@ -53,5 +53,4 @@ class Doubts(DocumentMessage, kw_only=True):
     moved: dict[str, str] = {}
     heard: list[str] = []
     lines: dict[str, Line] = {}
-    doubtful: list[str] = []
     deleted: bool = False

@@ -14,6 +14,7 @@ MAX_PROPOSALS = 100
 
 Seconds = Annotated[float, Meta(gt=0, le=MAX_LEASE_SECONDS)]
 Count = Annotated[int, Meta(ge=0, lt=2**31)]
+Typed = Name | int | float | bool
 Asks = Literal["yes-no", "choice"]
 
 
@@ -137,7 +138,7 @@ class Proposal(Struct, kw_only=True, frozen=True):
     refused, unless its author `insist`s.
     """
 
-    value: Name | None
+    value: Typed | None
     start: Offset | None = None
     end: Offset | None = None
     attribute: Name | None = None
@@ -150,14 +151,15 @@ class LineEdit(Struct, kw_only=True, frozen=True):
     """What is so of a line of a list: the task's own, unless it names another `item`.
 
     The document has it or not, or it is the same line as the item `same_as`. A `missing` line is
-    given by its `cells`, and goes `after` an item or else at the end of its list.
+    given by its `cells`. It goes `before` an item or else ends its list, and its `item` is the one
+    that holds that list, if any does.
     """
 
     says: Literal["present", "absent", "same", "missing"]
     item: Name | None = None
     same_as: Name | None = None
-    cells: Annotated[dict[Name, Name], Meta(max_length=MAX_PROPOSALS)] = {}
-    after: Name | None = None
+    cells: Annotated[dict[Name, Typed], Meta(max_length=MAX_PROPOSALS)] = {}
+    before: Name | None = None
     insist: bool = False
 
 

@@ -8,7 +8,9 @@ from rich.cells import cell_len
 
 from veriroute.exchange.wording import (
     CANNOT_TELL,
+    INSIST,
     NO,
+    NO_LINE,
     NONE,
     YES,
     answers_to,
@@ -36,6 +38,9 @@ Fill in the yellow cells of the sheet Questions, save the file as .xlsx, and sen
 of the right one, or {NONE}. If several are right, type their numbers, as in 1, 3.
 A value that is cut short, runs too long or belongs to something else is not right.
 {RIGHT_VALUE}: after {NO} or {NONE}, type the right value as the document spells it, if it has one.
+A value that does not look like the others, such as a total with a letter in it, is refused. To \
+keep it all the same, begin it with {INSIST}.
+{NO_LINE}: the document does not have the item that the question describes.
 {WRONG_PLACES}: if a value that you picked is wrong at some of its {PLACES}, type them, as in 1.2.
 Choose {CANNOT_TELL} if the context is not enough. A row that you leave empty stays open.
 You may sort, filter and delete whole rows. Leave the columns {VALUE} and {ID} as they are."""
@@ -154,6 +159,7 @@ def _offer_answers(page: Any, tasks: Sequence[Task], column: int) -> None:
     """One list for all the rows, since sorting moves a cell and leaves its list behind."""
     counts = sorted(set(map(option_count, tasks)), key=lambda count: -(count or 0))
     answers = list(dict.fromkeys(answer for count in counts for answer in answers_to(count)))
+    answers += [NO_LINE] * any(task.item for task in tasks)
     several = any(len(task.options) > 1 and not task.single for task in tasks)
     rule = {"validate": "list", "source": answers, "show_error": not several}
     page.data_validation(1, column, len(tasks), column, rule)

@@ -89,8 +89,7 @@ def _lines(status: "Status") -> dict[str, str]:
         if model.calibrated
         else f"are not calibrated. That takes about {model.labels_missing:,} more candidates in "
         "gold or audits, from ten documents or more",
-        "detached": f"{status.detached:,} decisions lost their place in an edit, and are asked "
-        "again"
+        "detached": f"{status.detached:,} decisions lost their place, and are asked again"
         if status.detached
         else "",
         "changed": ", ".join(changed),

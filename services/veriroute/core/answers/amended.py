@@ -202,7 +202,8 @@ class AmendedDocument:
             path = self._list_path(parent, line)
             for item, own in self.items.items():
                 if own.path[:-1] == path and item in self._cells:
-                    listing.add(item, int(own.path[-1]), self._cells[item])
+                    doubtful = self._exists[item] < self._scored.threshold
+                    listing.add(item, int(own.path[-1]), self._cells[item], doubtful=doubtful)
         return self._listings[key]
 
     def _forms(self, attribute: str, spelling: str) -> Iterable[str]:

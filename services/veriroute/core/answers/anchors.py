@@ -10,7 +10,7 @@ from itertools import islice
 
 from rapidfuzz.distance import Prefix
 
-from veriroute.core.candidates.mentions import CONTEXT
+from veriroute.core.candidates.mentions import CONTEXT, cuts_a_number
 from veriroute.messages.answers import Anchor
 
 # The share of its surroundings that a mention must keep, and that a text's only mention must.
@@ -38,8 +38,9 @@ def mention_at(text: str, start: int, end: int) -> Anchor:
 def mentions_of(words: str, text: str) -> list[Anchor]:
     """A mention may have another letter case, or other white space, as when a line is wrapped."""
     pattern = r"\s*".join(map(re.escape, words.split()))
-    found = islice(re.finditer(pattern, text, re.IGNORECASE), _MOST_MENTIONS)
-    return [mention_at(text, *one.span()) for one in found]
+    spans = (one.span() for one in re.finditer(pattern, text, re.IGNORECASE))
+    whole = (span for span in spans if not cuts_a_number(text, *span))
+    return [mention_at(text, *span) for span in islice(whole, _MOST_MENTIONS)]
 
 
 def anchored(own: Anchor, mentions: Sequence[Anchor]) -> Anchor:

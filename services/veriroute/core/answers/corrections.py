@@ -1,5 +1,6 @@
 """Values that someone types, and what they say of lines, as the remarks of an answer."""
 
+import json
 from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
@@ -10,7 +11,10 @@ from veriroute.core.candidates.mentions import nearest_mention
 from veriroute.errors import BadAnswerError
 from veriroute.messages.answers import Line, Remark, Shown
 from veriroute.messages.limits import MAX_NAME_CHARACTERS, MAX_VALUE_CHARACTERS
-from veriroute.messages.tasks import LineEdit, Proposal
+from veriroute.messages.tasks import LineEdit, Proposal, Typed
+from veriroute.messages.values import JsonKind
+
+_KINDS: dict[type, JsonKind] = {str: "string", bool: "boolean"}
 
 
 class Corrections:
@@ -29,8 +33,9 @@ class Corrections:
         place = self._place(proposal)
         if proposal.value is None:
             return Remark(about=replace(place, single=True), says="empty")
-        if (start := self._start(proposal, proposal.value, place)) is not None:
-            place = replace(place, start=start, end=start + len(proposal.value))
+        value = spelled(proposal.value)
+        if (start := self._start(proposal, value, place)) is not None:
+            place = replace(place, start=start, end=start + len(value))
         return self._typed(place, proposal.value, proposal.insist)
 
     def line(self, edit: LineEdit) -> Iterator[Remark]:
@@ -39,7 +44,8 @@ class Corrections:
         if bool(edit.same_as) != (edit.says == "same"):
             raise BadAnswerError("`same_as` goes with a line that is the `same`, and it needs one")
         if edit.cells:
-            line = self._display.missing_line(edit.cells, edit.after)
+            cells = {name: spelled(value) for name, value in edit.cells.items()}
+            line = self._display.missing_line(cells, edit.before, edit.item)
             yield Remark(about=line, says="missing")
             for name, value in edit.cells.items():
                 cell = Shown(attribute=_checked(name), single=True, lines=line.lines)
@@ -82,10 +88,10 @@ class Corrections:
                 raise BadAnswerError(f"{attribute} is no cell of {list_name(lines[-1].path)}")
         elif not (lines and _holds(lines[-1], attribute)):
             if self._display.is_a_cell(attribute):
-                raise BadAnswerError(which_line(attribute))
+                raise BadAnswerError(_which_line(attribute))
             return []
         elif not is_asked and attribute in map(self._meanings.attribute, lines[-1].cells):
-            raise BadAnswerError(which_line(attribute))
+            raise BadAnswerError(_which_line(attribute))
         return lines
 
     def _start(self, proposal: Proposal, value: str, place: Shown) -> int | None:
@@ -98,19 +104,24 @@ class Corrections:
         near = asked.start if asked and start is None else start
         return None if near is None else nearest_mention(value, self._display.text, near)
 
-    def _typed(self, place: Shown, value: str, insist: bool) -> Remark:
+    def _typed(self, place: Shown, typed: Typed, insist: bool) -> Remark:
+        value = spelled(typed)
         if not value.strip():
             raise BadAnswerError(f"{place.attribute}: the value is blank")
         if len(value) > MAX_VALUE_CHARACTERS:
             raise BadAnswerError(f"a value has at most {MAX_VALUE_CHARACTERS:,} characters")
+        shown = replace(place, value=value, kind=_KINDS.get(type(typed), "number"))
         if not insist and place.start is None:
-            self._meanings.check(place.attribute, value)
-        shown = replace(place, value=value)
+            self._meanings.check(shown)
         shown.anchor = self._display.anchor(self._meanings.read(shown), shown.lines)
         return Remark(about=shown, says="typed")
 
 
-def which_line(attribute: str) -> str:
+def spelled(value: Typed) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def _which_line(attribute: str) -> str:
     return (
         f"{attribute} is a cell of a list: name its `item` to correct that line, or give the "
         "whole line as `missing` to add one"

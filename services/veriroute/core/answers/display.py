@@ -21,13 +21,12 @@ def list_name(path: JsonPath) -> str:
 
 
 class Display:
-    """`lines` are by item id. The `doubtful` ones are not in the document as it is exported."""
+    """`lines` are by item id."""
 
-    def __init__(
-        self, text: str, lines: Mapping[str, Line], doubtful: Collection[str] = ()
-    ) -> None:
-        self.text, self.lines, self._doubtful = text, lines, doubtful
+    def __init__(self, text: str, lines: Mapping[str, Line]) -> None:
+        self.text, self.lines = text, lines
         self._mentions: dict[str, list[Anchor]] = {}
+        self._added: list[JsonPath] = []
         self._listings: dict[JsonPath, Listing] = {}
 
     def value(self, candidate: Candidate) -> Shown:
@@ -49,19 +48,26 @@ class Display:
     def line(self, item: str) -> Shown:
         return self.showing(self._lines_to(item))
 
-    def missing_line(self, cells: Mapping[str, str], after: str | None) -> Shown:
-        """A line that the document lacks. It goes `after` an item, or else ends its list."""
-        lines = self._lines_to(after)
-        if lines:
-            path = (*lines[-1].path[:-1], position_of(lines.pop()) + 1)
+    def missing_line(
+        self, cells: Mapping[str, str], before: str | None, inside: str | None
+    ) -> Shown:
+        """A line that the document lacks. It goes `before` an item, or else ends its list."""
+        lines = self._lines_to(before or inside)
+        if before:
+            path = lines.pop().path
         else:
-            owner = self._list_of(cells)
+            owner = self._list_of(cells, lines[-1].path if lines else ())
             path = (*owner, 1 + max(map(position_of, self._members(owner).values()), default=-1))
+        # The lines that were added before it have moved the rest down.
+        ahead = sum(one[:-1] == path[:-1] and one[-1:] <= path[-1:] for one in self._added)
+        self._added.append(path)
+        path = (*path[:-1], int(path[-1]) + ahead)
         name = list_name(path)
         if stray := [one for one in cells if not one.startswith(f"{name}.")]:
             raise BadAnswerError(f"{stray[0]} is no cell of {name}")
         # A doubtful line that is like it is the very line that the person misses.
-        line = self._with_alike(Line(path=path, cells=dict(cells)), self._doubtful)
+        doubtful = [key for key, one in self._members(path[:-1]).items() if one.doubtful]
+        line = self._with_alike(Line(path=path, cells=dict(cells)), doubtful)
         return self.showing([*lines, line])
 
     def is_a_cell(self, attribute: str) -> bool:
@@ -111,15 +117,19 @@ class Display:
         alike = self._listings[owner].alike(line, lambda item: item not in but)
         return replace(line, alike=[self.lines[item] for item in alike])
 
-    def _list_of(self, cells: Collection[str]) -> JsonPath:
-        """The innermost list that all the cells belong to."""
+    def _list_of(self, cells: Collection[str], inside: JsonPath) -> JsonPath:
+        """The innermost list that all the cells belong to, which may be a new one."""
         owners = [p for p in self._lists if all(c.startswith(f"{list_name(p)}.") for c in cells)]
-        owner = max(owners, key=len, default=tuple(min(cells, key=len).split(".")[:-1]))
-        if not owner:
+        longest = max(owners, key=lambda path: len(list_name(path)), default=None)
+        name = list_name(longest or ())
+        if longest is None or name == list_name(inside):
+            name = min((cell.rpartition(".")[0] for cell in cells), key=len)
+        if not name.removeprefix(list_name(inside)):
             raise BadAnswerError("name each cell with its list, as in `items.amount`")
-        if any(isinstance(step, int) for step in owner):
-            raise BadAnswerError(f"{list_name(owner)} is inside an item, so say `after` which line")
-        return owner
+        if longest and not inside and any(isinstance(step, int) for step in longest):
+            raise BadAnswerError(f"{name} is inside a line, so name that line as the `item`")
+        steps = name.removeprefix(f"{list_name(inside)}." if inside else "").split(".")
+        return longest if longest and not inside else (*inside, *steps)
 
     def _members(self, owner: JsonPath) -> Mapping[str, Line]:
         return self._lists.get(owner, {})

@@ -6,6 +6,7 @@ Lines that looked alike are matched together, so that none takes another's place
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import compress, repeat
 
 import numpy as np
 from rapidfuzz.distance import Indel
@@ -33,13 +34,18 @@ def cells_by_item(tally: Tally, priors: Sequence[float]) -> dict[str, dict[str, 
     return cells
 
 
-def lines_of(tally: Tally, priors: Sequence[float]) -> dict[str, Line]:
+def lines_of(
+    tally: Tally, priors: Sequence[float], accepted: Iterable[bool] = repeat(True)
+) -> dict[str, Line]:
     """Each item that a system lists or a person added, with its likeliest cells."""
-    cells = cells_by_item(tally, priors) if tally.items else {}
+    if not tally.items:
+        return {}
+    cells = cells_by_item(tally, priors)
+    exported = {one.item for one in compress(tally.candidates, accepted)}
     return {
-        key: Line(path=item.path, cells=_shown(cells.get(key, {}), tally))
+        key: Line(path=item.path, cells=_shown(cells[key], tally), doubtful=key not in exported)
         for key, item in tally.items.items()
-        if item.systems or key in cells
+        if key in cells
     }
 
 
@@ -63,9 +69,11 @@ class Listing:
     def __init__(self, forms: Forms = lambda _, spelling: [text_key(spelling)]) -> None:
         self._forms = forms
         self._items: dict[str, tuple[int, Cells]] = {}
+        self._doubtful: set[str] = set()
         self._holders: dict[tuple[str, str], dict[str, float]] = defaultdict(dict)
 
-    def add(self, item: str, position: int, cells: Cells) -> None:
+    def add(self, item: str, position: int, cells: Cells, *, doubtful: bool = False) -> None:
+        self._doubtful |= {item} if doubtful else set()
         self._items[item] = position, cells
         for name, spellings in cells.items():
             for rank, spelling in reversed(list(enumerate(spellings))):
@@ -95,13 +103,20 @@ class Listing:
         # Squared distances keep identical lines in their order.
         now = [self._items[item][0] for item in items]
         moves = np.subtract.outer(list(map(position_of, lines)), now) ** 2
+        # A line that stood in the document goes to one that stands, and not to a stray copy.
+        stood = np.outer(
+            [not one.doubtful for one in lines], [i not in self._doubtful for i in items]
+        )
+        stood[own] &= not certain
+        scores += stood * (scores > 0)
         ranks = scores - 1e-4 * moves / (moves.max() + 1)
         pairs = zip(*linear_sum_assignment(np.maximum(ranks, 0), maximize=True), strict=True)
         taken = {int(row): int(column) for row, column in pairs if scores[row, column]}
         if (column := taken.get(own)) is None:
             return None
-        rival = max((scores[r, column] for r in range(len(lines)) if r not in taken), default=0)
-        return None if rival and (certain or rival >= scores[own, column]) else items[column]
+        fit = scores[:, column]
+        rival = max((fit[row] for row in range(len(lines)) if row not in taken), default=0)
+        return None if rival and (certain or rival >= fit[own]) else items[column]
 
     def fits(self, cells: Cells) -> dict[str, float]:
         """How well the cells agree with each item that they could be, from 0 to 1."""
@@ -124,15 +139,18 @@ class Listing:
             )
         }
 
-    def _agreeing(self, name: str, spellings: Iterable[str]) -> dict[str, float]:
+    def _agreeing(self, name: str, spellings: Sequence[str]) -> dict[str, float]:
         holders: dict[str, float] = {}
         for key in self._keys(name, spellings):
-            holders |= self._holders.get(key, {})
-        return holders
+            for item, weight in self._holders.get(key, {}).items():
+                holders[item] = max(weight, holders.get(item, 0.0))
+        # Words that are one item's likeliest do not also name an item that has them as a rival.
+        leaders = {item: 1.0 for item, weight in holders.items() if weight == 1}
+        return leaders if leaders and any(map(_is_words, spellings)) else holders
 
     def _contradicts(self, item: str, name: str, spellings: Sequence[str]) -> bool:
         own = self._items[item][1].get(name, ())
-        return bool(own) and not any(_is_a_slip(one, other) for one in own for other in spellings)
+        return bool(own) and not any(_is_a_slip(own[0], other) for other in spellings)
 
     def _keys(self, name: str, spellings: Iterable[str]) -> list[tuple[str, str]]:
         return [(name, form) for one in spellings for form in self._forms(name, one[:_CELL_WIDTH])]

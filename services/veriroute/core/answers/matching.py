@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import compress
 
 from msgspec.structs import replace
 
@@ -12,6 +11,7 @@ from veriroute.core.answers.last_words import LastWords, Word, voice_of
 from veriroute.core.answers.lines import lines_of
 from veriroute.core.answers.meanings import Attributes, Meanings
 from veriroute.core.answers.standing import Hold, Standing, deciding
+from veriroute.core.belief.trust import decisive
 from veriroute.core.candidates.merging import Slot
 from veriroute.messages.answers import Answer, Remark
 from veriroute.messages.candidates import Candidate, Scored, Tally
@@ -69,11 +69,10 @@ class Matching:
 
     def display(self, accepted: Sequence[bool] | None = None) -> Display:
         """Without the `accepted` candidates, it goes by the priors to tell which lines stand."""
-        scored, lines = self.scored, lines_of(self._tally, self.scored.priors)
+        scored = self.scored
         if accepted is None:
             accepted = [prior >= scored.threshold for prior in scored.priors]
-        standing = {one.item for one in compress(self._tally.candidates, accepted)}
-        return Display(self._text, lines, lines.keys() - standing)
+        return Display(self._text, lines_of(self._tally, scored.priors, accepted))
 
     def witnessed(self, answer: Answer) -> Answer:
         """With what the systems say at its places, so that a later change of theirs shows."""
@@ -208,17 +207,16 @@ class Matching:
     def _reopened(self) -> Iterator[Evidence]:
         """The candidates that a decision which is set aside may have been about."""
         matched = self._matched
-        decided = {
-            one.candidate
-            for one in matched.evidence
-            if one.verdict is not None and (one.override or one.agent in self._trusted)
-        }
+        verdicts = decisive(matched.evidence, self._settings)
+        decided = {one.candidate for one in verdicts}
+        absent = {one.candidate for one in verdicts if not one.verdict}
         for word, slot in self._lost:
             matched.placed.add(word.answer.id)
             if word.verdict is None or not self._decides(word.answer):
                 continue
             places = self._places_of(word.remark, slot) if slot else []
-            undecided = [place for place in places if place not in decided]
+            in_no_line = slot is not None and slot.item in absent
+            undecided = [place for place in places if not (place in decided or in_no_line)]
             is_a_value_lost = bool(word.verdict) and word.remark.about.start is None
             matched.set_aside += bool(undecided) or (is_a_value_lost and not places)
             for place in undecided:

@@ -70,10 +70,11 @@ class Meanings:
             printed=None if printed == shown.value else printed,
         )
 
-    def check(self, written: str, spelling: str) -> None:
+    def check(self, shown: Shown) -> None:
         """Raises `BadAnswerError` if a typed value is probably a slip."""
-        attribute = self.attribute(written)
-        keys, value = self._of(attribute), Extraction(attribute=attribute, value=spelling)
+        attribute, spelling = self.attribute(shown.attribute), shown.value or ""
+        keys = self._of(attribute)
+        value = Extraction(attribute=attribute, value=spelling, kind=shown.kind)
         if keys.says_none(value):
             cause = "stands for no value; answer that there is none"
         elif not keys.fits(value):
@@ -82,7 +83,7 @@ class Meanings:
             cause = "is not among the allowed values; check it"
         else:
             return
-        raise BadAnswerError(f"{written}: {spelling[:60]!r} {cause}, or insist on it")
+        raise BadAnswerError(f"{shown.attribute}: {spelling[:60]!r} {cause}, or insist on it")
 
     def _of(self, attribute: str) -> Keys:
         if attribute not in self._keys:

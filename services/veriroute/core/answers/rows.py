@@ -114,16 +114,16 @@ class VerdictRows:
             self._shown[key] = self._fact(row, named) if named and is_its_own else self._value(row)
         shown = self._shown[key]
         if row.verdict and shown.start is None and not (shown.spellings or row.insist):
-            self._matching.meanings.check(shown.attribute, row.value)
+            self._matching.meanings.check(shown)
         return Remark(about=shown, says=SAYS_OF_A_VALUE[row.verdict], score=row.score)
 
     def _correction(self, row: CollectedVerdict, named: Candidate | None) -> Remark:
         if named is None:
-            shown = self._value(row)
+            shown = replace(self._value(row), value=row.value)
             if shown.start is None and not row.insist:
-                self._matching.meanings.check(shown.attribute, row.value)
+                self._matching.meanings.check(shown)
             single = self._matching.meanings.is_single(shown.attribute)
-            return Remark(about=replace(shown, value=row.value, single=single), says="typed")
+            return Remark(about=replace(shown, single=single), says="typed")
         corrections = Corrections(
             self._display, self._matching.meanings, self._display.value(named)
         )

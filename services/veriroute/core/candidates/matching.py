@@ -15,7 +15,7 @@ from veriroute.core.arrays import numbered
 Content = tuple[tuple[str, str], ...]
 
 _ALIKE = 0.4
-_NEARLY_EQUAL = 0.6
+_NOTHING_ALIKE, _NEARLY_EQUAL = 0.3, 0.6  # similarities of two texts
 
 
 def match_contents(
@@ -36,10 +36,45 @@ def match_contents(
 
         sides = [new[row] for row in rows], [known[column] for column in columns]
         surplus = np.maximum(_likeness(*sides, _weights(new, known), is_text) - _ALIKE, 0)
+        names = ([_description(content, is_text) for content in side] for side in (new, known))
+        surplus = _by_descriptions(surplus, rows, columns, *names)
         for row, column in zip(*linear_sum_assignment(surplus, maximize=True), strict=True):
             if surplus[row, column]:
                 matches[rows[row]] = columns[column]
     return matches
+
+
+def _description(content: Content, is_text: Callable[[str], bool]) -> tuple[str, str]:
+    """The cell with most letters. It is blank if none has any."""
+    texts = [
+        (sum(map(str.isalpha, value)), (name, value)) for name, value in content if is_text(name)
+    ]
+    return max((text for text in texts if text[0]), default=(0, ("", "")))[1]
+
+
+def _by_descriptions(
+    surplus: NDArray[Any],
+    rows: Sequence[int],
+    columns: Sequence[int],
+    new: Sequence[tuple[str, str]],
+    known: Sequence[tuple[str, str]],
+) -> NDArray[Any]:
+    """A description that a list has only once is one line, whatever its other cells say.
+
+    Two descriptions are two lines if they are nothing alike, or if one list has them both.
+    """
+    sides = [new[row] for row in rows], [known[column] for column in columns]
+    (attributes, values), (other_attributes, other_values) = (zip(*s, strict=True) for s in sides)
+    compared = (
+        np.equal.outer(attributes, other_attributes) & np.array([*map(bool, values)])[:, None]
+    )
+    alike = cdist(values, other_values, scorer=Indel.normalized_similarity)
+    apart, unique = alike < _NOTHING_ALIKE, np.zeros_like(compared)
+    for uses in map(Counter, (new, known)):
+        left, right = (np.array([uses[name] for name in side]) for side in sides)
+        apart |= np.outer(left > 0, right > 0) & (alike < 1)
+        unique |= (left == 1)[:, None]
+    return np.where(compared, surplus * ~apart + (unique & (alike == 1)), surplus)
 
 
 def _weights(*lists: Sequence[Content]) -> dict[str, float]:

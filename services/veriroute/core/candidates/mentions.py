@@ -63,7 +63,7 @@ def nearest_mention(value: str, text: str, near: int) -> int | None:
     if text.startswith(value, near):
         return near
     spans = (found.span() for found in re.finditer(re.escape(value), text))
-    starts = (start for start, end in spans if not _cuts_a_number(text, start, end))
+    starts = (start for start, end in spans if not cuts_a_number(text, start, end))
     return min(starts, key=lambda at: abs(at - near), default=None)
 
 
@@ -98,7 +98,7 @@ def _first(
         if value in whole:
             continue
         start, end = span = place(stop - len(value), stop)
-        if _cuts_a_number(text, start, end):
+        if cuts_a_number(text, start, end):
             continue
         anywhere.setdefault(value, span)
         if not (text[start - 1 : start].isalnum() or text[end : end + 1].isalnum()):
@@ -108,7 +108,7 @@ def _first(
     return anywhere | whole
 
 
-def _cuts_a_number(text: str, start: int, end: int) -> bool:
+def cuts_a_number(text: str, start: int, end: int) -> bool:
     """As 3 does in 435.30, and 240 in 1,240. A list such as 1,2,3 is not one number."""
     return (text[start].isdecimal() and _is_inside_a_number(text, start)) or (
         text[end - 1].isdecimal() and _is_inside_a_number(text, end)

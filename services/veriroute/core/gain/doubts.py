@@ -65,7 +65,6 @@ def doubts_of(belief: Belief) -> Doubts:
                 unmodelled=unmodelled[index],
             )
             doubts.append(doubt)
-    lines = lines_of(tally, scored.priors)
     return Doubts(
         doc_id=tally.doc_id,
         revision=tally.revision,
@@ -78,10 +77,7 @@ def doubts_of(belief: Belief) -> Doubts:
             name for name in agents if name in scored.rates and scored.rates[name].probation
         ],
         doubts=[*doubts, *_empty_fields(belief)],
-        lines=lines,
-        doubtful=sorted(
-            lines.keys() - {c.item for c in compress(belief.candidates, belief.accepted)}
-        ),
+        lines=lines_of(tally, scored.priors, belief.accepted),
     )
 
 

@@ -2,22 +2,28 @@
 
 import { selectedValue, textLacks } from "./document-text.js";
 import { byId, element, setText } from "./dom.js";
+import { closeLineForm, isEditingLine } from "./line-form.js";
 
 const [form, input, attribute] = ["correction", "corrected", "corrected-attribute"].map(byId);
-const hint = (text) => setText({ "correction-hint": text });
+
+function hint(text) {
+  setText({ "correction-hint": text });
+  byId("insist").hidden = !text.includes("insist");
+}
 
 let selected = null;
 
-export const isCorrecting = () => !form.hidden;
+export const isCorrecting = () => !form.hidden || isEditingLine();
 
 export function closeCorrection() {
   if (form.contains(document.activeElement)) document.activeElement.blur();
   form.hidden = true;
+  closeLineForm();
 }
 
 /**
- * `save` is given `{value, start, end, attribute}`. What it throws is shown, and the form stays
- * open. The first of the `attributes` is the one meant, unless the person chooses another.
+ * `save` is given `{value, start, end, attribute, insist}`. What it throws is shown, and the form
+ * stays open. The first of the `attributes` is the one meant, unless the person chooses another.
  */
 export function openCorrection({ label, value, attributes }, save) {
   form.hidden = false;
@@ -38,9 +44,10 @@ export function openCorrection({ label, value, attributes }, save) {
     if (form.inert) return;
     const given = selected ?? { value: input.value.trim() };
     if (!given.value) return hint("Type a value first, or select it in the text.");
+    const insist = event.submitter?.id === "insist";
     form.inert = true;
     try {
-      await save({ ...given, attribute: attribute.value });
+      await save({ ...given, attribute: attribute.value, insist });
     } catch (error) {
       hint(`Not saved: ${error.message}.`);
     }
@@ -50,7 +57,7 @@ export function openCorrection({ label, value, attributes }, save) {
 }
 
 function takeSelection() {
-  const now = isCorrecting() && selectedValue();
+  const now = !form.hidden && selectedValue();
   if (!now) return;
   selected = now;
   input.value = now.value;

@@ -17,6 +17,7 @@ export const nameOf = ({ attribute, subject }) =>
   subject ? `${attribute} of ${subject}` : attribute;
 
 export function outcomeTag({ accepted, basis }) {
+  if (basis === "outdated") return element("span", { className: "tag warn" }, "Asked again");
   if (basis === "disputed") return element("span", { className: "tag warn" }, "Disputed");
   return element(
     "span",
@@ -103,7 +104,23 @@ function rulingButtons({ basis, accepted }, rulings, rule) {
   );
 }
 
-function show({ explanation, title, rulings, ...passage }, rule, choose) {
+/** The right value for the fact's place and, for a cell, whether the document has its line. */
+function correctionForm({ attribute, subject, item, start, end }, correct) {
+  const input = element("input", { id: "typed", dir: "auto", ariaLabel: "The right value", placeholder: "The right value" });
+  const insist = element("button", { id: "insist", hidden: true }, "Keep it as typed");
+  const onsubmit = async (event) => {
+    event.preventDefault();
+    const value = { attribute, subject, item, value: input.value.trim(), insist: event.submitter === insist };
+    insist.hidden = !(value.value && (await correct({ values: [value] }))?.includes("insist"));
+  };
+  const line = (id, label, says) =>
+    element("button", { id, type: "button", onclick: () => correct({ lines: [{ item, says }] }) }, label);
+  const lines = item ? [line("keep-line", "Keep line", "present"), line("remove-line", "Remove line", "absent")] : [];
+  const typing = start === null && end === null ? [input, element("button", {}, "Correct"), insist] : [];
+  return element("form", { className: "row", onsubmit }, ...typing, ...lines);
+}
+
+function show({ explanation, title, rulings, ...passage }, rule, correct, choose) {
   const { fact, grounds, threshold, votes, prior } = explanation;
   const box = element("div", { id: "source", className: "passage", dir: "auto", tabIndex: 0 });
   box.hidden = !(passage.marked || passage.after);
@@ -121,6 +138,7 @@ function show({ explanation, title, rulings, ...passage }, rule, choose) {
       fact.in_text || box.hidden ? null : " The value is not in the text.",
     ),
     prior === null ? "" : rulingButtons(fact, rulings, rule),
+    prior === null ? "" : correctionForm(fact, correct),
     box,
     element("h3", {}, "How the confidence moved"),
     path(explanation),
@@ -161,7 +179,7 @@ export class ExplanationPanel {
       if (look === this.#looks && this.#shown !== JSON.stringify(found)) {
         this.#shown = JSON.stringify(found);
         const rule = (verdict, seen) => this.#rule(fact, verdict, seen);
-        show(found, rule, (rival) => this.open(rival));
+        show(found, rule, (body) => this.#correct(fact, body), (rival) => this.open(rival));
         this.#onChange(found.explanation.fact);
       }
       return found;
@@ -176,6 +194,20 @@ export class ExplanationPanel {
   #say(text, role = "status") {
     this.#shown = "";
     panel.replaceChildren(element("p", { className: "quiet", role }, text));
+  }
+
+  /** Gives the reason if it was refused. */
+  async #correct({ doc_id }, body) {
+    notify();
+    try {
+      await call("POST", `corrections?${new URLSearchParams({ doc_id })}`, { ...body, person: this.#person });
+    } catch (error) {
+      notify(`The correction was not saved. ${explained(error)}`);
+      return error.message;
+    }
+    await pause(0.3);
+    await this.refresh();
+    return null;
   }
 
   async #rule(fact, verdict, seen) {

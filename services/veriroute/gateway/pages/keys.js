@@ -5,7 +5,7 @@ import { byId } from "./dom.js";
 
 const BUTTONS = {
   y: "yes", n: "no", b: "several", Enter: "done", i: "invert",
-  f: "correct", a: "add", s: "skip", u: "undo", Escape: "cancel",
+  f: "correct", a: "add", l: "line", s: "skip", u: "undo", Escape: "cancel",
 };
 const STEPS = { ArrowDown: 1, ArrowUp: -1 };
 const TURNS = { ArrowRight: 1, ArrowLeft: -1 };
@@ -20,8 +20,9 @@ export function listen({ press, point, turn }) {
   function actionFor(key, { target, repeat }) {
     if (key === "Enter" && target.matches("button, #corrected")) return null;
     if (isCorrecting()) {
-      if (key === "Enter") return () => byId("correction").requestSubmit();
-      return key === "Escape" && !byId("correction").inert && (() => byId("cancel").click());
+      const form = document.querySelector("#prompt form:not([hidden])");
+      if (key === "Enter") return () => form.requestSubmit();
+      return key === "Escape" && !form.inert && (() => byId("cancel").click());
     }
     if (key in STEPS) return target !== byId("passage") && (() => point(STEPS[key]));
     // A key that is held down must not answer questions that nobody has read.

@@ -7,7 +7,7 @@ const [LEAD, TAIL] = [16, 24];
 const LONG = 60;
 const DIGITS = 9;
 // Those that no action uses. Each stands for a mention, of as many at a time as there are letters.
-const LETTERS = "cdeghjklmopqrtvwxz";
+const LETTERS = "cdeghjkmopqrtvwxz";
 
 const strong = (text) => element("strong", { dir: "auto" }, text);
 const repeatsIn = (options) => options.flatMap(({ mentions }) => (mentions[1] ? mentions : []));

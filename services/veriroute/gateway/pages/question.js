@@ -20,6 +20,8 @@ export class Question {
   answer = null;
   /** Values that every system missed. They travel with this task's verdict. */
   added = [];
+  /** What was said of lines, which does too. */
+  lines = [];
   /** Once the gateway has had any verdict, the lease is over and the verdict can be revised. */
   leased = true;
   /** It has dropped out, or has been handed back. */
@@ -86,9 +88,9 @@ export class Question {
 
   /** The whole verdict, which replaces any that was sent before. */
   body(changes = {}) {
-    const { answer, added } = { ...this, ...changes };
+    const { answer, added, lines } = { ...this, ...changes };
     const { verdict = null, picked, unticked, correction } = answer ?? {};
     const choice = this.isChoice && verdict !== null ? { picked, unticked } : {};
-    return { verdict, ...choice, values: [...(correction ? [correction] : []), ...added] };
+    return { verdict, ...choice, values: [...(correction ? [correction] : []), ...added], lines };
   }
 }

@@ -7,11 +7,15 @@ import { listedInView, reveal, showText } from "./document-text.js";
 import { byId, count, notify, setText } from "./dom.js";
 import { HeldQuestions } from "./held-questions.js";
 import { listen } from "./keys.js";
+import { openLineForm } from "./line-form.js";
 import { Outbox } from "./outbox.js";
 import { describeOutlook } from "./outlook.js";
 import { neighbours, Prompt } from "./prompt.js";
 
 const WORDS = { yes: "Yes", no: "No", skipped: "Skipped" };
+const LINE_WORDS = {
+  present: "Kept the line of", absent: "Removed the line of", same: "Joined the line of", missing: "Added a line near",
+};
 // A key that was meant for a question that has just dropped out must not answer the next.
 const SECONDS_TO_NOTICE = 0.7;
 
@@ -93,6 +97,7 @@ function showButtons() {
   const { waiting = [], rest = [], isList = false } = prompt ?? {};
   const options = prompt?.question.options.length ?? 1;
   const free = !isCorrecting() && !swapping;
+  const isField = prompt?.question.task.single;
   const begun = isList && rest.length < waiting.length;
   const mayBeBoth = ({ task, options }) => options.length > 1 && !task.single;
   byId("yes").hidden = rest.some((one) => one.options.length !== 1) || (begun && !rest.length);
@@ -101,12 +106,14 @@ function showButtons() {
   byId("no").hidden = begun;
   for (const id of ["yes", "several", "no", "skip", "correct"]) byId(id).disabled = !(free && prompt);
   byId("done").disabled = !(free && prompt?.picked.size);
-  byId("add").disabled = !(free && reading);
+  byId("add").disabled = !(free && reading && attributesOf(reading).length);
+  byId("line").hidden = !Object.keys(reading?.source?.lines ?? {}).length;
+  byId("line").disabled = !free;
   byId("undo").disabled = !(free && undoable.length);
   byId("options").inert = !free;
   setText({
     "yes-label": isList ? (begun ? "Rest too" : "All") : "Yes",
-    "no-label": (!isList && ["It has none", "No"][options]) || "None of these",
+    "no-label": isField ? "It has none" : (!isList && options === 1 && "No") || "None of these",
     "fix-label": ["Give it", "Fix"][options] ?? "Other",
   });
 }
@@ -149,6 +156,8 @@ async function send(question, changes) {
   held.refresh();
 }
 
+const saidOf = ({ answer, added, lines }) => ({ answer, added, lines });
+
 function apply(question, changes) {
   answered += Boolean({ ...question, ...changes }.answer) - Boolean(question.answer);
   Object.assign(question, changes);
@@ -156,7 +165,7 @@ function apply(question, changes) {
 
 /** For changes that nobody waits for. If they are refused, the question is as it was. */
 function post(question, changes) {
-  const before = { answer: question.answer, added: question.added };
+  const before = saidOf(question);
   send(question, changes).catch((error) => {
     apply(question, before);
     undoable.splice(0, Infinity, ...undoable.filter((step) => !step.has(question)));
@@ -169,7 +178,7 @@ function post(question, changes) {
 
 /** `changed` has pairs of a question and its changes, which are undone as one. */
 function record(changed, words) {
-  undoable.push(new Map(changed.map(([one]) => [one, { answer: one.answer, added: one.added }])));
+  undoable.push(new Map(changed.map(([one]) => [one, saidOf(one)])));
   for (const [question, changes] of changed) apply(question, changes);
   const said = ([one, { added }]) => `${words ?? WORDS[one.state]}: ${added?.at(-1).value ?? one.label}`;
   trail = changed.map(said).join(" · ");
@@ -205,8 +214,9 @@ function carrierOf({ attribute }, { task: { doc_id, subject } }) {
   return held.all.findLast((one) => own(one) && one.task.single && one.task.attribute === attribute);
 }
 
+/** A cell is not added but corrected, or given with the rest of a missing line. */
 function attributesOf({ task, source }) {
-  return [...new Set([task.attribute, ...Object.keys(task.cells), ...(source?.attributes ?? [])])];
+  return [...new Set([...(task.item && task.single ? [] : [task.attribute]), ...(source?.attributes ?? [])])];
 }
 
 const actions = {
@@ -238,6 +248,20 @@ const actions = {
       return [carrier, { added: [...carrier.added, value] }];
     });
   },
+  line() {
+    const question = reading;
+    const isOpen = question === held.current;
+    openLineForm(isOpen ? question.task.item : null, question.source.lines, async (edit) => {
+      const changes = { lines: [...question.lines, edit] };
+      // A line that is gone has no cell left to ask about.
+      if (edit.says === "absent") changes.answer = { verdict: false, picked: [], unticked: [] };
+      if (edit.says === "same") changes.answer = { verdict: null };
+      await send(question, changes);
+      record([[question, changes]], LINE_WORDS[edit.says]);
+      render();
+    });
+  },
+  "line-cancel": closeCorrection,
   undo() {
     const step = [...undoable.pop()];
     const reopened = step.find(([question, before]) => question.answer !== before.answer);

@@ -5,7 +5,10 @@ import json
 import pytest
 
 from tests.ingest.folders import write
-from tests.inputs.samples import causes, read, reports
+from tests.inputs.samples import causes, read, reports, said
+from veriroute.inputs.fields import BadRowError
+from veriroute.inputs.objects import unfolded
+from veriroute.messages.records import Report
 
 ADA, BOB = {"name": "Ada"}, {"name": "Bob"}
 DRAFT = f"Maybe {json.dumps(BOB)}? No."
@@ -114,6 +117,20 @@ def test_a_reply_gives_its_answer_wherever_it_is_saved(data, reply, names):
 def test_reasoning_that_was_cut_short_is_no_answer(data):
     (cause,) = causes(data, {"doc_id": 1, "output": f"<think>So {json.dumps(BOB)}"})
     assert "only reasoning" in cause
+
+
+def test_a_reply_of_reasoning_alone_is_no_empty_answer(data):
+    (cause,) = causes(data, ROWS["saved"](claude({"type": "thinking", "thinking": DRAFT})))
+    assert "neither text nor a tool call" in cause
+
+
+def test_a_producer_may_post_the_reply_as_its_output():
+    def posted(reply):
+        return said(unfolded(Report(doc_id="1", system="x", output=reply), ()).extractions)
+
+    assert posted(completion(says(ADA), says(ADA), says(BOB))) == ["name=Ada"]
+    with pytest.raises(BadRowError, match="cut short"):
+        posted(completion(says(ADA), finish="length"))
 
 
 def test_a_calls_own_id_is_not_taken_for_the_documents(data):

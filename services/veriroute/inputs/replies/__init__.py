@@ -1,11 +1,12 @@
 """Takes the answers out of what an LLM's or a document service's API returned."""
 
+import re
 from typing import Any
 
 from veriroute.inputs.formats.headers import bare
 from veriroute.inputs.replies import azure, chat, google, others, textract
 from veriroute.inputs.replies.access import Samples, at
-from veriroute.inputs.shapes.presets import REPLIES, bare_names
+from veriroute.inputs.shapes.presets import REPLIES
 
 _READERS = {
     "chat": chat.of_completion,
@@ -19,15 +20,20 @@ _READERS = {
     "llamaextract": others.of_llama,
     "docling": others.of_docling,
 }
-# Every reply has one of these keys, which spares other objects a closer look.
-_KEYS = bare_names(sign.split()[0].split("=")[0] for signs in REPLIES.values() for sign in signs)
+# Each sign with its service and the key that it begins at.
+_SIGNS = [
+    (name, bare(re.split("[.= ]", sign)[0]), [term.partition("=") for term in sign.split()])
+    for name, signs in REPLIES.items()
+    for sign in signs
+]
 
 
 def service_of(reply: Any) -> str | None:
-    if not isinstance(reply, dict) or _KEYS.isdisjoint(map(bare, reply)):
-        return None
-    found = (name for name, signs in REPLIES.items() for sign in signs if _has(reply, sign))
-    return next(found, None)
+    keys = set(map(bare, reply)) if isinstance(reply, dict) else ()
+    for name, key, terms in _SIGNS:
+        if key in keys and all(_has(reply, path, value) for path, _, value in terms):
+            return name
+    return None
 
 
 def samples_in(output: Any) -> Samples:
@@ -37,8 +43,6 @@ def samples_in(output: Any) -> Samples:
     return _READERS[service](output) if service else [[output]]
 
 
-def _has(reply: Any, sign: str) -> bool:
-    terms = (term.partition("=") for term in sign.split())
-    return all(
-        at(reply, p) == value if value else at(reply, p) is not None for p, _, value in terms
-    )
+def _has(reply: Any, path: str, value: str) -> bool:
+    found = at(reply, path)
+    return bool(found == value) if value else found is not None

@@ -87,13 +87,14 @@ def _calls(message: Any) -> list[Any]:
 def _text(message: Any) -> Any:
     """The last text between thoughts and searches, which citations may have split into blocks."""
     content = at(message, "content")
-    if not isinstance(content, list):
-        return content
-    runs = [""]
+    runs: list[list[str]] = [[]]
     for block in each(message, "content"):
         is_text = block.get("type") in (None, "text", "output_text") and not block.get("thought")
         if is_text and type(block.get("text")) is str:
-            runs[-1] += block["text"]
+            runs[-1].append(block["text"])
         else:
-            runs.append("")
-    return next(filter(str.strip, reversed(runs)), "")
+            runs.append([])
+    if content is None or (len(runs) > 1 and not any(runs)):
+        raise BadRowError("the reply has neither text nor a tool call")
+    texts = filter(str.strip, map("".join, reversed(runs)))
+    return next(texts, "") if isinstance(content, list) else content

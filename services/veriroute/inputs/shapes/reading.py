@@ -9,6 +9,7 @@ from veriroute.inputs.fields import (
     BadRowError,
     as_name,
     as_offset,
+    as_subject,
     as_text,
     extraction_of,
     is_score,
@@ -34,13 +35,13 @@ OWN: tuple[None, Decision] = None, "accept"
 
 _NO_ERROR = ("", "false", "none", "null", "na", "0", "ok")
 _FAILURES = ("error", "errored", "failed", "failure", "timeout")
-_PLAIN_KEYS = {"system", "doc_id", "attribute", "value", "start", "end"}
+_PLAIN_KEYS = {"system", "doc_id", "attribute", "value", "start", "end", "subject"}
 
 
 def plain_value(row: Row, line: int) -> Extraction | None:
     """A short cut for the commonest row, where a reader that `is_plain` has nothing else to do."""
     attribute, value = row.get("attribute"), row.get("value")
-    start, end = row.get("start"), row.get("end")
+    start, end, subject = row.get("start"), row.get("end"), row.get("subject")
     if (
         type(attribute) is str
         and type(value) is str
@@ -51,9 +52,13 @@ def plain_value(row: Row, line: int) -> Extraction | None:
             if type(start) is int and type(end) is int
             else start is end is None and not value.isspace()
         )
+        and (subject is None or (type(subject) is str and len(subject) <= MAX_VALUE_CHARACTERS))
         and _PLAIN_KEYS.issuperset(row)
     ):
-        return Extraction(attribute=attribute, value=value, start=start, end=end, line=line)
+        found = Extraction(attribute=attribute, value=value, start=start, end=end, line=line)
+        if subject is not None:
+            found.subject = as_subject(subject)
+        return found
     return None
 
 
@@ -204,10 +209,7 @@ def _is_set(error: Any) -> bool:
 
 
 def _offsets(own: Row) -> tuple[int | None, int | None]:
-    start, end, length = (
-        None if is_blank(given := own.get(part)) else given for part in ("start", "end", "length")
-    )
-    start, end = as_offset("start", start), as_offset("end", end)
-    if start is not None and end is None and length is not None:
-        return start, start + (as_offset("length", length) or 0)
+    start, end = as_offset("start", own.get("start")), as_offset("end", own.get("end"))
+    if start is not None and end is None and own.get("length") is not None:
+        return start, start + (as_offset("length", own["length"]) or 0)
     return start, end

@@ -65,9 +65,9 @@ class Shape(Struct, kw_only=True, omit_defaults=True, frozen=True):
 
     @property
     def is_plain(self) -> bool:
-        parts = self.id, self.attribute, self.value, self.start, self.end
+        parts = self.id, self.attribute, self.value, self.start, self.end, self.subject
         is_more = self.rows or self.tags or self.unit or self.part or self.sample
-        return parts == ("doc_id", "attribute", "value", "start", "end") and not is_more
+        return parts == ("doc_id", "attribute", "value", "start", "end", "subject") and not is_more
 
     @property
     def joins_by_text(self) -> bool:

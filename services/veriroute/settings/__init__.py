@@ -21,6 +21,7 @@ from veriroute.messages.identity import attribute_name
 from veriroute.settings.attributes import AttributeSettings
 from veriroute.settings.base import Section
 from veriroute.settings.contract import Contract, contract_of
+from veriroute.settings.documents import DocumentSettings
 from veriroute.settings.ensemble import EnsembleSettings
 from veriroute.settings.gateway import GatewaySettings
 from veriroute.settings.ingest import IngestSettings
@@ -70,6 +71,7 @@ class Settings(BaseSettings):
     former_agents: list[str] = []
     """Trusted agents that are no longer under `[agents]`. The home fills this in."""
 
+    documents: DocumentSettings = DocumentSettings()
     ingest: IngestSettings = IngestSettings()
     ensemble: EnsembleSettings = EnsembleSettings()
     scorer: ScorerSettings = ScorerSettings()

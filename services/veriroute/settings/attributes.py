@@ -25,6 +25,8 @@ class AttributeSettings(Section):
     """Spellings that mean "no value" here, such as `["x", "TBD"]`."""
     opinions: int = Field(1, ge=1, le=9)
     """How many different trusted people must answer before their verdict settles a value."""
+    weight: float = Field(1, ge=0)
+    """What an error here costs. At 0 it is never asked about, and holds no document back."""
 
     def standard(self, value: str) -> str | None:
         """The allowed or aliased value that this one is a spelling of."""

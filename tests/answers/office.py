@@ -7,11 +7,11 @@ import msgspec
 
 from tests.support.builders import settings_with
 from veriroute.assigner.tables import LEDGER, RECEIPTS, TASKS, receipt_key
+from veriroute.core.output.nested import nested_row
+from veriroute.core.output.selection import DocumentFacts, Selection
 from veriroute.gateway.rulings import CorrectionsBody, RulingBody, correct_document, rule_on_fact
 from veriroute.messages.records import Document, Report
 from veriroute.messages.tasks import Claim, LineEdit, Proposal, Verdict
-from veriroute.queries.export.nested import nested_row
-from veriroute.queries.export.selection import DocumentFacts, Selection
 from veriroute.resolver.tables import CASES, current_totals
 from veriroute.runtime.dead_letters import read_letters
 from veriroute.runtime.embedded import Embedded

@@ -16,10 +16,10 @@ from hypothesis import strategies as st
 from python_calamine import CalamineWorkbook
 
 from veriroute.core.belief.facts import facts_of
+from veriroute.core.output.selection import DocumentFacts, Selection
 from veriroute.errors import VerirouteError
 from veriroute.messages.candidates import Candidate, Scored, Tally
 from veriroute.queries.export import Export
-from veriroute.queries.export.selection import DocumentFacts, Selection
 
 
 def cell(path, value, confidence=0.99, field=0, systems="abc", **more):

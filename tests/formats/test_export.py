@@ -6,11 +6,11 @@ import pyarrow.parquet as pq
 import pytest
 from python_calamine import CalamineWorkbook
 
+from veriroute.core.output.selection import DocumentFacts
 from veriroute.errors import VerirouteError
 from veriroute.messages.candidates import Tally
 from veriroute.messages.facts import Fact, FactVerdict
 from veriroute.queries.export import FORMATS, Export
-from veriroute.queries.export.selection import DocumentFacts
 
 
 def fact(value, start=None, doc_id="007", attribute="name", category=""):

@@ -9,9 +9,9 @@ import pytest
 from tests.changes.project import TEXT, Project
 from tests.queries.happenings import document, gone, happening
 from tests.support.builders import answered
+from veriroute.core.output.selection import Selection
 from veriroute.queries.export import BadExportError, Export
 from veriroute.queries.export.changes import BadCursorError, documents_in
-from veriroute.queries.export.selection import Selection
 from veriroute.resolver import history
 
 

@@ -12,11 +12,11 @@ from msgspec.structs import replace
 from tests.support.folds import Fold, never_labelled, read_rows
 from tests.support.measures import cell_accuracy, key
 from veriroute.api.batch import Batch
+from veriroute.core.output.nested import nested_row
+from veriroute.core.output.selection import DocumentFacts, Selection
 from veriroute.core.profile.inference import part_for, profile_of
 from veriroute.inputs.folder import Folder, read_folder
 from veriroute.messages.values import CollectedVerdict
-from veriroute.queries.export.nested import nested_row
-from veriroute.queries.export.selection import DocumentFacts, Selection
 from veriroute.settings import Settings
 
 

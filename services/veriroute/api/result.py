@@ -16,9 +16,9 @@ from veriroute.api.answers import Answers, Edits, Reviewer, RowsByDocument
 from veriroute.api.batch import Batch
 from veriroute.api.model import Model, model_of
 from veriroute.api.questions import best_questions, with_agent
+from veriroute.core.output.nested import nested_row
+from veriroute.core.output.selection import REVIEW_BELOW, DocumentFacts, Selection
 from veriroute.queries.export import By, Export, Format, format_of
-from veriroute.queries.export.nested import nested_row
-from veriroute.queries.export.selection import REVIEW_BELOW, DocumentFacts, Selection
 from veriroute.queries.export.sheets import Sheet, document_sheets, fact_sheet, typed_rows
 
 _REVIEWER = "reviewer"

@@ -7,11 +7,11 @@ from typing import Annotated, BinaryIO, cast
 from fastapi import HTTPException, Query
 from fastapi.responses import StreamingResponse
 
+from veriroute.core.output.selection import REVIEW_BELOW, Selection
 from veriroute.gateway.access import Operator
 from veriroute.gateway.routes import Routes
 from veriroute.queries.export import BadExportError, By, Export, Format
 from veriroute.queries.export.changes import BadCursorError, documents_in
-from veriroute.queries.export.selection import REVIEW_BELOW, Selection
 from veriroute.queries.export.writers import TooLargeForExcelError
 
 routes = Routes("facts")

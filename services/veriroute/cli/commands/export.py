@@ -7,10 +7,10 @@ import typer
 
 from veriroute.cli.options import DEFAULT_HOME, ConfigFile, HomeFolder, existing_home
 from veriroute.cli.output import printable
+from veriroute.core.output.nested import SCHEMA_ERRORS, nested_row
+from veriroute.core.output.selection import REVIEW_BELOW, DocumentFacts, Selection
 from veriroute.queries.export import By, Export, Format, format_of
 from veriroute.queries.export.changes import START, BadCursorError, documents_in
-from veriroute.queries.export.nested import SCHEMA_ERRORS, nested_row
-from veriroute.queries.export.selection import REVIEW_BELOW, DocumentFacts, Selection
 from veriroute.storage.drafts import is_stream, whole_files
 from veriroute.telemetry.progress import stderr
 

@@ -7,9 +7,9 @@ from typing import BinaryIO, Literal, get_args
 
 import msgspec
 
+from veriroute.core.output.nested import nested_row
+from veriroute.core.output.selection import DocumentFacts, Selection
 from veriroute.errors import VerirouteError
-from veriroute.queries.export.nested import nested_row
-from veriroute.queries.export.selection import DocumentFacts, Selection
 from veriroute.queries.export.sheets import Sheet, document_sheets, fact_sheet
 from veriroute.queries.export.shinra import write_shinra
 from veriroute.queries.export.side_tables import earlier_tables, paths_beside, write_emptied

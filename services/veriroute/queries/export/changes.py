@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+from veriroute.core.output.selection import Change, DocumentFacts, Selection
 from veriroute.errors import VerirouteError
 from veriroute.messages.candidates import Tally
-from veriroute.queries.export.selection import Change, DocumentFacts, Selection
 from veriroute.resolver.history import (
     Cursor,
     History,

@@ -11,10 +11,10 @@ import msgspec
 from msgspec import Raw
 
 from veriroute.core.candidates.order import usual_order
+from veriroute.core.output.nested import SCHEMA_ERRORS, nested_row
+from veriroute.core.output.places import Node, Review, Scalar, places_of
+from veriroute.core.output.selection import DocumentFacts, Selection
 from veriroute.messages.facts import Fact
-from veriroute.queries.export.nested import SCHEMA_ERRORS, nested_row
-from veriroute.queries.export.places import Node, Review, Scalar, places_of
-from veriroute.queries.export.selection import DocumentFacts, Selection
 
 CONFIDENCE, REVIEW = ":confidence", ":review"
 ROW, SUBJECT, SUBJECTS = ":row", ":subject", "subjects"

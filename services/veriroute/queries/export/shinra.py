@@ -7,9 +7,9 @@ import msgspec
 import structlog
 
 from veriroute.core.candidates.mentions import find_mentions
+from veriroute.core.output.selection import DocumentFacts, Selection
 from veriroute.errors import VerirouteError
 from veriroute.inputs.importers.shinra_pages import Page, submitted_name
-from veriroute.queries.export.selection import DocumentFacts, Selection
 
 log = structlog.get_logger()
 

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from msgspec import Raw
 
 from veriroute.core.candidates.layout import is_empty_object, ordered_keys
+from veriroute.core.output.selection import DocumentFacts, Selection
 from veriroute.core.values.conforming import Form, conforming, is_valid
 from veriroute.core.values.numbers import JSON_NUMBER
 from veriroute.core.values.reading import AMOUNTS
@@ -16,7 +17,6 @@ from veriroute.messages.facts import Fact
 from veriroute.messages.identity import normal_form
 from veriroute.messages.paths import names_of
 from veriroute.messages.values import JsonPath
-from veriroute.queries.export.selection import DocumentFacts, Selection
 
 Review = Literal["disagree", "unsure", "outdated"]
 # A number stays the JSON text that a system wrote, so that no digit of it changes.

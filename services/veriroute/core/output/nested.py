@@ -5,9 +5,9 @@ from operator import attrgetter
 
 import msgspec
 
+from veriroute.core.output.places import Cell, Node, places_of
+from veriroute.core.output.selection import DocumentFacts, Selection
 from veriroute.messages.paths import BARE_LIST, ELEMENT, column_of
-from veriroute.queries.export.places import Cell, Node, places_of
-from veriroute.queries.export.selection import DocumentFacts, Selection
 from veriroute.settings.contract import step_into
 from veriroute.settings.subschema import Subschema
 

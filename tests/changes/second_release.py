@@ -11,6 +11,11 @@ from tests.ingest.folders import append, doc, write
 INVOICE = "Acme sells 7 pens at 14.00 and 1 ink at 3.00. The total is 70, and not 10 or 90."
 INVOICES = ["picked", "typed", "none", "cell", "ruled", "filed", "open", "late", "erased", "sheet"]
 SYSTEMS = {"x": ("Acme", "10", "7"), "y": ("Apex", "70", "2"), "z": ("Ajax", "90", "5")}
+# It took the two printers for two lines.
+ODD_LINES = {
+    "Acme": [("Printer", "18", "774.00"), ("Tax", "11", "9.00")],
+    "Apex": [("Printer", "16", "129.00")],
+}
 # The accepted values, once the messages that were unread have been taken.
 SETTLED = {
     ("picked", "total"): [("70", "trusted")],
@@ -30,6 +35,7 @@ _KEPT = ("value", "start", "systems", "accepted", "basis")
 
 def _output(doc_id, vendor, total, pens):
     items = [("Pens", pens, "14.00"), ("Ink", "1", "3.00")]
+    items += ODD_LINES.get(vendor, []) if doc_id == "odd" else []
     cells = [dict(zip(("name", "quantity", "price"), item, strict=True)) for item in items]
     return {"vendor": vendor if doc_id == "left" else "Acme", "total": total, "items": cells}
 
@@ -42,7 +48,7 @@ class SecondRelease(EarlierHome):
         [agents.clerk]
         trusted = true
         asks = "choice"
-        max_open = 50
+        max_open = 60
         cost = 0.25
         attributes = ["vendor", "total", "items.quantity"]
     """
@@ -51,7 +57,7 @@ class SecondRelease(EarlierHome):
         data = self.project.write(
             **dict.fromkeys(("d", "e", "edited", *away), TEXT), moved=moved
         ).data
-        bills = [*INVOICES, *left]
+        bills = [*INVOICES, "odd", *left]
         append(data / "documents.jsonl", *(doc(name, INVOICE, category="bill") for name in bills))
         for system, values in SYSTEMS.items():
             rows = ({"doc_id": name, "output": _output(name, *values)} for name in bills)
@@ -61,10 +67,11 @@ class SecondRelease(EarlierHome):
         write(data / "verdicts.jsonl", *(row | {"agent": "clerk", "verdict": True} for row in rows))
 
     def decide(self):
-        soon(lambda: [one["offered"] for one in self.status()["agents"].values()] == [14, 43])
+        soon(lambda: [one["offered"] for one in self.status()["agents"].values()] == [14, 50])
         spans = {(t["doc_id"], t["start"]): t for t in claim(self.expert, count=50)}
-        choices = (task for task in claim(self.clerk, count=50) if len(task["options"]) > 1)
-        self.cells = {(task["doc_id"], task["attribute"]): task for task in choices}
+        choices = claim(self.clerk, count=60)
+        self.cells = {(t["doc_id"], t["attribute"]): t for t in choices if len(t["options"]) > 1}
+        self.cells |= {("odd", t["value"]): t for t in choices if t["doc_id"] == "odd"}
         self.clerk.post(f"tasks/{self.cells['sheet', 'total']['id']}/release").raise_for_status()
         for doc_id in ("d", "edited", "away"):
             answer(self.expert, spans[doc_id, 8], True).raise_for_status()
@@ -75,9 +82,12 @@ class SecondRelease(EarlierHome):
         self.choose("cell", "items.quantity", typed="8")
         self.choose("left", "vendor", pick="Apex")
         self.choose("left", "items.quantity", pick="5")
+        self.choose("odd", "18", pick="18")
+        self.choose("odd", "16")
+        self.choose("odd", "11", typed="none at all")
         self.rule("ruled", "10", True)
         self.rule("ruled", "90", True)
-        soon(lambda: self.status()["verdicts"] == 29, "the verdicts")
+        soon(lambda: self.status()["verdicts"] == 33, "the verdicts")
         self._displace_verdicts()
         self._export()
         self.before = self.facts()
@@ -128,12 +138,14 @@ class SecondRelease(EarlierHome):
         soon(lambda: self.facts(doc_id="posted") and not any(self.status()["lag"].values()))
         assert {place: self.accepted(*place) for place in SETTLED} == SETTLED
         assert self.charges() == self.charged
-        for old in (old for old in self.before if old["doc_id"] not in ("late", "erased")):
+        for old in (old for old in self.before if old["doc_id"] not in ("late", "erased", "odd")):
             new = self.today(old)
             overruled = (old["doc_id"], old["value"]) == ("ruled", "10")
             assert overruled or all(verdict in new["verdicts"] for verdict in old["verdicts"])
             if old["verdicts"]:
                 assert [new[key] for key in _KEPT] == [old[key] for key in _KEPT]
+        odd = {f["value"]: v["verdict"] for f in self.facts(doc_id="odd") for v in f["verdicts"]}
+        assert odd == {"18": True, "16": False, "11": False, "none at all": True}
         self._check_work_in_progress()
         self._check_displaced_verdicts()
         self._check_cursor()

@@ -169,7 +169,7 @@ def _typed(row: Plain, entry: Plain, places: Places) -> Seen | None:
         if (c.attribute, c.item) == (typed.attribute, typed.item)
     )
     is_field = any(rival.field is not None for rival in rivals)
-    shown = replace(places.display.value(typed), single=is_field and not row.get("besides"))
+    shown = replace(places.shown(typed), single=is_field and not row.get("besides"))
     return Seen(places.scored.tally.revision, shown)
 
 

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import compress
 from typing import NamedTuple
 
 import msgspec
@@ -11,6 +12,7 @@ from msgspec.structs import replace
 
 from veriroute.core.answers.anchors import anchored, mention
 from veriroute.core.answers.display import Display
+from veriroute.core.answers.lines import lines_of
 from veriroute.core.answers.matching import Matching, empty_field
 from veriroute.ingest.tables import known_attributes
 from veriroute.messages.answers import Line, Shown
@@ -59,11 +61,19 @@ class Places:
         """`None` where nothing but the id was kept, as in format 1 once a candidate had gone."""
         key, revision = self.current_id(candidate_id), self.scored.tally.revision
         if candidate := self.candidates.get(key):
-            return Seen(revision, self.display.value(candidate))
+            return Seen(revision, self.shown(candidate))
         if trace := self._lost.get(key):
             return Seen(trace.revision, self._as_shown(trace))
         fields = (empty_field(self.scored.doc_id, name) for name in self._attributes.values())
         return next((Seen(revision, self.display.value(c)) for c in fields if c.id == key), None)
+
+    def shown(self, candidate: Candidate) -> Shown:
+        """Two lines that no system listed both of may be one, which the old alignment had split."""
+        shown = self.display.value(candidate)
+        systems = {item.path: set(item.systems) for item in self.scored.tally.items.values()}
+        for line in shown.lines:
+            line.alike = [one for one in line.alike if systems[one.path] & systems[line.path]]
+        return shown
 
     @cached_property
     def text(self) -> str:
@@ -75,7 +85,11 @@ class Places:
 
     @cached_property
     def display(self) -> Display:
-        return self.matching.display(self._case.get("accepted"))
+        """Lines are known by what the systems gave, since corrections are no longer candidates."""
+        tally = self.scored.tally
+        given = [bool(one.systems) for one in tally.candidates]
+        tally = replace(tally, candidates=list(compress(tally.candidates, given)))
+        return Display(self.text, lines_of(tally, list(compress(self.scored.priors, given))))
 
     @cached_property
     def _lost(self) -> dict[str, Trace]:

@@ -11,6 +11,7 @@ from tests.ingest.folders import append, doc, write
 INVOICE = "Acme sells 7 pens at 14.00 and 1 ink at 3.00. The total is 70, and not 10 or 90."
 INVOICES = ["picked", "typed", "none", "cell", "ruled", "filed", "open", "late", "erased", "sheet"]
 SYSTEMS = {"x": ("Acme", "10", "7"), "y": ("Apex", "70", "2"), "z": ("Ajax", "90", "5")}
+BLANK = "typed", "none"  # no system gives their vendor
 # It took the two printers for two lines.
 ODD_LINES = {
     "Acme": [("Printer", "18", "774.00"), ("Tax", "11", "9.00")],
@@ -21,6 +22,7 @@ SETTLED = {
     ("picked", "total"): [("70", "trusted")],
     ("typed", "total"): [("108", "trusted")],
     ("none", "total"): [],
+    ("typed", "vendor"): [("Zenith", "trusted")],
     ("cell", "items.quantity"): [("1", "votes"), ("8", "trusted")],
     ("ruled", "total"): [("90", "override")],
     ("filed", "total"): [("10", "trusted")],
@@ -37,7 +39,8 @@ def _output(doc_id, vendor, total, pens):
     items = [("Pens", pens, "14.00"), ("Ink", "1", "3.00")]
     items += ODD_LINES.get(vendor, []) if doc_id == "odd" else []
     cells = [dict(zip(("name", "quantity", "price"), item, strict=True)) for item in items]
-    return {"vendor": vendor if doc_id == "left" else "Acme", "total": total, "items": cells}
+    vendor = vendor if doc_id == "left" else None if doc_id in BLANK else "Acme"
+    return {"vendor": vendor, "total": total, "items": cells}
 
 
 class SecondRelease(EarlierHome):
@@ -70,7 +73,7 @@ class SecondRelease(EarlierHome):
         soon(lambda: [one["offered"] for one in self.status()["agents"].values()] == [14, 50])
         spans = {(t["doc_id"], t["start"]): t for t in claim(self.expert, count=50)}
         choices = claim(self.clerk, count=60)
-        self.cells = {(t["doc_id"], t["attribute"]): t for t in choices if len(t["options"]) > 1}
+        self.cells = {(t["doc_id"], t["attribute"]): t for t in choices if len(t["options"]) != 1}
         self.cells |= {("odd", t["value"]): t for t in choices if t["doc_id"] == "odd"}
         self.clerk.post(f"tasks/{self.cells['sheet', 'total']['id']}/release").raise_for_status()
         for doc_id in ("d", "edited", "away"):
@@ -82,12 +85,14 @@ class SecondRelease(EarlierHome):
         self.choose("cell", "items.quantity", typed="8")
         self.choose("left", "vendor", pick="Apex")
         self.choose("left", "items.quantity", pick="5")
+        self.choose("typed", "vendor", typed="Zenith")
+        self.choose("none", "vendor")
         self.choose("odd", "18", pick="18")
         self.choose("odd", "16")
         self.choose("odd", "11", typed="none at all")
         self.rule("ruled", "10", True)
         self.rule("ruled", "90", True)
-        soon(lambda: self.status()["verdicts"] == 33, "the verdicts")
+        soon(lambda: self.status()["verdicts"] == 36, "the verdicts")
         self._displace_verdicts()
         self._export()
         self.before = self.facts()
@@ -148,6 +153,7 @@ class SecondRelease(EarlierHome):
         assert odd == {"18": True, "16": False, "11": False, "none at all": True}
         self._check_work_in_progress()
         self._check_displaced_verdicts()
+        self._check_empty_field()
         self._check_cursor()
 
     def _check_work_in_progress(self):
@@ -172,6 +178,13 @@ class SecondRelease(EarlierHome):
         assert self.accepted("left", "items.quantity") == [("1", "votes"), ("5", "trusted")]
         for doc_id in ("edited", "away"):
             soon(lambda doc_id=doc_id: ("Bob", "trusted") in self.accepted(doc_id, "name"), doc_id)
+
+    def _check_empty_field(self):
+        """What systems now invent for it is rejected."""
+        reports = [{"system": s, "doc_id": "none", "output": {"vendor": "Acme"}} for s in SYSTEMS]
+        self.producer.post("records", json={"reports": reports}).raise_for_status()
+        (invented,) = soon(lambda: self.facts(doc_id="none", attribute="vendor"))
+        assert (invented["accepted"], invented["basis"]) == (False, "trusted")
 
     def _check_cursor(self):
         """The earlier export, with the changes since its cursor, is today's."""

@@ -1,6 +1,7 @@
 """Embedded homes that the earlier releases wrote."""
 
 import shutil
+from contextlib import closing
 from copy import copy
 
 import pytest
@@ -10,7 +11,8 @@ from tests.changes.earlier import crash_until_done
 from tests.changes.first_release import GONE, FirstRelease
 from tests.changes.project import TEXT, Project, files_holding
 from tests.changes.second_release import SecondRelease
-from veriroute.resolver.tables import current_totals
+from veriroute.errors import VerirouteError
+from veriroute.resolver.tables import CASES, current_totals
 from veriroute.runtime.home import HomeInUseError
 from veriroute.runtime.sqlite import SqliteBackend
 
@@ -79,6 +81,16 @@ def test_the_first_releases_counts_are_completed_for_the_estimate(first, tmp_pat
         totals = current_totals(home.view)
     assert sum(totals.unsure_accepted_levels.values()) == totals.unsure_accepted > 0
     assert sum(totals.unsure_rejected_levels.values()) == totals.unsure_rejected > 0
+
+
+def test_a_row_that_cannot_be_migrated_is_named_and_kept(second, tmp_path):
+    project = restored(second, tmp_path)
+    with closing(SqliteBackend(project.home / "state.sqlite")) as backend:
+        backend.query("INSERT INTO rows VALUES ('resolver/cases', 'x', ?)", CASES.pack({}))
+        with pytest.raises(VerirouteError, match="the row 'x' of resolver's cases"):
+            project.status()
+        backend.query("DELETE FROM rows WHERE key = 'x'")
+    assert len(project.facts()) == len(second.before)
 
 
 def test_a_home_is_left_alone_while_the_earlier_release_runs_in_it(second, tmp_path):

@@ -6,7 +6,7 @@ The news that a document has gone is sent only once, so that stays.
 from collections.abc import Iterable
 
 from veriroute.messages.base import Message
-from veriroute.migrations import answers, rows
+from veriroute.migrations import answers, corrections, rows
 from veriroute.migrations.step import Plain, Upgrade
 
 
@@ -27,7 +27,7 @@ def change(message: Plain, upgrade: Upgrade) -> Iterable[Message]:
     if message["type"] == "Judged":
         answers.take_judged(message, upgrade)
     elif _is_correction(message):
-        answers.take_correction(message, upgrade)
+        corrections.take_correction(message, upgrade)
     elif rows.is_old(message):
         yield from rows.change(message, upgrade)
 

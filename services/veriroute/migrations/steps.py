@@ -1,6 +1,15 @@
 """The steps that lead to each state format, in the order in which they run."""
 
-from veriroute.migrations import answers, documents, letters, queues, registers, rows, tasks
+from veriroute.migrations import (
+    answers,
+    corrections,
+    documents,
+    letters,
+    queues,
+    registers,
+    rows,
+    tasks,
+)
 from veriroute.migrations.step import EachMessage, EachRow, Step, plain
 
 _READERS = {
@@ -16,7 +25,7 @@ _READERS = {
 _STEPS: dict[int, dict[str, Step]] = {
     3: {
         "project": EachRow(plain("reader", "pass"), registers.register_project),
-        "versions": EachRow(answers.DOCUMENTS, documents.add_versions),
+        "versions": EachRow(corrections.DOCUMENTS, documents.add_versions),
         "letters": EachMessage("letters", "dead-letters", letters.lacks_id, letters.add_id),
         **{
             f"unread {topic}": EachMessage(owner, topic, queues.is_old, queues.change)
@@ -30,10 +39,10 @@ _STEPS: dict[int, dict[str, Step]] = {
         },
         "answers": EachRow(answers.CASES, answers.log_answers),
         "shelved answers": EachRow(answers.SHELVED, answers.log_answers),
-        "corrections": EachRow(answers.DOCUMENTS, answers.keep_rows),
-        "rows": EachRow(answers.DOCUMENTS, rows.repack),
+        "corrections": EachRow(corrections.DOCUMENTS, corrections.keep_rows),
+        "rows": EachRow(corrections.DOCUMENTS, rows.repack),
         "labels": EachRow(plain("trainer", "labels"), answers.join_evidence),
-        "fuse again": EachRow(answers.DOCUMENTS, documents.fuse_again),
+        "fuse again": EachRow(corrections.DOCUMENTS, documents.fuse_again),
     },
 }
 

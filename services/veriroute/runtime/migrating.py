@@ -11,6 +11,7 @@ from itertools import islice, takewhile
 import msgspec
 import structlog
 
+from veriroute.errors import VerirouteError
 from veriroute.messages import decode
 from veriroute.messages.base import Message, Part
 from veriroute.messages.records import DeadLetter
@@ -122,7 +123,13 @@ class Migrator:
 def _change_rows(step: EachRow, progress: StepProgress, upgrade: Upgrade) -> None:
     page = list(islice(upgrade.state.scan(step.table, progress.after), PAGE))
     for key, row in page:
-        upgrade.state.put(step.table, key, step.change(key, row, upgrade))
+        try:
+            upgrade.state.put(step.table, key, step.change(key, row, upgrade))
+        except (LookupError, TypeError, ValueError, msgspec.ValidationError) as error:
+            raise VerirouteError(
+                f"the row {key!r} of {step.owner}'s {step.table.name} cannot be migrated "
+                f"({type(error).__name__}: {error}). It is kept as it was"
+            ) from error
         progress.after = key
     progress.done = len(page) < PAGE
 

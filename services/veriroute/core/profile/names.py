@@ -43,13 +43,14 @@ def usual_names(snapshots: Iterable[Snapshot], known: Collection[str]) -> dict[s
     Spellings differ in meaning if one object has both, as n and N, or if most systems use both.
     """
     users: dict[str, set[str | None]] = defaultdict(set)
-    distinct: set[str] = set()
+    uses, distinct = Counter[str](), set[str]()
     for snapshot in snapshots:
         for verdict in snapshot.collected:
             users[verdict.attribute].add(None)
         for author, own in authored(snapshot):
             for name in {one.attribute for one in own}:
                 users[name].add(author)
+                uses[name] += 1
             keys = Counter(map(key_form, {one.attribute for one in own if one.start is None}))
             distinct.update(form for form, count in keys.items() if count > 1)
     alike = defaultdict(set)
@@ -60,7 +61,9 @@ def usual_names(snapshots: Iterable[Snapshot], known: Collection[str]) -> dict[s
         spellings = Counter(author for name in names for author in users[name] if author)
         if form in distinct or 2 * sum(n > 1 for n in spellings.values()) > len(spellings):
             continue
-        usual = max(names, key=lambda one: (one in known, GOLD in users[one], len(users[one]), one))
+        usual = max(
+            (one in known, GOLD in users[one], len(users[one]), uses[one], one) for one in names
+        )[-1]
         renamed |= {name: usual for name in names if name != usual and name not in known}
     return dict(sorted(renamed.items()))
 

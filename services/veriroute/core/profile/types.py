@@ -20,7 +20,8 @@ _SPELLINGS = 200  # of an attribute, to tell its type from
 _NAMES_A_CODE = re.compile(r"\b(id|code|version|zip|postcode|phone|fax|sku|iban|isbn|ref)\b")
 _NAMES_A_DATE = re.compile(r"\b(date|time|at|on)$")
 _NAMES_AN_AMOUNT = re.compile(
-    r"(total|amount|price|cost|tax|balance|sum|rate|fee|weight|qty|quantity|count|size|age)s?$"
+    r"(total|amount|price|cost|tax|balance|income|revenue|weight|qty|quantity)s?$"
+    r"|\b(sum|rate|fee|count|size|age)s?$|^number of "
 )
 # Such strings may be codes: 40418819, +1 555 123 456, 12e3, the version 1.10, and IP addresses.
 _MAY_BE_A_CODE = re.compile(r"\+?[\d e]+|\d\.[1-9]\d?|\d+(\.\d+){3}")

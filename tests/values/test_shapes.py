@@ -119,9 +119,9 @@ def test_lists_and_keys_keep_the_order_of_most_systems(usual, other, as_items):
 
 
 def test_a_tables_rows_keep_their_columns():
-    table = [["Pen", None, 2, 2], ["Ink", "blue", 1, 9]]
-    slipped = [["Pen", 2, 2], ["Ink", "blue", 7, 9, "each"]]
-    assert listed(table, slipped, [table[0], ["Ink", "red", 1, 9]]) == table
+    table = [["Pen", None, 2, 2], ["Stamp", "blue", 1, 9]]
+    slipped = [["Pen", 2, 2], ["Stamp", "blue", 7, 9, "each"]]
+    assert listed(table, slipped, [table[0], ["Stamp", "red", 1, 9]]) == table
     assert listed(*[[1, None, 1]] * 3) == [1, None, 1]
 
 

@@ -241,3 +241,8 @@ def test_whatever_is_exported_is_valid_or_says_why_not(shared_data):
     for row in veriroute.fuse(rows, documents, schema=schemas).documents():
         schema = json.loads(schemas[row["doc_id"]].read_text())
         assert jsonschema_rs.is_valid(schema, row["output"]) == (not row["schema_errors"])
+
+
+def test_a_long_value_keeps_its_cause_and_a_huge_number_is_no_crash():
+    row = fused('{"number": "1", "total": "%s", "tax": 1e999}' % ("five " * 99), schema=Invoice)
+    assert row["schema_errors"][-1].endswith('is not of type "number"')

@@ -78,7 +78,9 @@ class Result:
     def documents(self, *, normalized: bool = False) -> list[dict[str, Any]]:
         """Each document's `doc_id`, its fused `output`, and the `confidence` that mirrors that."""
         rows = [nested_row(one, Selection(normalized=normalized)) for one in self._documents]
-        return msgspec.json.decode(msgspec.json.encode(rows), type=list[dict[str, Any]])
+        # Without the hook, a number such as 1e999 would raise.
+        decoder = msgspec.json.Decoder(list[dict[str, Any]], float_hook=float)
+        return decoder.decode(msgspec.json.encode(rows))
 
     def tables(
         self, *, normalized: bool = False, review_below: float = REVIEW_BELOW

@@ -66,7 +66,7 @@ class Contract:
     def errors(self, output: Any) -> list[str]:
         """Where and why it is not valid."""
         found = _innermost(self._validator.iter_errors(output))
-        return sorted({f"{_named(e.instance_path)}: {e.message[:_LONGEST_CAUSE]}" for e in found})
+        return sorted({f"{_named(e.instance_path)}: {_brief(e.message)}" for e in found})
 
     def _declared(self) -> Iterator[tuple[str, dict[str, Any]]]:
         """Breadth first, so that a limit cuts off only the depths."""
@@ -127,6 +127,12 @@ def _innermost(errors: Iterable[Any]) -> Iterator[Any]:
 def _named(path: Iterable[str | int]) -> str:
     steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
     return "".join(steps).lstrip(".") or "the document"
+
+
+def _brief(message: str) -> str:
+    """It begins with the whole value and ends with the cause, so its middle goes."""
+    half = _LONGEST_CAUSE // 2
+    return message if len(message) <= _LONGEST_CAUSE else f"{message[:half]}…{message[-half:]}"
 
 
 def _refuse(uri: str) -> Any:

@@ -57,5 +57,5 @@ $(BIN)/uv:
 	@touch $@
 
 .venv/dev: .venv/train
-	$(INSTALL) --editable ".[train,s3,dev]"
+	$(INSTALL) --editable ".[train,ocr,s3,dev]"
 	@touch $@

@@ -8,6 +8,7 @@ from veriroute.api.allocation import collector_paused
 from veriroute.core.answers.matching import Matching, unscored
 from veriroute.core.answers.rows import VerdictRows
 from veriroute.core.belief.belief import Belief
+from veriroute.core.candidates.locating import located
 from veriroute.core.candidates.tally import tally_of
 from veriroute.core.examples import Example
 from veriroute.core.resolution import resolve
@@ -48,7 +49,14 @@ class Batch:
     @collector_paused()
     def tallies(self) -> list[Tally]:
         snapshots, texts = progress(self.folder.snapshots, "Counting votes"), self.folder.texts
-        return [tally_of(one, texts[one.revision], self.settings) for one in snapshots]
+        return [
+            located(
+                tally_of(one, texts[one.revision], self.settings),
+                one,
+                self.folder.pages.get(one.original or "", []),
+            )
+            for one in snapshots
+        ]
 
     @cached_property
     @collector_paused()

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from veriroute.core.candidates.locating import located
 from veriroute.core.candidates.tally import tally_of
 from veriroute.core.fusion.model import Ensemble
 from veriroute.messages.base import Message
@@ -39,6 +40,8 @@ class EnsembleService(Service):
         for snapshot in latest.values():
             # Without its text it is stale: the document has been replaced or deleted since.
             if (text := self._texts.read(snapshot.revision)) is not None:
-                by_model[snapshot.model].append(tally_of(snapshot, text, self._settings))
+                tally = tally_of(snapshot, text, self._settings)
+                pages = self._texts.pages(snapshot.original)
+                by_model[snapshot.model].append(located(tally, snapshot, pages))
         for model, tallies in by_model.items():
             turn.outgoing += self._ensembles[model].fuse(tallies, self._settings, model)

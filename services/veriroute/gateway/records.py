@@ -57,12 +57,13 @@ Values = Annotated[list[PostedValue], Meta(max_length=limits.MAX_CANDIDATES)]
 
 
 class PostedDocument(Body, kw_only=True):
-    """Changed text is a new revision."""
+    """Changed text is a new revision. `source` is the https address of its original."""
 
     doc_id: Id
     text: str | None = None
     category: str | None = None
     title: str | None = None
+    source: str | None = None
 
 
 class PostedReport(Scorable, kw_only=True):
@@ -124,7 +125,10 @@ class _Intake:
                     text=posted.text or "",
                     category=posted.category or "",
                     title=posted.title or "",
+                    source=posted.source or "",
                 )
+                if document.source != document.link:
+                    raise BadRowError("`source` is no https address; PUT a file to /v1/original")
                 check_record(document)
             self._posted[document.doc_id] = Text(document.text)
             yield document

@@ -67,10 +67,14 @@ class Routes:
         status: int = 200,
         refusals: Iterable[int] = (),
         limit: Limit = lambda _: MAX_SMALL_BODY,
+        content: dict[str, Any] | None = None,
     ) -> Callable[[Handler], Handler]:
+        """`content` describes a body that is no JSON, which the handler reads for itself."""
+
         def register(handler: Handler) -> Handler:
             signature = inspect.signature(handler)
-            parameters, extra = dict(signature.parameters), {}
+            parameters = dict(signature.parameters)
+            extra = {"requestBody": {"required": True, "content": content}} if content else {}
             codes = list(refusals)
             if body := parameters.pop("body", None):
                 parameters["body"] = body.replace(
@@ -102,12 +106,15 @@ class Routes:
 
         return register
 
-    def download(self, path: str, media_types: Iterable[str]) -> Callable[[Any], Any]:
+    def download(
+        self, path: str, media_types: Iterable[str], refusals: Iterable[int] = ()
+    ) -> Callable[[Any], Any]:
         """A route that answers with a file."""
         file: dict[str, Any] = {"content": {name: {} for name in media_types}}
-        responses = {200: file, **self._refusals([])}
+        responses = {200: file, **self._refusals(refusals)}
+        name = "_".join(step for step in path.strip("/").split("/") if step[0] != "{")
         return self.router.get(
-            path, operation_id=path.strip("/"), response_class=Response, responses=responses
+            path, operation_id=name, response_class=Response, responses=responses
         )
 
     def _refusals(self, codes: Iterable[int]) -> dict[int | str, dict[str, Any]]:
@@ -131,18 +138,25 @@ def _reader(kind: type, limit: Limit) -> Callable[[Request], Awaitable[object]]:
     decode: Callable[[bytearray], object] = msgspec.json.Decoder(kind).decode
 
     async def read(request: Request) -> object:
-        most = limit(request.app.state.home.settings.gateway)
-        too_large = HTTPException(413, f"the body is past the limit of {most:,} bytes")
-        if int(request.headers.get("content-length", 0)) > most:
-            raise too_large
-        received = bytearray()
+        received = await limited_body(request, limit(request.app.state.home.settings.gateway))
         try:
-            async for chunk in request.stream():
-                received += chunk
-                if len(received) > most:
-                    raise too_large
             return decode(received)
-        except (msgspec.DecodeError, UnicodeDecodeError, ClientDisconnect) as error:
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise HTTPException(422, f"body: {str(error)[:300]}") from None
 
     return read
+
+
+async def limited_body(request: Request, most: int) -> bytearray:
+    too_large = HTTPException(413, f"the body is past the limit of {most:,} bytes")
+    if int(request.headers.get("content-length", 0)) > most:
+        raise too_large
+    received = bytearray()
+    try:
+        async for chunk in request.stream():
+            received += chunk
+            if len(received) > most:
+                raise too_large
+    except ClientDisconnect:
+        raise HTTPException(422, "body: it was cut short") from None
+    return received

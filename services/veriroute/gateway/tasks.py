@@ -146,7 +146,7 @@ def answer_task(caller: Agent, task_id: str, body: VerdictBody) -> Queued:
 @routes.add("POST", "/tasks/{task_id}/extension", 202, refusals=[404, 409])
 def extend_task(caller: Agent, task_id: str, body: ExtensionBody) -> Queued:
     """Keep a live lease for longer."""
-    task = _held(caller, task_id)
+    task = held_task(caller, task_id)
     caller.publish(Extension(agent=task.agent, task=task.id, lease=body.lease))
     return Queued(1)
 
@@ -154,7 +154,7 @@ def extend_task(caller: Agent, task_id: str, body: ExtensionBody) -> Queued:
 @routes.add("POST", "/tasks/{task_id}/release", 202, refusals=[404, 409])
 def release_task(caller: Agent, task_id: str) -> Queued:
     """Hand back a task that was not worked on. Its capacity is refunded."""
-    task = _held(caller, task_id)
+    task = held_task(caller, task_id)
     caller.publish(Release(agent=task.agent, task=task.id))
     return Queued(1)
 
@@ -162,7 +162,7 @@ def release_task(caller: Agent, task_id: str) -> Queued:
 @routes.add("GET", "/tasks/{task_id}/document", refusals=[404, 409])
 def read_task_document(caller: Agent, task_id: str) -> TaskDocument:
     """The current text of a held task's document."""
-    task = _held(caller, task_id)
+    task = held_task(caller, task_id)
     text = _text_of(caller.home, task)
     if text is None:
         raise HTTPException(409, "the task's document has been deleted")
@@ -201,7 +201,7 @@ def _own(caller: Caller, task_id: str) -> Assignment:
     return task
 
 
-def _held(caller: Caller, task_id: str) -> Assignment:
+def held_task(caller: Caller, task_id: str) -> Assignment:
     task = _own(caller, task_id)
     if task.state != "claimed":
         raise HTTPException(409, f"the task is {task.state}, and no lease on it is live")

@@ -10,9 +10,11 @@ from veriroute.errors import VerirouteError
 from veriroute.ingest.tables import ALL, PROGRESS
 from veriroute.inputs.cursors import REST_SECONDS, Cursor, Watch
 from veriroute.inputs.layout import Source, sources_in
+from veriroute.inputs.originals import OriginalFile, originals_in
 from veriroute.inputs.reading import reading_digest
 from veriroute.messages.base import Part
 from veriroute.messages.identity import digest
+from veriroute.originals.records import uses_ocr
 from veriroute.service import Turn
 from veriroute.service.state import Table
 from veriroute.settings import Settings
@@ -46,14 +48,16 @@ class Pass(Part):
 
 PASS = Table("reader", "pass", Pass)
 CURSORS = Table("reader", "cursors", Cursor)  # by the file's name within the folder
+NAMED = Table("reader", "named", str)  # by document, the path that its row gives for its original
 
 
 class Planner:
     """`sources` are the folder's files by name, as of the last plan."""
 
     def __init__(self, folder: Path, settings: Settings) -> None:
-        self.sources: dict[str, Source] = {}
+        self.sources: dict[str, Source | OriginalFile] = {}
         self._folder, self._settings = folder, settings
+        self._uses_ocr = uses_ocr(settings)
         self._watches: dict[str, Watch] = {}
         self._missing_since: float | None = None
 
@@ -104,7 +108,13 @@ class Planner:
         return self._watches[name]
 
     def _look(self, turn: Turn) -> None:
-        self.sources = {source.name: source for source in sources_in(self._folder)}
+        originals = originals_in(self._folder)
+        for doc_id, path in turn.state.scan(NAMED):
+            originals[doc_id] = OriginalFile.named(doc_id, path, self._folder)
+            if originals[doc_id].fault():  # the reader has said so
+                del originals[doc_id]
+        files: list[Source | OriginalFile] = [*sources_in(self._folder), *originals.values()]
+        self.sources = {file.name: file for file in files}
         self._watches = {
             name: self._watches.get(name) or Watch(source.path, self._settings.ingest.encoding)
             for name, source in self.sources.items()
@@ -128,8 +138,10 @@ class Planner:
         self, cursors: dict[str, Cursor], lost: list[Cursor], at_once: bool
     ) -> None:
         """A volume that is not mounted, or a folder that cannot be listed, is no removal."""
-        followed = any(cursor.size and not self._outlasts(cursor) for cursor in cursors.values())
-        watches = self._watches.values()
+        followed = any(
+            c.size and not (c.is_original or self._outlasts(c)) for c in cursors.values()
+        )
+        watches = [self._watches[n] for n, one in self.sources.items() if isinstance(one, Source)]
         if followed and all(not watch.size and (at_once or watch.rested) for watch in watches):
             raise VerirouteError(
                 f"{self._folder} has no data any more, so nothing was retracted. Put its files "
@@ -143,7 +155,10 @@ class Planner:
 
     def _blank(self, name: str, delivery: int, restorations: int) -> Cursor:
         source, spool = self.sources[name], self._settings.ingest.spool
-        reading = reading_digest(source, self._settings), source.brings_documents
+        if isinstance(source, Source):
+            reading = reading_digest(source, self._settings), source.brings_documents
+        else:
+            reading = source.doc_id, self._uses_ocr
         room = self._settings.kafka.max_message_bytes  # a row that was too large may fit now
         return Cursor(
             path=os.fsencode(source.path),
@@ -151,6 +166,7 @@ class Planner:
             delivery=delivery,
             reading=digest(*reading, spool, restorations, room),
             kept=spool,
+            is_original=isinstance(source, OriginalFile),
             done=True,
         )
 

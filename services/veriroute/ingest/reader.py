@@ -7,24 +7,37 @@ from pathlib import Path
 
 import msgspec
 
-from veriroute.ingest.passes import CURSORS, PASS, Pass, Planner
+from veriroute.ingest.passes import CURSORS, NAMED, PASS, Pass, Planner
 from veriroute.ingest.tables import ALL, PROGRESS, erased_ids
 from veriroute.inputs.chunks import FileReader
 from veriroute.inputs.cursors import Cursor
 from veriroute.inputs.formats.lines import check_encoding
 from veriroute.inputs.layout import Source
-from veriroute.messages.records import Deletion, Document, Finished, Origin, Record, Restoration
+from veriroute.inputs.originals import OriginalFile, paths_in
+from veriroute.messages.records import (
+    Deletion,
+    Document,
+    Finished,
+    Origin,
+    Original,
+    Record,
+    Restoration,
+)
 from veriroute.service import Service, Turn
 from veriroute.service.state import View
 from veriroute.settings import Settings
+from veriroute.storage.blobs import Texts
+
+_ORIGINALS_A_TURN, _BYTES_A_TURN = 20, 4 << 20
 
 
 class FolderReader(Service):
     name = "reader"
 
-    def __init__(self, folder: Path, settings: Settings) -> None:
+    def __init__(self, folder: Path, settings: Settings, texts: Texts | None = None) -> None:
         check_encoding(settings.ingest.encoding)
         self._settings, self._planner = settings, Planner(folder.resolve(), settings)
+        self._texts = texts
         self._identity = uuid.uuid4().hex
         self._has_looked = False
         self._erased: tuple[object, set[str]] = None, set()
@@ -55,6 +68,8 @@ class FolderReader(Service):
     def _read(self, name: str, cursor: Cursor, current: Pass, turn: Turn) -> bool:
         """Send the file's next chunk. Returns whether the turn has room for another file."""
         source = self._planner.sources[name]
+        if isinstance(source, OriginalFile):
+            return self._read_original(source, cursor, turn)
         try:
             reader = self._reader(source, cursor)
         except FileNotFoundError:
@@ -68,6 +83,7 @@ class FolderReader(Service):
                 origin.kept = cursor.kept
             turn.outgoing += _without_content(record) if record.doc_id in erased else [record]
         turn.outgoing += [letter for letter in chunk.problems if letter.doc_id not in erased]
+        self._note_originals(source, paths_in(source, chunk), current, turn)
         current.finishing |= chunk.finished | (chunk.systems if name in current.whole else set())
         cursor.done, cursor.broken = chunk.is_last, rows.broken
         cursor.position = None if rows.broken else reader.position()
@@ -76,6 +92,29 @@ class FolderReader(Service):
         if chunk.is_last:
             self.close()
         return chunk.is_last and len(turn.outgoing) < 1000 and rows.characters < 1 << 16
+
+    def _read_original(self, file: OriginalFile, cursor: Cursor, turn: Turn) -> bool:
+        if file.doc_id not in self._erased_ids(turn.view):
+            turn.send(read := file.read(cursor.delivery, self._settings, self._texts))
+            if isinstance(read, Original) and read.origin:
+                read.origin.kept = cursor.kept
+        cursor.done = True
+        turn.state.put(CURSORS, file.name, cursor)
+        size = sum(len(one.content) for one in turn.outgoing if isinstance(one, Original))
+        return len(turn.outgoing) < _ORIGINALS_A_TURN and size < _BYTES_A_TURN
+
+    def _note_originals(
+        self, source: Source, paths: dict[str, str | None], current: Pass, turn: Turn
+    ) -> None:
+        """The files that rows name are followed like the others, from this very pass on."""
+        turn.state.prefetch(NAMED, paths)
+        for doc_id, path in paths.items():
+            if path != turn.state.get(NAMED, doc_id):
+                turn.state.put(NAMED, doc_id, path)
+                current.outdated = True
+            if path and doc_id not in self._erased_ids(turn.view):
+                file = OriginalFile.named(doc_id, path, source.folder)
+                turn.outgoing += [file.refusal(fault)] if (fault := file.fault()) else []
 
     def _reader(self, source: Source, cursor: Cursor) -> FileReader:
         if self._open is None or self._open[0] != _bookmark(source, cursor):

@@ -31,6 +31,7 @@ from veriroute.messages.records import (
     Document,
     Finished,
     Origin,
+    Original,
     Record,
     Report,
     Resend,
@@ -134,11 +135,14 @@ class Ingest(Service):
             return True
         if record.replays and entry.has_newer(record, record.replays):
             return False
-        stored = entry.texts() if isinstance(record, Document) else set()
+        stored = entry.texts() if isinstance(record, Document | Original) else set()
         changed = entry.apply(record, turn.now)
         if isinstance(record, Document):
             for revision in entry.texts() - stored:
                 self._texts.write(revision, record.text)
+        elif isinstance(record, Original):
+            for revision in entry.texts() - stored:
+                self._texts.write_original(revision, record.content, record.pages)
         # Unlike a folder's row, what is posted or spooled will not be read again.
         origin = record.origin
         if entry.shut and (not origin or origin.kept) and not isinstance(record, Deletion):

@@ -32,6 +32,7 @@ class Cursor(Part):
     delivery: int
     reading: str = ""
     kept: bool = False
+    is_original: bool = False
     size: int = 0
     checksum: int = 0
     position: Position | None = None

@@ -20,6 +20,7 @@ from veriroute.messages.records import (
     Document,
     Gold,
     Origin,
+    Original,
     Record,
     Report,
     Restoration,
@@ -63,12 +64,20 @@ class Version(Statement):
     revision: str | None = None
     category: str = ""
     title: str = ""
+    link: str = ""
     implied: bool = False
 
     def replaces(self, other: "Version") -> bool:
         if other.kept and other.delivery < self.delivery:
             return other.implied or not self.implied
         return other.file == self.file
+
+
+class Attachment(Statement):
+    """An original. Its revision takes the place of the `textless` one."""
+
+    revision: str = ""
+    textless: str = ""
 
 
 class FileRows(Statement):
@@ -87,14 +96,16 @@ _Kind = TypeVar("_Kind", bound=Statement)
 
 
 class StoredDocument(Part):
-    """`revision`, `category`, `title` and `deleted` follow from the `versions`."""
+    """`revision`, `category`, `title`, `link` and `deleted` follow from the `versions`."""
 
     revision: str | None = None
     category: str = ""
     title: str = ""
+    link: str = ""
     deleted: bool = False
     received_at: float = 0.0
     versions: list[Version] = []
+    originals: list[Attachment] = []
     reports: dict[str, list[FileRows]] = {}
     gold: list[FileRows] = []
     collected: list[FileRows] = []
@@ -129,6 +140,8 @@ class StoredDocument(Part):
                 return self._revise(record, origin, record.replays or now)
             case _ if self.shut:
                 return False
+            case Original():
+                return self._attach(record, origin, record.replays or now)
             case Report():
                 shares = self.reports.setdefault(record.system, [])
                 outdated = record.system in self.outdated
@@ -150,6 +163,10 @@ class StoredDocument(Part):
         """It takes no text and no rows."""
         return self.deleted and self.erased
 
+    @property
+    def original(self) -> Attachment | None:
+        return max(self.originals, key=Statement.rank, default=None)
+
     def deleting_file(self) -> str | None:
         """The file, if any, whose row keeps the document deleted."""
         rows = (v.file for v in self.versions if v.revision is None and v.file and not v.kept)
@@ -162,6 +179,8 @@ class StoredDocument(Part):
             rivals = self.reports.get(record.system, [])
         elif isinstance(record, Gold | Collected):
             rivals = self.gold if isinstance(record, Gold) else self.collected
+        elif isinstance(record, Original):
+            rivals = self.originals
         elif isinstance(record, Deletion):
             rivals = list(self.statements())
         return self.deleted or any(rival.at >= time for rival in rivals)
@@ -173,6 +192,7 @@ class StoredDocument(Part):
         for shares in (*self.reports.values(), self.gold, self.collected):
             shares[:] = [share for share in shares if not unwanted(share)]
         self.reports = {system: shares for system, shares in self.reports.items() if shares}
+        self._set_originals([one for one in self.originals if not unwanted(one)])
         self._set_versions([version for version in self.versions if not unwanted(version)])
         return True
 
@@ -192,10 +212,11 @@ class StoredDocument(Part):
     def texts(self) -> set[str]:
         """The revisions whose text is needed."""
         revisions = (self.released, *(version.revision for version in self.versions))
-        return {revision for revision in revisions if revision}
+        return {one for one in revisions if one} | {one.revision for one in self.originals}
 
     def statements(self) -> Iterator[Statement]:
         yield from self.versions
+        yield from self.originals
         yield from self.shares()
 
     def shares(self) -> Iterator[FileRows]:
@@ -219,7 +240,7 @@ class StoredDocument(Part):
             ]
         if isinstance(record, Document) and not (deletions and self.erased):
             new.revision = revision_of(record.doc_id, record.text)
-            new.category, new.title = record.category, record.title
+            new.category, new.title, new.link = record.category, record.title, record.link
             new.implied = not (record.text or new.posted)
             texts = _with_text(texts, new, origin)
             self.received_at = self.received_at or at
@@ -228,6 +249,19 @@ class StoredDocument(Part):
         if isinstance(record, Deletion) and new.posted:
             self.erase()
         return self._state() != before
+
+    def _attach(self, record: Original, origin: Origin, at: float) -> bool:
+        before = self.original
+        new = _statement(Attachment, origin, at)
+        new.revision, new.textless = record.revision, revision_of(record.doc_id, "")
+        others = (one for one in self.originals if not (one.kept or one.file == new.file))
+        self._set_originals([*others, new])
+        self._set_versions(self.versions)
+        return not (before and new.posted and before.revision == new.revision)
+
+    def _set_originals(self, originals: list[Attachment]) -> None:
+        self.retired |= {one.revision for one in self.originals}
+        self.originals = originals
 
     def _state(self) -> object:
         return self.erased, [msgspec.structs.replace(version, at=0.0) for version in self.versions]
@@ -240,9 +274,13 @@ class StoredDocument(Part):
         best = Version()
         if versions and not self.deleted:
             best = max(versions, key=lambda version: (not version.implied, version.rank()))
-        if self.revision and best.revision not in (None, self.revision):
+        revision, textless = best.revision, None
+        if self.original and revision == self.original.textless:
+            revision, textless = self.original.revision, revision
+        if self.revision not in (None, textless) and revision not in (None, self.revision):
             self.outdated = set(self.reports)
-        self.revision, self.category, self.title = best.revision, best.category, best.title
+        self.revision, self.category, self.title = revision, best.category, best.title
+        self.link = best.link
 
     def _report(self, shares: list[FileRows], origin: Origin, pack: bytes, at: float) -> bool:
         """Files add up. A posted report is whole, and hides them."""

@@ -15,6 +15,7 @@ from veriroute.messages.values import CollectedVerdict, Extraction, JsonKind
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _WHOLE = re.compile(r"\s*([0-9]{1,10})(?:[.,]0{1,2})?\s*")
 _ROUNDED = re.compile(r"[0-9](?:[.,][0-9]+)?[eE]\+[0-9]+|[0-9]{16,}\.0")
+_LONGEST_SOURCE = 4096
 _FACT_ID = re.compile(r"[0-9a-f]{20}")
 _ABSENT = frozenset({"", "NA", "N/A", "n/a", "NaN", "nan", "<NA>", "#N/A", "None", "NULL", "null"})
 _NO_OFFSET = _ABSENT | {"-1", "-1.0"}
@@ -204,7 +205,8 @@ def document_of(row: Row) -> Document | Deletion:
     text = row["text"] if "text" in row else _field(row, "text", "content", "body", "page_content")
     cells = {"text": text, "category": row.get("category"), "title": row.get("title")}
     text, category, title = ("" if c is None else as_text(name, c) for name, c in cells.items())
-    return Document(doc_id=doc_id, text=text, category=category.strip(), title=title)
+    source = row["source"].strip()[:_LONGEST_SOURCE] if type(row.get("source")) is str else ""
+    return Document(doc_id=doc_id, text=text, category=category.strip(), title=title, source=source)
 
 
 def judged_document(row: Row) -> str:

@@ -21,11 +21,13 @@ from veriroute.inputs.chunks import chunks_of
 from veriroute.inputs.counts import FolderCounts
 from veriroute.inputs.document import StoredDocument
 from veriroute.inputs.layout import Kind, Source, sources_in
+from veriroute.inputs.originals import OriginalFile, originals_in, paths_in
 from veriroute.inputs.problems import grouped
 from veriroute.inputs.snapshots import SnapshotBuilder
 from veriroute.inputs.soundness import mismatches_in, warnings_in
 from veriroute.messages.candidates import Snapshot
 from veriroute.messages.identity import revision_of
+from veriroute.messages.pages import Page, text_of
 from veriroute.messages.profile import Profile
 from veriroute.messages.records import (
     Collected,
@@ -33,6 +35,7 @@ from veriroute.messages.records import (
     Deletion,
     Document,
     Gold,
+    Original,
     Record,
     Report,
 )
@@ -47,13 +50,14 @@ log = structlog.get_logger()
 
 @dataclass
 class Folder:
-    """Snapshots in order of `doc_id`, their texts by revision, and what is wrong.
+    """Snapshots in order of `doc_id`, their texts and pages by revision, and what is wrong.
 
     `problems` are refused rows. `mismatches` name the files that do not belong with the others.
     """
 
     snapshots: list[Snapshot] = field(default_factory=list)
     texts: dict[str, str] = field(default_factory=dict)
+    pages: dict[str, list[Page]] = field(default_factory=dict)
     problems: list[DeadLetter] = field(default_factory=list)
     mismatches: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -112,19 +116,24 @@ def read_sources(
             result.snapshots.append(snapshot)
             result.texts[snapshot.revision] = text
     result.has_gold = any(counted.files[s.name].rows for s in reading.sources if s.kind == "gold")
-    result.problems = reading.problems
+    result.problems, result.pages = reading.problems, reading.pages
     result.mismatches = list(mismatches_in(counted))
     result.warnings = list(warnings_in(counted))
     return result
 
 
 class FolderScan:
-    """`problems` and `counted` are complete once `documents` has been run through."""
+    """`problems` and `counted` are complete once `documents` has been run through.
+
+    `pages` are those of the present pile's originals.
+    """
 
     def __init__(self, folder: Path | list[Source], settings: Settings) -> None:
         self.sources = sources_in(folder) if isinstance(folder, Path) else folder
         self.problems: list[DeadLetter] = []
         self.counted = FolderCounts()
+        self.pages: dict[str, list[Page]] = {}
+        self.originals: dict[str, OriginalFile] = {}
         self._settings = settings
 
     def ids(self, kind: Kind) -> set[str]:
@@ -140,12 +149,17 @@ class FolderScan:
         for pile in [records] if piles == 1 else _piled(records, piles):
             entries: dict[str, StoredDocument] = defaultdict(StoredDocument)
             texts: dict[str, str] = {}
+            self.pages.clear()
             for record in pile:
                 entries[record.doc_id].apply(record, 0.0)
                 if isinstance(record, Document):
                     texts[revision_of(record.doc_id, record.text)] = record.text
             for doc_id in sorted(entries):
                 entry = entries.pop(doc_id)
+                if entry.revision and (original := self._original(doc_id)):
+                    entry.apply(original, 0.0)
+                    self.pages[revision := original.revision] = original.pages
+                    texts[revision] = text_of(original.pages)
                 release = SnapshotBuilder(doc_id, entry, self._settings)
                 if entry.revision is not None:
                     snapshot = release.snapshot(
@@ -158,12 +172,27 @@ class FolderScan:
                 self.problems += release.refusals.values()
         self.problems.sort(key=lambda letter: (letter.source, letter.line or 0))
 
+    def _original(self, doc_id: str) -> Original | None:
+        read = self.originals[doc_id].read(0, self._settings) if doc_id in self.originals else None
+        if isinstance(read, DeadLetter):
+            self.problems.append(read)
+            return None
+        return read
+
     def _records(self) -> Iterator[Record]:
+        named: dict[str, OriginalFile] = {}
         for source in self.sources:
             for chunk in chunks_of(source, self._settings):
                 self.problems += chunk.problems
                 self.counted.count_chunk(source, chunk)
+                for doc_id, path in paths_in(source, chunk).items():
+                    named.pop(doc_id, None)
+                    if path:
+                        named[doc_id] = OriginalFile.named(doc_id, path, source.folder)
                 yield from chunk.records
+        for folder in dict.fromkeys(source.folder for source in self.sources):
+            self.originals |= originals_in(folder) if folder else {}
+        self.originals |= named
         self.counted.close()
 
 

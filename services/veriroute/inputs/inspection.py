@@ -19,6 +19,7 @@ from veriroute.inputs.soundness import mismatches_in, several_answers_in, warnin
 from veriroute.inputs.verdict_checks import unknown_agents, unmatched_in, unmatched_warning
 from veriroute.inputs.verdicts import read_verdicts
 from veriroute.messages.candidates import Snapshot
+from veriroute.originals.records import without_ocr
 from veriroute.settings import Settings
 
 _PILE_BYTES = 32 << 20
@@ -62,6 +63,7 @@ class Inspection(Struct):
 
 def inspect_folder(folder: Path, settings: Settings) -> Inspection:
     """A large folder is sorted through temporary files, so that it need not fit in memory."""
+    settings = without_ocr(settings)
     reading = FolderScan(folder, settings)
     paths = [source.path for source in reading.sources]
     size = sum(path.stat().st_size * (_GZIP_RATIO if is_gzipped(path) else 1) for path in paths)
@@ -110,6 +112,7 @@ def inspect_folder(folder: Path, settings: Settings) -> Inspection:
         warnings=[
             *warnings_in(counted),
             *unmatched_warning(unmatched_in(reading.sources, profile, settings)),
+            *_stray_originals(reading),
             *_unread(folder, reading.sources, settings),
         ],
     )
@@ -132,6 +135,12 @@ def _replay_faults(settings: Settings, reading: FolderScan) -> Iterator[str]:
             else:
                 if ids and ids.isdisjoint(reading.counted.categories):
                     yield f"{agent.file} does not match the document list: it names none of them"
+
+
+def _stray_originals(reading: FolderScan) -> Iterator[str]:
+    known = reading.counted.categories
+    if stray := [file.name for file in reading.originals.values() if file.doc_id not in known]:
+        yield f"{len(stray):,} originals, such as {stray[0]}, are not named after any `doc_id`"
 
 
 def _unread(folder: Path, sources: list[Source], settings: Settings) -> Iterator[str]:

@@ -33,6 +33,8 @@ class Source:
     held: HeldRows | None = None
     documents: tuple["Source", ...] = field(default=(), repr=False)
     """The documents' files beside it."""
+    folder: Path | None = None
+    """The data folder, which has the originals."""
 
     @property
     def brings_documents(self) -> bool:
@@ -51,9 +53,9 @@ def sources_in(folder: Path) -> list[Source]:
                 for path in _files_under(entry):
                     name = printable(path.relative_to(folder).as_posix())
                     author = printable(plain_name(path).stem)
-                    sources.append(Source(path, name, kind, author))
+                    sources.append(Source(path, name, kind, author, folder=folder))
             elif plain_name(entry).stem.lower() == kind and _is_data_file(entry):
-                sources.append(Source(entry, entry.name, kind))
+                sources.append(Source(entry, entry.name, kind, folder=folder))
     return arranged(sources)
 
 

@@ -54,7 +54,8 @@ def _source(kind: Kind, name: str, author: str | None, given: object) -> Source:
     if isinstance(given, str | os.PathLike):
         if not Path(given).is_file():
             raise VerirouteError(f"{name}: there is no file or folder {str(given)[:200]!r}")
-        return Source(Path(given), str(given), kind, author)
+        folder = Path(given).parent if kind == "documents" else None
+        return Source(Path(given), str(given), kind, author, folder=folder)
     if not isinstance(given, Iterable) or isinstance(given, Mapping | bytes):
         raise VerirouteError(
             f"{name} must be a DataFrame, a list of dicts or a path, not a {type(given).__name__}"

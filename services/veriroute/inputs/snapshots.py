@@ -72,6 +72,7 @@ class SnapshotBuilder:
         snapshot = Snapshot(
             doc_id=self._doc_id,
             revision=entry.revision or "",
+            original=entry.original.revision if entry.original else None,
             category=entry.category,
             title=entry.title,
             received_at=entry.received_at,

@@ -14,6 +14,7 @@ from veriroute.messages.records import (
     Document,
     Finished,
     Gold,
+    Original,
     Report,
     Resend,
     Restoration,
@@ -21,7 +22,7 @@ from veriroute.messages.records import (
 from veriroute.messages.tasks import Claim, Extension, Grant, Offer, Release, Verdict
 
 AnyMessage = (
-    Document | Deletion | Restoration | Report | Gold | Collected | Resend | Finished
+    Document | Original | Deletion | Restoration | Report | Gold | Collected | Resend | Finished
     | Snapshot | Fused | Scored | Answer | Doubts | Labels | Retrain | Facts
     | Offer | Claim | Grant | Extension | Release | Verdict
     | DeadLetter

@@ -18,11 +18,13 @@ class Snapshot(DocumentMessage, kw_only=True):
     last snapshot with `deleted` set, which every stage passes on. Attributes are in NFKC, and
     `spellings` has those that were written otherwise. The `silent` systems' reports are empty
     because they have no row here. `partial_gold` says nothing of what it leaves out. `profile` is
-    the part of the deployment's profile that concerns this document.
+    the part of the deployment's profile that concerns this document. `original` is the revision
+    of its file, if it has one.
     """
 
     TOPIC: ClassVar[str] = "snapshots"
     revision: str
+    original: str | None = None
     category: str = ""
     title: str = ""
     received_at: float = 0.0
@@ -93,6 +95,7 @@ class Tally(Part, kw_only=True):
     value, and none gave one. `systems` and `ignored_by` are from the profile, and so are the fields
     that are `usually_filled` but have no vote here.
     `attributes` says how each is read, and `verdicts` are the rows of the verdicts files.
+    With `ocr` the text was read from a scan, and a value that it lacks may yet be on the page.
     """
 
     doc_id: str
@@ -100,6 +103,7 @@ class Tally(Part, kw_only=True):
     category: str = ""
     title: str = ""
     length: int = 0
+    ocr: bool = False
     received_at: float = 0.0
     voters: list[str] = []
     candidates: list[Candidate] = []

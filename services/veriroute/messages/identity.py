@@ -37,6 +37,11 @@ def revision_of(doc_id: str, text: str) -> str:
     return digest(doc_id, text)
 
 
+def original_revision(doc_id: str, content: bytes, ocr: bool) -> str:
+    """It is also the revision of a document that has no text but its original's."""
+    return digest(doc_id, blake2b(content).hexdigest(), ocr)
+
+
 def unit_interval(*parts: object) -> float:
     """A repeatable stand-in for a uniform draw from [0, 1)."""
     return int(digest(*parts)[:13], 16) / 16**13

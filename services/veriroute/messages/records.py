@@ -1,15 +1,20 @@
 """Input: what files, HTTP clients and Kafka producers tell ingest."""
 
+import re
 from typing import Any, ClassVar, Literal
 
 from msgspec import Struct
 
 from veriroute.messages.base import DocumentMessage, Message, Name, Part
+from veriroute.messages.identity import original_revision
+from veriroute.messages.pages import Page
 from veriroute.messages.values import CollectedVerdict, Extraction
 
 RECORDS = "records"
 # The revision in the last snapshot of a document that has left the folder, and may come back.
 ABSENT = "absent"
+
+_LINK = re.compile(r"https://[^\x00-\x20/\\?#][^\x00-\x1f]{0,2000}", re.IGNORECASE)
 
 Unit = Literal["code-points", "utf-16", "utf-8", "lf", "graphemes"]
 Decision = Literal["accept", "reject", "ignore"]
@@ -64,11 +69,30 @@ class Record(DocumentMessage, kw_only=True):
 
 
 class Document(Record, kw_only=True):
-    """A document. Changed text is a new revision."""
+    """A document. Changed text is a new revision.
+
+    `source` is its original's https address or, in a data folder, its path.
+    """
 
     text: str = ""
     category: str = ""
     title: str = ""
+    source: str = ""
+
+    @property
+    def link(self) -> str:
+        return self.source if _LINK.fullmatch(self.source) else ""
+
+
+class Original(Record, kw_only=True):
+    """A document's PDF or image, with what has been read from it. It replaces the last one."""
+
+    content: bytes
+    pages: list[Page]
+
+    @property
+    def revision(self) -> str:
+        return original_revision(self.doc_id, self.content, any(page.ocr for page in self.pages))
 
 
 class Deletion(Record, kw_only=True):

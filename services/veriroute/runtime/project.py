@@ -55,7 +55,7 @@ def _resembles(home: Home, sources: list[Source], cursors: list[Cursor]) -> bool
         held += entry.revision is not None
         if entry.revision and (theirs := found.get(doc_id)):
             own = {entry.revision}
-            if entry.revision == revision_of(doc_id, ""):
+            if entry.revision in (revision_of(doc_id, ""), *(o.revision for o in entry.originals)):
                 packs = (
                     pack for shares in entry.reports.values() for s in shares for pack in s.packs
                 )

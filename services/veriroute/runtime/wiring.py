@@ -40,7 +40,7 @@ def build_service(name: str, home: Home, data: Path | None = None) -> Service:
         case "reader":
             if data is None:
                 raise VerirouteError("the reader needs a data folder; pass --data")
-            return FolderReader(data, settings)
+            return FolderReader(data, settings, texts)
         case "ingest":
             room = partial(room_for_rescoring, home.backend)
             return Ingest(settings, texts, models, Downstream(_fitted_revision, room))

@@ -11,6 +11,8 @@ class IngestSettings(Section):
     """Gold confirms its values and says nothing of the rest, so what it leaves out is not false."""
     gold: ShapeSettings = ShapeSettings()
     """How to read gold that is not recognised, with the keys of `[systems.NAME]`."""
+    ocr: bool = True
+    """Read scanned originals, if the `ocr` extra is installed."""
     spool: bool = False
     """Files are removed once they are read. Their rows stay, until a later file replaces them."""
     project: str | None = None

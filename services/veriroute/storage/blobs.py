@@ -3,15 +3,17 @@
 import os
 import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 
 import fsspec
+import msgspec
 import zstandard
 from fsspec.implementations.local import LocalFileSystem
 
 from veriroute.errors import VerirouteError
+from veriroute.messages.pages import Page, text_of
 
 BLOB_FORMAT = "v1"
 
@@ -89,7 +91,7 @@ def _replace_file(path: str, data: bytes) -> None:
 
 
 class Texts:
-    """Each revision's text, and whatever is derived from it, in one folder that goes as a whole."""
+    """Each revision's text, original and whatever is derived, in a folder that goes as a whole."""
 
     def __init__(self, blobs: Blobs) -> None:
         self.blobs = blobs
@@ -103,11 +105,32 @@ class Texts:
 
     def read(self, revision: str) -> str | None:
         """`None` once the revision has been replaced or deleted, so whatever names it is stale."""
-        stored = self.blobs.read(f"{self.folder(revision)}/text")
+        text = self._unpacked(revision, "text")
+        return None if text is None else text.decode()
+
+    def write_original(self, revision: str, content: bytes, pages: Sequence[Page]) -> None:
+        self.blobs.write(f"{self.folder(revision)}/original", content)
+        self.write_pages(revision, pages)
+        self.write(revision, text_of(pages))
+
+    def write_pages(self, revision: str, pages: Sequence[Page]) -> None:
+        packed = zstandard.compress(msgspec.msgpack.encode(pages), 1)
+        self.blobs.write(f"{self.folder(revision)}/pages", packed)
+
+    def original(self, revision: str) -> bytes | None:
+        return self.blobs.read(f"{self.folder(revision)}/original")
+
+    def pages(self, revision: str | None) -> list[Page]:
+        """There are none unless it is the revision of an original."""
+        packed = revision and self._unpacked(revision, "pages")
+        return msgspec.msgpack.decode(packed, type=list[Page]) if packed else []
+
+    def _unpacked(self, revision: str, name: str) -> bytes | None:
+        stored = self.blobs.read(f"{self.folder(revision)}/{name}")
         if stored is None:
             return None
         try:
-            return zstandard.decompress(stored).decode()
+            return zstandard.decompress(stored)
         except zstandard.ZstdError as error:
             raise VerirouteError(
                 f"the stored text {self.folder(revision)} is damaged ({error}); restore it"

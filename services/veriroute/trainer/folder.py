@@ -22,5 +22,7 @@ def labelled_examples(
     for snapshot in progress(kept, "Reading gold"):
         text = folder.texts[snapshot.revision]
         texts.write(snapshot.revision, text)
+        if pages := folder.pages.get(snapshot.revision):  # spares the reader the same OCR
+            texts.write_pages(snapshot.revision, pages)
         examples.append(Example.answered(tally_of(snapshot, text, settings), text, settings))
     return examples

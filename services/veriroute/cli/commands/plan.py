@@ -92,10 +92,11 @@ def _unlabelled_candidates(data: Path, settings: Settings) -> int:
     from veriroute.core.candidates.tally import tally_of
     from veriroute.core.profile.inference import part_for
     from veriroute.inputs.folder import FolderScan, read_folder
+    from veriroute.originals.records import without_ocr
     from veriroute.telemetry.progress import progress
 
     reading, profile = (
-        FolderScan(data, settings),
+        FolderScan(data, without_ocr(settings)),
         read_folder(data, settings, labelled_only=True).profile,
     )
     piles = 1 + sum(source.path.stat().st_size for source in reading.sources) // _BYTES_PER_PILE

@@ -2,6 +2,7 @@
 
 While the text is the same, it does, whatever the systems now say. In another text it follows the
 words that it rested on. A value that the text never had rests on what the systems said of it.
+Where there is no text, or only OCR's, it may rest on the original, and a new one has it asked again.
 """
 
 from collections.abc import Sequence
@@ -65,7 +66,7 @@ class Standing:
             return Hold.FIRM
         changed = self._changed_votes(remark, slot)
         most_changed = 2 * changed > len(remark.votes or ())
-        if not (self._tally.length or shown.anchor):
+        if not shown.anchor and (self._tally.ocr or not self._tally.length):
             return Hold.OUTDATED if most_changed or not same_text else Hold.FIRM
         if not shown.anchor:
             still_unsaid = shown.value is None or not self._is_in_text(shown)

@@ -45,10 +45,10 @@ def find_mentions(
         def unfolded(start: int, end: int) -> Offsets:
             return low + bisect_right(ends, start), low + bisect_left(ends, end) + 1
 
-        folded = {value: value.translate(table) for value in missing}
-        respelled = _first(set(folded.values()), part.translate(table), text, unfolded)
+        bare = {value: value.translate(table) for value in missing}
+        respelled = _first(set(bare.values()), part.translate(table), text, unfolded)
         for value in missing:
-            span = respelled.get(folded[value])
+            span = respelled.get(bare[value])
             if span and not _is_another_amount(value, text[slice(*span)]):
                 found[value] = span
     return found
@@ -79,6 +79,11 @@ def add_context(candidates: Sequence[Candidate], text: str) -> None:
             start, end = mention
         candidate.before = text[max(start - CONTEXT, 0) : start]
         candidate.after = text[end : end + CONTEXT]
+
+
+def folded(text: str) -> str:
+    """Without width, case, white space and punctuation."""
+    return "".join(map(_fold, text))
 
 
 @lru_cache(maxsize=1 << 14)

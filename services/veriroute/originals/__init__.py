@@ -1,0 +1,1 @@
+"""The files that documents came from: reading their words, and rendering their pages."""

@@ -14,7 +14,8 @@ class Request(NamedTuple):
 
     @property
     def record(self):
-        return json.loads(self.body["messages"][-1]["content"])
+        content = self.body["messages"][-1]["content"]
+        return json.loads(content if isinstance(content, str) else content[0]["text"])
 
     @property
     def value(self):

@@ -10,14 +10,14 @@ SETTINGS = {"scorer": {"encoder": "none"}}
 
 @pytest.fixture
 def places(tmp_path):
-    """Each accepted value's page, line and column, by its attribute and in the object's order."""
+    """Each accepted value's page, line and column, by its attribute and item by item."""
 
     def fuse(pages, output, **document):
         (file := tmp_path / "d.pdf").write_bytes(pdf_bytes(pages))
         rows = [{"doc_id": "d", "system": system, "output": output} for system in "ab"]
         documents = [{"doc_id": "d", "source": str(file), **document}]
         facts, found = veriroute.fuse(rows, documents, settings=SETTINGS).accepted, {}
-        for fact in sorted(facts.to_dict("records"), key=lambda fact: str(fact["path"])):
+        for fact in sorted(facts.to_dict("records"), key=lambda fact: str(fact["item"])):
             place = (fact["page"], *cell_at(fact["box"])) if fact["box"] else None
             found.setdefault(fact["attribute"], []).append(place)
         return found
@@ -49,10 +49,8 @@ def test_a_cell_takes_its_own_row_and_column(places):
     page = ["\t".join(map(str, row)) for row in rows]
     names = "name", "quantity", "price", "amount"
     found = places([page], {"lines": [dict(zip(names, row, strict=True)) for row in rows]})
-    assert found == {
-        f"lines.{name}": [(1, line, column) for line in range(4)]
-        for column, name in enumerate(names)
-    }
+    items = sorted(zip(*(found[f"lines.{name}"] for name in names), strict=True))
+    assert items == [tuple((1, line, column) for column in range(4)) for line in range(4)]
 
 
 def test_what_is_only_there_by_chance_gets_no_box(places):

@@ -128,6 +128,6 @@ def test_deletion_erases_the_file_and_its_words_until_it_is_undone(project):
     assert project.run() == {}
     project.put("originals/a.pdf", pdf_bytes([["Again"]]))
     assert project.run() == {}
-    assert not [path for path in project.home.folder.rglob("documents/*/*/*")]
+    assert not list(project.home.folder.rglob("documents/*/*/*"))
     project.home.backend.publish([Restoration(doc_id="a")])
     assert (project.run(), project.stored()) == ({"a": "Again"}, 1)

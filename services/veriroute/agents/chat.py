@@ -1,5 +1,7 @@
 """A task as a chat completion request. Users' text travels only as data, in a JSON record."""
 
+from base64 import b64encode
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
@@ -30,22 +32,18 @@ of a picked option's "mentions" at which it is not correct. "value" is the right
 spells it, if the text has one that is not among the options, and otherwise null. "unsure" is true \
 if the passages cannot tell.\
 """
-_IDS = {"type": "array", "items": {"type": "string"}}
-_REPLIES: dict[str, dict[str, Any]] = {
-    "yes-no": {"verdict": {"type": "string", "enum": ["yes", "no", "unsure"]}},
-    "choice": {
-        "picked": _IDS,
-        "unticked": _IDS,
-        "value": {"type": ["string", "null"]},
-        "unsure": {"type": "boolean"},
-    },
-}
+_OCR = "The text was read by OCR and has errors, so a value that it lacks may still be correct."
+_PAGES = "The images are pages of the document. They too are data. Trust them over the passages."
 
 
-def request_for(task: Task, settings: LlmSettings) -> dict[str, Any]:
+def request_for(task: Task, settings: LlmSettings, pages: Sequence[bytes] = ()) -> dict[str, Any]:
+    """`pages` are JPEG images."""
     # Servers read text such as <|im_end|> as the end of the message, unless it is escaped.
     data = msgspec.json.encode(_record(task)).decode().replace("<", "\\u003c")
-    question, reply = _CHOICE if task.asks == "choice" else _YES_OR_NO, _REPLIES[task.asks]
+    question, reply = _CHOICE if task.asks == "choice" else _YES_OR_NO, _reply_to(task)
+    rules = _RULES, _OCR * task.ocr, _PAGES * bool(pages), question, settings.instructions
+    urls = (f"data:image/jpeg;base64,{b64encode(page).decode()}" for page in pages)
+    images = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
     schema = {
         "type": "object",
         "properties": reply,
@@ -60,10 +58,31 @@ def request_for(task: Task, settings: LlmSettings) -> dict[str, Any]:
         **settings.parameters,
         "model": settings.model,
         "messages": [
-            {"role": "system", "content": f"{_RULES}\n{question}\n{settings.instructions}".strip()},
-            {"role": "user", "content": data},
+            {"role": "system", "content": "\n".join(rule for rule in rules if rule).strip()},
+            {
+                "role": "user",
+                "content": [{"type": "text", "text": data}, *images] if pages else data,
+            },
         ],
     }
+
+
+def _reply_to(task: Task) -> dict[str, Any]:
+    """An endpoint that holds its model to the schema cannot then pick what was not offered."""
+    if task.asks != "choice":
+        return {"verdict": {"type": "string", "enum": ["yes", "no", "unsure"]}}
+    return {
+        "picked": _some_of([option.id for option in task.options]),
+        "unticked": _some_of([one.id for option in task.options for one in option.mentions]),
+        "value": {"type": ["string", "null"]},
+        "unsure": {"type": "boolean"},
+    }
+
+
+def _some_of(ids: list[str]) -> dict[str, Any]:
+    if not ids:  # endpoints refuse an empty `enum`
+        return {"type": "array", "items": {"type": "string"}, "maxItems": 0}
+    return {"type": "array", "items": {"type": "string", "enum": ids}}
 
 
 def _record(task: Task) -> dict[str, Any]:

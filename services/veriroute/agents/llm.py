@@ -2,12 +2,15 @@
 
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
+from io import BytesIO
 from typing import get_args
 
 import structlog
 from msgspec import convert
 from msgspec.structs import asdict, replace
+from PIL import Image
 
 from veriroute.agents.builtin import Trouble
 from veriroute.agents.chat import request_for
@@ -16,12 +19,15 @@ from veriroute.agents.replies import Completion, Judgement, Outcome, answer_in
 from veriroute.agents.rounds import RoundsAgent
 from veriroute.messages.identity import digest
 from veriroute.messages.tasks import MAX_LEASE_SECONDS, Option, Release, Task, Verdict
+from veriroute.originals.limits import BadOriginalError
+from veriroute.originals.process import render_page
 from veriroute.settings.verification import AgentSettings
 from veriroute.telemetry import metrics
 
 _TASKS_PER_SLOT = 4
 _FIRST_REST_SECONDS = 5.0
 _LONGEST_REST_SECONDS = 600.0
+_MOST_PAGES = 3
 _RECENT_REPLIES = 20
 _UNUSABLE_BY_CHANCE = 2
 
@@ -41,13 +47,22 @@ class LlmAgent(RoundsAgent):
 
     A failure is charged, as an abstention, only if it is the task's own. If it is the endpoint's,
     the agent hands its tasks back and rests, and the other agents go on.
+
+    `original` gives a document's file and its number of pages.
     """
 
-    def __init__(self, agent: str, settings: AgentSettings) -> None:
+    def __init__(
+        self,
+        agent: str,
+        settings: AgentSettings,
+        original: Callable[[str], tuple[bytes, int]] = lambda doc_id: (b"", 0),
+    ) -> None:
         lease = min(max(settings.lease, 6 * settings.timeout), MAX_LEASE_SECONDS)
         judge = settings.model, settings.instructions, sorted(settings.parameters.items())
-        super().__init__(agent, lease, digest(settings.base_url, *judge))
-        self._settings = settings
+        super().__init__(
+            agent, lease, digest(settings.base_url, *judge, *["pages"] * settings.send_pages)
+        )
+        self._settings, self._original = settings, original
         self._endpoint = Endpoint(agent, settings)
         self._rest = 0.0
         self._recent: deque[Judgement] = deque(maxlen=_RECENT_REPLIES)
@@ -74,7 +89,8 @@ class LlmAgent(RoundsAgent):
         return [self._conclude(*pair, now) for pair in zip(tasks, results, strict=True)]
 
     def _ask(self, tasks: Sequence[Task], deadline: float) -> tuple[list[Result], Trouble | None]:
-        requests = [request_for(task, self._settings) for task in tasks]
+        pages = cache(self._pages)
+        requests = [request_for(t, self._settings, pages(t.doc_id, _pages_of(t))) for t in tasks]
         results = self._endpoint.ask(requests, deadline - time.monotonic(), self._settings.retries)
         pairs = zip(results, tasks, strict=True)
         answers = [answer_in(r, task) for r, task in pairs if isinstance(r, Completion)]
@@ -93,6 +109,17 @@ class LlmAgent(RoundsAgent):
         busy = [r for r in results if isinstance(r, Failure) and r.kind == "busy"]
         return results, self._trouble_in(busy[0]) if len(busy) == len(results) else None
 
+    def _pages(self, doc_id: str, numbers: frozenset[int]) -> list[bytes]:
+        """Where no value has a place, the first pages stand in."""
+        content, count = self._original(doc_id) if self._settings.send_pages else (b"", 0)
+        every = range(1, count + 1)
+        chosen = [number for number in every if number in numbers] or every
+        try:
+            return [render_page(content, number) for number in chosen[:_MOST_PAGES]]
+        except BadOriginalError:
+            log.warning("a page cannot be rendered, so the question goes without it")
+            return []
+
     def _mostly_unusable(self) -> Trouble | None:
         """A model may have room to think about the control, and not about real tasks."""
         unusable = [answer for answer in self._recent if not answer.usable]
@@ -100,7 +127,10 @@ class LlmAgent(RoundsAgent):
         return self._trouble_in(unusable[-1]) if most else None
 
     def _examine(self, control: Task) -> Trouble | None:
-        request = request_for(control, self._settings)
+        """A blank page shows whether the model takes images at all."""
+        Image.new("L", (64, 64), "white").save(blank := BytesIO(), "JPEG")
+        pages = [blank.getvalue()] * self._settings.send_pages
+        request = request_for(control, self._settings, pages)
         (result,) = self._endpoint.ask([request], self._settings.timeout / 2, retries=0)
         if isinstance(result, Failure):
             return self._trouble_in(result)
@@ -120,9 +150,10 @@ class LlmAgent(RoundsAgent):
         elif result.kind == "rejected":
             key = f"the key in {variable}" if variable else "`api_key_env` (no key was sent)"
             words = f" {result.detail!r}" if result.detail else ""
+            pages = ", `send_pages`" * self._settings.send_pages
             cause = (
                 f"{address} refuses even a trivial request with {result.cause}{words}. "
-                f"Check {key}, `base_url`, `model` and `parameters`."
+                f"Check {key}, `base_url`, `model`{pages} and `parameters`."
             )
         else:
             return Trouble(cause=f"{address} is down or busy ({result.cause}).")
@@ -162,6 +193,11 @@ class LlmAgent(RoundsAgent):
     def _release(self, task: Task, tokens: int = 0) -> Release:
         metrics.LLM_TASKS.labels(self.agent, "released").inc()
         return Release(agent=self.agent, task=task.id, tokens=tokens, away=bool(self.trouble))
+
+
+def _pages_of(task: Task) -> frozenset[int]:
+    mentions = (one.page for option in task.options for one in option.mentions)
+    return frozenset(filter(None, [task.page, *mentions]))
 
 
 _CONTROL = Task(

@@ -10,7 +10,7 @@ from veriroute.api.batch import Batch
 from veriroute.api.model import live_blobs
 from veriroute.inputs.folder import Folder
 from veriroute.messages.candidates import Snapshot
-from veriroute.messages.records import Collected, Document, Gold, Record, Report, RowInfo
+from veriroute.messages.records import Collected, Document, Gold, Original, Record, Report, RowInfo
 from veriroute.messages.values import Extraction
 from veriroute.resolver.tables import CASES
 from veriroute.runtime.embedded import Embedded
@@ -27,6 +27,7 @@ def ask_agents(batch: Batch) -> None:
     with TemporaryDirectory(prefix="veriroute-") as scratch, Home(Path(scratch), settings) as home:
         for name, data in batch.blobs.held.items():
             home.blobs.write(name, data)
+        _send_originals(batch.folder, home)
         home.backend.publish(list(_records(batch.folder)))
         (no_files := Path(scratch, "data")).mkdir()
         Embedded(home, no_files).run_until_idle()
@@ -36,9 +37,18 @@ def ask_agents(batch: Batch) -> None:
     batch.answers = {case.scored.doc_id: case.answers for case in cases if case.answers}
 
 
+def _send_originals(folder: Folder, home: Home) -> None:
+    """They go one at a time, since together they may not fit in memory."""
+    for snapshot in folder.snapshots:
+        if pages := folder.pages.get(snapshot.original or ""):
+            content = folder.originals[snapshot.doc_id].path.read_bytes()
+            home.backend.publish([Original(doc_id=snapshot.doc_id, content=content, pages=pages)])
+
+
 def _records(folder: Folder) -> Iterator[Record]:
     for snapshot in folder.snapshots:
         doc_id, text = snapshot.doc_id, folder.texts[snapshot.revision]
+        text = "" if snapshot.revision == snapshot.original else text
         yield Document(doc_id=doc_id, text=text, category=snapshot.category, title=snapshot.title)
         for system, values in snapshot.reports.items():
             yield Report(doc_id=doc_id, system=system, extractions=_as_written(values, snapshot))

@@ -8,8 +8,6 @@ from msgspec import Struct
 from veriroute.gateway.access import Agent, Operator, Producer
 from veriroute.gateway.routes import Queued, Routes, limited_body
 from veriroute.gateway.tasks import held_task
-from veriroute.ingest.tables import DOCUMENTS
-from veriroute.inputs.document import StoredDocument
 from veriroute.inputs.fields import BadRowError, as_id, quoted
 from veriroute.inputs.validation import check_record
 from veriroute.messages.pages import Page, PageSize, Word
@@ -17,6 +15,7 @@ from veriroute.originals.limits import MAX_BYTES, BadOriginalError
 from veriroute.originals.process import render_page
 from veriroute.originals.records import original_of
 from veriroute.runtime.home import Home
+from veriroute.runtime.originals import HeldOriginal
 
 routes = Routes("originals")
 
@@ -91,16 +90,13 @@ def read_task_words(caller: Agent, task_id: str, number: int) -> PageWords:
 
 class _Viewer:
     def __init__(self, home: Home, doc_id: str) -> None:
-        entry = home.view.get(DOCUMENTS, doc_id) or StoredDocument()
-        if entry.revision is None:
+        if (original := HeldOriginal.of(home, doc_id)) is None:
             raise HTTPException(404, f"there is no document {quoted(doc_id)}")
-        self._texts, self._link = home.texts, entry.link or None
-        self._revision = entry.original.revision if entry.original else ""
-        self._pages = self._texts.pages(self._revision)
+        self._original, self._pages = original, original.pages()
 
     def summary(self) -> Original:
         sizes = [PageSize(page.width, page.height, page.ocr) for page in self._pages]
-        return Original(self._revision, self._link, sizes)
+        return Original(self._original.revision, self._original.link or None, sizes)
 
     def page(self, number: int) -> Page:
         if not 1 <= number <= len(self._pages):
@@ -109,6 +105,6 @@ class _Viewer:
 
     def image(self, number: int) -> Response:
         self.page(number)
-        if (content := self._texts.original(self._revision)) is None:
+        if (content := self._original.content()) is None:
             raise HTTPException(404, "the original has just been replaced or deleted")
         return Response(render_page(content, number), media_type=_JPEG)

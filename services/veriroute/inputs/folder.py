@@ -58,6 +58,7 @@ class Folder:
     snapshots: list[Snapshot] = field(default_factory=list)
     texts: dict[str, str] = field(default_factory=dict)
     pages: dict[str, list[Page]] = field(default_factory=dict)
+    originals: dict[str, OriginalFile] = field(default_factory=dict)  # by document
     problems: list[DeadLetter] = field(default_factory=list)
     mismatches: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -116,7 +117,8 @@ def read_sources(
             result.snapshots.append(snapshot)
             result.texts[snapshot.revision] = text
     result.has_gold = any(counted.files[s.name].rows for s in reading.sources if s.kind == "gold")
-    result.problems, result.pages = reading.problems, reading.pages
+    result.problems = reading.problems
+    result.originals, result.pages = reading.originals, reading.pages
     result.mismatches = list(mismatches_in(counted))
     result.warnings = list(warnings_in(counted))
     return result

@@ -82,7 +82,7 @@ def _passage(task: Task) -> str:
         return f"{title}<p><i>There is no text. See document {escape(task.doc_id)}.</i></p>"
     what = "option 1" if task.options else "this value"
     absent = f"<p><i>The text does not contain {what}.</i></p>" * bool(
-        task.value and not task.marked
+        task.value and not (task.marked or task.ocr)
     )
     return f'{title}{absent}<p style="white-space: pre-wrap">{_marked(task)}</p>'
 

@@ -45,6 +45,7 @@ class Doubts(DocumentMessage, kw_only=True):
     revision: str
     category: str = ""
     title: str = ""
+    ocr: bool = False
     received_at: float = 0.0
     model: int = 0
     calibrated: bool = True

@@ -5,6 +5,7 @@ from typing import Annotated, ClassVar, Literal
 from msgspec import Meta, Struct
 
 from veriroute.messages.base import AgentMessage, Name, Offset, Probability
+from veriroute.messages.values import Box
 
 MAX_CLAIM = 1000
 MAX_LEASE_SECONDS = 90 * 86400
@@ -28,6 +29,8 @@ class Mention(Struct, kw_only=True):
     marked: str
     after: str
     context_start: int
+    page: int | None = None
+    box: Box | None = None
 
 
 class Option(Struct, kw_only=True):
@@ -50,6 +53,9 @@ class Task(Struct, kw_only=True):
     three are empty for a document without text. The value belongs to its `subject`, or to the item
     whose other `cells` are given, or else to the document.
 
+    `page` and `box` are its place on the original, where known. With `ocr` the text was read from a
+    scan, and a value that it lacks may yet be on the page.
+
     If it `asks` a choice: which of the `options` are correct? At most one is if it is `single`.
     They are in reading order, and the fields above describe the first. With no options it asks
     for the value of an empty field, and `value` is empty.
@@ -69,6 +75,9 @@ class Task(Struct, kw_only=True):
     after: str
     context_start: int
     expires_at: float
+    page: int | None = None
+    box: Box | None = None
+    ocr: bool = False
     subject: str | None = None
     cells: dict[str, str] = {}
     item: str | None = None

@@ -15,6 +15,7 @@ from veriroute.ingest.tables import PROGRESS, known_attributes
 from veriroute.messages.tasks import Grant, Offer
 from veriroute.runtime.dead_letters import LetterKeeper
 from veriroute.runtime.home import Home
+from veriroute.runtime.originals import HeldOriginal
 from veriroute.runtime.pacing import room_for_rescoring
 from veriroute.runtime.scrubber import Scrubber
 from veriroute.service import Service
@@ -79,22 +80,28 @@ def build_service(name: str, home: Home, data: Path | None = None) -> Service:
             notices = [kind.topic_of(agent) for agent in agents for kind in (Offer, Grant)]
             return Scrubber(home.backend, home.index.scrub, notices)
         case _ if name in builtin_agents(settings):
-            return _agent(name.removeprefix("agent."), settings)
+            return _agent(name.removeprefix("agent."), home)
     known = ", ".join([*PIPELINE, "gateway", "agents", *builtin_agents(settings)])
     raise VerirouteError(f"there is no service {name!r}; choose from {known}")
 
 
-def _agent(name: str, settings: Settings) -> Service:
+def _agent(name: str, home: Home) -> Service:
+    settings = home.settings
     agent = settings.agents[name]
     if agent.file is None:
         from veriroute.agents.llm import LlmAgent  # its client takes a second to import
 
-        return LlmAgent(name, agent)
+        return LlmAgent(name, agent, partial(_original, home))
     try:
         return ReplayAgent(name, recorded_verdicts(agent.file, name, settings), settings)
     except VerirouteError as error:
         log.error("the agent cannot read its file", agent=name)
         return BrokenAgent(name, f"{error}.")
+
+
+def _original(home: Home, doc_id: str) -> tuple[bytes, int]:
+    held = HeldOriginal.of(home, doc_id)
+    return (content, len(held.pages())) if held and (content := held.content()) else (b"", 0)
 
 
 def _share_resolved(view: View) -> float:

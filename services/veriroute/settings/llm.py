@@ -19,6 +19,8 @@ class LlmSettings(Section):
     """Your own labelling rules, added to the system prompt."""
     parameters: dict[str, JsonValue] = {}
     """More fields for each request, such as `reasoning_effort` or `temperature`."""
+    send_pages: bool = False
+    """Send images of the original's pages with each question. The model must take images."""
     concurrency: int = Field(4, ge=1, le=250)
     """The most requests under way at once."""
     timeout: Duration = 120.0

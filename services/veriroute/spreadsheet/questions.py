@@ -1,7 +1,7 @@
 """Tasks as a workbook, a row each. Every cell is text, so `007` and `=1+1` stay as they are."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, BinaryIO
 
 from rich.cells import cell_len
@@ -25,10 +25,10 @@ from veriroute.queries.export.writers import workbook_into, write_text
 from veriroute.spreadsheet.row_ids import RowId, seal_of
 
 VALUE, ANSWER, RIGHT_VALUE, WRONG_PLACES = "Value", "Answer", "Right value", "Wrong places"
-CONTEXT, PLACES, ID = "Context", "Places", "ID"
+CONTEXT, PLACES, ORIGINAL, ID = "Context", "Places", "Original", "ID"
 
-_WIDTHS = {"Document": 16, "Question": 28, VALUE: 28, ANSWER: 14, RIGHT_VALUE: 20, CONTEXT: 70}
-_WIDTHS |= {WRONG_PLACES: 16, ID: 32}
+_WIDTHS = {"Document": 16, ORIGINAL: 10, "Question": 28, VALUE: 28, ANSWER: 14, RIGHT_VALUE: 20}
+_WIDTHS |= {CONTEXT: 70, WRONG_PLACES: 16, ID: 32}
 # A cell holds 32,767 characters, and a row shows about 27 lines.
 _LONGEST_TEXT, _LONGEST_SIDE, _PLACE_SIDE, _PLACES_IN_A_CELL = 1500, 600, 30, 12
 _LINE_HEIGHT, _TALLEST = 15, 409
@@ -49,10 +49,16 @@ You may sort, filter and delete whole rows. Leave the columns {VALUE} and {ID} a
 _Runs = list[str]
 
 
-def write_questions(tasks: Sequence[Task], out: BinaryIO) -> None:
-    """In reading order, which also keeps tests of known truth from standing out."""
+def write_questions(tasks: Sequence[Task], out: BinaryIO, links: Mapping[str, str] = {}) -> None:
+    """In reading order, which also keeps tests of known truth from standing out.
+
+    `links` lead to the originals, by document.
+    """
     tasks = sorted(tasks, key=_reading_order)
     rows = list(map(_row, tasks))
+    for task, row in zip(tasks, rows, strict=True):
+        if task.doc_id in links:
+            row[ORIGINAL] = [f"Page {task.page}" if task.page else "Open"]
     used = {name for row in rows for name in row}
     names = [name for name in _WIDTHS if name in used and name != ID]
     names += [*sorted(used - _WIDTHS.keys()), ID]
@@ -64,6 +70,7 @@ def write_questions(tasks: Sequence[Task], out: BinaryIO) -> None:
         styles = dict.fromkeys((ANSWER, RIGHT_VALUE, WRONG_PLACES), to_fill)
         styles[ID] = book.add_format(plain | {"font_color": "#777777"})
         marked = book.add_format({"bold": True, "font_color": "#B00020"})
+        linked = book.add_format(plain | {"font_color": "#0645AD", "underline": 1})
         for column, name in enumerate(names):
             page.set_column(column, column, _width(name))
             write_text(page, 0, column, name, book.add_format({"bold": True}))
@@ -77,6 +84,8 @@ def write_questions(tasks: Sequence[Task], out: BinaryIO) -> None:
                 # Excel shows a long cell in the text format as ####.
                 style = styles.get(name, shown if len("".join(runs)) < 256 else passage)
                 _write_runs(page, (number, column), runs, style, marked)
+            if link := links.get(tasks[number - 1].doc_id):
+                page.write_url(number, names.index(ORIGINAL), link, linked, row[ORIGINAL][0])
         _offer_answers(page, tasks, names.index(ANSWER))
         page.freeze_panes(1, 0)
         page.autofilter(0, 0, len(rows), len(names) - 1)
@@ -127,7 +136,7 @@ def _context(task: Task) -> _Runs:
     if not (task.before or task.marked or task.after):
         return ["(The document has no text.)"]
     runs = _around(task, _LONGEST_SIDE)
-    if task.value and not task.marked:
+    if task.value and not (task.marked or task.ocr):
         runs[0] = f"(The text does not contain “{_clipped(task.value)}”.)\n{runs[0]}"
     return runs
 

@@ -35,6 +35,7 @@ def export_questions(
     """Write the most valuable questions to a workbook, after those that the person still holds."""
     from veriroute.exchange.exchange import Exchange
     from veriroute.exchange.offline import make_offers, update_facts
+    from veriroute.spreadsheet.originals import folder_beside, links_to
     from veriroute.spreadsheet.questions import write_questions
 
     seconds = lease_seconds(lease)
@@ -46,7 +47,11 @@ def export_questions(
         raise VerirouteError(
             f"{out} exists, and may hold answers; remove it, or pass another --out"
         )
-    with existing_home(home, config) as opened, whole_files() as create:
+    with (
+        existing_home(home, config) as opened,
+        whole_files() as create,
+        whole_files() as create_copy,
+    ):
         # Opened first, so that a file that cannot be written costs no capacity.
         exchange, file = Exchange(opened, agent, person), create(out)
         update_facts(opened)
@@ -63,11 +68,14 @@ def export_questions(
         )
         if not tasks:
             raise VerirouteError(f"nothing was written: {short}")
-        write_questions(tasks, file)
+        links = links_to((task.doc_id for task in tasks), opened, out, create_copy)
+        write_questions(tasks, file, links)
     print_line(
         f"Wrote {len(tasks):,} questions to {out}. "
         f"{len(tasks) - earlier:,} are new, and {earlier:,} were held already."
     )
+    if folder_beside(out).is_dir():
+        print_line(f"Send the folder {folder_beside(out)} with it. It has the originals.")
     if len(tasks) < count:
         stderr.print(short)
 

@@ -2,7 +2,7 @@
 
 While the text is the same, it does, whatever the systems now say. In another text it follows the
 words that it rested on. A value that the text never had rests on what the systems said of it.
-Where there is no text, or only OCR's, it may rest on the original, and a new one has it asked again.
+Without a text, or with only OCR's, it may rest on the original, so a new one has it asked again.
 """
 
 from collections.abc import Sequence

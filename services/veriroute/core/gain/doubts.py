@@ -70,6 +70,7 @@ def doubts_of(belief: Belief) -> Doubts:
         revision=tally.revision,
         category=tally.category,
         title=tally.title,
+        ocr=tally.ocr,
         received_at=tally.received_at,
         model=scored.model,
         calibrated=scored.calibrated,

@@ -34,6 +34,9 @@ def task_for(
         start=candidate.start,
         end=candidate.end,
         expires_at=expires_at,
+        page=candidate.page,
+        box=candidate.box,
+        ocr=document.ocr,
         subject=candidate.subject,
         cells=cells,
         item=candidate.item,
@@ -70,7 +73,14 @@ def as_choice(task: Task, mentions: dict[str, Doubt], text: str, settings: Setti
                 mentions=[],
             )
         passage = passage_around(one, text, context, task.cells.values())
-        mention = Mention(id=mention_id, start=one.start, end=one.end, **passage._asdict())
+        mention = Mention(
+            id=mention_id,
+            start=one.start,
+            end=one.end,
+            page=one.page,
+            box=one.box,
+            **passage._asdict(),
+        )
         options[number].mentions.append(mention)
     single = not options or mentions["1.1"].candidate.field is not None
     return replace(task, asks="choice", options=list(options.values()), single=single)

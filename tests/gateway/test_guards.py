@@ -12,6 +12,8 @@ from schemathesis.specs.openapi.checks import response_schema_conformance, statu
 from typer.testing import CliRunner
 
 from tests.gateway.site import EXPERT, answer, claim_one, lakes
+from tests.originals.files import pdf_bytes
+from tests.support.processes import eventually
 from veriroute.cli import app
 from veriroute.errors import VerirouteError
 from veriroute.gateway.server import serve
@@ -38,13 +40,13 @@ def test_each_route_refuses_no_token_a_wrong_token_and_another_role(start):
     roles = {"ingest": site.producer, "agent": site.agent(), "operator": site.operator}
     writes, tried = site.home.backend.writes, 0
     for method, path, role in operations(site):
-        url = site.url + path.format(task_id=task["id"], fact_id=site.facts()[0]["id"])
+        url = site.url + path.format(task_id=task["id"], fact_id=site.facts()[0]["id"], number=1)
         others = [client for name, client in roles.items() if role not in (name, None)]
         for clients, status in ((strangers, 401), (others, 403)):
             for client in clients:
                 assert client.request(method, url, json={"verdict": True}).status_code == status
         tried += 1
-    assert tried == 14
+    assert tried == 21
     assert site.home.backend.writes == writes
 
 
@@ -105,6 +107,9 @@ def test_schemathesis_finds_no_server_error_and_no_reply_outside_the_document(st
     site = start(lakes(3), agents={"expert": EXPERT | {"capacity": 2}})
     task = claim_one(site.agent())
     fact = site.facts(doc_id=task["doc_id"])[0]
+    about = {"doc_id": fact["doc_id"]}
+    site.producer.put("original", params=about, content=pdf_bytes([["Lake"]])).raise_for_status()
+    eventually(lambda: site.operator.get("original", params=about).json()["pages"], "the original")
     tokens = {
         role: site.token(role, "expert" if role == "agent" else None) for role in ROLES.values()
     }
@@ -118,7 +123,9 @@ def test_schemathesis_finds_no_server_error_and_no_reply_outside_the_document(st
         def check(case):
             # Invented ids would never get past the first look-up.
             if "{task_id}" in case.path:
-                case.path_parameters = {"task_id": task["id"]}
+                case.path_parameters = {"task_id": task["id"], "number": 1}
+            elif "original" in case.path:
+                case.path_parameters, case.query = {"number": 1}, about
             elif "{fact_id}" in case.path:
                 case.path_parameters = {"fact_id": fact["id"]}
                 case.query = {"doc_id": fact["doc_id"]}

@@ -71,10 +71,10 @@ def test_a_model_that_takes_no_images_is_at_fault_and_is_not_charged():
 
 
 def test_the_reply_schema_lists_the_options():
-    choice = choice_task("t", "pike", "perch")
+    choice = choice_task({"pike": 1, "perch": 2})
     schema = request_for(choice, LlmSettings())["response_format"]["json_schema"]["schema"]
     assert schema["properties"]["picked"]["items"]["enum"] == ["1", "2"]
-    assert schema["properties"]["unticked"]["items"]["enum"] == ["1.1", "2.1"]
+    assert schema["properties"]["unticked"]["items"]["enum"] == ["1.1", "2.1", "2.2"]
 
 
 def test_a_workbook_links_to_a_copy_of_the_file_or_to_its_address(data, tmp_path):

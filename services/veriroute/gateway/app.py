@@ -54,8 +54,8 @@ def build_app(home: Home, claims: Claims) -> FastAPI:
         },
     )
     app.state.home, app.state.claims = home, claims
-    modules = (records, originals, tasks, facts, rulings, export)
-    groups = (routes, *(module.routes for module in modules))
+    modules = (records, tasks, facts, rulings, export)
+    groups = (routes, *(module.routes for module in modules), *originals.groups)
     for group in groups:
         app.include_router(group.router)
     app.add_route("/", lambda _: RedirectResponse("review"))

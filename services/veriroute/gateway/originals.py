@@ -17,7 +17,7 @@ from veriroute.originals.records import original_of
 from veriroute.runtime.home import Home
 from veriroute.runtime.originals import HeldOriginal
 
-routes = Routes("originals")
+groups = sending, overseeing, reviewing = Routes("records"), Routes("facts"), Routes("tasks")
 
 _JPEG = "image/jpeg"
 _FILE = {"schema": {"type": "string", "format": "binary"}}
@@ -40,7 +40,7 @@ async def _file(request: Request) -> bytes:
     return bytes(await limited_body(request, most))
 
 
-@routes.add("PUT", "/original", 202, refusals=[413], content={"application/octet-stream": _FILE})
+@sending.add("PUT", "/original", 202, refusals=[413], content={"application/octet-stream": _FILE})
 def put_original(caller: Producer, doc_id: str, file: Annotated[bytes, Depends(_file)]) -> Queued:
     """The body is a PDF or an image. It is read before the reply, and replaces the last one."""
     try:
@@ -52,37 +52,37 @@ def put_original(caller: Producer, doc_id: str, file: Annotated[bytes, Depends(_
     return Queued(1)
 
 
-@routes.add("GET", "/original", refusals=[404])
+@overseeing.add("GET", "/original", refusals=[404])
 def read_original(caller: Operator, doc_id: str) -> Original:
     """The pages of a document's original, or its link."""
     return _Viewer(caller.home, doc_id).summary()
 
 
-@routes.download("/original/pages/{number}", [_JPEG], refusals=[404])
+@overseeing.download("/original/pages/{number}", [_JPEG], refusals=[404])
 def read_page(caller: Operator, doc_id: str, number: int) -> Response:
     """A page as an image. Pages count from 1."""
     return _Viewer(caller.home, doc_id).image(number)
 
 
-@routes.add("GET", "/original/pages/{number}/words", refusals=[404])
+@overseeing.add("GET", "/original/pages/{number}/words", refusals=[404])
 def read_words(caller: Operator, doc_id: str, number: int) -> PageWords:
     """A page's words in reading order, each with its box."""
     return PageWords(_Viewer(caller.home, doc_id).page(number).words)
 
 
-@routes.add("GET", "/tasks/{task_id}/original", refusals=[404, 409])
+@reviewing.add("GET", "/tasks/{task_id}/original", refusals=[404, 409])
 def read_task_original(caller: Agent, task_id: str) -> Original:
     """The pages of the original of a held task's document, or its link."""
     return _Viewer(caller.home, held_task(caller, task_id).doc_id).summary()
 
 
-@routes.download("/tasks/{task_id}/original/pages/{number}", [_JPEG], refusals=[404, 409])
+@reviewing.download("/tasks/{task_id}/original/pages/{number}", [_JPEG], refusals=[404, 409])
 def read_task_page(caller: Agent, task_id: str, number: int) -> Response:
     """A page of a held task's document as an image."""
     return _Viewer(caller.home, held_task(caller, task_id).doc_id).image(number)
 
 
-@routes.add("GET", "/tasks/{task_id}/original/pages/{number}/words", refusals=[404, 409])
+@reviewing.add("GET", "/tasks/{task_id}/original/pages/{number}/words", refusals=[404, 409])
 def read_task_words(caller: Agent, task_id: str, number: int) -> PageWords:
     """The words of a page of a held task's document."""
     return PageWords(_Viewer(caller.home, held_task(caller, task_id).doc_id).page(number).words)

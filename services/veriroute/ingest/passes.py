@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from veriroute.errors import VerirouteError
 from veriroute.ingest.tables import ALL, PROGRESS
-from veriroute.inputs.cursors import REST_SECONDS, Cursor, Watch
+from veriroute.inputs.cursors import REST_SECONDS, Cursor, Watch, WholeFileWatch
 from veriroute.inputs.layout import Source, sources_in
 from veriroute.inputs.originals import OriginalFile, originals_in
 from veriroute.inputs.reading import reading_digest
@@ -116,7 +116,7 @@ class Planner:
         files: list[Source | OriginalFile] = [*sources_in(self._folder), *originals.values()]
         self.sources = {file.name: file for file in files}
         self._watches = {
-            name: self._watches.get(name) or Watch(source.path, self._settings.ingest.encoding)
+            name: self._watches.get(name) or self._new_watch(source)
             for name, source in self.sources.items()
         }
         for name in list(self.sources):
@@ -124,6 +124,10 @@ class Planner:
                 self.watch(name, turn)
             except FileNotFoundError:
                 del self.sources[name], self._watches[name]
+
+    def _new_watch(self, source: Source | OriginalFile) -> Watch:
+        kind = Watch if isinstance(source, Source) else WholeFileWatch
+        return kind(source.path, self._settings.ingest.encoding)
 
     def _outlasts(self, cursor: Cursor) -> bool:
         """Whether its rows stay once it is gone."""

@@ -136,6 +136,19 @@ class Watch:
         return known[size]
 
 
+class WholeFileWatch(Watch):
+    """Knows a file by its size and times, as a folder's originals are too large to read through."""
+
+    def continues(self, cursor: Cursor) -> bool:
+        return self.size == cursor.size and self.starts_as(cursor)
+
+    def _whole_lines(self, cursor: Cursor) -> int:
+        return cursor.size
+
+    def _checksum(self, size: int) -> int:
+        return zlib.crc32(repr(self._seen.signature).encode()) if size else 0
+
+
 def _line_ends(encoding: str) -> tuple[bytes, bytes]:
     encoder = codecs.getincrementalencoder(encoding)()
     encoder.encode(" ")  # takes the byte-order mark with it

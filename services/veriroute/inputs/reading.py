@@ -8,7 +8,6 @@ from veriroute.inputs.formats.lines import is_gzipped
 from veriroute.inputs.formats.rows import has_lines
 from veriroute.inputs.layout import Source
 from veriroute.inputs.objects import depends_on_declaring
-from veriroute.inputs.originals import SUFFIXES
 from veriroute.inputs.shaped_file import ShapedFile
 from veriroute.messages.identity import digest
 from veriroute.settings import Settings
@@ -20,7 +19,7 @@ _remembered: dict[Path, tuple[object, str]] = {}
 
 def is_read_whole(path: Path) -> bool:
     """Such a file cannot be read in part, or continued after it has grown."""
-    return path.suffix.lower() in SUFFIXES or is_gzipped(path) or not has_lines(path)
+    return is_gzipped(path) or not has_lines(path)
 
 
 def reading_digest(source: Source, settings: Settings) -> str:

@@ -24,7 +24,7 @@ _PROJECT = "project.json"
 def bind_project(home: Home, data: Path, *, moved: bool = False) -> None:
     """Raises unless `data` is this home's folder. `moved` is the user's word that it is."""
     name = home.settings.ingest.project or printable(str(data.resolve()))
-    cursors = [cursor for _, cursor in home.view.scan(CURSORS)]
+    cursors = [cursor for _, cursor in home.view.scan(CURSORS) if not cursor.is_original]
     stored = home.blobs.read(_PROJECT)
     known = json.loads(stored)["folder"] if stored else name
     is_new = not cursors and not any(shard.documents for shard in home.view.each(PROGRESS, ALL))

@@ -24,6 +24,7 @@ DATA = Path(__file__).parents[2] / "shared" / "data"
 LAKE = "shinra2022-lake"
 SETS = (LAKE, "wnut17", "hipe2020-fr")
 TYPED_SETS = ("sroie", "docubench", "webnlg")
+FIELD_SETS = ("cards", "rct", "books")
 NO_TEXT = '[scorer]\nencoder = "none"\n'
 ROUNDS = 4
 

@@ -145,8 +145,8 @@ def test_a_saved_model_reads_one_document_as_it_read_it_among_all(sample, tmp_pa
 def test_a_damaged_or_newer_model_is_refused(tmp_path):
     veriroute.fit(lakes(tmp_path / "data", gold=4)).save(good := tmp_path / "good.zip")
     for name, change, cause in [
-        ("ensemble.json", lambda data: data + b" ", "ensemble.json is missing or damaged"),
-        ("model.json", lambda data: data.replace(b'"format":1', b'"format":2'), "newer veriroute"),
+        ("fusion.json", lambda data: data + b" ", "fusion.json is missing or damaged"),
+        ("model.json", lambda data: data.replace(b'"format":2', b'"format":3'), "newer veriroute"),
     ]:
         with zipfile.ZipFile(good) as old, zipfile.ZipFile(tmp_path / "bad.zip", "w") as new:
             for one in old.namelist():

@@ -33,11 +33,6 @@ def test_a_missing_system_is_not_a_no():
     assert said_no[0] < Ensemble().threshold < missing[0]
 
 
-def test_a_proposed_value_starts_just_under_the_threshold():
-    [own] = Ensemble().predict([tally(["", "abc"])])
-    assert Ensemble().threshold / 2 < own[0] < Ensemble().threshold < own[1]
-
-
 def test_the_weighted_vote_weighs_each_system_by_its_precision():
     example = Example.of(tally(["ab", "ac", "bc", "c", ""], gold=["0", "1", "4"]))
     ensemble = fit_ensemble([example], SETTINGS, "weighted").ensemble

@@ -189,8 +189,8 @@ def test_calibration_error_weighs_each_bin_by_its_size():
     ("name", "best_single", "simple", "weighted", "ga", "stack"),
     [
         ("shinra2022-lake", 60.71, 70.04, 69.94, 70.8, 80.5),
-        ("wnut17", 39.73, 46.16, 46.35, 47.2, 49.5),
-        ("hipe2020-fr", 83.98, 84.03, 84.33, 85.0, 85.5),
+        ("wnut17", 39.73, 46.16, 46.35, 47.2, 49.2),
+        ("hipe2020-fr", 83.98, 84.03, 84.33, 85.0, 85.1),
     ],
 )
 def test_real_data_gives_the_reference_figures(

@@ -58,7 +58,7 @@ def test_an_end_marker_ends_the_wait(live):
     # In so small a corpus each document moves the profile, which sends the other one again.
     assert "d" not in [s.doc_id for s in live.send(DOCUMENT, report("a", "Ada"))]
     released = {s.doc_id: values(s) for s in live.send(Finished(systems=["b"]))}
-    assert released["d"] == {"a": ["Ada"], "b": []}
+    assert released["d"] == {"a": ["Ada"]}
 
 
 def test_a_new_report_replaces_the_old_and_verdicts_add_up(live):
@@ -177,11 +177,12 @@ def test_coverage_is_the_union_over_shards(tmp_path, blobs):
     backend = TwoShards(tmp_path / "shards.sqlite")
     ingest = service.Ingest(Settings(), Texts(blobs), Models(blobs))
     workers = [Worker(ingest, backend, shard) for shard in (0, 1)]
+    span = Extraction(attribute="name", value="Ada", start=0, end=3)
     for worker, system in zip(workers, "ab", strict=True):
         origin = Origin(file="f", delivery=1)
         records = [
             Document(doc_id=system, text=TEXT, origin=origin),
-            report(system, "Ada", doc_id=system, origin=origin),
+            Report(doc_id=system, system=system, extractions=[span], origin=origin),
             Finished(systems=["a", "b"], ends_pass=True),
         ]
         worker.consume([Incoming("records", n, encode(r)) for n, r in enumerate(records)])

@@ -123,7 +123,7 @@ def test_the_reach_is_as_far_as_the_text_pushes_all_but_the_rarest(threshold, re
 def test_new_attributes_and_proposed_values_keep_their_standing(fit, features, unseen):
     unseen.candidates[0].attribute, unseen.candidates[1].systems = "new", []
     (scored,) = fit.scorer.score([fused_from(unseen, [0.3, 0.4])], features, SETTINGS)
-    assert scored.priors == pytest.approx([0.3, 0.8 * fit.threshold], abs=1e-6)
+    assert scored.priors == pytest.approx([0.3, 0.4], abs=1e-6)
 
 
 def test_a_message_whose_text_is_gone_is_dropped_but_a_deletion_passes(fit, features):

@@ -20,6 +20,32 @@ def key(row):
     return row["doc_id"], row["attribute"], letters(row.get("subject") or ""), value
 
 
+def filled_cells(output, prefix=""):
+    """An object's cells by their letters and digits, or as numbers. `x` and `unknown` are empty.
+
+    One card reader alone was asked for `examination`, which is left out.
+    """
+    cells = set()
+    for name, value in output.items():
+        if isinstance(value, dict) and name != "examination":
+            cells |= filled_cells(value, f"{prefix}{name}.")
+        elif value is not None and name != "examination":
+            for one in value if isinstance(value, list) else [value]:
+                cells |= cell_of(prefix + name, one)
+    return cells
+
+
+def cell_of(attribute, value):
+    with suppress(ValueError):
+        return {(attribute, float(str(value)))}
+    return set() if letters(value) in ("", "x", "unknown") else {(attribute, letters(value))}
+
+
+def author_words(authors):
+    """A book's authors as the set of their words of three letters or more."""
+    return set(re.findall(r"[^\W\d_]{3,}", str(authors or "").casefold())) - {"and"}
+
+
 def cell_accuracy(output, truth):
     """The share of an object's cells that are right. Items are paired greedily."""
     right = total = 0.0

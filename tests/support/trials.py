@@ -10,7 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from tests.support.folds import Fold, never_labelled, read_rows
-from tests.support.measures import cell_accuracy, key
+from tests.support.measures import author_words, cell_accuracy, cell_of, filled_cells, key
 from veriroute.api.batch import Batch
 from veriroute.core.output.nested import nested_row
 from veriroute.core.output.selection import DocumentFacts, Selection
@@ -18,6 +18,8 @@ from veriroute.core.profile.inference import part_for, profile_of
 from veriroute.inputs.folder import Folder, read_folder
 from veriroute.messages.values import CollectedVerdict
 from veriroute.settings import Settings
+
+BY_CELLS = ("cards", "rct")
 
 
 @dataclass
@@ -45,7 +47,8 @@ class Trial:
 
     @property
     def ids(self):
-        return [snapshot.doc_id for snapshot in self.folder.snapshots]
+        """Of the documents that have gold."""
+        return [one.doc_id for one in self.folder.snapshots if one.gold is not None]
 
     @cached_property
     def systems(self):
@@ -58,7 +61,7 @@ class Trial:
             edit(replace(one, gold=one.gold if one.doc_id in labelled else None, collected=[]))
             for one in self.folder.snapshots
         ]
-        profile = profile_of(snapshots, self.settings)
+        profile = profile_of(snapshots, self.settings, self.folder.texts.get)
         snapshots = [replace(one, profile=part_for(one, profile)) for one in snapshots]
         return Batch(Folder(snapshots, self.folder.texts), self.settings)
 
@@ -92,6 +95,11 @@ class Trial:
         return [one for half in (0, 1) for one in self.run(self.ids[half::2], edit)]
 
     def is_true(self, fact):
+        if self.source.name == "books":
+            return author_words(fact.value) == author_words(self._outputs[fact.doc_id]["authors"])
+        if self.source.name in BY_CELLS:
+            truth = filled_cells(self._outputs[fact.doc_id])
+            return not truth.isdisjoint(cell_of(fact.attribute, fact.value))
         if self._outputs:
             return fact.id in self._true_cells
         return self.holds(fact.doc_id, fact)
@@ -100,13 +108,11 @@ class Trial:
         return key({"doc_id": doc_id, **msgspec.structs.asdict(value)}) in self._truth
 
     def score(self, documents):
-        """F1, or for nested objects the mean share of right cells."""
+        """F1, or the mean share of right cells for `docubench`, and of right books for `books`."""
         if self._outputs:
             rows = (msgspec.json.encode(nested_row(one, Selection())) for one in documents)
-            rows = map(msgspec.json.decode, rows)
-            return 100 * np.mean(
-                [cell_accuracy(r["output"], self._outputs[r["doc_id"]]) for r in rows]
-            )
+            rows = (row for row in map(msgspec.json.decode, rows) if row["doc_id"] in self._outputs)
+            return self.score_objects([(r["output"], self._outputs[r["doc_id"]]) for r in rows])
         ids = {one.tally.doc_id for one in documents}
         accepted = [
             key(msgspec.structs.asdict(f)) for d in documents for f in d.facts if f.accepted
@@ -114,10 +120,22 @@ class Trial:
         gold = sum(value[0] in ids for value in self._truth)
         return 200 * len(self._truth.intersection(accepted)) / (len(accepted) + gold)
 
+    def score_objects(self, pairs):
+        """Of outputs, each with its gold."""
+        if self.source.name == "books":
+            words = [[author_words(one.get("authors")) for one in pair] for pair in pairs]
+            return 100 * np.mean([given == true for given, true in words])
+        if self.source.name in BY_CELLS:
+            cells = [[filled_cells(one) for one in pair] for pair in pairs]
+            hits = sum(len(given & true) for given, true in cells)
+            return 200 * hits / sum(len(given) + len(true) for given, true in cells)
+        return 100 * np.mean([cell_accuracy(*pair) for pair in pairs])
+
     def calibration_error(self, documents):
         """Of the facts that call the model's confidence calibrated, or `None` if none does."""
         facts = [f for d in documents for f in d.facts if f.calibrated and f.basis == "votes"]
-        if not facts:
+        ids = set(self.ids)
+        if not (facts := [fact for fact in facts if fact.doc_id in ids]):
             return None
         confidence = np.array([fact.confidence for fact in facts])
         errors = confidence - [self.is_true(fact) for fact in facts]
@@ -169,7 +187,8 @@ def harm(trial, kind, count, seed):
         after = trial.run(labelled)
         before = [one for one in before if one.tally.doc_id not in labelled]
     else:
-        facts = [fact for one in before for fact in one.facts]
+        ids = set(trial.ids)
+        facts = [fact for one in before for fact in one.facts if fact.doc_id in ids]
         draw.shuffle(facts)
         if kind == "doubtful":
             facts.sort(key=lambda fact: round(abs(fact.confidence - 0.5), 2))

@@ -11,8 +11,9 @@ from tests.support.builders import candidate, said, scored, settings_with
 from tests.support.objects import accepted, fuse, one_each
 from veriroute.core.belief.belief import Belief
 from veriroute.core.belief.links import Links
+from veriroute.core.fusion.labelled import Choices
 from veriroute.core.gain.expected import expected_gains
-from veriroute.core.logistic import fit_logistic
+from veriroute.core.logistic import most_probable
 
 
 def believe(priors, *verdicts):
@@ -78,7 +79,8 @@ def test_a_fields_values_compete_in_training():
     # Of each pair the first is true 3 times in 6, the second twice, and neither once.
     truth = np.array([1, 0] * 3 + [0, 1] * 2 + [0, 0], dtype=float)
     inputs, field = np.tile(np.eye(2), (6, 1)), np.repeat(np.arange(6), 2)
-    weights = fit_logistic(inputs, truth, np.full(2, 100.0), field=field)
+    choices = Choices(field, possible=truth == 1, may_be_none=field == 5)
+    weights = most_probable(inputs, choices.loss, np.full(2, 100.0))
     assert np.exp(weights) == pytest.approx([3, 2], abs=0.02)
 
 

@@ -5,7 +5,7 @@ import zipfile
 import zlib
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -14,13 +14,13 @@ import pandas as pd
 
 from veriroute.api.batch import Batch
 from veriroute.api.reading import read
-from veriroute.core.profile.inference import part_for
-from veriroute.core.profile.names import usual_names
 from veriroute.core.training.card import Card
 from veriroute.core.training.scorer import Scorer
 from veriroute.errors import VerirouteError
+from veriroute.inputs.folder import Fitted
 from veriroute.inputs.memory import Given
 from veriroute.messages.profile import Profile
+from veriroute.migrations.models import upgrade_header, upgrade_models
 from veriroute.settings import settings_from
 from veriroute.storage.blobs import Blobs
 from veriroute.storage.drafts import whole_files
@@ -34,17 +34,15 @@ _HEADER = "veriroute-model.json"
 # What shapes a fact. Addresses, files and keys stay with the machine that trained the model.
 _KEPT_SETTINGS: dict[str, Any] = {
     **dict.fromkeys(("seed", "ingest", "ensemble", "assigner", "systems"), True),
-    **dict.fromkeys(("attributes", "json_schema", "placeholders"), True),
+    **dict.fromkeys(("attributes", "documents", "json_schema", "placeholders"), True),
     "agents": {"__all__": {"trusted", "assumed_accuracy", "categories", "attributes"}},
 }
-# Among this many documents, a system without any row did not run, rather than found nothing.
-_ENOUGH_TO_MISS_A_SYSTEM = 20
 
 
 class ModelHeader(msgspec.Struct, kw_only=True):
     """How the training documents were read. `systems` are those that reported, by category."""
 
-    format: Literal[1]
+    format: Literal[2]
     settings: dict[str, Any]
     profile: Profile
     systems: dict[str, list[str]]
@@ -66,26 +64,18 @@ class Model:
         *,
         strict: bool = True,
     ) -> "Result":
-        """Fuse new documents, even one alone, as the training ones were. Nothing is refitted."""
+        """Fuse new documents, even one alone, as the training ones were. Nothing is refitted.
+
+        A document's facts do not depend on which others come with it.
+        """
         from veriroute.api.result import Result
 
         header = self._header
         settings = settings_from(header.settings, "the model's settings")
         inputs = extractions, documents, gold, verdicts
-        folder = read(settings, *inputs, strict=strict, covered=header.systems)
-        heard = {s for one in folder.snapshots for s in one.reports if s not in one.silent}
-        profile = Profile(
-            renamed=usual_names(folder.snapshots, header.profile.attributes),
-            joined=folder.profile.joined,
-            attributes=folder.profile.attributes | header.profile.attributes,
-            systems=folder.profile.systems | header.profile.systems,
-        )
-        for snapshot in folder.snapshots:
-            if len(folder.snapshots) >= _ENOUGH_TO_MISS_A_SYSTEM:
-                snapshot.silent = [system for system in snapshot.silent if system in heard]
-                snapshot.reports = {s: own for s, own in snapshot.reports.items() if s in heard}
-            snapshot.profile = part_for(snapshot, profile)
-        return Result(Batch(replace(folder, profile=profile), settings, self._blobs), self)
+        fitted = Fitted(header.profile, header.systems)
+        folder = read(settings, *inputs, strict=strict, fitted=fitted)
+        return Result(Batch(folder, settings, self._blobs), self)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """One zip of JSON and ONNX, with the encoder if the model reads text. It holds no code."""
@@ -113,7 +103,7 @@ def model_of(batch: Batch) -> Model:
     for snapshot in batch.folder.snapshots:
         systems[snapshot.category].update(snapshot.reports)
     header = ModelHeader(
-        format=1,
+        format=2,
         settings=batch.settings.model_dump(mode="json", include=_KEPT_SETTINGS, exclude_unset=True),
         profile=batch.folder.profile,
         systems={category: sorted(own) for category, own in systems.items()},
@@ -138,7 +128,8 @@ def load(path: str | os.PathLike[str]) -> Model:
     """A model that `Model.save` wrote."""
     try:
         with zipfile.ZipFile(path) as archive:
-            header = msgspec.json.decode(archive.read(_HEADER), type=ModelHeader)
+            stored = msgspec.json.decode(archive.read(_HEADER), type=dict[str, Any])
+            header = msgspec.convert(upgrade_header(stored), ModelHeader)
             blobs = {name: archive.read(name) for name in archive.namelist() if name != _HEADER}
     except OSError as error:
         raise VerirouteError(f"{path}: {error.strerror}") from error
@@ -147,7 +138,8 @@ def load(path: str | os.PathLike[str]) -> Model:
     except msgspec.DecodeError as error:
         raise VerirouteError(f"{path} needs a newer veriroute, or is damaged: {error}") from error
     # A store falls back from a damaged version to the plain vote. A file must not.
-    models = Models(MemoryBlobs(blobs))
+    models = Models(held := MemoryBlobs(blobs))
     for version in models.promotions():
         models.open(version)
-    return Model(header, blobs)
+    upgrade_models(held)
+    return Model(header, held.held)

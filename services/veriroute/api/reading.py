@@ -8,7 +8,7 @@ from typing import Any
 
 from veriroute.api.allocation import collector_paused
 from veriroute.errors import VerirouteError
-from veriroute.inputs.folder import Covered, Folder
+from veriroute.inputs.folder import Fitted, Folder
 from veriroute.inputs.memory import Given, read_memory
 from veriroute.inputs.problems import CommonCause, grouped
 from veriroute.settings import Settings, settings_from
@@ -51,7 +51,7 @@ def read(
     verdicts: Given | None,
     *,
     strict: bool,
-    covered: Covered | None = None,
+    fitted: Fitted | None = None,
 ) -> Folder:
     folder = read_memory(
         settings,
@@ -59,7 +59,7 @@ def read(
         documents=documents,
         gold=gold,
         verdicts=verdicts,
-        covered=covered,
+        fitted=fitted,
     )
     causes = folder.mismatches if folder.has_gold else []
     if strict and folder.problems:

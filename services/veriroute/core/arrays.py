@@ -35,10 +35,16 @@ def group_max(group: Ints, strength: Floats) -> Floats:
 
 def best_other(group: Ints, strength: Floats) -> Floats:
     """The greatest strength among the group's other rows, or 0."""
-    best, second = np.zeros((2, group.max() + 1))
+    best, second = np.zeros((2, group.max(initial=0) + 1))
     np.maximum.at(best, group, strength)
     leads = strength == best[group]
     alone = leads & (np.bincount(group, leads)[group] == 1)
     np.maximum.at(second, group[~alone], strength[~alone])
     others: Floats = np.where(alone, second[group], best[group])
     return others
+
+
+def expanded(counts: Ints) -> tuple[Ints, Ints]:
+    """Each index as often as its count, and the number of each repeat from 0."""
+    index = np.repeat(np.arange(len(counts)), counts)
+    return index, np.arange(len(index)) - (np.cumsum(counts) - counts)[index]

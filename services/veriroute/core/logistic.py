@@ -1,16 +1,20 @@
-"""Log-odds, and ridge logistic regression on top of them, which scikit-learn cannot take."""
+"""Log-odds, and ridge regression on top of them, which scikit-learn cannot take."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from veriroute.core.arrays import Floats, Ints, group_sum
+from veriroute.core.arrays import Floats, Ints, group_max, group_sum
 
 if TYPE_CHECKING:
     from scipy.sparse import sparray
 
 # Only gold and trusted verdicts reach 0 or 1.
 LEAST_PROBABILITY = 1e-6
+
+# From each row's score to the negative log-likelihood, and its slope in each score.
+Loss = Callable[[Floats], tuple[float, Floats]]
 
 
 def uncertain(probabilities: Floats) -> Floats:
@@ -29,11 +33,12 @@ def chance_of(scores: Floats) -> Floats:
     return chance
 
 
-def competing(scores: Floats, field: Ints) -> Floats:
-    """Each row's log-odds against all else in its field, from those against "none" alone."""
-    odds = np.exp(np.clip(scores, -30, 30))
-    against: Floats = scores - np.log1p(np.maximum(group_sum(field, odds) - odds, 0))
-    return against
+def softmax(scores: Floats, decision: Ints) -> Floats:
+    """Each option's probability among those of its decision and "none", whose score is 0."""
+    top = np.maximum(group_max(decision, scores), 0)
+    odds = np.exp(scores - top)
+    chances: Floats = odds / (np.exp(-top) + group_sum(decision, odds))
+    return chances
 
 
 def log_loss(scores: Floats, truth: Floats) -> Floats:
@@ -43,35 +48,37 @@ def log_loss(scores: Floats, truth: Floats) -> Floats:
 
 
 def fit_logistic(
+    inputs: "Floats | sparray", truth: Floats, spread: Floats, offset: Floats | float = 0.0
+) -> Floats:
+    """Logistic regression, where each weight is normal around 0 with its own `spread`."""
+
+    def loss(scores: Floats) -> tuple[float, Floats]:
+        return float(log_loss(scores, truth).sum()), chance_of(scores) - truth
+
+    return most_probable(inputs, loss, spread, offset)
+
+
+def most_probable(
     inputs: "Floats | sparray",
-    truth: Floats,
+    loss: Loss,
     spread: Floats,
     offset: Floats | float = 0.0,
     tolerance: float = 1e-7,
-    field: Ints | None = None,
 ) -> Floats:
-    """The most probable weights, if each is normal around 0 with its own `spread`.
-
-    Rows of one `field` compete with each other and with "none": a conditional logit.
-    """
+    """The posterior mode of a linear model's weights, each normal around 0 with its `spread`."""
     from scipy.optimize import minimize  # serving starts faster without it
 
     if not len(spread):
         return np.zeros(0)
     # Solving in units of each weight's rough standard error takes far fewer steps.
     unit = (spread**-2 + 0.01 * np.asarray((inputs * inputs).sum(axis=0))) ** -0.5
-    transposed, ones = inputs.T, np.ones(len(truth))
-    trials = ones if field is None else np.maximum(group_sum(field, truth), 1)
-    share = trials if field is None else trials / group_sum(field, ones)
+    transposed = inputs.T
 
     def objective(scaled: Floats) -> tuple[float, Floats]:
         weights = scaled * unit
-        scores = offset + inputs @ weights
-        odds = np.exp(np.minimum(scores, 300))
-        whole = 1 + (odds if field is None else group_sum(field, odds))
-        loss = share @ np.log(whole) - truth @ scores + 0.5 * np.sum((weights / spread) ** 2)
-        slope = transposed @ (trials * odds / whole - truth) + weights / spread**2
-        return loss, unit * slope
+        value, slopes = loss(offset + inputs @ weights)
+        penalty = 0.5 * np.sum((weights / spread) ** 2)
+        return value + penalty, unit * (transposed @ slopes + weights / spread**2)
 
     options = {"ftol": tolerance, "maxiter": 100, "maxcor": 5}
     found = minimize(objective, 0 * unit, jac=True, method="L-BFGS-B", options=options)

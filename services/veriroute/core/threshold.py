@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from veriroute.core.arrays import Floats
-from veriroute.core.examples import Example, sample_weights
+from veriroute.core.examples import COLLECTED, Example, sample_weights
 from veriroute.core.logistic import chance_of, log_odds
 from veriroute.settings import Settings
 from veriroute.settings.ensemble import EnsembleSettings
@@ -64,8 +64,9 @@ def choose_threshold(
     if target.min_precision is not None:
         return _sure_threshold(probabilities, examples, weights, target)
     evidence = sum(min(e.truth[e.in_gold].sum(), _PER_DOCUMENT) for e in examples)
-    evidence += sum(np.count_nonzero(e.drawn[~e.in_gold]) for e in examples)
-    if not evidence or sum(own.any() for own in weights) < 2:  # one document may be any outlier
+    unbiased = [e.known & (e.origin != COLLECTED) for e in examples]
+    evidence += sum(np.sum(own & ~e.in_gold) for own, e in zip(unbiased, examples, strict=True))
+    if not evidence or sum(own.any() for own in unbiased) < 2:  # one document may be any outlier
         return start
     found = sum(e.truth[e.in_gold].sum() for e in examples)
     unfound = sum(len(e.tally.unfound) for e in examples if e.complete)

@@ -84,7 +84,7 @@ def _examples_without(
     # Only unlabelled documents could show a system's reach, and they are not at hand.
     others = {
         name: replace(own, reach=before.get(name, own).reach)
-        for name, own in profile_of(snapshots, settings).systems.items()
+        for name, own in profile_of(snapshots, settings, folder.texts.get).systems.items()
     }
     profile = replace(folder.profile, systems=others)
     profiled = (replace(one, profile=part_for(one, profile)) for one in snapshots)

@@ -47,7 +47,7 @@ def refresh_profile(shard: IngestShard, texts: Texts, settings: Settings, basis:
         for ranking in (SAMPLE, LABELLED_SAMPLE)
     )
     labelled = [snapshot for snapshot in labelled if snapshot.gold is not None]
-    profile = infer_profile(sample, labelled, settings)
+    profile = infer_profile(sample, labelled, settings, texts.read)
     # Where it is only a sample, its numbers are not worth a pass over every document.
     stored.profile = steadied(stored.profile, profile) if len(sample) < documents else profile
     stored.digest = digest(msgspec.json.encode(stored.profile).decode())
@@ -70,4 +70,4 @@ def _snapshots(
     for doc_id, _ in view.lowest(ranking, SAMPLE_DOCUMENTS):
         entry = view.get(DOCUMENTS, doc_id)
         if entry and entry.revision and (text := texts.read(entry.revision)) is not None:
-            yield SnapshotBuilder(doc_id, entry, settings).snapshot(text, shard.silent(entry))
+            yield SnapshotBuilder(doc_id, entry, settings).snapshot(text)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from veriroute.core.profile.inference import part_for
+from veriroute.core.profile.inference import with_profile
 from veriroute.errors import VerirouteError
 from veriroute.ingest.shard import Footprint, IngestShard
 from veriroute.ingest.tables import ERASED, RETIRED
@@ -71,8 +71,8 @@ class Releaser:
                 f"restore {Texts.folder(entry.revision or '')} from a backup"
             )
         builder = SnapshotBuilder(doc_id, entry, self._settings)
-        snapshot = builder.snapshot(text, shard.silent(entry), model)
-        snapshot.profile = part_for(snapshot, shard.profile.profile)
+        snapshot = builder.snapshot(text, model)
+        snapshot = with_profile(snapshot, shard.profile.profile, shard.silent(entry))
         sent = digest(self.configuration, msgspec.json.encode(snapshot).decode())
         if sent != entry.sent:
             shard.turn.send(snapshot)
@@ -107,7 +107,7 @@ def _configuration(settings: Settings) -> str:
         mode="json",
         include={
             **dict.fromkeys(("ensemble", "systems", "attributes"), True),
-            **dict.fromkeys(("json_schema", "placeholders"), True),
+            **dict.fromkeys(("documents", "json_schema", "placeholders"), True),
             "ingest": {"partial_gold", "gold"},
             "scorer": {"encoder"},
             "agents": {

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from veriroute.core.profile.coverage import unsaid_votes
 from veriroute.core.profile.sample import sample_order
 from veriroute.ingest.tables import (
     ALL,
@@ -75,7 +76,8 @@ class IngestShard:
     def silent(self, entry: StoredDocument) -> list[str]:
         """The systems that have found nothing in the document, though they never said so."""
         covering = self.coverage.get(entry.category, set())
-        return sorted((covering & self.systems.finished).difference(entry.reports))
+        finished = covering & self.systems.finished
+        return unsaid_votes(finished, entry.reports, self.profile.profile.systems)
 
     def store(self, doc_id: str, entry: StoredDocument, before: Footprint) -> None:
         after, progress = Footprint.of(entry), self.progress

@@ -9,12 +9,15 @@ from collections.abc import Collection, Container, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 import msgspec
 import structlog
+from msgspec.structs import replace
 
-from veriroute.core.profile.inference import part_for, profile_of
+from veriroute.core.profile.inference import profile_of, with_profile
+from veriroute.core.profile.joins import all_met
+from veriroute.core.profile.names import usual_names, with_names
 from veriroute.core.profile.sample import SAMPLE_DOCUMENTS, sample_order
 from veriroute.errors import VerirouteError
 from veriroute.inputs.chunks import chunks_of
@@ -41,11 +44,24 @@ from veriroute.messages.records import (
 )
 from veriroute.settings import Settings
 
-Covered = Mapping[str, Collection[str]]
-
 _LENGTH = struct.Struct("<I")
 _unpack = msgspec.msgpack.Decoder(Document | Deletion | Report | Gold | Collected).decode
 log = structlog.get_logger()
+
+
+class Fitted(NamedTuple):
+    """How a model's training documents were read. `systems` are those that ran, by category."""
+
+    profile: Profile
+    systems: Mapping[str, Collection[str]]
+
+    def profiled(self, snapshot: Snapshot, settings: Settings) -> Snapshot:
+        renamed = usual_names([snapshot], self.profile.attributes) | self.profile.renamed
+        _, joined = all_met({snapshot.doc_id: with_names(snapshot, renamed)}, settings)
+        covering = self.systems.get(snapshot.category, self.profile.systems)
+        return with_profile(
+            snapshot, replace(self.profile, renamed=renamed, joined=joined), covering
+        )
 
 
 @dataclass
@@ -98,23 +114,27 @@ def read_sources(
     settings: Settings,
     *,
     labelled_only: bool = False,
-    covered: Covered | None = None,
+    fitted: Fitted | None = None,
 ) -> Folder:
-    """`covered` has, by category, the systems known to have run, even if they have no row."""
+    """With a `fitted` model's profile, nothing is inferred from the documents together."""
     reading, result = FolderScan(sources, settings), Folder()
     counted = reading.counted
-    for category, systems in (covered or {}).items():
-        counted.coverage[category].update(systems)
     wanted = None
     if labelled_only:
         sample = heapq.nsmallest(SAMPLE_DOCUMENTS, reading.ids("documents"), key=sample_order)
         wanted = reading.ids("gold").union(sample) if sample else None
     documents = list(reading.documents(wanted))
-    result.profile = profile_of((snapshot for snapshot, _ in documents), settings)
+    texts = {snapshot.revision: text for snapshot, text in documents}
+    snapshots = (snapshot for snapshot, _ in documents)
+    result.profile = fitted.profile if fitted else profile_of(snapshots, settings, texts.get)
     for snapshot, text in documents:
         if snapshot.gold is not None or not labelled_only:
-            snapshot.profile = part_for(snapshot, result.profile)
-            result.snapshots.append(snapshot)
+            covering = counted.coverage[snapshot.category]
+            result.snapshots.append(
+                fitted.profiled(snapshot, settings)
+                if fitted
+                else with_profile(snapshot, result.profile, covering)
+            )
             result.texts[snapshot.revision] = text
     result.has_gold = any(counted.files[s.name].rows for s in reading.sources if s.kind == "gold")
     result.problems = reading.problems
@@ -164,9 +184,7 @@ class FolderScan:
                     texts[revision] = text_of(original.pages)
                 release = SnapshotBuilder(doc_id, entry, self._settings)
                 if entry.revision is not None:
-                    snapshot = release.snapshot(
-                        texts[entry.revision], self.counted.coverage[entry.category]
-                    )
+                    snapshot = release.snapshot(texts[entry.revision])
                     self.counted.count_release(release, snapshot)
                     yield snapshot, texts[entry.revision]
                 elif not entry.deleted:

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from veriroute.errors import VerirouteError
-from veriroute.inputs.folder import Covered, Folder, read_sources
+from veriroute.inputs.folder import Fitted, Folder, read_sources
 from veriroute.inputs.formats.native import native_rows
 from veriroute.inputs.layout import HeldRows, Kind, Source, arranged, sources_in
 from veriroute.inputs.preparing import HEAD_ROWS
@@ -25,7 +25,7 @@ def read_memory(
     documents: Given | None = None,
     gold: Given | None = None,
     verdicts: Given | None = None,
-    covered: Covered | None = None,
+    fitted: Fitted | None = None,
 ) -> Folder:
     """Each input is rows, a file's path, or a dict of those by system or agent.
 
@@ -39,7 +39,7 @@ def read_memory(
         inputs["extractions"] = extractions
     for kind, given in inputs.items():
         sources += _sources(kind, given) if given is not None else []
-    return read_sources(arranged(sources), settings, covered=covered)
+    return read_sources(arranged(sources), settings, fitted=fitted)
 
 
 def _sources(kind: Kind, given: Given) -> Iterator[Source]:

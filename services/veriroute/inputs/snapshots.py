@@ -1,7 +1,7 @@
 """Makes the snapshot of a document's valid rows, and a dead letter of each other row."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import msgspec
 
@@ -57,8 +57,7 @@ class SnapshotBuilder:
         for letter in self.refusals.values():
             letter.waits = True
 
-    def snapshot(self, text: str, silent: Iterable[str], model: int = 0) -> Snapshot:
-        """`silent` are the systems whose silence means that they found nothing."""
+    def snapshot(self, text: str, model: int = 0) -> Snapshot:
         entry, check = self._entry, ValuesCheck(text, self._settings, self._refuse_value)
         has_gold = entry.gold and not self._too_large(entry.gold, "the gold")
         gold = check.gold(entry.gold) if has_gold else None
@@ -68,7 +67,6 @@ class SnapshotBuilder:
             if not self._too_large(own, f"the report of {system}")
         }
         reports = check.reports(shares, gold.true if gold else [])
-        silent = sorted(set(silent).difference(entry.reports))
         snapshot = Snapshot(
             doc_id=self._doc_id,
             revision=entry.revision or "",
@@ -76,9 +74,8 @@ class SnapshotBuilder:
             category=entry.category,
             title=entry.title,
             received_at=entry.received_at,
-            reports={s: self._distinct(reports.get(s, [])) for s in sorted([*reports, *silent])},
+            reports={s: self._distinct(reports[s]) for s in sorted(reports)},
             collected=self._collected(check.text),
-            silent=silent,
             model=model,
         )
         if gold:

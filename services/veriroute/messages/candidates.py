@@ -5,7 +5,13 @@ from typing import ClassVar
 from veriroute.messages.base import DocumentMessage, Message, Part
 from veriroute.messages.evidence import Evidence
 from veriroute.messages.identity import normal_form
-from veriroute.messages.profile import AttributeProfile, Profile, SystemProfile, ValueType
+from veriroute.messages.profile import (
+    AttributeProfile,
+    LabelProfile,
+    Profile,
+    SystemProfile,
+    ValueType,
+)
 from veriroute.messages.rates import Rates
 from veriroute.messages.values import CollectedVerdict, Extraction, JsonKind, JsonPath, Place
 
@@ -115,6 +121,8 @@ class Tally(Part, kw_only=True):
     key_order: dict[str, list[str]] = {}
     items: dict[str, Item] = {}
     systems: dict[str, SystemProfile] = {}
+    labels: dict[str, LabelProfile] = {}
+    unknown: dict[int, float] = {}
     ignored_by: dict[str, list[str]] = {}
     partial: bool = False
     unlabelled: list[str] = []

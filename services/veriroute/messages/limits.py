@@ -16,7 +16,7 @@ MAX_VALUE_CHARACTERS = 20_000
 MAX_CANDIDATES = 50_000
 MAX_SNAPSHOT_BYTES = 24 << 20
 
-MAX_SYSTEMS = 500
+MAX_SYSTEMS = 20_000
 # A file that is one JSON value, as in SHINRA 2018, has to be read whole.
 MAX_WHOLE_FILE_CHARACTERS = 500_000_000
 # On Kafka, before compression. A topic's own limit applies after it.

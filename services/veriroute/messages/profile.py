@@ -25,9 +25,10 @@ class AttributeProfile(Part, kw_only=True):
     """How an attribute's values are read.
 
     `conventions` has the usual one under "", and those of the systems that differ. The systems in
-    `ignored_by` never extract it. `labelled` is false if the gold never mentions it. The data has
-    shown that its `placeholders` stand for null. `unit` is the one unit or currency that most
-    documents name and none contradicts. It is `listed` if systems write it as a JSON list.
+    `ignored_by` never extract it, and none but a `sole_system` does. `labelled` is false if the
+    gold never mentions it. The data has shown that its `placeholders` stand for null. `unit` is the
+    one unit or currency that most documents name and none contradicts. It is `listed` if systems
+    write it as a JSON list.
     """
 
     type: ValueType = "text"
@@ -37,6 +38,7 @@ class AttributeProfile(Part, kw_only=True):
     several_currencies: bool = False
     unit: list[str] = []
     ignored_by: list[str] = []
+    sole_system: str | None = None
     labelled: bool = True
     placeholders: list[str] = []
 
@@ -47,18 +49,31 @@ class AttributeProfile(Part, kw_only=True):
 class SystemProfile(Part, kw_only=True):
     """A system as its agreement with the others shows it.
 
-    `recall` is its share of the values that others agree on, and `filling` the same for fields and
-    items. `weight` is its say in a field's value, where 1 is usual. `coverage` is the share of
-    documents that it has seen, and `reach` its coverage of those without gold over that of those
-    with. `scores` are quantiles of its own scores.
+    `error` is the share of its values for fields that are wrong, and `errors` has the attributes
+    that differ. `recall` is its share of the spans and elements that others agree on. It has a
+    `share` of a vote, which is less than 1 among copies, or divides one with its `group`.
+
+    A `sparse` system has no say on a document for which it wrote nothing. `coverage` is the share
+    of its categories' documents on which it has one, and `reach` that of those without gold over
+    that of those with. `scores` are quantiles of its own scores.
     """
 
+    error: float = 0.1
+    errors: dict[str, float] = {}
     recall: float = 0.8
-    filling: float = 0.9
-    weight: float = 1.0
+    share: float = 1.0
+    group: str | None = None
+    sparse: bool = False
     coverage: float = 1.0
     reach: float = 1.0
     scores: list[float] = []
+
+
+class LabelProfile(Part, kw_only=True):
+    """The few values of an attribute, by key: their `shares`, and how `near` two are, up to 1."""
+
+    shares: dict[str, float]
+    near: dict[str, dict[str, float]] = {}
 
 
 class Profile(Part, kw_only=True):
@@ -74,3 +89,4 @@ class Profile(Part, kw_only=True):
     attributes: dict[str, AttributeProfile] = {}
     systems: dict[str, SystemProfile] = {}
     filled: dict[str, dict[str, float]] = {}
+    labels: dict[str, LabelProfile] = {}

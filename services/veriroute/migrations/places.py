@@ -49,6 +49,7 @@ class Places:
 
     def __init__(self, case: Plain, upgrade: Upgrade) -> None:
         self.scored = msgspec.convert(case["scored"], Scored)
+        self.scored.exists = self.scored.exists or _existence(self.scored)
         tally = self.scored.tally
         tally.candidates = list(map(_trimmed, tally.candidates))
         self.candidates = {one.id: one for one in tally.candidates}
@@ -161,3 +162,12 @@ def _trimmed(candidate: Candidate) -> Candidate:
         return candidate
     start = candidate.start + candidate.value.index(value)
     return replace(candidate, value=value, start=start, end=start + len(value))
+
+
+def _existence(scored: Scored) -> dict[str, float]:
+    """Earlier models gave an item no probability of its own, so its best cell's stands in."""
+    exists = dict.fromkeys(scored.tally.items, 1e-6)
+    for one, prior in zip(scored.tally.candidates, scored.priors, strict=True):
+        if one.item:
+            exists[one.item] = max(exists[one.item], prior)
+    return exists

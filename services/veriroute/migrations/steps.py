@@ -5,6 +5,7 @@ from veriroute.migrations import (
     corrections,
     documents,
     letters,
+    models,
     queues,
     registers,
     rows,
@@ -42,6 +43,7 @@ _STEPS: dict[int, dict[str, Step]] = {
         "corrections": EachRow(corrections.DOCUMENTS, corrections.keep_rows),
         "rows": EachRow(corrections.DOCUMENTS, rows.repack),
         "labels": EachRow(plain("trainer", "labels"), answers.join_evidence),
+        "refit": EachRow(plain("trainer", "journal"), models.refit),
         "fuse again": EachRow(corrections.DOCUMENTS, documents.fuse_again),
     },
 }

@@ -71,6 +71,7 @@ class Home:
         return KafkaBackend(self.settings, self.blobs)
 
     def _migrate(self, backend: Backend, found: int) -> None:
+        from veriroute.migrations.models import upgrade_models
         from veriroute.migrations.steps import steps_from
         from veriroute.runtime.migrating import Migrator
         from veriroute.telemetry.progress import stderr
@@ -79,6 +80,7 @@ class Home:
         alone = self.exclusive() if self.settings.runtime == "embedded" else nullcontext()
         with alone, backend.migration():
             stderr.print(f"Migrating {self.folder} from state format {found} to {STATE_FORMAT}")
+            upgrade_models(self.blobs)
             Migrator(backend, self.settings, self.texts).run(steps_from(found))
 
     @property

@@ -43,11 +43,21 @@ class Models:
     def save(self, files: Files) -> int:
         """Store a bundle as the next version. The manifest goes last, so a crash leaves none."""
         version = max(self.versions(), default=0) + 1
+        self._write(version, files)
+        return version
+
+    def rewrite(self, version: int, files: Files) -> None:
+        """Replace a bundle. It stays whole through a crash, if files that change have new names."""
+        old = self.open(version)
+        self._write(version, files)
+        for name in old.keys() - files.keys():
+            self._blobs.delete(f"models/{version}/{name}")
+
+    def _write(self, version: int, files: Files) -> None:
         for name, data in files.items():
             self._blobs.write(f"models/{version}/{name}", data)
         manifest = Manifest(1, {name: sha256(data).hexdigest() for name, data in files.items()})
         self._blobs.write(f"models/{version}/manifest.json", msgspec.json.encode(manifest))
-        return version
 
     def open(self, version: int) -> Files:
         if version == 0:

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from veriroute.core.answers.display import list_name
 from veriroute.core.answers.lines import Cells, Listing, cells_by_item, cells_of, position_of
 from veriroute.core.answers.meanings import Meanings
-from veriroute.core.belief.decisions import existence
 from veriroute.core.candidates.mentions import add_context
 from veriroute.core.candidates.merging import Slot
 from veriroute.core.values.text import text_key
@@ -34,7 +33,7 @@ class AmendedDocument:
         self._scored, self._text, self._meanings, self._spans = scored, text, meanings, spans
         tally = scored.tally
         self.candidates, self._priors = list(tally.candidates), list(scored.priors)
-        self.items, self._exists = dict(tally.items), dict(existence(scored))
+        self.items, self._exists = dict(tally.items), dict(scored.exists)
         self._unfound, self._blanks = list(tally.unfound), list(tally.blanks)
         self._found_gold: set[str] = set()
         self.slots: dict[Slot, list[int]] = defaultdict(list)
@@ -202,7 +201,7 @@ class AmendedDocument:
             path = self._list_path(parent, line)
             for item, own in self.items.items():
                 if own.path[:-1] == path and item in self._cells:
-                    doubtful = self._exists[item] < self._scored.threshold
+                    doubtful = self._exists[item] < 0.5
                     listing.add(item, int(own.path[-1]), self._cells[item], doubtful=doubtful)
         return self._listings[key]
 

@@ -43,9 +43,17 @@ def empty_field(doc_id: str, attribute: str) -> Candidate:
 
 def unscored(tally: Tally) -> Scored:
     """Before there is a model, each candidate's share of the votes stands in for its prior."""
-    shares = [len(one.systems) / max(len(tally.voters), 1) for one in tally.candidates]
+    voters = max(len(tally.voters), 1)
+    shares = [len(one.systems) / voters for one in tally.candidates]
+    exists = {name: len(item.systems) / voters for name, item in tally.items.items()}
     return Scored(
-        doc_id=tally.doc_id, tally=tally, priors=shares, threshold=0.5, calibrated=False, model=0
+        doc_id=tally.doc_id,
+        tally=tally,
+        priors=shares,
+        exists=exists,
+        threshold=0.5,
+        calibrated=False,
+        model=0,
     )
 
 

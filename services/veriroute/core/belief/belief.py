@@ -114,9 +114,8 @@ class Belief:
         """`lines` has whether each item exists, where someone has said."""
         threshold, target = self.scored.threshold, self.settings.ensemble
         joint = decisions.joint(self.confidence, self.own > self.prior, lines)
-        lenient = target.min_precision is None and target.beta >= 1
-        accepted = decisions.accepted(joint, self.own < self.prior, threshold, lenient)
-        absent = joint.exists < (threshold if lenient else 0.5)
+        strict = target.min_precision is not None or target.beta < 1
+        accepted, absent = decisions.accepted(joint, threshold, strict), joint.exists < 0.5
         # A cell that is known to be right is as likely as its line, if that is in doubt.
         awaiting = absent & self.settled & self.accepted
         for index in np.flatnonzero(awaiting):

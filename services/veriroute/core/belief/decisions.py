@@ -1,7 +1,7 @@
 """A document's decisions: which value each field has, and whether each item exists.
 
-A field's values and "none" share one probability. An item's cells are fields, given that it exists.
-A candidate that is in neither is a decision by itself.
+A field's values, "none" and a value that nobody gave share one probability. An item's cells are
+fields, given that it exists. A candidate that is in neither is a decision by itself.
 """
 
 from collections import defaultdict
@@ -15,37 +15,23 @@ from veriroute.core.arrays import Flags, Floats, Ints, best_other, group_max, gr
 from veriroute.core.logistic import uncertain
 from veriroute.messages.candidates import Scored, Tally
 
-# Even a real item's best cell may be wrong.
-_BEST_CELL = 0.9
-
-
-def existence(scored: Scored) -> dict[str, float]:
-    """Each item's probability before any answer. Unless the model gave it, its best cell's."""
-    if scored.exists or not scored.tally.items:
-        return scored.exists
-    values = defaultdict[tuple[str, object, str], float](float)
-    for one, prior in zip(scored.tally.candidates, scored.priors, strict=True):
-        if one.item:
-            value = one.item, one.id if one.field is None else one.field, one.match_key
-            values[value] = max(values[value], prior)
-    exists = dict.fromkeys(scored.tally.items, 1e-6)
-    sums = defaultdict[tuple[str, object], float](float)
-    for (item, field, _), prior in values.items():
-        sums[item, field] += prior
-        exists[item] = max(exists.get(item, 0), min(sums[item, field] / _BEST_CELL, 1))
-    return exists
+_HOPELESS = 1e-3  # as for a value that is barred
 
 
 class Joint(NamedTuple):
-    """For each candidate: its probability, that of its item, and that its field has a value."""
+    """For each candidate: its probability, that of its item, and that of "none" given the item."""
 
     confidence: Floats
     exists: Floats
-    filled: Floats
+    none: Floats
 
 
 class Decisions:
-    """`field`, `value` and `item` number the groups. One that is not `bound` is a group alone."""
+    """`field`, `value` and `item` number the groups. One that is not `bound` is a group alone.
+
+    `unknown` is the chance that a field has a value if none of its candidates is true. Only the
+    fields that every system `answered` have one.
+    """
 
     def __init__(self, scored: Scored) -> None:
         self._scored, tally = scored, scored.tally
@@ -56,15 +42,10 @@ class Decisions:
         self._in_item = np.array([c.item is not None for _, c in rows])
         self.bound = self._in_item | np.array([c.field is not None for _, c in rows])
         self._first_of_value, self._first_of_field = _firsts(self.value), _firsts(self.field)
-        givers: dict[int, set[str]] = {}
-        for index, candidate in rows:
-            if not candidate.barred:
-                givers.setdefault(self.field[index], set()).update(candidate.systems)
-        voters = [len(tally.items[c.item].systems if c.item else tally.voters) for _, c in rows]
-        given = np.array([len(givers.get(field, ())) for field in self.field])
-        values = group_sum(self.field, self._first_of_value)
-        self.answered = given / np.maximum(voters, 1)  # the share of voters that gave a value
-        self._split = (self.answered > 0.5) & (values > 1)
+        self.answered = np.array([c.field in tally.unknown for _, c in rows])
+        self.unknown = (
+            np.array([tally.unknown.get(c.field or 0, 0) for _, c in rows]) * self.answered
+        )
 
     @staticmethod
     def any_in(tally: Tally) -> bool:
@@ -75,12 +56,12 @@ class Decisions:
 
         The evidence has spoken for those that are `backed`. `lines` has what was said of items.
         """
-        scored, exists_by_item = self._scored, existence(self._scored)
+        scored = self._scored
         items = [one.item or "" for one in scored.tally.candidates]
         prior = np.array(scored.priors)
         before, after = (uncertain(group_max(self.value, own)) for own in (prior, alone))
         likelihood = after / (1 - after) * (1 - before) / before
-        existed = np.array([exists_by_item.get(item, 1.0) for item in items])
+        existed = np.array([scored.exists.get(item, 1.0) for item in items])
         share = before / np.maximum(self.in_field(before) * (1 + 1e-6), existed)
         fit = self.in_field(share * likelihood) + np.maximum(1 - self.in_field(share), 1e-9)
         exists = self._exists(existed, fit, backed)
@@ -88,14 +69,17 @@ class Decisions:
             said = np.array([lines.get(item) for item in items], dtype=float)
             exists = np.where(np.isnan(said), exists, uncertain(said))
         chance = share * likelihood / fit
-        return Joint(exists * chance * uncertain(alone) / after, exists, self.in_field(chance))
+        none = np.maximum(1 - self.in_field(chance), 0) * (1 - self.unknown)
+        # Whoever gave a barred value still saw one, so ruling it out does not speak for "none".
+        none *= 1 - self.in_field(share * [one.barred for one in scored.tally.candidates])
+        return Joint(exists * chance * uncertain(alone) / after, exists, none)
 
     def _exists(self, existed: Floats, fit: Floats, backed: Flags) -> Floats:
         """Evidence on cells never removes a line, and it takes two of them to bring one in."""
         log_fit = group_sum(self.item, np.log(fit) * self._first_of_field)
         evidence = np.exp(np.clip(log_fit, -50, 50))
         exists = existed * evidence / (existed * evidence + 1 - existed)
-        doubtful = existed < self._scored.threshold
+        doubtful = existed < 0.5
         cells = group_sum(
             self.item, group_max(self.field, backed.astype(float)) * self._first_of_field
         )
@@ -109,25 +93,23 @@ class Decisions:
     def _repeats_a_line(self, cells: Flags, listed: Flags) -> bool:
         """Cells that another line has too may be right, and yet be no line of their own."""
         candidates, holders = self._scored.tally.candidates, defaultdict(set)
-        for one in compress(candidates, listed):
+        for one in (one for one in compress(candidates, listed) if one.systems):
             holders[one.attribute, one.match_key].add(one.item)
         own = (holders[one.attribute, one.match_key] for one in compress(candidates, cells))
         return bool(set.intersection(*own))
 
-    def accepted(self, joint: Joint, doubted: Flags, threshold: float, lenient: bool) -> Flags:
-        """A field's best value, if it is likely enough.
+    def accepted(self, joint: Joint, threshold: float, strict: bool) -> Flags:
+        """A field's best value, if it is more likely right than an empty cell would be.
 
-        If `lenient`, it is enough that some value is, or that most systems gave one and no verdict
-        has `doubted` it: a split vote then gives the best value, and not an empty cell.
+        Spans and elements need only reach the `threshold`. If `strict`, every value must.
         """
-        best = group_max(self.value, joint.confidence)
-        ranks = best - 1e-12 * self.value
+        ranks = group_max(self.value, joint.confidence) - 1e-12 * self.value
         leads = ranks >= group_max(self.field, ranks)
-        if not lenient:
+        if strict:
             return leads & (joint.confidence >= threshold)
-        filled = np.where(self._split & ~doubted & (best > 1e-3), 1.0, joint.filled)
-        mention = joint.confidence / best
-        accepted: Flags = leads & (joint.exists >= threshold) & (filled * mention >= threshold)
+        chance = joint.confidence / joint.exists
+        bar = np.where(self.answered, joint.none, np.minimum(joint.none, threshold))
+        accepted: Flags = leads & (joint.exists >= 0.5) & (chance >= np.maximum(bar, _HOPELESS))
         return accepted
 
     def strongest_rival(self, confidence: Floats) -> Floats:

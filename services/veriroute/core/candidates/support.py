@@ -1,5 +1,6 @@
 """Rival values that are not the same, and yet speak for each other."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,17 +10,25 @@ from rapidfuzz.process import cdist
 from veriroute.core.arrays import Floats
 from veriroute.core.values.dates import possible_days
 from veriroute.messages.candidates import Candidate
+from veriroute.messages.identity import normal_form
+from veriroute.messages.profile import LabelProfile
 
+_WORD = re.compile(r"[^\W\d_]+|\d+")
 _NEARLY_EQUAL = 0.7
+# Texts that are alike in part count for little, and those that are all but equal count in full.
+_IN_PART, _STEEPNESS = 0.25, 20
 _LONG, _COMPARED = 12, 500  # characters
 
 
-def support_among(rivals: Sequence[Candidate]) -> Floats:
+def support_among(rivals: Sequence[Candidate], labels: LabelProfile | None = None) -> Floats:
     """From 0 to 1, how far the value of each column speaks for that of each row.
 
-    Long texts do if they differ by a slip. A date that is left open does for what it may mean.
+    Texts do by the words that they share, or if they differ by a slip. A date that is left open
+    does for what it may mean. `labels` do as far as systems tend to confuse them.
     """
     keys = [rival.match_key[:_COMPARED] for rival in rivals]
+    if labels:
+        return np.array([[labels.near.get(a, {}).get(b, 0.0) for b in keys] for a in keys])
     if rivals[0].type == "date":
         # Only a date that could not be read has a key that is no ISO date.
         left_open = [
@@ -27,7 +36,27 @@ def support_among(rivals: Sequence[Candidate]) -> Floats:
             for rival, key in zip(rivals, keys, strict=True)
         ]
         return np.array([[key[:10].endswith(days) for days in left_open] for key in keys], float)
-    long = np.array([rivals[0].type == "text" and len(key) >= _LONG for key in keys])
-    alike = cdist(keys, keys, scorer=Indel.normalized_similarity) * np.outer(long, long)
+    if rivals[0].type not in ("text", "code"):
+        return np.zeros((len(keys), len(keys)))
+    alike = np.maximum(_by_letters(keys), _by_words([rival.value for rival in rivals]))
+    support: Floats = np.maximum(_IN_PART * alike, alike**_STEEPNESS)
+    return support
+
+
+def _by_letters(keys: Sequence[str]) -> Floats:
+    """Short values must have the same letters and digits, and long ones nearly so."""
+    keys = ["".join(filter(str.isalnum, key)) or key for key in keys]
+    long = np.array([len(key) >= _LONG for key in keys])
+    alike = cdist(keys, keys, scorer=Indel.normalized_similarity)
+    alike *= np.outer(long, long) | (alike == 1)
     support: Floats = np.maximum(alike - _NEARLY_EQUAL, 0) / (1 - _NEARLY_EQUAL)
+    return support
+
+
+def _by_words(values: Sequence[str]) -> Floats:
+    """The product of the shares of each one's letters that lie in words which both have."""
+    bags = [set(_WORD.findall(normal_form(value[:_COMPARED]))) for value in values]
+    shared = np.array([[sum(map(len, a & b)) for b in bags] for a in bags], dtype=float)
+    sizes = np.maximum(shared.diagonal(), 1)
+    support: Floats = shared**2 / np.outer(sizes, sizes)
     return support

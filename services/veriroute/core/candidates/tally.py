@@ -3,15 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
-from msgspec.structs import replace
-
 from veriroute.core.candidates.items import Alignment
 from veriroute.core.candidates.layout import Layout
 from veriroute.core.candidates.mentions import add_context
 from veriroute.core.candidates.merging import Candidates, Placed, Slot
 from veriroute.core.candidates.validity import hold_to
 from veriroute.core.profile.attributes import infer_attributes, under_schema
-from veriroute.core.profile.coverage import voters_of
+from veriroute.core.profile.coverage import profiles_of, voters_of
 from veriroute.core.profile.names import GOLD, authored, names_in, usual_names, with_names
 from veriroute.core.profile.scores import rank_of
 from veriroute.core.shapes.meeting import shapes_met
@@ -106,7 +104,8 @@ class _Tallying:
             blanks=[*self._blanks(found), *nulls_in_lists],
             key_order=self._layout.key_order(),
             items=self._alignment.items,
-            systems={s: replace(self._systems[s], scores=[]) for s in voters if s in self._systems},
+            systems=profiles_of(voters, self._systems, self._settings),
+            labels=(snapshot.profile or Profile()).labels,
             ignored_by={name: own.ignored_by for name, own in profiles.items() if own.ignored_by},
             partial=snapshot.partial_gold,
             unlabelled=[name for name, own in profiles.items() if not own.labelled],

@@ -1,22 +1,23 @@
-"""Fitting: cross-validate a method, calibrate it and place its threshold."""
+"""Fitting: cross-validate a method, judge its calibration and place its threshold."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 
+import msgspec
 import numpy as np
 
 from veriroute.core.arrays import Floats
 from veriroute.core.candidates.voters import with_systems
 from veriroute.core.examples import DRAWN, Example, folds_of, sample_weights
-from veriroute.core.fusion.agreement import agreement
-from veriroute.core.fusion.blend import fit_blend
-from veriroute.core.fusion.calibration import Calibration, fit_calibration, labels_missing
-from veriroute.core.fusion.labelled import Labelled
-from veriroute.core.fusion.model import PROPOSED, Ensemble, within_fields
-from veriroute.core.fusion.stacking import fit_stacker
+from veriroute.core.fusion.calibration import USUALLY_ENOUGH, is_calibrated
+from veriroute.core.fusion.labelled import Labelled, Split
+from veriroute.core.fusion.learning import learn
+from veriroute.core.fusion.model import Chances, Ensemble, chances_of, marginals
+from veriroute.core.fusion.options import Kind, Options
 from veriroute.core.fusion.vote import Vote
 from veriroute.core.fusion.weighting import VOTES, fit_vote
+from veriroute.core.logistic import chance_of, fit_logistic, log_odds
 from veriroute.core.threshold import choose_threshold
 from veriroute.messages.identity import unit_interval
 from veriroute.settings import Settings
@@ -25,15 +26,20 @@ from veriroute.settings import Settings
 # Both grow with the systems too, so with more than usual the sample is smaller in proportion.
 MAX_CANDIDATES = 60_000
 _USUAL_SYSTEMS = 12
+_MOST_EVOLVED = 100  # systems, past which the trees see the precision-weighted vote instead
 
 
 @dataclass(frozen=True)
 class EnsembleFit:
-    """`held_out` has each example's priors from a fit that did not see it."""
+    """`chances` are each example's from a fit that did not see it."""
 
     ensemble: Ensemble
-    held_out: list[Floats]
+    chances: list[Chances]
     labels_missing: int = 0
+
+    @property
+    def held_out(self) -> list[Floats]:
+        return [own.priors for own in self.chances]
 
 
 def fit_ensemble(
@@ -41,14 +47,12 @@ def fit_ensemble(
 ) -> EnsembleFit:
     """`method` overrides the setting. With no label at all, the result is the untrained model."""
     chosen, folds = _sample(examples), folds_of(examples)
-    fitting = _Fitting(
-        [_as_served(examples[i]) for i in chosen], [folds[i] for i in chosen], settings
-    )
-    fit = fitting.fit(method or settings.ensemble.method)
-    held_out = dict(zip(chosen, fit.held_out, strict=True))
+    served, method = [_as_served(examples[i]) for i in chosen], method or settings.ensemble.method
+    fit = _fit(served, [folds[i] for i in chosen], method, settings)
+    held_out = dict(zip(chosen, fit.chances, strict=True))
     others = [index for index in range(len(examples)) if index not in held_out]
-    held_out |= zip(others, fit.ensemble.predict([examples[i].tally for i in others]), strict=True)
-    return replace(fit, held_out=[held_out[index] for index in range(len(examples))])
+    held_out |= zip(others, fit.ensemble.decide([examples[i].tally for i in others]), strict=True)
+    return replace(fit, chances=[held_out[index] for index in range(len(examples))])
 
 
 def _sample(examples: Sequence[Example]) -> list[int]:
@@ -77,53 +81,67 @@ def _as_served(example: Example) -> Example:
     return replace(example, tally=with_systems(tally, lambda s: None if s in absent else s))
 
 
-class _Fitting:
-    def __init__(self, examples: Sequence[Example], folds: list[int], settings: Settings) -> None:
-        self._examples, self._settings = examples, settings
-        self._labelled = Labelled.of(examples)
-        self._splits = self._labelled.splits(folds)
-
-    def fit(self, method: str) -> EnsembleFit:
-        labelled, table, settings = self._labelled, self._labelled.table, self._settings
-        if not labelled.known.any():
-            return EnsembleFit(Ensemble(), Ensemble().predict(table.tallies))
-        vote, scores = self._vote(method)
-        stacker, blend, prior = None, None, Calibration()
-        if method not in VOTES:
-            agreed, margins = agreement(table), scores
-            stacker, stacked = fit_stacker(labelled, self._splits, margins, agreed, settings.seed)
-            blend = fit_blend(labelled, agreed, stacked, margins, whole_way=method == "stack")
-            scores, prior = (
-                blend(table, agreed, stacked, margins),
-                Calibration(below=1.0, above=1.0),
-            )
-        drawn = labelled.origin == DRAWN
-        calibration = fit_calibration(scores[drawn], labelled.truth[drawn], prior)
-        chances = within_fields(table, calibration(scores))
-        # A score of 0 is the vote's own decision, and for a blend the untrained one.
-        threshold = float(calibration(np.zeros(1))[0])
-        if blend or settings.ensemble.min_precision is not None:
-            threshold = choose_threshold(
-                table.per_tally(chances, 0), self._examples, settings, threshold
-            )
-        weights = table.rows_of(sample_weights(self._examples))
-        missing = labels_missing(chances, labelled.truth, weights, table.document)
-        ensemble = Ensemble(
-            method=method,
-            vote=vote,
-            calibration=calibration,
-            threshold=threshold,
-            calibrated=not missing,
-            stacker=stacker,
-            blend=blend,
-            trained=bool(labelled.known.sum() >= settings.trainer.min_labels / 2),
+def _fit(
+    examples: Sequence[Example], folds: list[int], method: str, settings: Settings
+) -> EnsembleFit:
+    labelled = Labelled.of(examples)
+    options, splits = labelled.options, labelled.splits(folds)
+    if not labelled.known.any():
+        return EnsembleFit(Ensemble(), list(Ensemble().decide(options.tallies)))
+    if method in VOTES:
+        learned, (vote, scores) = None, _calibrated_vote(labelled, splits, method, settings)
+    else:
+        vote = fit_vote(
+            labelled, "ga" if len(options.systems) <= _MOST_EVOLVED else "weighted", settings
         )
-        return EnsembleFit(ensemble, table.per_tally(chances, PROPOSED * threshold), missing)
+        learned, scores = learn(labelled, splits, vote.margins(options), settings.seed)
+    chances = marginals(options, scores)
+    threshold = float(chance_of(np.array(vote.intercept)))  # the vote's own decision
+    if learned:
+        threshold = _as_many(options, chances)
+    if learned or settings.ensemble.min_precision is not None:
+        threshold = choose_threshold(options.per_tally(chances), examples, settings, threshold)
+    weights = options.padded(options.rows_of(sample_weights(examples)))
+    ensemble = Ensemble(
+        method=method,
+        vote=vote,
+        threshold=threshold,
+        calibrated=is_calibrated(chances, labelled.truth, weights, options.document),
+        learned=learned,
+        trained=bool(labelled.known.sum() >= settings.trainer.min_labels / 2),
+    )
+    missing = 0 if ensemble.calibrated else max(USUALLY_ENOUGH - int(np.count_nonzero(weights)), 0)
+    return EnsembleFit(ensemble, chances_of(options, scores), missing)
 
-    def _vote(self, method: str) -> tuple[Vote, Floats]:
-        """The vote, and its out-of-fold margins."""
-        table = self._labelled.table
-        margins = np.zeros(len(table))
-        for training, rows in self._splits:
-            margins[rows] = fit_vote(training, method, self._settings).margins(table)[rows]
-        return fit_vote(self._labelled, method, self._settings), margins
+
+def _calibrated_vote(
+    labelled: Labelled, splits: Sequence[Split], method: str, settings: Settings
+) -> tuple[Vote, Floats]:
+    """One of the paper's votes with Platt's scaling, and its out-of-fold scores."""
+    options, margins = labelled.options, np.zeros(len(labelled.options))
+    for training, rows in splits:
+        margins[rows] = fit_vote(training, method, settings).margins(options)[rows]
+    vote = fit_vote(labelled, method, settings)
+    drawn = labelled.known & (labelled.origin == DRAWN) & (options.kind != Kind.UNKNOWN)
+    start = vote.slope * margins[drawn]
+    design = np.column_stack([start, ~options.answered[drawn]])
+    steeper, intercept = fit_logistic(design, labelled.truth[drawn], np.array([0.5, 1.3]), start)
+    slope = vote.slope * max(1 + float(steeper), 0.05)
+    vote = msgspec.structs.replace(vote, slope=slope, intercept=float(intercept))
+    return vote, vote.scores(options, margins)
+
+
+def _as_many(options: Options, chances: Floats) -> float:
+    """The threshold that accepts as many spans as no labels would, so only their ranking changes.
+
+    Of those that do, it is the nearest to where the doubtful spans have moved.
+    """
+    if not (found := ~options.answered).any():
+        return 0.5
+    before = options.padded(options.rows_of(Ensemble().predict(options.tallies)))[found]
+    after = log_odds(chances[found])
+    moved = np.average(after - log_odds(before), weights=(before * (1 - before)) ** 2)
+    ranked, accepted = np.r_[np.inf, -np.sort(-after), -np.inf], np.sum(before >= 0.5)
+    return float(
+        chance_of(np.array(moved).clip(ranked[accepted + 1] + 1e-9, ranked[accepted] - 1e-9))
+    )

@@ -1,13 +1,16 @@
-"""A table of candidates with what is known of their truth."""
+"""A table of options with what is known of their truth, and the likelihood of that."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
-from veriroute.core.arrays import Flags, Floats, Ints
-from veriroute.core.examples import FOLDS, Example
-from veriroute.core.fusion.table import CandidateTable
+from veriroute.core.arrays import Flags, Floats, Ints, group_max, group_sum
+from veriroute.core.examples import DRAWN, FOLDS, Example
+from veriroute.core.fusion.options import Kind, Options
+from veriroute.core.logistic import softmax
 
 
 @dataclass(frozen=True)
@@ -17,7 +20,7 @@ class Labelled:
     Gold speaks of the `covered` rows. By document, `gold` counts its values, found or not.
     """
 
-    table: CandidateTable
+    options: Options
     truth: Floats
     origin: Ints
     covered: Flags
@@ -25,14 +28,21 @@ class Labelled:
 
     @classmethod
     def of(cls, examples: Sequence[Example]) -> "Labelled":
-        table = CandidateTable([example.tally for example in examples])
-        return cls(
-            table,
-            table.rows_of([example.truth for example in examples]),
-            table.rows_of([example.origin.astype(float) for example in examples]).astype(np.int64),
-            table.rows_of([example.in_gold.astype(float) for example in examples]) > 0,
-            np.array([_gold_count(example) for example in examples], dtype=float),
-        )
+        options = Options([example.tally for example in examples])
+
+        def column(per_example: Sequence[Floats]) -> Floats:
+            return options.padded(options.rows_of(per_example))
+
+        # Only gold says whether an item exists, or a field has a value that nobody gave.
+        in_gold = column([example.in_gold.astype(float) for example in examples])
+        covered = group_max(options.decision, in_gold) > 0
+        covered[options.owner[covered & (options.owner >= 0)]] = True
+        truth = column([example.truth for example in examples])
+        truth[len(options.candidates) :] = _in_gold(options, truth)
+        truth[len(options.candidates) :][~covered[len(options.candidates) :]] = np.nan
+        origin = column([example.origin.astype(float) for example in examples]).astype(np.int64)
+        gold = np.array([_gold_count(example) for example in examples], dtype=float)
+        return cls(options, truth, np.where(covered, DRAWN, origin), covered, gold)
 
     @property
     def known(self) -> Flags:
@@ -42,17 +52,33 @@ class Labelled:
     def in_gold(self) -> Flags:
         return self.known & self.covered
 
+    @cached_property
+    def observed(self) -> Flags:
+        """The rows of the decisions of which anything is known. A false item has no cells."""
+        options = self.options
+        exists = np.r_[self.truth, 1][options.owner] != 0
+        observed: Flags = (group_sum(options.decision, self.known.astype(float)) > 0) & exists
+        return observed
+
+    def choices(self) -> "Choices":
+        rows = self.observed
+        decision = np.unique(self.options.decision[rows], return_inverse=True)[1]
+        truth = self.truth[rows]
+        filled = group_sum(decision, 1.0 * (truth == 1)) > 0
+        return Choices(decision, np.where(filled, truth == 1, truth != 0), ~filled)
+
     def splits(self, folds: Sequence[int]) -> list["Split"]:
         """For each fold of documents, the labels of the others and its own rows.
 
         If one document has all the labels, its stretches are the folds.
         """
-        fold, document = np.array(folds), self.table.document
+        fold, document = np.array(folds), self.options.document
         if len(np.unique(document[self.known])) != 1:
             return [(self.only(fold != k), fold[document] == k) for k in np.unique(fold)]
-        stretch = np.maximum(np.cumsum(self.known) - 1, 0) * FOLDS // self.known.sum()
+        labelled = np.bincount(self.options.decision, self.known) > 0
+        stretch = np.maximum(np.cumsum(labelled) - 1, 0) * FOLDS // labelled.sum()
         splits = []
-        for rows in (stretch == k for k in np.unique(stretch)):
+        for rows in (stretch[self.options.decision] == k for k in np.unique(stretch)):
             truth = np.where(rows, np.nan, self.truth)
             kept = np.nansum(truth) / max(np.nansum(self.truth), 1)
             splits.append((replace(self, truth=truth, gold=self.gold * kept), rows))
@@ -60,11 +86,54 @@ class Labelled:
 
     def only(self, documents: Flags) -> "Labelled":
         """The same rows, with nothing known of the other documents."""
-        truth = np.where(documents[self.table.document], self.truth, np.nan)
-        return replace(self, truth=truth, gold=self.gold * documents)
+        return replace(self.without(~documents[self.options.document]), gold=self.gold * documents)
+
+    def without(self, rows: Flags) -> "Labelled":
+        return replace(self, truth=np.where(rows, np.nan, self.truth))
 
 
 Split = tuple[Labelled, Flags]
+
+
+@dataclass(frozen=True)
+class Choices:
+    """Observed decisions. By row: whether the labels leave it `possible`, and "none" too.
+
+    The likelihood of a decision is the probability of all that is left possible. So a "no" on one
+    value of a field counts for what it is.
+    """
+
+    decision: Ints
+    possible: Flags
+    may_be_none: Flags
+
+    def slopes(self, scores: Floats) -> tuple[Floats, Floats, Floats]:
+        """By row: its part of the negative log-likelihood, the slope of that, and its chance."""
+        chances = softmax(np.clip(scores, -30, 30), self.decision)
+        none = np.maximum(1 - group_sum(self.decision, chances), 1e-14)
+        likelihood = group_sum(self.decision, chances * self.possible) + none * self.may_be_none
+        losses = -np.log(likelihood) / np.bincount(self.decision)[self.decision]
+        return losses, chances - chances * self.possible / likelihood, chances
+
+    def loss(self, scores: Floats) -> tuple[float, Floats]:
+        losses, slopes, _ = self.slopes(scores)
+        return float(losses.sum()), slopes
+
+
+def _in_gold(options: Options, truth: Floats) -> list[bool]:
+    """For each field's unknown value and then each item, whether the gold has it."""
+    unfound = [(at, c) for at, tally in enumerate(options.tallies) for c in tally.unfound]
+    true = compress(zip(options.document.tolist(), options.candidates, strict=False), truth == 1)
+    items = {(at, candidate.item) for at, candidate in (*true, *unfound)}
+    missed = {(at, candidate.field) for at, candidate in unfound}
+    filled = group_sum(options.decision, 1.0 * ((truth == 1) & (options.kind == Kind.VALUE))) > 0
+    return [
+        *(
+            not filled[row] and (options.document[row], options.candidates[row].field) in missed
+            for row in options.fields.tolist()
+        ),
+        *(item in items for item in options.items),
+    ]
 
 
 def _gold_count(example: Example) -> int:

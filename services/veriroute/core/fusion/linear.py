@@ -2,69 +2,94 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from veriroute.core.arrays import Floats
+from veriroute.core.arrays import Floats, Ints
 from veriroute.core.fusion.hashing import Hashes, folded
 
 Keys = NDArray[np.uint32]
-# Keys and strengths, as many columns of each; either may be one row or one number for all.
-Block = tuple[Hashes, Floats | float]
 
 _SLOT_BITS = 20
 
 
-@dataclass(frozen=True)
-class SparseFeatures:
-    """A row of keys for each candidate, and their strengths. Each group begins at one of `starts`.
+class Block(NamedTuple):
+    """Hashes and strengths, as many columns of each; either may be one row or one number for all.
 
     A strength is also the prior: the change in log-odds to expect of such a feature, one way or the
-    other, before any label is seen.
+    other, before any label is seen. `rows` says whose each line is, unless there is one for each.
     """
 
-    keys: Keys
-    strengths: NDArray[np.float32]
-    starts: list[int]
+    hashes: Hashes
+    strengths: Floats | float
+    rows: Ints | None = None
+
+
+@dataclass(frozen=True)
+class SparseFeatures:
+    """An entry for each feature that a row has. A `part` is a family of features."""
+
+    row: Ints
+    key: Keys
+    strength: Floats
+    part: NDArray[np.int8]
+    shape: tuple[int, int]
 
     @classmethod
-    def of(cls, rows: int, groups: Sequence[Sequence[Block]]) -> "SparseFeatures":
+    def of(cls, rows: int, parts: Sequence[Sequence[Block]]) -> "SparseFeatures":
         """A block's place is part of its keys, so changing the order changes the model's format."""
-        widths = [sum(hashes.shape[1] for hashes, _ in group) for group in groups]
-        keys = np.empty((rows, sum(widths)), dtype=np.uint32)
-        strengths = np.empty(keys.shape, dtype=np.float32)
-        end = 0
-        for place, (hashes, strength) in enumerate(block for group in groups for block in group):
-            start, end = end, end + hashes.shape[1]
-            keys[:, start:end] = folded(hashes + np.uint64(place << 40))
-            strengths[:, start:end] = strength
-        return cls(keys, strengths, np.cumsum([0, *widths[:-1]]).tolist())
-
-    def __getitem__(self, rows: NDArray[np.bool_]) -> "SparseFeatures":
-        return SparseFeatures(self.keys[rows], self.strengths[rows], self.starts)
+        entries = []
+        blocks = ((part, block) for part, own in enumerate(parts) for block in own)
+        for place, (part, (hashes, strengths, owners)) in enumerate(blocks):
+            row = (np.arange(rows) if owners is None else owners)[:, None]
+            row, hashes, strength = np.broadcast_arrays(row, hashes, strengths)
+            kept = strength != 0
+            keys = keys_of(hashes[kept], place)
+            entries.append((row[kept], keys, strength[kept], np.full(len(keys), part, np.int8)))
+        row, keys, strength, part_of = map(np.concatenate, zip(*entries, strict=True))
+        return cls(row, keys, strength, part_of, (rows, len(parts)))
 
 
-def slots_of(keys: Keys) -> NDArray[np.intp]:
-    return np.right_shift(keys, 32 - _SLOT_BITS, dtype=np.intp)
-
-
+@dataclass(frozen=True)
 class SparseWeights:
     """Numbers by key, in one step. No two keys may share a slot. An unknown key has 0."""
 
-    def __init__(self, keys: Keys, numbers: NDArray[np.float32]) -> None:
-        self.keys, self.numbers = keys, numbers
-        self._slots = np.zeros(1 << _SLOT_BITS, dtype=[("key", np.uint32), ("number", np.float32)])
-        self._slots["key"][slots_of(keys)], self._slots["number"][slots_of(keys)] = keys, numbers
+    keys: Keys
+    numbers: NDArray[np.float32]
 
     def __getitem__(self, keys: Keys) -> NDArray[np.float32]:
         found = self._slots.take(slots_of(keys))
         numbers: NDArray[np.float32] = found["number"] * (found["key"] == keys)
         return numbers
 
+    def sums(self, features: SparseFeatures) -> Floats:
+        """What each part of the features adds to each row's score."""
+        rows, parts = features.shape
+        cell, amounts = features.row * parts + features.part, self[features.key] * features.strength
+        return np.bincount(cell, amounts, rows * parts).astype(float).reshape(rows, parts)
 
-def contributions(weights: SparseWeights, features: SparseFeatures) -> Floats:
-    """What each group of features adds to each row's log-odds."""
-    return np.add.reduceat(
-        weights[features.keys] * features.strengths, features.starts, axis=1, dtype=float
-    )
+    def to_bytes(self) -> bytes:
+        return self.keys.astype("<u4").tobytes() + self.numbers.astype("<f4").tobytes()
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "SparseWeights":
+        half = len(data) // 2
+        return cls(np.frombuffer(data[:half], "<u4"), np.frombuffer(data[half:], "<f4"))
+
+    @cached_property
+    def _slots(self) -> NDArray[np.void]:
+        slots = np.zeros(1 << _SLOT_BITS, dtype=[("key", np.uint32), ("number", np.float32)])
+        slots["key"][slots_of(self.keys)] = self.keys
+        slots["number"][slots_of(self.keys)] = self.numbers
+        return slots
+
+
+def keys_of(hashes: Hashes, place: int) -> Keys:
+    return folded(hashes + np.uint64(place << 40))
+
+
+def slots_of(keys: Keys) -> NDArray[np.intp]:
+    return np.right_shift(keys, 32 - _SLOT_BITS, dtype=np.intp)

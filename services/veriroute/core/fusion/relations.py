@@ -4,45 +4,35 @@ import numpy as np
 
 from veriroute.core.arrays import Flags, Floats, Ints, best_other, crossed, group_sum, numbered
 from veriroute.core.fusion.positions import Positions
-from veriroute.core.fusion.table import CandidateTable
-from veriroute.core.logistic import log_odds
 from veriroute.messages.identity import normal_form
 
 _FAR = 10_000
 
 
-def relations_of(
-    table: CandidateTable, positions: Positions, chance: Floats, share: Floats
-) -> Floats:
-    """Columns for each row, from a first estimate of every row's `chance` and `share` of votes."""
-    return np.column_stack(
-        [
-            *_rivals(positions, chance, share),
-            *_repeats(positions, chance, share),
-            *_neighbours(positions, positions.attribute, chance),
-            *_neighbours(positions, positions.document, chance),
-            *_place(table, positions, chance),
-        ]
-    )
+def relations_of(positions: Positions, chance: Floats) -> list[Floats]:
+    """Columns for each row, from a first estimate of every row's `chance`."""
+    options, share = positions.options, positions.options.share
+    return [
+        *_rivals(positions, chance, share),
+        *_repeats(positions, chance, share),
+        *_neighbours(positions, positions.attribute, chance),
+        *_neighbours(positions, options.document, chance),
+        *_place(positions, chance),
+        *_owners(positions, chance),
+    ]
 
 
-def places_of(
-    table: CandidateTable, positions: Positions, chance: Floats, agreed: Floats
-) -> Floats:
-    """More columns: the row's field, item and subject, and its voters' own scores."""
-    item = crossed(table.document, numbered(c.item for c in table.candidates))
-    subject = crossed(table.document, numbered(positions.subjects))
-    owned = np.array(list(map(bool, positions.subjects)))
-    return np.column_stack(
-        [
-            log_odds(agreed),
-            best_other(table.rivalry, chance) * (table.field >= 0),
-            best_other(item, chance) * table.holders.any(axis=1),
-            best_other(subject, chance) * owned,
-            best_other(positions.form, chance) * owned,
-            (table.scores - 0.5).sum(axis=1),
-        ]
-    )
+def _owners(positions: Positions, chance: Floats) -> list[Floats]:
+    """The likeliest other value of the row's field, item and subject, and of itself elsewhere."""
+    options = positions.options
+    subject = numbered([*positions.subjects, *range(len(positions.subjects), len(options))])
+    chance = chance * (np.arange(len(options)) < len(options.candidates))
+    return [
+        best_other(options.decision, chance),
+        best_other(options.owner + 1, chance) * (options.owner >= 0),
+        best_other(crossed(options.document, subject), chance) * positions.owned,
+        best_other(positions.form, chance) * positions.owned,
+    ]
 
 
 def _rivals(positions: Positions, chance: Floats, share: Floats) -> list[Floats]:
@@ -74,7 +64,7 @@ def _rivals(positions: Positions, chance: Floats, share: Floats) -> list[Floats]
 
 def _repeats(positions: Positions, chance: Floats, share: Floats) -> list[Floats]:
     """The same value elsewhere in the document, and the attribute's other values."""
-    value, attribute, ones = positions.value, positions.attribute, np.ones(len(chance))
+    value, attribute, ones = positions.options.value, positions.attribute, np.ones(len(chance))
     mentions, of_value, of_attribute = (
         group_sum(value, ones),
         group_sum(value, chance),
@@ -110,13 +100,13 @@ def _neighbours(positions: Positions, group: Ints, chance: Floats) -> list[Float
     return columns
 
 
-def _place(table: CandidateTable, positions: Positions, chance: Floats) -> list[Floats]:
+def _place(positions: Positions, chance: Floats) -> list[Floats]:
     """Where the candidate stands, and in what kind of document."""
-    document = positions.document
-    size = np.array([tally.length for tally in table.tallies])[document]
-    titles = [normal_form(tally.title) for tally in table.tallies]
+    options, document = positions.options, positions.options.document
+    size = np.array([tally.length for tally in options.tallies])[document]
+    titles = [normal_form(tally.title) for tally in options.tallies]
     in_title = [
-        form in titles[at] for form, at in zip(positions.forms, document.tolist(), strict=True)
+        form in titles[at] for form, at in zip(positions.forms, document.tolist(), strict=False)
     ]
     expected = group_sum(document, chance)
     return [
@@ -127,8 +117,8 @@ def _place(table: CandidateTable, positions: Positions, chance: Floats) -> list[
         np.log1p(expected),
         expected / np.bincount(document)[document],
         (positions.start < 0).astype(float),
-        np.array([candidate.in_text for candidate in table.candidates], dtype=float),
-        np.array(in_title, dtype=float),
+        options.padded([candidate.in_text for candidate in options.candidates]),
+        options.padded(in_title),
     ]
 
 

@@ -1,18 +1,16 @@
 """Boosted trees: fitted by LightGBM, and written as ONNX so that serving does not load it."""
 
-import re
-
 import lightgbm
 import numpy as np
 from onnxmltools import convert_lightgbm
 from onnxmltools.convert.common.data_types import FloatTensorType
 
 from veriroute.core.arrays import Floats
-from veriroute.core.fusion.stacker import DenseFeatures
+from veriroute.core.fusion.labelled import Labelled
+from veriroute.core.fusion.learned import DenseFeatures
 
 ROUNDS = 250
 _PARAMETERS = {
-    "objective": "binary",
     "learning_rate": 0.04,
     "num_leaves": 16,
     "min_data_in_leaf": 20,
@@ -29,11 +27,19 @@ _PARAMETERS = {
 
 
 def fit_trees(
-    features: DenseFeatures, truth: Floats, so_far: Floats, seed: int
+    features: DenseFeatures, scores: Floats, labelled: Labelled, seed: int
 ) -> lightgbm.Booster:
-    """Trees whose sum corrects the log-odds `so_far`."""
-    data = lightgbm.Dataset(features, truth, init_score=so_far)
-    return lightgbm.train({**_PARAMETERS, "seed": seed % 2**31}, data, ROUNDS)
+    """Trees whose sum corrects the `scores`, under the same likelihood."""
+    rows, choices = labelled.observed, labelled.choices()
+
+    def objective(corrected: Floats, data: lightgbm.Dataset) -> tuple[Floats, Floats]:
+        _, slopes, chances = choices.slopes(corrected)
+        return slopes, chances * (1 - chances)
+
+    data = lightgbm.Dataset(features[rows], np.zeros(rows.sum()), init_score=scores[rows])
+    return lightgbm.train(
+        {**_PARAMETERS, "objective": objective, "seed": seed % 2**31}, data, ROUNDS
+    )
 
 
 def correction(booster: lightgbm.Booster, features: DenseFeatures) -> Floats:
@@ -41,9 +47,10 @@ def correction(booster: lightgbm.Booster, features: DenseFeatures) -> Floats:
 
 
 def to_onnx(booster: lightgbm.Booster) -> bytes:
-    # As a classifier it would be exported with a sigmoid, and only the trees' sum is wanted.
-    text = re.sub(r"binary( sigmoid:1)?\b", "regression", booster.model_to_string())
+    # The converter needs the name of an objective, and a regression gives the trees' plain sum.
+    text = booster.model_to_string().replace("[objective: custom]", "[objective: regression]")
+    text = text.replace("\nfeature_names=", "\nobjective=regression\nfeature_names=")
     features = [("features", FloatTensorType([None, booster.num_feature()]))]
-    graph = convert_lightgbm(lightgbm.Booster(model_str=text), "stacker", features)
+    graph = convert_lightgbm(lightgbm.Booster(model_str=text), "trees", features)
     model: bytes = graph.SerializeToString()
     return model

@@ -19,7 +19,6 @@ CATEGORY_GOLD = 100
 # No system weighs nothing: it may be the only one to report on some document.
 MIN_WEIGHT = 1e-3
 _GUESS_VERDICTS = 4
-_RUNS = {"ga": 1, "stack": 3, "auto": 3}  # of the GA. The paper's method is one run
 
 
 @dataclass(frozen=True)
@@ -44,11 +43,10 @@ class Patterns:
         scores = shares(self.votes, self.reported, weights)
         return best_cut(scores, self.hits, self.counts, self.gold, target)
 
-    def evolved(self, precisions: Floats, settings: Settings, runs: int = 1) -> Floats:
+    def evolved(self, precisions: Floats, settings: Settings) -> Floats:
         """The weights whose accepted candidates score best against all gold, found or not.
 
-        An individual is a weight for each system, and last the threshold. Many weights fit
-        the gold equally well, so the mean of several `runs` does better on new documents.
+        An individual is a weight for each system, and last the threshold.
         """
         votes, reported = self.votes.astype(np.float32), self.reported.astype(np.float32)
         signed = np.hstack([votes, -reported]).T
@@ -64,55 +62,56 @@ class Patterns:
             [*weights, min(self.threshold(weights, settings.ensemble), 1.0)]
             for weights in (precisions, np.full(len(precisions), 0.5))
         ]
-        random = np.random.default_rng(settings.seed)
-        fittest = np.mean(
-            [evolve(fitness, np.array(founders), random) for _ in range(runs)], axis=0
-        )
+        fittest = evolve(fitness, np.array(founders), np.random.default_rng(settings.seed))
         weights: Floats = np.maximum(fittest[:-1], MIN_WEIGHT)
         return weights
 
 
 def fit_vote(labelled: Labelled, method: str, settings: Settings) -> Vote:
     """Without gold there is no F to maximise: the threshold stays, and `ga` is `weighted`."""
+    names = np.array([tally.category for tally in labelled.options.tallies])
     categories = {
-        category: _fit_rule(labelled.only(documents), method, settings)
-        for category, documents in labelled.table.categories.items()
-        if CATEGORY_GOLD <= labelled.gold[documents].sum() < labelled.gold.sum()
+        str(category): _fit_rule(labelled.only(names == category), method, settings)
+        for category in np.unique(names)
+        if CATEGORY_GOLD <= labelled.gold[names == category].sum() < labelled.gold.sum()
     }
     return Vote(_fit_rule(labelled, method, settings), categories)
 
 
 def _fit_rule(labelled: Labelled, method: str, settings: Settings) -> Rule:
-    table = labelled.table
-    in_gold = labelled.in_gold
-    weights = np.ones(len(table.systems)) if method == "simple" else _precisions(labelled)
+    options, said = labelled.options, labelled.options.opinions
+    in_gold = labelled.in_gold & (np.arange(len(options)) < len(options.candidates))
+    weights = np.ones(len(options.systems)) if method == "simple" else _precisions(labelled)
     threshold = UNTRAINED_THRESHOLD
     if labelled.truth[in_gold].any():
-        patterns = Patterns.of(
-            table.votes[in_gold],
-            table.reported[in_gold],
-            labelled.truth[in_gold],
-            float(labelled.gold.sum()),
-        )
-        if method in _RUNS:
-            # The GA cannot judge a system that gold never saw. It keeps its rank by precision.
-            seen, evolved = (
-                patterns.votes.any(axis=0),
-                patterns.evolved(weights, settings, _RUNS[method]),
-            )
-            weights = np.where(seen, evolved, weights * evolved[seen].sum() / weights[seen].sum())
-        threshold = patterns.threshold(weights, settings.ensemble)
+        # Gold judges only the systems that it saw. The others keep their rank by precision.
+        heard = in_gold[said.row]
+        seen, column = np.unique(said.system[heard], return_inverse=True)
+        row = (np.cumsum(in_gold) - 1)[said.row[heard]]
+        votes, reported = np.zeros((2, in_gold.sum(), len(seen)), dtype=bool)
+        votes[row, column], reported[row, column] = said.backs[heard], True
+        patterns = Patterns.of(votes, reported, labelled.truth[in_gold], float(labelled.gold.sum()))
+        if method == "ga":
+            evolved, voted = patterns.evolved(weights[seen], settings), votes.any(axis=0)
+            weights = weights * evolved[voted].sum() / weights[seen[voted]].sum()
+            weights[seen[voted]] = evolved[voted]
+        threshold = patterns.threshold(weights[seen], settings.ensemble)
     newcomer = 1.0 if method == "simple" or not len(weights) else float(weights.mean()) / 2
-    return Rule(dict(zip(table.systems, weights.tolist(), strict=True)), threshold, newcomer)
+    return Rule(dict(zip(options.systems, weights.tolist(), strict=True)), threshold, newcomer)
 
 
 def _precisions(labelled: Labelled) -> Floats:
     """On gold; for a system that gold never saw, on verdicts, drawn towards a modest guess."""
-    table, truth = labelled.table, np.nan_to_num(labelled.truth)
-    in_gold, known = labelled.in_gold, labelled.known
-    voted, hits = table.votes[in_gold].sum(axis=0), truth[in_gold] @ table.votes[in_gold]
+    options, said = labelled.options, labelled.options.opinions
+    cast = said.backs & (said.row < len(options.candidates))
+
+    def by_system(rows: Flags) -> Floats:
+        return np.bincount(said.system, cast & rows[said.row], len(options.systems)).astype(float)
+
+    true = labelled.truth == 1
+    voted, hits = by_system(labelled.in_gold), by_system(labelled.in_gold & true)
     guess = hits.sum() / voted.sum() / 2 if voted.any() else 0.5
-    judged, upheld = table.votes[known].sum(axis=0), truth[known] @ table.votes[known]
-    by_verdicts = (upheld + _GUESS_VERDICTS * guess) / (judged + _GUESS_VERDICTS)
+    judged = by_system(labelled.known) + _GUESS_VERDICTS
+    by_verdicts = (by_system(true) + _GUESS_VERDICTS * guess) / judged
     precisions: Floats = np.where(voted, hits / np.maximum(voted, 1), by_verdicts)
     return np.maximum(precisions, MIN_WEIGHT)

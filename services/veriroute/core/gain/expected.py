@@ -51,10 +51,10 @@ def choice_gains(
         refusal = _refusal_worth(belief, decisions, empty, (1 - true_yes) / (1 - false_yes))
         picked /= group_sum(decisions.value, np.ones(len(picked)))
         passed_over = np.where(in_field, share * (1 - false_yes) * refusal, passed_over)
-        # With no true value, a field that few systems filled is empty, and a cell's item unreal.
+        # With no true value, a cell's item may be unreal.
         is_cell = np.array([one.item is not None for one in belief.candidates], dtype=bool)
         real = np.where(is_cell, group_max(decisions.item, belief.confidence), 1)
-        missed += belief.links.field_misses * share * empty * real * decisions.answered
+        missed += decisions.unknown * share * empty * real
     gains = picked + passed_over + missed * correction_worth(belief, true_yes - false_yes)
     return group_sum(question, gains * ~belief.settled)
 

@@ -12,13 +12,14 @@ from veriroute.core.output.selection import DocumentFacts, Selection
 from veriroute.core.values.conforming import Form, conforming, is_valid
 from veriroute.core.values.numbers import JSON_NUMBER
 from veriroute.core.values.reading import AMOUNTS
-from veriroute.messages.candidates import Candidate
+from veriroute.messages.candidates import Candidate, Tally
 from veriroute.messages.facts import Fact
 from veriroute.messages.identity import normal_form
 from veriroute.messages.paths import names_of
 from veriroute.messages.values import JsonPath
 
-Review = Literal["disagree", "unsure", "outdated"]
+Review = Literal["disagree", "unsure", "unconfirmed", "outdated"]
+_OPEN = ("votes", "evidence")
 # A number stays the JSON text that a system wrote, so that no digit of it changes.
 Scalar = str | bool | Raw
 
@@ -91,11 +92,11 @@ def places_of(document: DocumentFacts, selection: Selection) -> Node:
         if all(c.barred and 2 * len(c.systems) < len(tally.voters) for _, c, _ in rivals):
             continue
         if owner := root.members.get(subject) if subject else root:
-            facts, (place, reached) = [one.fact for one in rivals], _nearest(owner, path)
-            place.review = place.review or _review(facts, len(tally.voters), selection)
+            place, reached = _nearest(owner, path)
+            place.review = place.review or _review(rivals, tally, selection)
             if reached and not place.cells:
                 place.is_list |= _holds_many(rivals)
-                place.empty = Cell(None, round(max(1 - sum(f.confidence for f in facts), 0), 6))
+                place.empty = Cell(None, round(_chance_of_none(rivals, tally), 6))
     for path in tally.blanks:
         if selection.names(names_of(path)):
             place, reached = _nearest(root, path)
@@ -197,7 +198,15 @@ def _scalar(form: Form) -> Scalar:
     return value == "true" if kind == "boolean" and value in ("true", "false") else value
 
 
-def _review(facts: Sequence[Fact], voters: int, selection: Selection) -> Review | None:
+def _chance_of_none(rivals: Sequence[_Value], tally: Tally) -> float:
+    """Until someone has settled the field, it may have a value that nobody gave."""
+    field, is_open = rivals[0].candidate.field, any(one.fact.basis in _OPEN for one in rivals)
+    unknown = tally.unknown.get(field, 0.0) if is_open and field is not None else 0.0
+    return max(1 - sum(one.fact.confidence for one in rivals), 0) * (1 - unknown)
+
+
+def _review(rivals: Sequence[_Value], tally: Tally, selection: Selection) -> Review | None:
+    facts, voters = [one.fact for one in rivals], len(tally.voters)
     if any(fact.basis == "outdated" for fact in facts):
         return "outdated"
     doubtful = [
@@ -207,6 +216,12 @@ def _review(facts: Sequence[Fact], voters: int, selection: Selection) -> Review 
         or (fact.confidence if selection.keeps(fact) else 1 - fact.confidence)
         < selection.review_below
     ]
+    is_empty = rivals[0].candidate.field is not None and not any(map(selection.keeps, facts))
+    if is_empty and _chance_of_none(rivals, tally) < selection.review_below:
+        doubtful = facts
+    profile = tally.attributes.get(rivals[0].candidate.attribute)
+    if profile and profile.sole_system and any(fact.basis == "votes" for fact in doubtful):
+        return "unconfirmed"
     if any(len(fact.systems) < voters or fact.basis == "disputed" for fact in doubtful):
         return "disagree"
     # Where all systems agree, only labels can give a reason for doubt.

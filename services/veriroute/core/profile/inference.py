@@ -1,34 +1,39 @@
 """Infers a profile, and hands each document its part."""
 
-from collections import Counter
-from collections.abc import Container, Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Container, Iterable, Sequence
+from itertools import compress
 
 import numpy as np
 from msgspec.structs import replace
 
+from veriroute.core.arrays import Flags
 from veriroute.core.candidates.tally import tally_of
-from veriroute.core.fusion.agreement import agreement
-from veriroute.core.fusion.table import CandidateTable
+from veriroute.core.fusion.model import Ensemble
+from veriroute.core.fusion.options import Options
 from veriroute.core.profile.attributes import infer_attributes
-from veriroute.core.profile.coverage import agreed_on, chance_seen, coverage_of
+from veriroute.core.profile.coverage import sparse_systems, unsaid_votes
 from veriroute.core.profile.filling import left_empty, usually_filled
 from veriroute.core.profile.joins import all_met, look_alikes
+from veriroute.core.profile.labels import labels_in
 from veriroute.core.profile.names import names_in, usual_names, with_names
 from veriroute.core.profile.sample import sample_of, sample_order
 from veriroute.core.profile.scores import quantiles_of, rank_of
-from veriroute.core.profile.systems import fillings, recalls, weights
+from veriroute.core.profile.systems import recalls, reliabilities
 from veriroute.messages.candidates import Snapshot, Tally
 from veriroute.messages.profile import Profile, SystemProfile
 from veriroute.settings import Settings
 
-_STEP = 0.05  # numbers are rounded to it, so that most edits leave the profile as it was
+TextOf = Callable[[str], str | None]  # by revision
+
+_HARDLY_MOVED = 0.125
 _FEWEST_DOCUMENTS = 5
 _TALLIED_VALUES = 10_000  # enough to show the systems' habits
 _FALSE_BY_CHANCE = 2  # so many values that the systems agree on may all be wrong
 
 
 def infer_profile(
-    sample: Sequence[Snapshot], labelled: Sequence[Snapshot], settings: Settings
+    sample: Sequence[Snapshot], labelled: Sequence[Snapshot], settings: Settings, text_of: TextOf
 ) -> Profile:
     """From a sample of all documents, and one of those with gold."""
     documents = {snapshot.doc_id: snapshot for snapshot in (*sample, *labelled)}
@@ -43,15 +48,18 @@ def infer_profile(
     )
     sample = [documents[snapshot.doc_id] for snapshot in sample]
     _note_who_ignores(profile, sample)
-    few = list(sample_of(sample, _TALLIED_VALUES))
-    tallies = [_tally_as_spoken(one, profile, settings) for one in few]
+    # Rates by attribute take more documents than a tagger's habits do.
+    has_fields = any(own.single_valued for own in profile.attributes.values())
+    few = sample if has_fields else list(sample_of(sample, _TALLIED_VALUES))
+    tallies = [_tally_as_spoken(one, text_of(one.revision) or "", profile, settings) for one in few]
     profile.systems, profile.filled = _systems(few, tallies), usually_filled(tallies)
+    profile.labels = labels_in(tallies)
     _note_unlabelled(profile, [documents[snapshot.doc_id] for snapshot in labelled], settings)
     return profile
 
 
 def _tally_as_spoken(
-    snapshot: Snapshot, profile: Profile, settings: Settings, but: Container[str] = ()
+    snapshot: Snapshot, text: str, profile: Profile, settings: Settings, but: Container[str] = ()
 ) -> Tally:
     """A system's silence is what is to be explained, so it is no vote here."""
     reports = {
@@ -60,25 +68,28 @@ def _tally_as_spoken(
         if system not in snapshot.silent
     }
     spoken = replace(snapshot, reports=reports, silent=[], gold=None, collected=[], profile=profile)
-    return tally_of(spoken, "", settings)
+    return tally_of(spoken, text, settings)
 
 
 def _note_who_ignores(profile: Profile, sample: Sequence[Snapshot]) -> None:
     """Never to name what others find in most documents is not to say that it is absent."""
-    named, found, seen = set(), Counter[str](), Counter[str]()
+    named, found, seen = defaultdict(set), Counter[str](), Counter[str]()
     for snapshot in sample:
-        pairs = {(system, v.attribute) for system, own in snapshot.reports.items() for v in own}
-        named |= pairs
+        for system, own in snapshot.reports.items():
+            for value in own:
+                named[value.attribute].add(system)
         found.update(
             {v.attribute for own in snapshot.reports.values() for v in own if v.kind != "null"}
         )
-        seen.update(snapshot.reports.keys())
+        seen.update(snapshot.reports.keys() - snapshot.silent)
     for name, count in found.items():
+        if len(seen) > 1 and count >= _FEWEST_DOCUMENTS and len(givers := named[name]) == 1:
+            (profile.attributes[name].sole_system,) = givers
         if count >= max(_FEWEST_DOCUMENTS, len(sample) / 2):
             profile.attributes[name].ignored_by = [
                 system
                 for system in sorted(seen)
-                if (system, name) not in named and seen[system] >= _FEWEST_DOCUMENTS
+                if system not in named[name] and seen[system] >= _FEWEST_DOCUMENTS
             ]
 
 
@@ -87,9 +98,11 @@ def _note_unlabelled(profile: Profile, labelled: Sequence[Snapshot], settings: S
     covered = {value.attribute for snapshot in labelled for value in snapshot.gold or ()}
     covered.update(name for name, own in settings.attributes.items() if own.labelled)
     others = (snapshot for snapshot in labelled if not covered.issuperset(names_in(snapshot)))
-    table = CandidateTable([_tally_as_spoken(one, profile, settings, covered) for one in others])
+    tallies = [_tally_as_spoken(one, "", profile, settings, covered) for one in others]
     agreed = Counter(
-        table.candidates[row].attribute for row in np.flatnonzero(agreement(table) >= 0.5)
+        candidate.attribute
+        for tally, priors in zip(tallies, Ensemble().predict(tallies), strict=True)
+        for candidate in compress(tally.candidates, priors >= 0.5)
     )
     for name, count in agreed.items():
         if count > _FALSE_BY_CHANCE:
@@ -97,44 +110,55 @@ def _note_unlabelled(profile: Profile, labelled: Sequence[Snapshot], settings: S
 
 
 def _systems(sample: Sequence[Snapshot], tallies: Sequence[Tally]) -> dict[str, SystemProfile]:
-    table = CandidateTable(tallies)
-    if not len(table):
-        return {}
-    agreed = np.array([agreed_on(t.candidates, len(t.voters)) for t in tallies], dtype=float)
-    has_gold = np.array([snapshot.gold is not None for snapshot in sample])
-    profiles = {}
-    for name, *traits in zip(
-        table.systems, recalls(table), fillings(table), weights(table), strict=True
-    ):
-        recall, filling, weight = map(_rounded, traits)
-        asked = np.array([name in snapshot.reports for snapshot in sample])
-        silent = np.array([name in snapshot.silent for snapshot in sample])
-        coverage = coverage_of(silent[asked], recall, agreed[asked])
-        seen = asked & (~silent | (chance_seen(coverage, recall, agreed) >= 0.5))
-        reach = 1.0
-        if min(has_gold.sum(), (~has_gold).sum()) >= _FEWEST_DOCUMENTS:
-            reach = seen[~has_gold].mean() / max(seen[has_gold].mean(), 1e-9)
-        scores = [v.score for s in sample for v in s.reports.get(name, ()) if v.score is not None]
-        profiles[name] = SystemProfile(
-            recall=recall,
-            filling=filling,
-            weight=weight,
-            coverage=max(_rounded(coverage), _STEP / 2),
-            reach=1.0 if reach > 0.8 else _rounded(reach),
-            scores=quantiles_of(scores),
+    sparse = set(sparse_systems(tallies, recalls(Options(tallies))))
+    covering, scores = defaultdict(set), defaultdict[str, list[float]](list)
+    for snapshot, tally in zip(sample, tallies, strict=True):
+        covering[tally.category].update(set(tally.voters) - sparse)
+        for name, own in snapshot.reports.items():
+            scores[name] += [value.score for value in own if value.score is not None]
+    heard = [replace(t, voters=sorted(covering[t.category].union(t.voters))) for t in tallies]
+    has_gold = np.array([snapshot.gold is not None for snapshot in sample], dtype=bool)
+    options, reaches, coverages = Options(heard), _reaches(heard, has_gold), _coverages(heard)
+    return {
+        name: replace(
+            own,
+            sparse=name in sparse,
+            coverage=coverages[name],
+            reach=reaches.get(name, 1.0),
+            scores=quantiles_of(scores[name]),
         )
-    return profiles
+        for name, own in (reliabilities(options) if len(options) else {}).items()
+    }
 
 
-def _rounded(number: float) -> float:
-    return round(round(number / _STEP) * _STEP, 2)
+def _coverages(tallies: Sequence[Tally]) -> dict[str, float]:
+    sizes, seen = Counter(tally.category for tally in tallies), defaultdict(list)
+    for tally in tallies:
+        for system in tally.voters:
+            seen[system].append(tally.category)
+    return {s: round(len(own) / sum(sizes[c] for c in set(own)), 2) for s, own in seen.items()}
 
 
-def profile_of(snapshots: Iterable[Snapshot], settings: Settings) -> Profile:
+def _reaches(tallies: Sequence[Tally], has_gold: Flags) -> dict[str, float]:
+    """For the systems that ran mostly on the documents with gold."""
+    if min(has_gold.sum(), (~has_gold).sum()) < _FEWEST_DOCUMENTS:
+        return {}
+    on_gold, elsewhere = (
+        Counter(system for tally in compress(tallies, side) for system in tally.voters)
+        for side in (has_gold, ~has_gold)
+    )
+    scale = float(has_gold.sum() / (~has_gold).sum())
+    reaches = {name: round(scale * elsewhere[name] / count, 1) for name, count in on_gold.items()}
+    return {name: reach for name, reach in reaches.items() if reach < 0.8}
+
+
+def profile_of(
+    snapshots: Iterable[Snapshot], settings: Settings, text_of: TextOf = lambda _: None
+) -> Profile:
     """The same for documents that are all at hand."""
     ordered = sorted(snapshots, key=lambda snapshot: sample_order(snapshot.doc_id))
     labelled = (snapshot for snapshot in ordered if snapshot.gold is not None)
-    return infer_profile(list(sample_of(ordered)), list(sample_of(labelled)), settings)
+    return infer_profile(list(sample_of(ordered)), list(sample_of(labelled)), settings, text_of)
 
 
 def steadied(old: Profile, new: Profile) -> Profile:
@@ -143,14 +167,35 @@ def steadied(old: Profile, new: Profile) -> Profile:
         name: old.systems[name] if name in old.systems and _is_near(old.systems[name], own) else own
         for name, own in new.systems.items()
     }
-    return replace(new, systems=systems)
+    labels = {
+        name: kept
+        if (kept := old.labels.get(name)) and kept.shares.keys() == own.shares.keys()
+        else own
+        for name, own in new.labels.items()
+    }
+    return replace(new, systems=systems, labels=labels)
 
 
 def _is_near(old: SystemProfile, new: SystemProfile) -> bool:
-    traits = ("recall", "filling", "weight", "coverage", "reach")
-    moves = [abs(getattr(old, trait) - getattr(new, trait)) for trait in traits]
+    moves = [
+        abs(getattr(old, n) - getattr(new, n))
+        for n in ("recall", "share", "sparse", "coverage", "reach")
+    ]
     moves += [abs(rank_of(score, old) - rank_of(score, new)) for score in new.scores]
-    return all(move < 2.5 * _STEP for move in moves)
+    errors = [
+        (old.error, new.error),
+        *((old.errors.get(a, old.error), e) for a, e in new.errors.items()),
+    ]
+    moves.append(np.abs(np.diff(np.log(errors))).mean() / 2)
+    return all(move < _HARDLY_MOVED for move in moves)
+
+
+def with_profile(snapshot: Snapshot, profile: Profile, covering: Collection[str]) -> Snapshot:
+    """With its part of the profile, and an empty report for each system whose silence is a vote."""
+    silent = unsaid_votes(covering, snapshot.reports, profile.systems)
+    reports = dict(sorted((snapshot.reports | {system: [] for system in silent}).items()))
+    heard = replace(snapshot, reports=reports, silent=sorted({*snapshot.silent, *silent}))
+    return replace(heard, profile=part_for(heard, profile))
 
 
 def part_for(snapshot: Snapshot, profile: Profile) -> Profile:
@@ -163,6 +208,18 @@ def part_for(snapshot: Snapshot, profile: Profile) -> Profile:
     return Profile(
         renamed=renamed,
         attributes={name: profile.attributes[name] for name in names},
-        systems={name: own for name, own in profile.systems.items() if name in snapshot.reports},
+        systems={
+            s: _for(names, profile.systems[s]) for s in snapshot.reports if s in profile.systems
+        },
+        labels={name: profile.labels[name] for name in names if name in profile.labels},
         filled=left_empty(snapshot, profile.filled, renamed),
+    )
+
+
+def _for(attributes: Container[str], system: SystemProfile) -> SystemProfile:
+    """Items' lists are no attributes, and are few, so theirs all stay."""
+    if not (errors := system.errors):
+        return system
+    return replace(
+        system, errors={a: e for a, e in errors.items() if a in attributes or a.endswith("[]")}
     )

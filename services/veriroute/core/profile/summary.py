@@ -25,6 +25,14 @@ def conclusions(profile: Profile) -> Iterator[str]:
             f"The gold never labels {_some(unlabelled)}, so the votes decide there. If such values "
             "are false, set `labelled = true` under [attributes.NAME]."
         )
+    sole = [
+        f"{name} ({own.sole_system})" for name, own in profile.attributes.items() if own.sole_system
+    ]
+    if sole:
+        yield (
+            f"Only one system gives {_some(sole)}, so such values are marked as unconfirmed. If "
+            "the others have another name for it, rename it under [systems.NAME]."
+        )
     shares = {name: own.coverage for name, own in profile.systems.items()}
     if partial := [f"{name} ({share:.0%})" for name, share in shares.items() if share < _PARTIAL]:
         yield (

@@ -69,12 +69,6 @@ def reach_of(priors: Floats, refined: Floats, threshold: float) -> tuple[float, 
     return low, high
 
 
-def keep_proposed_in_place(tally: Tally, priors: Floats, old: float, new: float) -> Floats:
-    """A value that only an agent proposed keeps its share of the threshold, `old` or `new`."""
-    proposed = np.array([not candidate.systems for candidate in tally.candidates], dtype=bool)
-    return np.where(proposed, np.minimum(priors * new / max(old, 1e-9), 1), priors)
-
-
 def kinds_of(candidates: Sequence[Candidate], attributes: Sequence[str]) -> NDArray[np.intp]:
     """Each candidate's attribute as an index, or -1 for a candidate that is left as it is."""
     index = {attribute: position for position, attribute in enumerate(attributes)}

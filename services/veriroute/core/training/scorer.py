@@ -13,7 +13,7 @@ from veriroute.core.model_files import Files, parse_file
 from veriroute.core.reliability.affinity import Affinity, NetworkLayout, shares_of
 from veriroute.core.reliability.rates import RATES_FILE, AgentRates
 from veriroute.core.text.pooling import SpanFeatures
-from veriroute.core.text.refiner import Refiner, keep_proposed_in_place
+from veriroute.core.text.refiner import Refiner
 from veriroute.core.text.source import FeatureSource
 from veriroute.messages.candidates import Fused, Scored
 from veriroute.settings import Settings
@@ -85,7 +85,6 @@ class Scorer:
         if self.refiner and rows is not None:
             scored.threshold = self.refiner.threshold
             priors = self.refiner.refine(tally, rows, priors)
-            priors = keep_proposed_in_place(tally, priors, fused.threshold, scored.threshold)
             scored.priors = priors.round(6).tolist()
         self.rates.apply(scored, [], settings)
         if settings.assigner.objective == "affinity":

@@ -11,7 +11,7 @@ from veriroute.core.reliability.affinity import Affinity, NetworkLayout, compara
 from veriroute.core.reliability.rates import fit_rates
 from veriroute.core.text.pooling import SpanFeatures
 from veriroute.core.text.refinement import Encoded, try_text
-from veriroute.core.text.refiner import keep_proposed_in_place, reach_of
+from veriroute.core.text.refiner import reach_of
 from veriroute.core.text.source import FeatureSource
 from veriroute.core.threshold import choose_threshold
 from veriroute.core.training.scorer import Scorer
@@ -80,13 +80,8 @@ def _refined(
     )
     trial.refiner.reach = reach_of(np.concatenate(priors), np.concatenate(held_out), threshold)
     held_out = [
-        keep_proposed_in_place(
-            example.tally,
-            np.where(trial.refiner.reaches(prior), refined, prior),
-            plain.threshold,
-            threshold,
-        )
-        for example, prior, refined in zip(examples, priors, held_out, strict=True)
+        np.where(trial.refiner.reaches(prior), refined, prior)
+        for prior, refined in zip(priors, held_out, strict=True)
     ]
     return ScorerFit(Scorer(refiner=trial.refiner), held_out, threshold, trial.gain)
 

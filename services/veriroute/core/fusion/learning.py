@@ -1,0 +1,75 @@
+"""Fits what labels add. The trees learn from sums that were fitted on other documents."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+
+from veriroute.core.arrays import Floats
+from veriroute.core.examples import COLLECTED
+from veriroute.core.fusion.labelled import Labelled, Split
+from veriroute.core.fusion.learned import Inputs, Learned
+from veriroute.core.fusion.linear import SparseWeights, slots_of
+from veriroute.core.fusion.selection import OWN_INTERCEPT
+from veriroute.core.logistic import most_probable
+
+_FEWEST_FOR_TREES = 300  # labels
+_MOST_SYSTEMS = 32  # whose votes the trees see one by one
+_OF_A_DOCUMENT = 0.5  # the spread of its own intercept
+
+
+def learn(
+    labelled: Labelled, splits: Sequence[Split], margins: Floats, seed: int
+) -> tuple[Learned, Floats]:
+    """The model and its out-of-fold scores, given the GA vote's `margins`."""
+    options, said = labelled.options, labelled.options.opinions
+    inputs = Inputs(options)
+    regression, sums = _Regression(inputs, labelled), np.zeros(inputs.sparse.shape)
+    for training, rows in splits:
+        sums[rows] = regression.fit(training).sums(inputs.sparse)[rows]
+    weights, scores = regression.fit(labelled), inputs.prior + sums.sum(axis=1)
+    fair = labelled.without(labelled.origin == COLLECTED)
+    if fair.known.sum() < _FEWEST_FOR_TREES:
+        return Learned(weights, None, []), scores
+
+    from veriroute.core.fusion.trees import correction, fit_trees, to_onnx  # slow to load
+
+    busiest = np.argsort(-np.bincount(said.system), kind="stable")[:_MOST_SYSTEMS]
+    systems = [options.systems[at] for at in sorted(busiest)]
+    features, held_out = inputs.dense(sums, margins, systems), scores.copy()
+    for training, rows in splits:
+        if (training := training.without(~fair.known)).observed.any() and rows.any():
+            held_out[rows] += correction(
+                fit_trees(features, scores, training, seed), features[rows]
+            )
+    return Learned(weights, to_onnx(fit_trees(features, scores, fair, seed)), systems), held_out
+
+
+class _Regression:
+    """The features of the observed rows, indexed once to be fitted on several subsets.
+
+    What holds in one document says little of the next, and labels that someone collected may have
+    been picked by their outcome. So both get intercepts of their own, which are then left out.
+    """
+
+    def __init__(self, inputs: Inputs, labelled: Labelled) -> None:
+        options, features, self._prior = inputs.options, inputs.sparse, inputs.prior
+        seen = labelled.observed[features.row]
+        row, key, strength = features.row[seen], features.key[seen], features.strength[seen]
+        keys, counts = np.unique(key, return_counts=True)
+        # A feature seen once cannot be told from noise. Of two in a slot, the commoner stays.
+        keys = keys[np.argsort(-counts, kind="stable")[: np.count_nonzero(counts > 1)]]
+        self._keys = keys[np.unique(slots_of(keys), return_index=True)[1]]
+        numbers = np.arange(1, len(self._keys) + 1, dtype=np.float32)
+        column = SparseWeights(self._keys, numbers)[key].astype(np.int32)
+        design = sparse.csr_array((strength, (row, column)), (len(options), len(self._keys) + 1))
+        collected = labelled.known & (labelled.origin == COLLECTED)
+        documents = sparse.eye_array(len(options.tallies), format="csr")[options.document]
+        own = [sparse.csr_array(OWN_INTERCEPT * collected[:, None]), _OF_A_DOCUMENT * documents]
+        self._design = sparse.hstack([design[:, 1:], *own], format="csr")
+
+    def fit(self, labelled: Labelled) -> SparseWeights:
+        rows, spread = labelled.observed, np.ones(self._design.shape[1])
+        design, loss = self._design[rows], labelled.choices().loss
+        weights = most_probable(design, loss, spread, self._prior[rows], tolerance=1e-5)
+        return SparseWeights(self._keys, weights[: len(self._keys)].astype(np.float32))

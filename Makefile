@@ -34,6 +34,7 @@ quality: .venv/dev  ## F1, calibration and the live estimate, on real data
 	$(BIN)/python -m benchmarks.quality
 	$(BIN)/python -m benchmarks.typed
 	$(BIN)/python -m benchmarks.fields
+	$(BIN)/python -m benchmarks.originals
 	$(BIN)/python -m benchmarks.harm
 	$(BIN)/python -m benchmarks.agents people
 	$(BIN)/python -m benchmarks.api

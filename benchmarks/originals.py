@@ -93,17 +93,21 @@ def receipts(data, scratch):
 def documents(data, scratch):
     results = with_and_without(without_texts(data, "docubench", scratch))
     files = {path.stem: path for path in (data / "originals/docubench").glob("*.pdf")}
-    facts, wrong = results[0].accepted, []
+    facts, wrong, scanned = results[0].accepted, [], 0
     facts = facts[facts["doc_id"].isin([i for i, path in files.items() if poppler_words(path)])]
     for row in boxed(facts):
         words = poppler_words(files[row["doc_id"]])[row["page"]]
         printed = " ".join(text for text, box in words if touches(row["box"], box))
+        scanned += not printed and len(words) < 10
         # Poppler gives Hebrew and Arabic from left to right, so there the order is ignored.
         is_reversed = re.search("[\u0590-\u08ff]", printed)
         missing = Counter(letters(row["value"])) - Counter(letters(printed))
         if missing if is_reversed else not holds(printed, row["value"]):
             wrong.append((row["doc_id"], row["value"], printed))
     report(f"{facts['doc_id'].nunique()} PDFs with text", facts, wrong)
+    print(
+        f"  Of the {len(wrong)} that do not, {scanned} are on scanned pages, which Poppler cannot read"
+    )
     gold = {row["doc_id"]: row["output"] for row in rows_of(data, "docubench", "gold")}
     for label, result in zip(("with", "without"), results, strict=True):
         scores = [cell_accuracy(one["output"], gold[one["doc_id"]]) for one in result.documents()]
@@ -137,21 +141,37 @@ def report(name, facts, wrong):
         print("   ", *(repr(part[:70]) for part in example))
 
 
+_RUN_AND_RENDER = """
+import re, sys
+from pathlib import Path
+from veriroute.originals import process
+from veriroute.runtime.embedded import Embedded
+from veriroute.runtime.home import Home
+from veriroute.runtime.originals import HeldOriginal
+from veriroute.settings import Settings
+
+data = Path(sys.argv[1])
+with Home(data / "home", Settings(scorer={"encoder": "none"})) as home:
+    Embedded(home, data).run_until_idle()
+    original = HeldOriginal.of(home, "long")
+    for number in range(len(original.pages())):
+        process.render_page(original.content(), number + 1)
+for pid in ("self", process._READER._child[0].pid, process._RENDERER._child[0].pid):
+    print(int(re.search(r"VmHWM:\\s+(\\d+)", Path(f"/proc/{pid}/status").read_text())[1]) >> 10)
+"""
+
+
 def memory(data, scratch):
-    """The peak of each process in reading a synthetic PDF, and rendering every page."""
-    script = (
-        "import resource, sys; from veriroute.originals import process as p\n"
-        "content = open(sys.argv[1], 'rb').read()\n"
-        "for number, _ in enumerate(p.read_pages(content, ocr=False), 1):\n"
-        "    p.render_page(content, number)\n"
-        "p._READER._stop(), p._RENDERER._stop()\n"
-        "print(*(resource.getrusage(who).ru_maxrss >> 10 for who in (0, -1)))"
-    )
+    """Each process's peak, on Linux, in running a synthetic PDF and rendering every page."""
     for count in (10, 100):
+        (folder := scratch / str(count) / "originals").mkdir(parents=True)
         pages = [[f"Line {n} of page {p} " * 3 for n in range(40)] for p in range(count)]
-        (file := scratch / "long.pdf").write_bytes(pdf_bytes(pages))
-        peaks = subprocess.check_output([sys.executable, "-c", script, file], text=True).split()
-        print(f"{count} pages: {peaks[0]} MB in the service, {peaks[1]} MB in a decoder")
+        (folder / "long.pdf").write_bytes(pdf_bytes(pages))
+        row = {"doc_id": "long", "system": "a", "output": {"last": "Line 39 of page 9"}}
+        (folder.parent / "extractions.jsonl").write_text(json.dumps(row))
+        command = [sys.executable, "-c", _RUN_AND_RENDER, folder.parent]
+        peaks = subprocess.check_output(command, text=True).split()[-3:]
+        print("{} pages: {} MB in the services, {} reading, {} rendering".format(count, *peaks))
 
 
 if __name__ == "__main__":

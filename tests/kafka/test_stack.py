@@ -7,12 +7,14 @@ from collections import Counter
 
 import pytest
 
+from tests.originals.files import pdf_bytes
 from tests.support.folds import Fold, replayed
 from tests.support.processes import Process, eventually
 from tests.support.stack import Stack
 from veriroute.messages import decode
-from veriroute.messages.records import Document, Finished, Report
+from veriroute.messages.records import Deletion, Document, Finished, Report
 from veriroute.messages.values import Extraction
+from veriroute.originals.records import original_of
 
 NO_ENCODER = '[scorer]\nencoder = "none"\n'
 CAPACITIES = {"expert": 366, "crowd": 1000}
@@ -134,3 +136,17 @@ def test_a_document_of_two_megabytes_becomes_a_task_and_a_fact(live):
     task = eventually(lambda: offered(live, "large"), "the offer", every=0.3)["Suwa"]
     assert (task.marked, task.after) == ("Suwa", " lies here")
     assert [f["start"] for f in live.facts() if f["doc_id"] == "large"] == [text.index("Suwa")]
+
+
+def test_an_original_gives_a_task_its_text_and_box_and_goes_with_its_document(live):
+    home, found = live.home, [Extraction(attribute="name", value="Suwa")]
+    original = original_of("scan", pdf_bytes([[], ["Lake Suwa"]]), home.settings, home.texts)
+    reports = (
+        Report(doc_id="scan", system=s, extractions=own) for s, own in (("one", found), ("two", []))
+    )
+    home.backend.publish([original, Document(doc_id="scan"), *reports])
+    task = eventually(lambda: offered(live, "scan"), "the offer", every=0.3)["Suwa"]
+    assert (task.before, task.page, task.box) == ("Lake ", 2, original.pages[1].words[1].box)
+    assert home.texts.original(original.revision) == original.content
+    home.backend.publish([Deletion(doc_id="scan")])
+    eventually(lambda: home.texts.original(original.revision) is None, "its erasure", every=0.3)

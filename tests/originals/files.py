@@ -7,10 +7,10 @@ from PIL import Image, ImageDraw, ImageFont
 WIDTH, HEIGHT, LEADING, COLUMN = 600, 800, 16, 130
 
 
-def pdf_bytes(pages, page_keys="", trailer_keys=""):
+def pdf_bytes(pages, page_keys="", trailer_keys="", catalog_keys=""):
     """A PDF of pages, each a list of lines. A tab goes on to the next column."""
     objects = [
-        "<</Type/Catalog/Pages 2 0 R>>",
+        f"<</Type/Catalog/Pages 2 0 R{catalog_keys}>>",
         "",
         "<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>",
     ]

@@ -36,6 +36,11 @@ def test_a_value_is_found_in_any_spelling(places):
     }
 
 
+def test_a_year_does_not_begin_the_next_date(places):
+    found = places([["Sep 18, 2026 -\tOct 18, 2026"]], {"start": "2026-09-18", "end": "2026-10-18"})
+    assert found == {"start": [(1, 0, 0)], "end": [(1, 0, 1)]}
+
+
 def test_a_repeated_value_takes_the_place_beside_its_label(places):
     page = ["Pen\t20.00", "Subtotal\t20.00", "Total\t20.00", "Cash\t20.00"]
     assert places([page], {"total": 20, "subtotal": 20}, text="A text of its own.") == {

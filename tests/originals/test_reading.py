@@ -38,6 +38,14 @@ def test_a_words_box_is_where_the_image_has_its_ink(keys):
     assert np.ptp(page.words[0].box[::2]) < 0.1
 
 
+def test_what_was_typed_into_a_form_is_read_and_shown():
+    field = "/Annots[<</Subtype/Widget/FT/Tx/F 4/T(t)/V(9.50)/DA(/F 10 Tf)/Rect[99 700 200 720]>>]"
+    content = pdf_bytes([["Total"]], field, catalog_keys="/AcroForm<</DR<</Font<</F 3 0 R>>>>>>")
+    (page,) = read_pages(content, ocr=False)
+    assert text_of([page]).split() == ["Total", "9.50"]
+    assert ink_in(render_page(content, 1), page.words[1].box)
+
+
 def test_a_photo_is_turned_upright_and_a_tiff_has_pages():
     exif = Image.Exif()
     exif[0x0112] = 6

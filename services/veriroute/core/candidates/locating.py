@@ -9,6 +9,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache
+from itertools import groupby, islice
 from typing import NamedTuple
 
 from veriroute.core.candidates.mentions import folded
@@ -19,7 +20,7 @@ from veriroute.messages.values import Box
 
 _DISTINCTIVE = 3  # characters
 _ITEM_LINES, _LABEL_LINES = 4, 3  # how far an item reaches, and a label above its value
-_ANCHOR_CELLS, _ANCHORS = 3, 60  # bound the search for an item's row
+_ANCHOR_CELLS, _ANCHORS = 3, 20  # bound the search for an item's row
 _STEM = 4  # characters of a label's word, so that `invoice` meets `Invoices`
 _NAME_WORDS = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}|[^\W\d_A-Za-z]{2,}")
 
@@ -46,6 +47,17 @@ class _Spot(NamedTuple):
         return self.upright[0] < other.upright[2] and other.upright[0] < self.upright[2]
 
 
+class _Spots(list[_Spot]):
+    """A value's places. In a long table there are thousands, so they are also kept by page."""
+
+    def __init__(self, spots: list[_Spot]) -> None:
+        super().__init__(spots)
+        self._by_page = {page: list(own) for page, own in groupby(spots, lambda spot: spot.page)}
+
+    def around(self, row: _Spot, lines: float) -> list[_Spot]:
+        return [spot for spot in self._by_page.get(row.page, ()) if spot.lines_from(row) <= lines]
+
+
 def located(tally: Tally, snapshot: Snapshot, pages: Sequence[Page]) -> Tally:
     """The same tally. A box that a system gave is kept."""
     if pages:
@@ -64,10 +76,12 @@ class _Locating:
         searches = list(enumerate(map(PageSearch, pages), 1))
 
         @cache
-        def spots_of(wanted: Wanted, page: int | None) -> list[_Spot]:
+        def spots_of(wanted: Wanted, page: int | None) -> _Spots:
             within = [(n, search) for n, search in searches if page in (None, n)]
-            found = [self._spot(n, box) for n, search in within for box in search.exact(wanted)]
-            return found or [self._spot(n, box) for n, one in within for box in one.near(wanted)]
+            for find in (PageSearch.exact, PageSearch.wrapped, PageSearch.near):
+                if found := [self._spot(n, box) for n, one in within for box in find(one, wanted)]:
+                    break
+            return _Spots(found)
 
         # Equal values on one row go from left to right, in the order of the systems' keys.
         keys = {key: place for own in tally.key_order.values() for place, key in enumerate(own)}
@@ -80,7 +94,7 @@ class _Locating:
             if one.box and len(pages) == 1:
                 one.page = one.page or 1
             if one.box and one.page and one.page <= len(pages):
-                self._spots[one.id] = [self._spot(one.page, one.box)]
+                self._spots[one.id] = _Spots([self._spot(one.page, one.box)])
         self._candidates = [one for one in candidates if self._spots[one.id]]
         self._paths = {key: item.path for key, item in tally.items.items()}
         self._taken: dict[_Spot, Candidate] = {}
@@ -91,7 +105,7 @@ class _Locating:
         neighbours: dict[object, list[tuple[str, _Spot]]] = defaultdict(list)
         for one in self._candidates:
             spots, row = self._spots[one.id], rows.get(one.item or "")
-            if row and len(own := [spot for spot in spots if not spot.lines_from(row)]) == 1:
+            if row and len(own := spots.around(row, 0)) == 1:
                 columns[one.attribute] += own
             elif not one.item and len(spots) == 1 and _is_distinctive(one):
                 neighbours[_group(one)].append((one.attribute, spots[0]))
@@ -113,22 +127,26 @@ class _Locating:
         rows: dict[str, _Spot] = {}
         used: set[_Spot] = set()
 
+        def nearest(anchor: _Spot, cells: list[Candidate]) -> dict[_Spot, Candidate]:
+            around = ((self._spots[cell.id].around(anchor, _ITEM_LINES), cell) for cell in cells)
+            return {min(spots, key=anchor.lines_from): cell for spots, cell in around if spots}
+
         def support(anchor: _Spot, cells: list[Candidate]) -> float:
-            """What an earlier item has used counts less, so that equal items go in order."""
-            total = 0.0
-            for cell in cells:
-                spot = min(self._spots[cell.id], key=anchor.lines_from)
-                weight = (2 if _is_distinctive(cell) else 1) * (0.5 if spot in used else 1)
-                total += weight * anchor.nearness([spot])
-            return total
+            """What an earlier item has used counts half, so that equal items go in order."""
+            return sum(
+                anchor.nearness([spot]) * (1 + _is_distinctive(cell)) / (1 + (spot in used))
+                for spot, cell in nearest(anchor, cells).items()
+            )
 
         for item in sorted(items, key=lambda key: _in_order(self._paths.get(key, ()))):
             cells = sorted(items[item], key=lambda c: (len(self._spots[c.id]), -len(c.value)))
             if len({cell.attribute for cell in cells}) > 1:
-                options = (sorted(self._spots[c.id], key=used.__contains__) for c in cells)
-                anchors = [spot for own in list(options)[:_ANCHOR_CELLS] for spot in own[:_ANCHORS]]
+                anchors: list[_Spot] = []
+                for spots in (self._spots[cell.id] for cell in cells[:_ANCHOR_CELLS]):
+                    unused = (spot for spot in spots if spot not in used)
+                    anchors += list(islice(unused, _ANCHORS)) or spots[:_ANCHORS]
                 rows[item] = row = max(anchors, key=lambda anchor: support(anchor, cells))
-                used.update(min(self._spots[cell.id], key=row.lines_from) for cell in cells)
+                used.update(nearest(row, cells))
         return rows
 
     def _of_cell(self, one: Candidate, row: _Spot, column: list[_Spot]) -> _Spot | None:
@@ -140,7 +158,7 @@ class _Locating:
             return 2 * spot.nearness([row]) + in_column(spot) + self._fit(one, spot, 1000) / 2
 
         spots = self._spots[one.id]
-        near = [spot for spot in spots if spot.lines_from(row) <= _ITEM_LINES]
+        near = spots.around(row, _ITEM_LINES)
         if not _is_distinctive(one):
             # Where the column is known, it must be there. Otherwise it must be on the very row.
             known = len(column) > 2
@@ -153,7 +171,7 @@ class _Locating:
         def score(spot: _Spot) -> float:
             return self._fit(one, spot, _LABEL_LINES) + spot.nearness(neighbours) / 2
 
-        spots = self._spots[one.id]
+        spots: list[_Spot] = self._spots[one.id]
         if not _is_distinctive(one) or (one.start is not None and len(spots) > 1):
             spots = [
                 spot

@@ -81,6 +81,7 @@ def add_context(candidates: Sequence[Candidate], text: str) -> None:
         candidate.after = text[end : end + CONTEXT]
 
 
+@lru_cache(maxsize=1 << 10)
 def folded(text: str) -> str:
     """Without width, case, white space and punctuation."""
     return "".join(map(_fold, text))

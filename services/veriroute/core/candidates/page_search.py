@@ -63,16 +63,20 @@ class PageSearch:
         spans = set(self._numbers.get(wanted.number, ())) if wanted.number else set()
         spans.update(span for day in wanted.days for span in self._dates.get(day, ()))
         for spelling in wanted.spellings:
-            for found in re.finditer(re.escape(folded(spelling)), self._folded):
-                if self._stands_alone(*(span := self._unfolded(*found.span())), spelling):
+            letters, at = folded(spelling), -1
+            while (at := self._folded.find(letters, at + 1)) >= 0:
+                if self._stands_alone(*(span := self._unfolded(at, at + len(letters))), spelling):
                     spans.add(span)
         outermost, reach = [], 0
         for start, end in sorted(spans, key=lambda span: (span[0], -span[1])):
             if start >= reach:
                 outermost.append(self._box(start, end))
                 reach = end
-        wrapped = (box for spelling in wanted.spellings for box in self._wrapped(folded(spelling)))
-        return [*outermost, *wrapped]
+        return outermost
+
+    def wrapped(self, wanted: Wanted) -> list[Box]:
+        """A cell's text may go on underneath, while the reading order goes on to the right."""
+        return [box for spelling in wanted.spellings for box in self._wrapped(folded(spelling))]
 
     def near(self, wanted: Wanted) -> list[Box]:
         """A long text with a slip in it, whether the system's or the OCR's."""
@@ -96,14 +100,17 @@ class PageSearch:
     @cached_property
     def _dates(self) -> dict[str, set[Offsets]]:
         spans, tokens = defaultdict(set), list(_DATE_TOKEN.finditer(self._text))
+        years = set()  # in "Sep 18, 2026 - Oct 18" the year does not begin another date
         for index, last in enumerate(tokens):
             firsts = tokens[max(index - _DATE_TOKENS + 1, 0) : max(index - 1, 0)]
-            days: set[str] = set()
             for first in reversed(firsts) if last[0][0].isdecimal() else ():
                 span = first.start(), last.end()
-                if not days and (days := possible_days(self._text[slice(*span)])):
+                if first not in years and (days := possible_days(self._text[slice(*span)])):
                     for day in days:
                         spans[day].add(span)
+                    if len(last[0]) == 4:
+                        years.add(last)
+                    break
         return spans
 
     @cached_property
@@ -115,7 +122,6 @@ class PageSearch:
         return words
 
     def _wrapped(self, spelling: str) -> Iterator[Box]:
-        """A cell's text may go on underneath, while the reading order goes on to the right."""
         for letters, first in self._by_initial.get(spelling[0], ()):
             if len(letters) < len(spelling) >= _LONG and spelling.startswith(letters):
                 run, rest = [first], spelling[len(letters) :]

@@ -105,9 +105,7 @@ def documents(data, scratch):
         if missing if is_reversed else not holds(printed, row["value"]):
             wrong.append((row["doc_id"], row["value"], printed))
     report(f"{facts['doc_id'].nunique()} PDFs with text", facts, wrong)
-    print(
-        f"  Of the {len(wrong)} that do not, {scanned} are on scanned pages, which Poppler cannot read"
-    )
+    print(f"  Of the {len(wrong)} that do not, {scanned} are on scans, which Poppler cannot read")
     gold = {row["doc_id"]: row["output"] for row in rows_of(data, "docubench", "gold")}
     for label, result in zip(("with", "without"), results, strict=True):
         scores = [cell_accuracy(one["output"], gold[one["doc_id"]]) for one in result.documents()]

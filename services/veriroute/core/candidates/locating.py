@@ -5,6 +5,7 @@ attribute's column, and any other value the one beside its label or its neighbou
 short as `1` is printed all over by chance, so it gets no box without such support.
 """
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -35,7 +36,7 @@ class _Spot(NamedTuple):
     def lines_from(self, other: "_Spot") -> float:
         """The distance between their rows, in heights of the lower box. It is 0 on one row."""
         if self.page != other.page:
-            return float("inf")
+            return math.inf
         (_, top, _, bottom), (_, its_top, _, its_bottom) = self.upright, other.upright
         height = max(min(bottom - top, its_bottom - its_top), 1e-4)
         return max(max(top, its_top) - min(bottom, its_bottom) + height / 2, 0) / height
@@ -70,9 +71,11 @@ class _Locating:
     def __init__(self, tally: Tally, pages: Sequence[Page]) -> None:
         self._sideways = [_is_sideways(page) for page in pages]
         self._labels: dict[tuple[int, str], list[_Spot]] = defaultdict(list)
+        stems = {stem for one in tally.candidates for stem in _label_of(one)}
         for number, page in enumerate(pages, 1):
             for word in page.words:
-                self._labels[number, folded(word.text)[:_STEM]].append(self._spot(number, word.box))
+                if (stem := folded(word.text)[:_STEM]) in stems:
+                    self._labels[number, stem].append(self._spot(number, word.box))
         searches = list(enumerate(map(PageSearch, pages), 1))
 
         @cache
@@ -155,7 +158,7 @@ class _Locating:
             return sum(map(spot.shares_column, others)) / max(len(others), 1)
 
         def score(spot: _Spot) -> float:
-            return 2 * spot.nearness([row]) + in_column(spot) + self._fit(one, spot, 1000) / 2
+            return 2 * spot.nearness([row]) + in_column(spot) + self._fit(one, spot, math.inf) / 2
 
         spots = self._spots[one.id]
         near = spots.around(row, _ITEM_LINES)
@@ -187,23 +190,24 @@ class _Locating:
         return self._labelled(one, spot, reach) - is_taken / 4
 
     def _labelled(self, one: Candidate, spot: _Spot, reach: float) -> float:
-        """The share of its name's words that stand beside the place, or above it within `reach`.
-
-        A span is known by the words around it instead.
-        """
-        name = one.attribute.rpartition(".")[2]
-        words = _NAME_WORDS.findall(name if one.start is None else f"{one.before} {one.after}")
-        found = 0
-        for word in words:
+        """The share of its label's words that are beside the place, or `reach` lines above it."""
+        stems, found = _label_of(one), 0
+        for stem in stems:
             found += any(
                 not (lines := spot.lines_from(label)) or (lines <= reach and _is_above(label, spot))
-                for label in self._labels.get((spot.page, folded(word)[:_STEM]), ())
+                for label in self._labels.get((spot.page, stem), ())
             )
-        return found / max(len(words), 1)
+        return found / max(len(stems), 1)
 
     def _spot(self, page: int, box: Box) -> _Spot:
         left, top, right, bottom = box
         return _Spot(page, box, (top, left, bottom, right) if self._sideways[page - 1] else box)
+
+
+def _label_of(one: Candidate) -> list[str]:
+    """The stems of its name's words. A span is known by the words around it instead."""
+    name = one.attribute.rpartition(".")[2] if one.start is None else f"{one.before} {one.after}"
+    return [folded(word)[:_STEM] for word in _NAME_WORDS.findall(name)]
 
 
 def _is_above(label: _Spot, spot: _Spot) -> bool:

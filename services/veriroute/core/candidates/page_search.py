@@ -1,6 +1,7 @@
 """Every place at which a value is printed on an original's pages, in any spelling."""
 
 import re
+from array import array
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
@@ -54,10 +55,11 @@ class PageSearch:
     def __init__(self, page: Page) -> None:
         self._words = page.words
         pieces = list(spaced(page.words))
-        self._text, self._ends = "".join(pieces), list(accumulate(map(len, pieces)))
+        self._text, self._ends = "".join(pieces), array("I", accumulate(map(len, pieces)))
         # Each folded character, and its offset in the text.
         letters = [(f, at) for at, character in enumerate(self._text) for f in folded(character)]
-        self._folded, self._offsets = "".join(f for f, _ in letters), [at for _, at in letters]
+        self._folded = "".join(letter for letter, _ in letters)
+        self._offsets = array("I", (at for _, at in letters))
 
     def exact(self, wanted: Wanted) -> list[Box]:
         spans = set(self._numbers.get(wanted.number, ())) if wanted.number else set()

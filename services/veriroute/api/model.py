@@ -4,7 +4,7 @@ import os
 import zipfile
 import zlib
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -22,6 +22,7 @@ from veriroute.inputs.memory import Given
 from veriroute.messages.profile import Profile
 from veriroute.migrations.models import upgrade_header, upgrade_models
 from veriroute.settings import settings_from
+from veriroute.settings.documents import RuleFunction
 from veriroute.storage.blobs import Blobs
 from veriroute.storage.drafts import whole_files
 from veriroute.storage.memory import MemoryBlobs
@@ -54,6 +55,7 @@ class Model:
 
     _header: ModelHeader
     _blobs: Mapping[str, bytes]
+    _rules: Sequence[str | RuleFunction] = ()
 
     def apply(
         self,
@@ -71,7 +73,9 @@ class Model:
         from veriroute.api.result import Result
 
         header = self._header
-        settings = settings_from(header.settings, "the model's settings")
+        documents_settings = header.settings.get("documents", {})
+        rules = {"documents": documents_settings | {"rules": self._rules}} if self._rules else {}
+        settings = settings_from(header.settings | rules, "the model's settings")
         inputs = extractions, documents, gold, verdicts
         fitted = Fitted(header.profile, header.systems)
         folder = read(settings, *inputs, strict=strict, fitted=fitted)
@@ -79,6 +83,8 @@ class Model:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """One zip of JSON and ONNX, with the encoder if the model reads text. It holds no code."""
+        if any(map(callable, self._rules)):
+            raise VerirouteError("a saved model holds no code; write its rules as expressions")
         with whole_files() as create, zipfile.ZipFile(create(Path(path)), "w") as archive:
             for name, data in {_HEADER: msgspec.json.encode(self._header), **self._blobs}.items():
                 archive.writestr(name, data)
@@ -87,7 +93,9 @@ class Model:
     def attributes(self) -> pd.DataFrame:
         """How each attribute is read."""
         inferred = self._header.profile.attributes
-        rows = [(name, own.type, own.single_valued) for name, own in inferred.items()]
+        rows = [
+            (name, own.checksum or own.type, own.single_valued) for name, own in inferred.items()
+        ]
         return pd.DataFrame(rows, columns=["attribute", "type", "single_valued"])
 
     def __repr__(self) -> str:
@@ -108,7 +116,7 @@ def model_of(batch: Batch) -> Model:
         profile=batch.folder.profile,
         systems={category: sorted(own) for category, own in systems.items()},
     )
-    return Model(header, live_blobs(batch.blobs))
+    return Model(header, live_blobs(batch.blobs), batch.settings.documents.rules)
 
 
 def live_blobs(blobs: Blobs) -> dict[str, bytes]:

@@ -26,6 +26,7 @@ from veriroute.inputs.document import StoredDocument
 from veriroute.inputs.layout import Kind, Source, sources_in
 from veriroute.inputs.originals import OriginalFile, originals_in, paths_in
 from veriroute.inputs.problems import grouped
+from veriroute.inputs.rule_checks import require_known_names
 from veriroute.inputs.snapshots import SnapshotBuilder
 from veriroute.inputs.soundness import mismatches_in, warnings_in
 from veriroute.messages.candidates import Snapshot
@@ -117,6 +118,8 @@ def read_sources(
     fitted: Fitted | None = None,
 ) -> Folder:
     """With a `fitted` model's profile, nothing is inferred from the documents together."""
+    if not fitted:
+        require_known_names(sources, settings)
     reading, result = FolderScan(sources, settings), Folder()
     counted = reading.counted
     wanted = None

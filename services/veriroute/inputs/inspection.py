@@ -6,15 +6,18 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from veriroute.core.profile.inference import profile_of
+from veriroute.core.candidates.tally import tally_of
+from veriroute.core.profile.inference import profile_of, with_profile
 from veriroute.core.profile.sample import sample_of, sample_order
 from veriroute.core.profile.summary import conclusions, readings
+from veriroute.core.rules.learning import suggestions_for
 from veriroute.errors import VerirouteError
 from veriroute.inputs.descriptions import FileReading, readings_of
 from veriroute.inputs.folder import FolderScan
 from veriroute.inputs.formats.lines import is_gzipped, printable
 from veriroute.inputs.layout import KINDS, Source
 from veriroute.inputs.problems import CommonCause, grouped
+from veriroute.inputs.rule_checks import unknown_in_rules
 from veriroute.inputs.soundness import mismatches_in, several_answers_in, warnings_in
 from veriroute.inputs.verdict_checks import unknown_agents, unmatched_in, unmatched_warning
 from veriroute.inputs.verdicts import read_verdicts
@@ -26,6 +29,7 @@ _PILE_BYTES = 32 << 20
 _MAX_PILES = 200  # each is an open file
 _GZIP_RATIO = 8
 _THINNED_EVERY = 200  # documents
+_TRIED_FOR_RULES = 60  # documents
 
 
 class RowProblem(Struct):
@@ -45,6 +49,8 @@ class SystemCoverage(Struct):
 
 
 class Inspection(Struct):
+    """Each of the `rules` and `suggested_rules` has the share of its cases in which it holds."""
+
     documents: int
     labelled: int
     categories: dict[str, int]
@@ -55,6 +61,8 @@ class Inspection(Struct):
     files: list[FileReading]
     attributes: list[str]
     conclusions: list[str]
+    rules: dict[str, float]
+    suggested_rules: dict[str, float]
     problems: list[RowProblem]
     causes: list[CommonCause]
     mismatches: list[str]
@@ -75,7 +83,8 @@ def inspect_folder(folder: Path, settings: Settings) -> Inspection:
         if number % _THINNED_EVERY == 0:
             sample = _thinned(sample)
     profile = profile_of(sample, settings)
-    counted = reading.counted
+    counted, tried = reading.counted, _thinned(sample)[:_TRIED_FOR_RULES]
+    tallies = (tally_of(with_profile(one, profile, ()), "", settings) for one in tried)
     return Inspection(
         documents=len(counted.categories),
         labelled=labelled,
@@ -104,11 +113,17 @@ def inspect_folder(folder: Path, settings: Settings) -> Inspection:
             *several_answers_in(counted),
             *unknown_agents(counted.agents, settings),
         ],
+        rules={rule: own.holds for rule, own in profile.rules.items() if own.cases},
+        suggested_rules=suggestions_for(tallies, profile, settings),
         causes=grouped(reading.problems),
         problems=[
             RowProblem(letter.source, letter.line, letter.cause) for letter in reading.problems
         ],
-        mismatches=[*mismatches_in(counted), *_replay_faults(settings, reading)],
+        mismatches=[
+            *mismatches_in(counted),
+            *_replay_faults(settings, reading),
+            *unknown_in_rules(reading.sources, settings),
+        ],
         warnings=[
             *warnings_in(counted),
             *unmatched_warning(unmatched_in(reading.sources, profile, settings)),

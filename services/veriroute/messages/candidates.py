@@ -9,6 +9,7 @@ from veriroute.messages.profile import (
     AttributeProfile,
     LabelProfile,
     Profile,
+    RuleProfile,
     SystemProfile,
     ValueType,
 )
@@ -122,6 +123,7 @@ class Tally(Part, kw_only=True):
     items: dict[str, Item] = {}
     systems: dict[str, SystemProfile] = {}
     labels: dict[str, LabelProfile] = {}
+    rules: dict[str, RuleProfile] = {}
     unknown: dict[int, float] = {}
     ignored_by: dict[str, list[str]] = {}
     partial: bool = False

@@ -28,7 +28,7 @@ class AttributeProfile(Part, kw_only=True):
     `ignored_by` never extract it, and none but a `sole_system` does. `labelled` is false if the
     gold never mentions it. The data has shown that its `placeholders` stand for null. `unit` is the
     one unit or currency that most documents name and none contradicts. It is `listed` if systems
-    write it as a JSON list.
+    write it as a JSON list. A code may have a `checksum`, such as "iban".
     """
 
     type: ValueType = "text"
@@ -41,6 +41,7 @@ class AttributeProfile(Part, kw_only=True):
     sole_system: str | None = None
     labelled: bool = True
     placeholders: list[str] = []
+    checksum: str | None = None
 
     def convention(self, system: str) -> Convention:
         return self.conventions.get(system) or self.conventions.get("") or Convention()
@@ -76,6 +77,17 @@ class LabelProfile(Part, kw_only=True):
     near: dict[str, dict[str, float]] = {}
 
 
+class RuleProfile(Part, kw_only=True):
+    """A rule's likelihood `ratios`: where it is broken, kept, and kept only with rounding.
+
+    It `holds` for this share of the true values, as far as so many `cases` show.
+    """
+
+    ratios: list[float]
+    holds: float = 0.0
+    cases: int = 0
+
+
 class Profile(Part, kw_only=True):
     """`renamed` gives the usual name of an attribute that some write in another style.
 
@@ -90,3 +102,4 @@ class Profile(Part, kw_only=True):
     systems: dict[str, SystemProfile] = {}
     filled: dict[str, dict[str, float]] = {}
     labels: dict[str, LabelProfile] = {}
+    rules: dict[str, RuleProfile] = {}

@@ -1,18 +1,33 @@
+import difflib
 from functools import cached_property
-from typing import Literal
+from typing import Annotated, Literal, cast, get_args
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from veriroute.messages.identity import normal_form
 from veriroute.messages.profile import ValueType
 from veriroute.settings.base import Section
+from veriroute.settings.checksums import USUAL_CHECKSUMS, checker_of
+
+_TYPES = (*get_args(ValueType), "string")
+
+
+def _known_type(name: str) -> str:
+    if name in _TYPES or checker_of(name):
+        return name
+    close = difflib.get_close_matches(name.lower(), [*_TYPES, *USUAL_CHECKSUMS], n=1)
+    raise ValueError(
+        f"{name!r} is no type{f' (did you mean {close[0]}?)' if close else ''}; there are "
+        f"{', '.join([*_TYPES, *USUAL_CHECKSUMS])}, and python-stdnum's modules, such as br.cnpj"
+    )
 
 
 class AttributeSettings(Section):
     description: str = ""
     """What the attribute means. Reviewers and LLM agents see it with every task."""
-    type: ValueType | Literal["string"] | None = None
-    """How its values are read. Unset, it is inferred. A `string` is text or a code."""
+    type: Annotated[str, AfterValidator(_known_type)] | None = None
+    """How its values are read: as a [kind of value](values.md), as a `string`, which is text or a
+    code, or as a number with a [checksum](rules.md#checksums). Unset, it is inferred."""
     single_valued: bool | None = None
     """A document, item or subject has at most one true value. Unset, it is inferred."""
     labelled: bool | None = None
@@ -27,6 +42,15 @@ class AttributeSettings(Section):
     """How many different trusted people must answer before their verdict settles a value."""
     weight: float = Field(1, ge=0)
     """What an error here costs. At 0 it is never asked about, and holds no document back."""
+
+    @property
+    def checksum(self) -> str | None:
+        return None if self.type in _TYPES else self.type
+
+    @property
+    def value_type(self) -> ValueType | Literal["string"] | None:
+        """A number with a checksum is a code."""
+        return "code" if self.checksum else cast(ValueType | None, self.type)
 
     def standard(self, value: str) -> str | None:
         """The allowed or aliased value that this one is a spelling of."""

@@ -1,5 +1,6 @@
 """`veriroute check`: what a data folder holds and what is wrong with it, before anything runs."""
 
+import json
 from typing import TYPE_CHECKING
 
 import typer
@@ -69,6 +70,12 @@ def _show(found: "Inspection") -> None:
         )
     for line in (*found.attributes, *found.conclusions):
         print_line(line)
+    for rule, share in found.rules.items():
+        print_line(f"rule, holds for {share:.0%}: {rule}")
+    if found.suggested_rules:
+        print("Nearly all documents keep these, which you may add to `rules` under [documents]:")
+    for rule, share in found.suggested_rules.items():
+        print_line(f"  {json.dumps(rule, ensure_ascii=False)},  # {share:.0%}")
     for cause in found.causes:
         print_line(str(cause))
     for warning in found.warnings:

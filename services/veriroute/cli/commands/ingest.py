@@ -39,12 +39,16 @@ def ingest(
     Offsets are checked later, by the ingest service: see `veriroute dead-letters list`.
     """
     from veriroute.cli.running import stop_on_signal
+    from veriroute.inputs.layout import sources_in
+    from veriroute.inputs.rule_checks import require_known_names
     from veriroute.runtime.dead_letters import OUTBOX, read_letters
     from veriroute.runtime.wiring import build_service
     from veriroute.runtime.worker import Worker, refusals_of
 
     stop = stop_on_signal()
-    with Home(home, settings_for(data, config, encoding)) as opened, ExitStack() as held:
+    settings = settings_for(data, config, encoding)
+    require_known_names(sources_in(data), settings)
+    with Home(home, settings) as opened, ExitStack() as held:
         if opened.settings.runtime == "embedded":
             held.enter_context(opened.exclusive())
 

@@ -45,10 +45,14 @@ def run(
     Exits with 3 if this run rejected records, and with 1 if an agent needs repair.
     """
     from veriroute.cli.running import drain, fit_if_untrained
+    from veriroute.inputs.layout import sources_in
+    from veriroute.inputs.rule_checks import require_known_names
     from veriroute.queries.status import dead_letter_count
     from veriroute.runtime.embedded import Embedded
 
-    with Home(home, settings_for(data, config, encoding)) as opened, opened.exclusive():
+    settings = settings_for(data, config, encoding)
+    require_known_names(sources_in(data), settings)
+    with Home(home, settings) as opened, opened.exclusive():
         embedded = Embedded(opened, data)
         take_over(opened, data, moved=moved)
         earlier = dead_letter_count(opened.view, opened.settings)

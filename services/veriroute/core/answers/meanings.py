@@ -78,7 +78,7 @@ class Meanings:
         if keys.says_none(value):
             cause = "stands for no value; answer that there is none"
         elif not keys.fits(value):
-            cause = f"is not a valid {keys.profile.type}; check it"
+            cause = f"is not a valid {keys.profile.checksum or keys.profile.type}; check it"
         elif keys.allowed_as(value) is None:
             cause = "is not among the allowed values; check it"
         else:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 from scipy.special import expit
@@ -13,6 +14,9 @@ from veriroute.core.belief.links import Links, Pairs, signals, told
 from veriroute.core.belief.trust import Finding, by_candidate, decisive, findings
 from veriroute.core.logistic import LEAST_PROBABILITY, log_odds, uncertain
 from veriroute.core.reliability.weighing import weight_of_answers
+from veriroute.core.rules.broken import broken_by
+from veriroute.core.rules.cases import has_rules
+from veriroute.core.rules.weighing import Weighing
 from veriroute.messages.candidates import Scored
 from veriroute.messages.evidence import Evidence
 from veriroute.messages.facts import Basis, Fact
@@ -27,7 +31,8 @@ class Belief:
     `own` reflects a candidate's prior and its own verdicts; `confidence` adds what the verdicts on
     related candidates say, and the other options of its decision. Gold, a ruling or the trusted
     majority makes a candidate `settled`. It is `unconfirmed` while its attribute needs more
-    opinions, and `reopened` while an answer on it is outdated or set aside.
+    opinions, and `reopened` while an answer on it is outdated or set aside. `ruled` is how far
+    the rules have moved its confidence.
     """
 
     def __init__(
@@ -49,6 +54,7 @@ class Belief:
         self.accepted = np.where(
             self.settled, self.confidence == 1, self.confidence >= scored.threshold
         )
+        self.ruled = np.zeros(len(self.prior))
         self.decisions = Decisions(scored) if Decisions.any_in(scored.tally) else None
         if self.decisions:
             lines = {item: found[item].truth for item in found.keys() & scored.tally.items}
@@ -57,6 +63,13 @@ class Belief:
     def facts(self) -> list[Fact]:
         outcomes = self.confidence.round(6).tolist(), self.accepted.tolist(), self.basis
         return facts_of(self.scored, self.evidence, *outcomes)
+
+    @cached_property
+    def broken(self) -> list[str]:
+        """A sentence for each rule or checksum that the accepted values break."""
+        tally = self.scored.tally
+        values = [*compress(self.candidates, self.accepted), *tally.unfound]
+        return broken_by(values, self.settings, tally.attributes)
 
     @cached_property
     def pairs(self) -> Pairs:
@@ -114,12 +127,16 @@ class Belief:
         """`lines` has whether each item exists, where someone has said."""
         threshold, target = self.scored.threshold, self.settings.ensemble
         joint = decisions.joint(self.confidence, self.own > self.prior, lines)
+        if has_rules(self.settings, self.scored.tally.attributes):
+            answered, before = self.settled | self.unconfirmed, joint.confidence
+            joint = Weighing(self.scored, self.settings, decisions, joint, answered, lines).joint()
+            self.ruled = joint.confidence - before
         strict = target.min_precision is not None or target.beta < 1
         accepted, absent = decisions.accepted(joint, threshold, strict), joint.exists < 0.5
         # A cell that is known to be right is as likely as its line, if that is in doubt.
         awaiting = absent & self.settled & self.accepted
         for index in np.flatnonzero(awaiting):
             self.basis[index] = "evidence"
-        free = decisions.bound & ~self.settled | awaiting
+        free = (decisions.bound | (self.ruled != 0)) & ~self.settled | awaiting
         self.confidence = np.where(free, uncertain(joint.confidence), self.confidence)
         self.accepted = np.where(free, accepted, self.accepted)

@@ -106,6 +106,7 @@ class _Tallying:
             items=self._alignment.items,
             systems=profiles_of(voters, self._systems, self._settings),
             labels=(snapshot.profile or Profile()).labels,
+            rules=(snapshot.profile or Profile()).rules,
             ignored_by={name: own.ignored_by for name, own in profiles.items() if own.ignored_by},
             partial=snapshot.partial_gold,
             unlabelled=[name for name, own in profiles.items() if not own.labelled],

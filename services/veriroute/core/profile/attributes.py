@@ -5,6 +5,7 @@ from collections.abc import Container, Iterable, Sequence
 
 from msgspec.structs import replace
 
+from veriroute.core.profile.checksums import checksum_of
 from veriroute.core.profile.conventions import conventions_of, hints_in
 from veriroute.core.profile.names import GOLD, authored
 from veriroute.core.profile.placeholders import Given, placeholders_among
@@ -44,7 +45,10 @@ def infer_attributes(
         single = own.single_valued
         if single is None:
             single = not listed and _is_single(given[name])
-        kind = own.type
+        checksum = own.checksum
+        if own.type in (None, "string"):
+            checksum = checksum_of(given[name])
+        kind = "code" if checksum else own.value_type
         if kind is None or kind == "string":
             kind = type_of(name, [m.value for m in given[name]], is_string=bool(kind))
         typed = kind in (*AMOUNTS, "date", "time")
@@ -52,6 +56,7 @@ def infer_attributes(
             type=kind,
             single_valued=single,
             listed=listed,
+            checksum=checksum,
             labelled=own.labelled is not False,
             placeholders=placeholders_among(given[name], named_by[name], typed),
         )
@@ -105,10 +110,11 @@ def _sole_unit(given: Sequence[Given], money: bool) -> list[str]:
 
 def under_schema(profile: AttributeProfile, own: AttributeSettings) -> AttributeProfile:
     """For one document, since the schemas of two categories may give one name two types."""
-    kind = own.type or profile.type
+    kind = own.value_type or profile.type
     if kind == "string":
         kind = profile.type if profile.type in ("text", "code") else "text"
     single = profile.single_valued if own.single_valued is None else own.single_valued
-    if (kind, single) == (profile.type, profile.single_valued):
+    checksum = profile.checksum if own.type in (None, "string") else own.checksum
+    if (kind, single, checksum) == (profile.type, profile.single_valued, profile.checksum):
         return profile
-    return replace(profile, type=kind, single_valued=single)
+    return replace(profile, type=kind, single_valued=single, checksum=checksum)

@@ -20,8 +20,9 @@ from veriroute.core.profile.names import names_in, usual_names, with_names
 from veriroute.core.profile.sample import sample_of, sample_order
 from veriroute.core.profile.scores import quantiles_of, rank_of
 from veriroute.core.profile.systems import recalls, reliabilities
+from veriroute.core.rules.learning import rules_in
 from veriroute.messages.candidates import Snapshot, Tally
-from veriroute.messages.profile import Profile, SystemProfile
+from veriroute.messages.profile import Profile, RuleProfile, SystemProfile
 from veriroute.settings import Settings
 
 TextOf = Callable[[str], str | None]  # by revision
@@ -37,7 +38,9 @@ def infer_profile(
 ) -> Profile:
     """From a sample of all documents, and one of those with gold."""
     documents = {snapshot.doc_id: snapshot for snapshot in (*sample, *labelled)}
-    renamed = usual_names(documents.values(), settings.attributes)
+    renamed = usual_names(
+        documents.values(), {*settings.attributes, *settings.documents.attributes}
+    )
     documents = {doc_id: with_names(snapshot, renamed) for doc_id, snapshot in documents.items()}
     documents, joined = all_met(documents, settings)
     profile = Profile(
@@ -53,7 +56,7 @@ def infer_profile(
     few = sample if has_fields else list(sample_of(sample, _TALLIED_VALUES))
     tallies = [_tally_as_spoken(one, text_of(one.revision) or "", profile, settings) for one in few]
     profile.systems, profile.filled = _systems(few, tallies), usually_filled(tallies)
-    profile.labels = labels_in(tallies)
+    profile.labels, profile.rules = labels_in(tallies), rules_in(tallies, profile.systems, settings)
     _note_unlabelled(profile, [documents[snapshot.doc_id] for snapshot in labelled], settings)
     return profile
 
@@ -173,7 +176,15 @@ def steadied(old: Profile, new: Profile) -> Profile:
         else own
         for name, own in new.labels.items()
     }
-    return replace(new, systems=systems, labels=labels)
+    rules = {
+        rule: was if (was := old.rules.get(rule)) and _weighs_alike(was, own) else own
+        for rule, own in new.rules.items()
+    }
+    return replace(new, systems=systems, labels=labels, rules=rules)
+
+
+def _weighs_alike(old: RuleProfile, new: RuleProfile) -> bool:
+    return bool(np.abs(np.log(np.divide(old.ratios, new.ratios))).max() < np.log(2))
 
 
 def _is_near(old: SystemProfile, new: SystemProfile) -> bool:
@@ -212,6 +223,7 @@ def part_for(snapshot: Snapshot, profile: Profile) -> Profile:
             s: _for(names, profile.systems[s]) for s in snapshot.reports if s in profile.systems
         },
         labels={name: profile.labels[name] for name in names if name in profile.labels},
+        rules={rule: RuleProfile(ratios=own.ratios) for rule, own in profile.rules.items()},
         filled=left_empty(snapshot, profile.filled, renamed),
     )
 

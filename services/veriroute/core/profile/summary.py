@@ -7,6 +7,7 @@ from veriroute.messages.profile import AttributeProfile, Profile
 
 _MOST_NAMED = 12
 _PARTIAL = 0.9
+_SELDOM_HOLDS = 0.5
 
 
 def readings(profile: Profile) -> Iterator[str]:
@@ -48,6 +49,11 @@ def conclusions(profile: Profile) -> Iterator[str]:
             f"These look alike, and do not vote together: {_some(alike)}. To join two, set "
             '`attributes = { old = "new" }` under [systems.NAME].'
         )
+    for rule, own in profile.rules.items():
+        if not own.cases:
+            yield f"The rule {rule} was never tested: a cell that it needs is empty, or is text."
+        elif own.holds < _SELDOM_HOLDS:
+            yield f"The rule {rule} holds in only {own.holds:.0%} of {own.cases:,} cases."
 
 
 def _joined(old: str, new: list[str]) -> str:
@@ -57,7 +63,7 @@ def _joined(old: str, new: list[str]) -> str:
 def _reading(own: AttributeProfile) -> str:
     usual = own.convention("")
     remarks = [
-        own.type,
+        own.checksum or own.type,
         "one value" if own.single_valued else "any number of values",
         {",": "decimal comma"}.get(usual.decimal or ""),
         {True: "day first", False: "month first", None: None}[usual.day_first],

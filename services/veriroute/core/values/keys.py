@@ -13,6 +13,7 @@ from veriroute.messages.identity import normal_form
 from veriroute.messages.profile import AttributeProfile, Convention
 from veriroute.messages.values import Extraction
 from veriroute.settings.attributes import AttributeSettings
+from veriroute.settings.checksums import checked
 
 Spelling = tuple[str, bool]  # and whether it is a JSON number, since "1.234" may be a thousand
 
@@ -53,6 +54,8 @@ class Keys:
     def fits(self, value: Extraction) -> bool:
         """Whether its whole spelling reads as the attribute's type."""
         kind, spelled = self.profile.type, self._settings.standard(value.value) or value.value
+        if checksum := self.profile.checksum:
+            return checked(checksum, spelled) is not None
         return kind in ("text", "code") or bool(read_as(spelled, kind, Convention(), True))
 
     def key(self, value: Extraction) -> str:
@@ -114,7 +117,9 @@ class Keys:
         """What does not fit the type is text. A JSON number is that number under any type."""
         (value, is_number), kind = spelling, self.profile.type
         standard, padded = self._settings.standard(value), self._settings.type in AMOUNTS
-        if is_number and standard is None:
+        if checksum := self.profile.checksum:
+            standard = standard or checked(checksum, value)
+        elif is_number and standard is None:
             convention, value = replace(convention, decimal="."), value.lower()
             kind = kind if kind in (*AMOUNTS, "boolean") else "number"
         meaning = read_as(standard or value, kind, convention, padded)

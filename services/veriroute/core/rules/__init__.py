@@ -1,0 +1,1 @@
+"""What must hold among a document's values, as evidence on its decisions."""

@@ -76,7 +76,7 @@ def false_rules(_):
     for rule in FALSE_RULES:
         print(f"{rule}: {accuracy(fused(rows, [rule]), truths) - plain:+.2f}", flush=True)
     # The hard case: the sample's readers now and then take the subtotal for the total.
-    for count, seeds in ((300, 1), (40, 5), (10, 20), (1, 100)):
+    for count, seeds in ((300, 1), (40, 5), (10, 20), (5, 40), (3, 40), (1, 100)):
         changes = [_with_the_tax_forgotten(count, seed) for seed in range(seeds)]
         print(f"{count} of the sample, the tax forgotten: {np.mean(changes):+.2f}", flush=True)
 

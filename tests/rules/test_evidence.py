@@ -45,6 +45,15 @@ def test_the_right_combination_may_be_no_systems_own():
     assert output(ruled(both, MISREAD, INVOICE | {"total": 343.8})) == INVOICE
 
 
+def test_of_two_readings_that_tie_and_add_up_one_is_taken_whole():
+    one, other = (
+        {"net": 90.5, "tax": 18.1, "total": 108.6},
+        {"net": 95.5, "tax": 12.3, "total": 107.8},
+    )
+    assert output(ruled(one, other, rules=[])) not in (one, other)
+    assert output(ruled(one, other, rules=["net + tax == total"])) in (one, other)
+
+
 def test_a_kept_rule_settles_cells_and_a_broken_one_casts_doubt():
     def total(*objects, **options):
         return ruled(*objects, **options).documents()[0]["confidence"]["total"]

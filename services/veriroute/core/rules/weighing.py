@@ -18,6 +18,7 @@ from veriroute.core.rules.cases import cases_of, checksums_of
 from veriroute.core.rules.grid import Choice, Grid, Row, value_of
 from veriroute.core.rules.propagation import propagate
 from veriroute.core.rules.rates import likelihood_ratios
+from veriroute.core.rules.ties import break_ties
 from veriroute.messages.candidates import Scored
 from veriroute.settings import Settings
 
@@ -76,8 +77,9 @@ class Weighing:
         """The decisions, given the rules."""
         choices = (*self._cells, *self._elements, *self._items)
         before = {choice: choice.scores for choice in choices}
-        learned = self._tally.rules
-        propagate(list(self.cases()), cache(lambda r: likelihood_ratios(r, learned.get(r))))
+        learned, cases = self._tally.rules, list(self.cases())
+        propagate(cases, cache(lambda rule: likelihood_ratios(rule, learned.get(rule))))
+        break_ties(cases)
         given, exists, none = self._given.copy(), self._joint.exists.copy(), self._joint.none.copy()
         for choice in choices:
             if choice.scores == before[choice]:

@@ -72,7 +72,7 @@ def test_the_report_stands_alone_and_keeps_names_as_text(tmp_path):
     veriroute("evaluate", data, "--report", tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text()
     assert "<script" not in page
-    assert page.count("&lt;script&gt;") == 3
+    assert page.count("&lt;script&gt;") == 5
     assert re.findall(r'(?:src|href)="(.{14})', page) == ["data:image/svg"] * 3
 
 

@@ -9,12 +9,12 @@ from veriroute.core.candidates.tally import tally_of
 from veriroute.core.examples import Example
 from veriroute.errors import VerirouteError
 from veriroute.evaluation import analysis, plots
-from veriroute.evaluation.ablation import contributions
+from veriroute.evaluation.ablation import Refitter, contributions
 from veriroute.evaluation.fusion import evaluate_fusion
 from veriroute.evaluation.plan import dearest_task, plan_curves
 from veriroute.evaluation.report import render_report
 from veriroute.evaluation.routing import Routing
-from veriroute.evaluation.scores import AnswerKey, CalibrationCurve, Score, interval
+from veriroute.evaluation.scores import AnswerKey, CalibrationCurve, Score, interval, resampled_f1
 from veriroute.inputs.folder import Folder
 from veriroute.messages.candidates import Candidate, Tally
 from veriroute.messages.values import CollectedVerdict
@@ -126,7 +126,8 @@ def lost_without_each(systems, blobs, settings):
     )
     features = FeatureCache(settings, Texts(blobs))
     fusion = evaluate_fusion(world(range(30), systems=systems), features, settings, only="auto")
-    return fusion, {one.name: one for one in contributions(folder, fusion, Texts(blobs), settings)}
+    refitter = Refitter(folder, fusion, Texts(blobs), settings)
+    return fusion, {one.name: one for one in contributions(fusion, refitter, settings)}
 
 
 def test_clones_contribute_only_as_a_group(blobs):
@@ -176,7 +177,7 @@ def test_the_report_plots_the_routing_against_alpha(evaluate):
 def test_the_bootstrap_resamples_whole_documents():
     # Of two documents one is all right and one all wrong: a draw gives F1 of 0, 1/2 or 1.
     key = AnswerKey([labelled("1", ["a"] * 9, []), labelled("2", [], ["a"] * 9, unfound=9)])
-    resampled = key.resampled_f1(key.votes["a"], seed=0)
+    resampled = resampled_f1(key.by_document(key.votes["a"]), seed=0)
     assert (set(resampled), interval(resampled)) == ({0, 0.5, 1}, (0, 1))
 
 

@@ -17,7 +17,7 @@ from veriroute.resolver import history
 
 def exported(home, since=None, by="fact", **filters):
     selection, out = Selection(since=since, **filters), io.BytesIO()
-    documents, cursor = documents_in(home, selection)
+    documents, cursor = documents_in(home, selection, by_value=by == "value")
     Export(by, "jsonl", selection).write(documents, out)
     return [json.loads(line) for line in out.getvalue().splitlines()], cursor
 
@@ -38,6 +38,8 @@ def apply(rows, copy, key):
         ("id", {}),
         ("id", {"categories": ["x"], "attributes": ["name"]}),
         ("doc_id", {"by": "document"}),
+        ("id", {"by": "value"}),
+        ("id", {"by": "value", "categories": ["x"], "attributes": ["name"]}),
     ],
 )
 def test_applying_every_export_in_turn_gives_the_full_one(home, resolver, seed, key, options):

@@ -11,7 +11,7 @@ import httpx
 import msgspec
 
 from veriroute.errors import VerirouteError
-from veriroute.messages.tasks import LineEdit, Proposal, Task
+from veriroute.messages.tasks import LineEdit, Proposal, Same, Task
 
 _POLL_SECONDS = 1.0
 _REQUEST_SECONDS = 30.0
@@ -66,6 +66,7 @@ class AgentClient:
         unticked: Iterable[str] = (),
         values: Iterable[Proposal] = (),
         lines: Iterable[LineEdit] = (),
+        same: Same | None = None,
     ) -> None:
         """Answer a choice with the ids of its true options, and any true `values` that it lacks."""
         picked = list(picked)
@@ -76,6 +77,7 @@ class AgentClient:
             unticked=list(unticked),
             values=msgspec.to_builtins(list(values)),
             lines=msgspec.to_builtins(list(lines)),
+            same=msgspec.to_builtins(same),
             person=self._person,
         )
 

@@ -22,6 +22,7 @@ from veriroute.messages.tasks import (
     Offer,
     Proposal,
     Release,
+    Same,
     Task,
     Verdict,
 )
@@ -99,6 +100,7 @@ class AgentClient:
         unticked: Iterable[str] = (),
         values: Iterable[Proposal] = (),
         lines: Iterable[LineEdit] = (),
+        same: Same | None = None,
     ) -> None:
         """Answer a choice with the ids of its true options, and any true `values` that it lacks."""
         picked = list(picked)
@@ -111,6 +113,7 @@ class AgentClient:
                 unticked=list(unticked),
                 values=list(values),
                 lines=list(lines),
+                same=same,
                 person=self._person,
                 given_at=time.time(),
             )

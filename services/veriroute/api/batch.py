@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 from veriroute.api.allocation import collector_paused
+from veriroute.core.answers.aliases import Aliases, aliases_in
 from veriroute.core.answers.matching import Matching, unscored
-from veriroute.core.answers.rows import VerdictRows
+from veriroute.core.answers.rows import VerdictRows, recorded_aliases
 from veriroute.core.belief.belief import Belief
 from veriroute.core.candidates.locating import located
 from veriroute.core.candidates.tally import tally_of
@@ -15,7 +16,7 @@ from veriroute.core.resolution import resolve
 from veriroute.core.training.bundle import Bundle
 from veriroute.core.training.fit import Training
 from veriroute.inputs.folder import Folder
-from veriroute.messages.answers import Answer
+from veriroute.messages.answers import Alias, Answer
 from veriroute.messages.candidates import Scored, Tally
 from veriroute.scorer.features import FeatureCache
 from veriroute.settings import Settings
@@ -37,13 +38,22 @@ class Batch:
         settings: Settings,
         blobs: Mapping[str, bytes] | None = None,
         logs: Mapping[str, Sequence[Answer]] | None = None,
+        inherited: Sequence[Alias] = (),
     ) -> None:
+        self.inherited = inherited
         self.folder, self.settings, self.logs = folder, settings, logs or {}
         self.blobs = MemoryBlobs(blobs or {})
         self.models, texts = Models(self.blobs), Texts(self.blobs)
         self.features = FeatureCache(settings, texts)
         for revision, text in folder.texts.items() if self.features.enabled else ():
             texts.write(revision, text)
+
+    @cached_property
+    def aliases(self) -> Aliases:
+        """Those in the verdicts' rows, after any that came with a model."""
+        logs = (recorded_aliases(one.doc_id, one.collected) for one in self.folder.snapshots)
+        said = (alias for log in logs for alias in aliases_in(log, self.settings.trusted))
+        return Aliases([*self.inherited, *said], self.settings)
 
     @cached_property
     @collector_paused()
@@ -55,7 +65,7 @@ class Batch:
                 one,
                 self.folder.pages.get(one.original or "", []),
             )
-            for one in snapshots
+            for one in map(self.aliases.applied, snapshots)
         ]
 
     @cached_property

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 import pandas as pd
+from msgspec.structs import replace
 
 from veriroute.api.batch import Batch
 from veriroute.api.reading import read
@@ -19,6 +20,7 @@ from veriroute.core.training.scorer import Scorer
 from veriroute.errors import VerirouteError
 from veriroute.inputs.folder import Fitted
 from veriroute.inputs.memory import Given
+from veriroute.messages.answers import Alias
 from veriroute.messages.profile import Profile
 from veriroute.migrations.models import upgrade_header, upgrade_models
 from veriroute.settings import settings_from
@@ -47,6 +49,7 @@ class ModelHeader(msgspec.Struct, kw_only=True):
     settings: dict[str, Any]
     profile: Profile
     systems: dict[str, list[str]]
+    aliases: list[Alias] = []
 
 
 @dataclass(frozen=True, repr=False)
@@ -79,7 +82,7 @@ class Model:
         inputs = extractions, documents, gold, verdicts
         fitted = Fitted(header.profile, header.systems)
         folder = read(settings, *inputs, strict=strict, fitted=fitted)
-        return Result(Batch(folder, settings, self._blobs), self)
+        return Result(Batch(folder, settings, self._blobs, inherited=header.aliases), self)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """One zip of JSON and ONNX, with the encoder if the model reads text. It holds no code."""
@@ -115,6 +118,7 @@ def model_of(batch: Batch) -> Model:
         settings=batch.settings.model_dump(mode="json", include=_KEPT_SETTINGS, exclude_unset=True),
         profile=batch.folder.profile,
         systems={category: sorted(own) for category, own in systems.items()},
+        aliases=[replace(one, person=None, doc_id="") for one in batch.aliases.said],
     )
     return Model(header, live_blobs(batch.blobs), batch.settings.documents.rules)
 

@@ -1,7 +1,7 @@
 """Fused facts, in each form that a caller may want them."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from html import escape
@@ -15,15 +15,33 @@ from veriroute.api.allocation import collector_paused
 from veriroute.api.answers import Answers, Edits, Reviewer, RowsByDocument
 from veriroute.api.batch import Batch
 from veriroute.api.model import Model, model_of
-from veriroute.api.questions import best_questions, with_agent
+from veriroute.api.quality import checked_in, quality_frame
+from veriroute.api.questions import as_asked, best_questions, with_agent
+from veriroute.core.answers.aliases import aliases_in
+from veriroute.core.answers.rows import recorded_aliases
+from veriroute.core.belief.estimate import Estimate, Totals, audit_results, estimate, totals_of
 from veriroute.core.output.nested import nested_row
 from veriroute.core.output.selection import REVIEW_BELOW, DocumentFacts, Selection
+from veriroute.core.quality.checked import Checked
+from veriroute.core.quality.table import Comparison, compared, quality_table
+from veriroute.errors import VerirouteError
+from veriroute.messages.answers import Alias
+from veriroute.messages.candidates import Snapshot
+from veriroute.messages.values import CollectedVerdict
 from veriroute.queries.export import By, Export, Format, format_of
-from veriroute.queries.export.sheets import Sheet, document_sheets, fact_sheet, typed_rows
+from veriroute.queries.export.sheets import (
+    Sheet,
+    document_sheets,
+    fact_sheet,
+    typed_rows,
+    value_sheet,
+)
+from veriroute.settings import Settings
 
 _REVIEWER = "reviewer"
 _SHOWN = 10
 _DTYPES = {"integer": ("int64", "Int64"), "number": (float, float), "boolean": (bool, "boolean")}
+_ALIAS_COLUMNS = ["id", "attribute", "preferred", "spellings", "agent", "person", "doc_id"]
 _VERDICT_COLUMNS = [
     *("doc_id", "id", "subject", "attribute", "value", "start", "end"),
     *("agent", "person", "verdict", "score", "correction", "insist", "record"),
@@ -36,6 +54,7 @@ class Result:
     @collector_paused()
     def __init__(self, batch: Batch, applied: Model | None = None) -> None:
         self._batch, self._applied = batch, applied
+        self._asked: dict[str, dict[str, Any]] = {}
         self._documents = []
         for belief in batch.beliefs(batch.settings):
             tally = belief.scored.tally
@@ -89,6 +108,35 @@ class Result:
         selection = Selection(normalized=normalized, review_below=review_below)
         return {sheet.name: _frame(sheet) for sheet in document_sheets(self._documents, selection)}
 
+    @cached_property
+    def values(self) -> pd.DataFrame:
+        """Each distinct accepted fact once, with its documents, as in `export --by value`."""
+        return _frame(value_sheet(self._documents, Selection()))
+
+    @cached_property
+    def estimate(self) -> Estimate:
+        """The precision and recall of all the facts, from audits, as `status` gives them."""
+        batch, totals = self._batch, Totals()
+        for belief in batch.beliefs(batch.settings):
+            totals.add(totals_of(belief))
+        answers = [answer for log in batch.answers.values() for answer in log]
+        return estimate(totals, audit_results(answers, batch.settings.trusted))
+
+    def quality(self, *, crossed: bool = False) -> pd.DataFrame:
+        """Precision, recall and F1 with 95% intervals, for each attribute and each system.
+
+        They come from gold or from audits. `crossed` adds each system on each attribute.
+        """
+        return quality_frame(quality_table(self._checked, crossed))
+
+    def compare(self, first: str, second: str) -> Comparison:
+        """Two systems' F1 on the documents that both read, with a paired interval."""
+        return compared(self._checked, first, second)
+
+    @cached_property
+    def _checked(self) -> Checked:
+        return checked_in(self._batch, has_seen_the_gold=not self._applied)
+
     def export(
         self,
         path: str | os.PathLike[str],
@@ -108,12 +156,23 @@ class Result:
         export = Export(by, format or format_of(Path(path)), selection)
         return export.save(self._documents, Path(path))
 
-    def questions(self, count: int = 20, *, agent: str = _REVIEWER) -> pd.DataFrame:
+    def questions(
+        self,
+        count: int = 20,
+        *,
+        agent: str = _REVIEWER,
+        attributes: str | Collection[str] = (),
+        random: bool = False,
+    ) -> pd.DataFrame:
         """The candidates whose verdict is worth the most, best first, each with its context.
 
-        Fill in the `verdict` column, and pass the frame to `answer`.
+        Fill in the `verdict` column, and pass the frame to `answer`. Some are `drawn` at random,
+        to measure and calibrate. With `random`, all are.
         """
-        return best_questions(self._batch, count, agent)
+        names = [attributes] if isinstance(attributes, str) else attributes
+        frame = best_questions(self._batch, count, agent, names, random)
+        self._asked.update(as_asked(frame))
+        return frame
 
     def answer(
         self, answers: Answers, *, agent: str = _REVIEWER, person: str | None = None
@@ -124,7 +183,7 @@ class Result:
         are verdicts). Or it has rows with an `id`, and a `verdict` or a `correction`. `agent` is
         trusted, unless the settings say otherwise.
         """
-        return self._with(self._reviewer(agent, person).answer(answers), agent)
+        return self._with(self._reviewer(agent, person).answer(answers, self._asked), agent)
 
     def correct(
         self,
@@ -143,6 +202,44 @@ class Result:
         """
         return self._with(self._reviewer(agent, person).correct(str(doc_id), values, lines), agent)
 
+    @property
+    def aliases(self) -> pd.DataFrame:
+        """The spellings that were called the same."""
+        rows = map(msgspec.structs.asdict, self._batch.aliases.standing)
+        return pd.DataFrame(rows, columns=_ALIAS_COLUMNS, dtype=object)
+
+    def alias(
+        self,
+        attribute: str,
+        preferred: str,
+        *others: str,
+        agent: str = _REVIEWER,
+        person: str | None = None,
+    ) -> "Result":
+        """The result in which these spellings are one value, in every document."""
+        return self._with(
+            self._reviewer(agent, person).alias(attribute, [preferred, *others]), agent
+        )
+
+    def undo_alias(self, alias_id: str) -> "Result":
+        """The result as if nobody had said the alias with this `id`."""
+        old = self._batch
+        if alias_id not in (one.id for one in old.aliases.standing):
+            raise VerirouteError(f"there is no alias {alias_id!r:.40}; `aliases` lists them")
+
+        def says_it(doc_id: str, row: CollectedVerdict) -> bool:
+            said = aliases_in(recorded_aliases(doc_id, [row]), old.settings.trusted)
+            return any(one.id == alias_id for one in said)
+
+        snapshots = [
+            msgspec.structs.replace(
+                one, collected=[r for r in one.collected if not says_it(one.doc_id, r)]
+            )
+            for one in old.folder.snapshots
+        ]
+        inherited = [one for one in old.inherited if one.id != alias_id]
+        return self._refitted(snapshots, old.settings, inherited)
+
     def _reviewer(self, agent: str, person: str | None) -> Reviewer:
         beliefs = self._batch.beliefs(with_agent(self._batch.settings, agent))
         return Reviewer(self._batch, beliefs, agent, person)
@@ -154,10 +251,18 @@ class Result:
             msgspec.structs.replace(one, collected=[*one.collected, *rows.get(one.doc_id, ())])
             for one in old.folder.snapshots
         ]
+        return self._refitted(snapshots, settings, old.inherited)
+
+    def _refitted(
+        self, snapshots: list[Snapshot], settings: Settings, inherited: Sequence[Alias]
+    ) -> "Result":
+        old = self._batch
         blobs = old.blobs.held
         if not self._applied:
             blobs = {name: data for name, data in blobs.items() if not name.startswith("models/")}
-        batch = Batch(replace(old.folder, snapshots=snapshots), settings, blobs, old.answers)
+        batch = Batch(
+            replace(old.folder, snapshots=snapshots), settings, blobs, old.answers, inherited
+        )
         if not self._applied:
             batch.fit()
         return Result(batch, self._applied)

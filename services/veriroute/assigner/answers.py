@@ -6,13 +6,14 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from veriroute.assigner.tables import Assignment
+from veriroute.core.answers.aliases import apart
 from veriroute.core.answers.corrections import Corrections
 from veriroute.core.answers.display import Display
 from veriroute.core.answers.meanings import Attributes, Meanings
 from veriroute.errors import BadAnswerError
 from veriroute.messages.answers import SAYS_OF_A_VALUE, Remark, Shown
 from veriroute.messages.doubts import Doubts
-from veriroute.messages.tasks import Verdict
+from veriroute.messages.tasks import Same, Verdict
 from veriroute.settings import Settings
 
 
@@ -47,7 +48,36 @@ class VerdictReader:
         if task.whole and picked_none and not (corrected or is_gone):
             field = Shown(attribute=asked.attribute, subject=asked.subject, lines=asked.lines)
             added.append(Remark(about=replace(field, single=True), says="empty"))
-        return [*judged, *added]
+        if verdict.same is None:
+            if task.alike and verdict.verdict is not None:
+                added.append(apart(asked.attribute, task.alike))
+            return [*judged, *added]
+        alias = corrections.alias(*self._same(task, verdict.same))
+        # Passing over a spelling for its twin does not call it wrong, and nothing was left unsure.
+        twins = (alias.about.value, *alias.about.spellings)
+        picks_one = any(one.affirms and one.about.value in twins for one in judged)
+        judged = [
+            one
+            for one in judged
+            if one.says != "unsure"
+            and (one.affirms or not (picks_one and one.about.value in twins))
+        ]
+        return [*judged, *added, alias]
+
+    def _same(self, task: Assignment, same: Same) -> tuple[str, list[str]]:
+        """The attribute and the spellings, the preferred one first."""
+        if task.agent not in self._settings.trusted:
+            raise BadAnswerError("only a trusted agent can call two spellings the same")
+        if unknown := [one for one in same.options if f"{one}.1" not in task.shown]:
+            raise BadAnswerError(f"the task has no option {unknown[0]!r:.60}")
+        options = [task.shown[f"{one}.1"] for one in same.options]
+        if not (options or task.alike):
+            raise BadAnswerError("the task has no two spellings that are `alike`; name the options")
+        attribute, *others = {one.attribute for one in options or [task.shown["1.1"]]}
+        if others:
+            raise BadAnswerError("values of two attributes cannot be the same")
+        spellings = [one.value or "" for one in options] or task.alike
+        return attribute, [*filter(None, [same.preferred]), *spellings]
 
     def _check_no_contradiction(self, added: Remark, judged: list[Remark]) -> None:
         new, meanings = added.about, self._meanings

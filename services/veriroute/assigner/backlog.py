@@ -7,6 +7,8 @@ documents as it has places, however long the backlog is.
 import bisect
 import math
 from collections.abc import Callable, Iterator
+from itertools import islice
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from veriroute.assigner.tables import BACKLOG, OWNER, WAITING_SINCE, Asked, BacklogEntry, Ledger
@@ -15,11 +17,14 @@ from veriroute.messages.identity import unit_interval
 from veriroute.service.state import Ranking, State
 from veriroute.settings import Settings
 
-Queue = Literal["doubts", "probes", "accepted", "rejected"]  # audits draw from the last two
+# `wordings` are the doubts on free text, and audits draw from the last two.
+Queue = Literal["doubts", "wordings", "probes", "accepted", "rejected"]
 
 _MAX_ABANDONED = 3
+_DEEPEST = 5000  # documents that a window may pass over, as when they all repeat an open question
 _DEFAULT_MIN_GAIN = 0.005
 _NEVER_ASKED = Asked()
+_order = attrgetter("order")
 _LEAST_AIM = 0.35  # the surest facts are audited too, since the model may be wrong about them
 
 
@@ -91,12 +96,12 @@ class Backlog:
         found: list[Waiting] = []
         if count <= 0:
             return found
-        for doc_id, order in self._state.ranked(_ranking(agent, queue)):
+        for doc_id, order in islice(self._state.ranked(_ranking(agent, queue)), count + _DEEPEST):
             if len(found) == count and found[-1].order <= order:
                 break
             entry = self.entry(doc_id)
-            for waiting in filter(wanted, self.queued(entry, agent, queue)):
-                bisect.insort(found, waiting, key=lambda other: other.order)
+            for waiting in filter(wanted, sorted(self.queued(entry, agent, queue), key=_order)):
+                bisect.insort(found, waiting, key=_order)
             del found[count:]
         return found
 
@@ -112,7 +117,7 @@ class Backlog:
                 checks: tuple[Queue, ...] = (
                     ("accepted", "rejected") if agent.trusted else ("probes",)
                 )
-                for queue in ("doubts", *checks):
+                for queue in ("doubts", "wordings", *checks):
                     queued = list(self.queued(entry, name, queue))
                     best = min((waiting.order for waiting in queued), default=None)
                     self._state.rank(_ranking(name, queue), doc_id, best)
@@ -147,13 +152,18 @@ class Backlog:
                 continue
             if queue in ("accepted", "rejected"):
                 if doubt.accepted == (queue == "accepted") and doubt.candidate.value:
-                    yield Waiting(self._draw(doubt) / audit_aim(doubt), entry, doubt)
+                    yield Waiting(self._draw(doubt) / self.aim(doubt), entry, doubt)
             elif question != doubt.candidate.id:
                 continue
             elif queue == "probes":
                 yield Waiting(self._draw(doubt) / doubt.weights[agent], entry, doubt)
+            elif doubt.is_rationed(agent) != (queue == "wordings"):
+                continue
             elif weight := self.worth(doubt, agent):
                 yield Waiting(-weight, entry, doubt)
+
+    def aim(self, doubt: Doubt) -> float:
+        return audit_aim(doubt) if self._settings.assigner.aimed_audits else 1.0
 
     def _draw(self, doubt: Doubt) -> float:
         """Fixed for life, so that all candidates under any bound are a random sample."""

@@ -14,6 +14,7 @@ from veriroute.assigner.tables import (
     ENDED,
     LEDGER,
     TASKS,
+    TOPICS,
     Asked,
     Assignment,
     Ledger,
@@ -79,6 +80,9 @@ class Dispatcher:
         task.probationary = purpose == "probe" and agent in self.ledger.on_probation
         self.capacity.reserve(task)
         self.capacity.account(agent).checks += purpose != "doubt"
+        self.capacity.account(agent).wordings += task.on_wording
+        if task.topic:
+            self.state.put(TOPICS, task.topic, task.id)
         self.set_deadline(task, self.settings.assigner.offer_time)
         # Shuffled within a window, so that its place does not give a check away.
         self.state.rank(offers_to(agent), task.id, self.ledger.window + unit_interval(task.id))
@@ -142,13 +146,16 @@ class Dispatcher:
             account.expired += state == "expired"
         if task.charged_in is None:
             account.checks -= task.purpose != "doubt"
+            account.wordings -= task.on_wording
             account.probes_for_model = max(account.probes_for_model - task.probationary, 0)
             account.probation_probes = max(account.probation_probes - task.probationary, 0)
         if task.state == "offered":  # nobody has seen it, so no answer can come
-            task.shown = {}
+            task.shown, task.alike = {}, []
         elif entry := self.backlog.entry(task.doc_id):
             entry.quoting.append(task.id)
-        task.state, task.task = state, None
+        if task.topic and self.state.get(TOPICS, task.topic) == task.id:
+            self.state.put(TOPICS, task.topic, None)
+        task.state, task.task, task.topic = state, None, None
         for asked in self.asked(task):
             asked.task = None
         self.state.put(TASKS, task.id, task)

@@ -19,7 +19,7 @@ def judge(dispatcher: Dispatcher, verdict: Verdict) -> None:
     if task is None or task.agent != verdict.agent:
         return _refuse(dispatcher, verdict, f"it names no task of this agent, {OR_FORGOTTEN}")
     if not task.shown:  # its document has been deleted, so nothing of it is kept
-        verdict = replace(verdict, values=[], lines=[])
+        verdict = replace(verdict, values=[], lines=[], same=None)
     try:
         remarks = _remarks(dispatcher, task, verdict)
     except BadAnswerError as error:
@@ -45,7 +45,7 @@ def _remarks(dispatcher: Dispatcher, task: Assignment, verdict: Verdict) -> list
     if not (task.shown and (entry := dispatcher.backlog.entry(task.doc_id))):
         return []
     text, attributes = "", {}
-    if verdict.values or verdict.lines:
+    if verdict.has_words:
         text, attributes = (
             dispatcher.text(entry.latest.revision) or "",
             dict(dispatcher.attributes()),

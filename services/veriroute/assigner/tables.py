@@ -26,7 +26,8 @@ class Assignment(Part, kw_only=True):
 
     `charged_in` is the period that paid for the claim. A verdict that came after the lease is kept,
     and leaves `state` as it was. `place` is where it is in the text. One that was `waived` ended
-    uncharged while its holder may still have it in view.
+    uncharged while its holder may still have it in view. `topic` and `alike` are its doubt's, and
+    one `on_wording` counts towards the share of free text.
     """
 
     id: str
@@ -58,6 +59,9 @@ class Assignment(Part, kw_only=True):
     again: bool = False
     by_document: bool = False
     waived: bool = False
+    topic: str | None = None
+    alike: list[str] = []
+    on_wording: bool = False
 
     @property
     def candidates(self) -> list[str]:
@@ -110,6 +114,7 @@ class Account(Part, kw_only=True):
     probes_for_model: int = 0
     probation_probes: int = 0
     checks_before_probation: int = 0
+    wordings: int = 0
 
 
 class Ledger(Part, kw_only=True):
@@ -160,6 +165,7 @@ class Receipt(Part, kw_only=True):
 LEDGER = Table(OWNER, "ledger", Ledger)  # one row, "all"
 TASKS = Table(OWNER, "tasks", Assignment)
 BACKLOG = Table(OWNER, "backlog", BacklogEntry)
+TOPICS = Table(OWNER, "topics", str)  # the open task on each
 RECEIPTS = Table(OWNER, "receipts", Receipt)
 
 DEADLINES = Ranking(OWNER, "deadlines")  # open tasks, by when they run out

@@ -36,8 +36,8 @@ def update(dispatcher: Dispatcher, latest: Doubts) -> None:
             dispatcher.waive(task, "withdrawn")
     if latest.deleted:
         for task in dispatcher.tasks(entry.quoting):
-            task.shown = {}
-            task.verdict = task.verdict and replace(task.verdict, values=[], lines=[])
+            task.shown, task.alike = {}, []
+            task.verdict = task.verdict and replace(task.verdict, values=[], lines=[], same=None)
             dispatcher.state.put(TASKS, task.id, task)
         dispatcher.backlog.put(latest.doc_id, None)
     elif latest.revision != ABSENT and (
@@ -77,6 +77,8 @@ def _still_wanted(dispatcher: Dispatcher, task: Assignment, doubt: Doubt | None)
         return False
     agent = dispatcher.settings.agents.get(task.agent)
     if agent and task.task and task.task.asks != agent.asks:
+        return False
+    if task.alike and not doubt.alike:  # that has been answered on another document
         return False
     if task.purpose == "doubt":
         return dispatcher.backlog.worth(doubt, task.agent) > 0

@@ -9,13 +9,14 @@ from itertools import chain
 import numpy as np
 import structlog
 
-from veriroute.assigner.backlog import Queue, Waiting, audit_aim
+from veriroute.assigner.backlog import Queue, Waiting
 from veriroute.assigner.capacity import max_open
 from veriroute.assigner.cbc import Cbc, SolverError
 from veriroute.assigner.dispatcher import Dispatcher
 from veriroute.assigner.expiry import others_could_take
 from veriroute.assigner.solver import NOBODY, assign, assign_greedily
-from veriroute.assigner.tables import TASKS, Asked, Assignment, leases_of, offers_to
+from veriroute.assigner.tables import TASKS, TOPICS, Asked, Assignment, leases_of, offers_to
+from veriroute.assigner.topics import Topics
 from veriroute.core.belief.estimate import FEWEST_REJECTED
 from veriroute.messages.rates import Audit
 from veriroute.telemetry import metrics
@@ -23,6 +24,8 @@ from veriroute.telemetry import metrics
 # An agent on probation is tested before it is given work, until a model has seen its answers.
 _PROBES_PER_MODEL = 40
 _MOST_SPENT_ON_PROBATION = 0.3
+_WIDER = 3
+_MOST_SAMPLED = 50  # in one window: enough for a first model's base rate
 
 log = structlog.get_logger()
 
@@ -121,16 +124,26 @@ class Window:
         dispatcher, names = self._dispatcher, list(places)
         contenders: dict[str, Waiting] = {}
         wanted: set[tuple[str, str]] = set()
+        topics = Topics()
         for name in names:
-            worth = partial(self._worth, agent=name)
-            for waiting in dispatcher.backlog.first(name, "doubts", sum(places.values()), worth):
+            is_wanted, count = partial(self._is_wanted, name, topics), sum(places.values())
+            heads = dispatcher.backlog.first(name, "doubts", count, is_wanted)
+            if topics.any_repeated:  # one that many repeat may be worth more than those before it
+                heads = dispatcher.backlog.first(name, "doubts", _WIDER * count, is_wanted)
+            due = self._wordings_due(name, places[name])
+            for waiting in (*heads, *dispatcher.backlog.first(name, "wordings", due, is_wanted)):
                 contenders[waiting.doubt.candidate.id] = waiting
                 wanted.add((waiting.doubt.candidate.id, name))
         if not contenders:
             return
         weights = np.array(
             [
-                [self._worth(one, name) if (key, name) in wanted else 0.0 for name in names]
+                [
+                    self._worth(one, name) + topics.worth(one, name)
+                    if (key, name) in wanted
+                    else 0.0
+                    for name in names
+                ]
                 for key, one in contenders.items()
             ]
         )
@@ -151,12 +164,29 @@ class Window:
         for waiting, choice in sorted(
             chosen, key=lambda p: (p[0].entry.latest.doc_id, singly[p[1]])
         ):
-            if waiting.doubt.unmodelled and names[choice] in self._settings.trusted:
+            is_sampled = waiting.doubt.unmodelled and names[choice] in self._settings.trusted
+            if is_sampled and samples[names[choice]] < _MOST_SAMPLED:
                 samples[names[choice]] += 1
             else:
                 dispatcher.offer(waiting, names[choice], "doubt")
         for name, count in samples.items():
             self._sample(name, count)
+
+    def _is_wanted(self, agent: str, topics: Topics, waiting: Waiting) -> bool:
+        """A topic has one task at a time."""
+        topic = waiting.doubt.topic
+        if topic and self._dispatcher.state.get(TOPICS, topic):
+            return False
+        return bool(self._worth(waiting, agent)) and topics.is_first(waiting)
+
+    def _wordings_due(self, agent: str, places: int) -> int:
+        account = self._dispatcher.capacity.account(agent)
+        share = max(
+            (w.doubt.share or 0 for w in self._dispatcher.backlog.first(agent, "wordings", 1)),
+            default=0,
+        )
+        tasks = account.paid + account.offered + places
+        return min(math.ceil(share * tasks) - account.wordings, places)
 
     def _sample(self, agent: str, count: int) -> None:
         """The first model needs a base rate, which only labels drawn at random can give it."""
@@ -200,7 +230,7 @@ class Window:
         bound = lowest.pop().order if len(lowest) > count else math.inf
         audits = {
             waiting.doubt.candidate.id: Audit(
-                probability=min(bound * audit_aim(waiting.doubt), 1.0),
+                probability=min(bound * self._dispatcher.backlog.aim(waiting.doubt), 1.0),
                 confidence=waiting.doubt.confidence,
                 accepted=waiting.doubt.accepted,
                 calibrated=waiting.entry.latest.calibrated,

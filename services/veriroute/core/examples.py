@@ -77,7 +77,11 @@ class Example:
     @cached_property
     def drawn(self) -> Floats:
         """The chance that each label had of being known: 1 in gold, and 0 if none can be stated."""
-        audits = {item.candidate: item.audit.probability for item in self.evidence if item.audit}
+        audits = {
+            e.candidate: e.audit.probability
+            for e in self.evidence
+            if e.audit and not e.audit.narrow
+        }
         chances = [audits.get(candidate.id, 0.0) for candidate in self.tally.candidates]
         return np.where(self.in_gold, 1.0, chances) * self.known
 

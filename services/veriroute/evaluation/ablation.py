@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from msgspec.structs import astuple, replace
@@ -12,7 +13,7 @@ from veriroute.core.candidates.tally import tally_of
 from veriroute.core.examples import Example
 from veriroute.core.profile.inference import part_for, profile_of
 from veriroute.evaluation.fusion import Fusion, evaluate_fusion
-from veriroute.evaluation.scores import RESAMPLES, interval
+from veriroute.evaluation.scores import Score, interval, resampled_f1
 from veriroute.inputs.folder import Folder
 from veriroute.scorer.features import FeatureCache
 from veriroute.settings import Settings
@@ -32,23 +33,34 @@ class Contribution:
     f1_interval: tuple[float, float]
 
 
-def contributions(
-    folder: Folder, fusion: Fusion, texts: Texts, settings: Settings
-) -> list[Contribution]:
+class Refitter:
+    """`auto` with some of the systems, on the same folds."""
+
+    def __init__(self, folder: Folder, fusion: Fusion, texts: Texts, settings: Settings) -> None:
+        if not fusion.reads_text:  # trying the text again for each set would take most of the time
+            scorer = settings.scorer.model_copy(update={"encoder": "none"})
+            settings = settings.model_copy(update={"scorer": scorer})
+        self._folder, self._fusion, self._settings = folder, fusion, settings
+        self._features = FeatureCache(settings, texts)
+        self.counts = cache(self._counts)
+
+    def _counts(self, systems: frozenset[str]) -> Floats:
+        """Hits, accepted and gold in each labelled document."""
+        key, folds = self._fusion.key, self._fusion.folds
+        examples = _examples_without(key.votes.keys() - systems, self._folder, self._settings)
+        if not any(example.in_gold.any() for example in examples):
+            return key.by_document(np.zeros_like(key.truth))
+        rest = evaluate_fusion(examples, self._features, self._settings, folds, only="auto")
+        return rest.key.by_document(rest.outcomes["auto"].accepted)
+
+
+def contributions(fusion: Fusion, refitter: Refitter, settings: Settings) -> list[Contribution]:
     """Each system's, then each named group's. Systems that are alike show only as a group."""
-    if not fusion.reads_text:  # trying the text again for each system would take most of the time
-        scorer = settings.scorer.model_copy(update={"encoder": "none"})
-        settings = settings.model_copy(update={"scorer": scorer})
-    features = FeatureCache(settings, texts)
 
     def scores_without(systems: Collection[str]) -> tuple[Floats, Floats]:
         """Precision, recall and F1; and F1 on each resample of the documents."""
-        examples = _examples_without(systems, folder, settings)
-        if not any(example.in_gold.any() for example in examples):
-            return np.zeros(3), np.zeros(RESAMPLES)
-        rest = evaluate_fusion(examples, features, settings, fusion.folds, only="auto")
-        resampled = rest.key.resampled_f1(rest.outcomes["auto"].accepted, settings.seed)
-        return np.array(astuple(rest.methods["auto"])), resampled
+        counts = refitter.counts(frozenset(fusion.key.votes).difference(systems))
+        return np.array(astuple(Score.of(*counts.sum(axis=0)))), resampled_f1(counts, settings.seed)
 
     (whole, whole_resampled), found = scores_without(()), []
     for name, systems in progress(_left_out(fusion, settings), "Refitting without each system"):

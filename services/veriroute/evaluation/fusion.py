@@ -2,15 +2,19 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from msgspec.structs import asdict, replace
 
+from veriroute.core.answers.matching import unscored
 from veriroute.core.arrays import Flags, Floats, numbered
+from veriroute.core.belief.facts import facts_of
 from veriroute.core.belief.links import Links
 from veriroute.core.examples import Example
 from veriroute.core.fusion.fit import fit_ensemble
 from veriroute.core.fusion.weighting import VOTES
+from veriroute.core.quality.checked import UNREVIEWED, CheckedDocument
 from veriroute.core.reliability.rates import AgentRates
 from veriroute.core.resolution import resolve
 from veriroute.core.training.fit import Training
@@ -54,6 +58,15 @@ class Fusion:
     def systems(self) -> dict[str, Score]:
         return {system: self.key.score(votes) for system, votes in self.key.votes.items()}
 
+    def documents(self) -> Iterator[CheckedDocument]:
+        """With their gold, and what `auto` accepted without it."""
+        examples = self.key.examples
+        ends = np.cumsum([len(example.truth) for example in examples])
+        for one, own in zip(examples, np.split(self.outcomes["auto"].accepted, ends), strict=False):
+            truth = one.truth.tolist(), (one.truth == 1).tolist()
+            facts = facts_of(unscored(one.tally), [], *truth, ["gold"] * len(own))
+            yield CheckedDocument(one.tally, facts, held_out={f.id for f in compress(facts, own)})
+
 
 # From training examples and unlabelled tallies to an outcome for each tally.
 Method = Callable[[Sequence[Example], Sequence[Tally]], list[Outcome]]
@@ -67,6 +80,7 @@ def evaluate_fusion(
     only: str | None = None,
 ) -> Fusion:
     """The documents are sorted by id and dealt to the folds in turn. No verdict is used."""
+    require_reviewed(examples)
     labelled = [_without_verdicts(example.gold_only()) for example in examples if example.complete]
     labelled.sort(key=lambda example: example.tally.doc_id)
     if len(labelled) < folds:
@@ -104,6 +118,11 @@ def evaluate_fusion(
         for name in ([only] if only else progress(methods, "Comparing methods"))
     }
     return Fusion(key, folds, outcomes, chosen, any(encoders))
+
+
+def require_reviewed(examples: Sequence[Example]) -> None:
+    if any(example.tally.unreviewed for example in examples):
+        raise VerirouteError(UNREVIEWED)
 
 
 def _outcomes(scored: Sequence[Scored], links: Links, settings: Settings) -> list[Outcome]:

@@ -24,6 +24,7 @@ from veriroute.core.resolution import resolve
 from veriroute.core.training.bundle import Bundle
 from veriroute.core.training.fit import Training
 from veriroute.errors import VerirouteError
+from veriroute.evaluation.fusion import require_reviewed
 from veriroute.messages.answers import SAYS_OF_A_VALUE, Answer, Remark
 from veriroute.messages.candidates import Candidate, Scored
 from veriroute.messages.identity import unit_interval
@@ -78,11 +79,11 @@ def cheapest(curves: Sequence[Curve], targets: dict[str, float]) -> Point | None
 
 def dearest_task(settings: Settings) -> float:
     """The scale of budgets worth showing, an assumed expert's cost included."""
-    costs = [agent.cost for agent in _with_an_expert(settings).values()]
+    costs = [agent.cost for agent in with_an_expert(settings).values()]
     return max(costs) or 1.0
 
 
-def _with_an_expert(settings: Settings) -> dict[str, AgentSettings]:
+def with_an_expert(settings: Settings) -> dict[str, AgentSettings]:
     agents = dict(settings.agents)
     if not any(agent.trusted for agent in agents.values()):
         agents["assumed-expert" if "expert" in agents else "expert"] = AgentSettings(trusted=True)
@@ -96,10 +97,11 @@ def plan_curves(
 
     If none is trusted, a trusted "expert" at cost 1 is assumed beside them.
     """
+    require_reviewed(examples)
     examples = [example.gold_only() for example in examples if example.complete]
     if len(examples) < 2 or not any(example.truth.any() for example in examples):
         raise VerirouteError("a plan needs two labelled documents, and gold that a system found")
-    agents = _with_an_expert(settings)
+    agents = with_an_expert(settings)
     assigner = settings.assigner.model_copy(update={"objective": "gain"})
     settings = settings.model_copy(update={"agents": agents, "assigner": assigner})
     bundle = Training(examples, features, settings).fit()

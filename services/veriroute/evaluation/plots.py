@@ -72,7 +72,7 @@ def budget_plot(curves: Sequence[Curve], costs: Sequence[float]) -> str:
         _quieten(axes)
     for unused in panels[len(curves) :]:
         unused.remove()
-    figure.supxlabel("Cost per 100 candidates", size=10)
+    figure.supxlabel("Cost per 100 candidates, in the unit of the agents’ costs", size=10)
     figure.supylabel("F1 (%)", size=10)
     return _data_url(panels[0])
 

@@ -4,15 +4,20 @@ from collections.abc import Sequence
 
 import jinja2
 
+from veriroute.core.quality.checked import Checked
+from veriroute.core.quality.table import quality_table
 from veriroute.evaluation import analysis, plots
 from veriroute.evaluation.ablation import Contribution
 from veriroute.evaluation.fusion import Fusion
-from veriroute.evaluation.plan import Curve, dearest_task
+from veriroute.evaluation.plan import Curve, dearest_task, with_an_expert
+from veriroute.evaluation.purchase import Purchase, prices_of
 from veriroute.evaluation.routing import Routing
-from veriroute.evaluation.scores import RESAMPLES, CalibrationCurve, interval
+from veriroute.evaluation.scores import RESAMPLES, CalibrationCurve, interval, resampled_f1
+from veriroute.evaluation.workload import Workload
 from veriroute.settings import Settings
 
 _MOST_PARTS = 200
+_NO_WORK = Workload()
 _SHARES_VERIFIED = (0, 0.02, 0.05, 0.1, 0.2, 0.5)
 
 
@@ -23,9 +28,12 @@ def render_report(
     routing: Routing | None,
     curves: Sequence[Curve],
     settings: Settings,
+    purchases: Sequence[Purchase] = (),
+    unlabelled: Workload = _NO_WORK,
 ) -> str:
     key, outcomes, methods = fusion.key, fusion.outcomes, fusion.methods
-    resampled = {m: key.resampled_f1(one.accepted, settings.seed) for m, one in outcomes.items()}
+    counts = {method: key.by_document(one.accepted) for method, one in outcomes.items()}
+    resampled = {method: resampled_f1(own, settings.seed) for method, own in counts.items()}
     intervals = {method: interval(f1) for method, f1 in resampled.items()}
     reliability = {
         m: CalibrationCurve.of(outcomes[m].confidence, key.truth) for m in ("ga", "auto")
@@ -49,6 +57,11 @@ def render_report(
         routing=routing,
         curves=curves,
         costs=costs,
+        agents=with_an_expert(settings),
+        unlabelled=unlabelled,
+        quality=quality_table(Checked(fusion.documents(), ())),
+        purchases=purchases,
+        unpriced=sorted(key.votes.keys() - prices_of(fusion, settings)),
         plots={
             "methods": plots.methods_plot({m: score.f1 for m, score in methods.items()}, intervals),
             "calibration": plots.calibration_plot(reliability),
@@ -67,6 +80,7 @@ def _template() -> jinja2.Template:
     pages.filters |= {
         "count": "{:,}".format,
         "percent": lambda share: f"{100 * share:.1f}",
+        "amount": lambda cost: f"{cost:,.0f}" if cost >= 100 else f"{cost:.3g}",
         "signed": lambda share: f"{100 * share:+z.1f}",
     }
     return pages.get_template("report.html")

@@ -65,12 +65,15 @@ class AnswerKey:
         members = found[accepted & self.truth], found[accepted], np.r_[found[self.truth], unfound]
         return np.column_stack([np.bincount(m, minlength=groups) for m in members]).astype(float)
 
-    def resampled_f1(self, accepted: Flags, seed: int) -> Floats:
-        """F1 on documents drawn with replacement. One seed gives every method the same draws."""
-        documents, random = len(self.examples), np.random.default_rng(seed)
-        counts = self.counts(accepted, self.document, documents)
-        draws = (random.integers(documents, size=documents) for _ in range(RESAMPLES))
-        return np.array([Score.of(*counts[draw].sum(axis=0)).f1 for draw in draws])
+    def by_document(self, accepted: Flags) -> Floats:
+        return self.counts(accepted, self.document, len(self.examples))
+
+
+def resampled_f1(counts: Floats, seed: int) -> Floats:
+    """F1 on documents drawn with replacement. One seed gives every method the same draws."""
+    documents, random = len(counts), np.random.default_rng(seed)
+    draws = (random.integers(documents, size=documents) for _ in range(RESAMPLES))
+    return np.array([Score.of(*counts[draw].sum(axis=0)).f1 for draw in draws])
 
 
 def interval(resampled: Floats) -> tuple[float, float]:

@@ -52,7 +52,7 @@ class Submitted(NamedTuple):
 def check_verdict(home: Home, task: Assignment, verdict: Verdict) -> None:
     """Raises `BadAnswerError` where the assigner would refuse it."""
     if task.shown and (entry := home.view.get(BACKLOG, task.doc_id)):
-        corrects = bool(verdict.values or verdict.lines)
+        corrects = verdict.has_words
         text = home.texts.read(entry.latest.revision) if corrects else None
         attributes = known_attributes(home.view) if corrects else {}
         VerdictReader(entry.latest, text or "", attributes, home.settings).remarks(task, verdict)

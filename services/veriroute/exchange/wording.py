@@ -4,14 +4,17 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from veriroute.inputs.fields import BadRowError, check_length, quoted
 from veriroute.messages.identity import normal_form
 from veriroute.messages.limits import MAX_VALUE_CHARACTERS
-from veriroute.messages.tasks import MAX_MENTIONS, LineEdit, Mention, Proposal, Task, Verdict
+from veriroute.messages.tasks import MAX_MENTIONS, LineEdit, Mention, Proposal, Same, Task, Verdict
 
 YES, NO, NONE, CANNOT_TELL = "Yes", "No", "None of these", "Cannot tell"
 
 NO_LINE = "No such line"
+SAME = "Same"
 INSIST = "!!"  # before a value that is meant, though it does not fit its attribute
 _SEPARATORS = r"\s,;、+&/"
 
@@ -24,6 +27,7 @@ class Entry(NamedTuple):
     unticked: tuple[str, ...] = ()
     value: str = ""
     no_line: bool = False
+    same: Same | None = None
 
     def as_verdict(self, agent: str, task: str, at: float, person: str | None = None) -> Verdict:
         return Verdict(
@@ -36,6 +40,7 @@ class Entry(NamedTuple):
             unticked=list(self.unticked),
             values=[self._proposal()] if self.value else [],
             lines=[LineEdit(says="absent")] if self.no_line else [],
+            same=self.same,
         )
 
     def _proposal(self) -> Proposal:
@@ -55,6 +60,10 @@ def answers_to(options: int | None) -> list[str]:
 
 
 def question_of(task: Task) -> str:
+    if task.alike:
+        first, second = task.alike
+        same = f"Are “{first}” and “{second}” the same? Then answer {SAME}: it holds everywhere."
+        return f"{same} If not, {question_of(replace(task, alike=[]))}"
     attributes = dict.fromkeys(option.attribute for option in task.options) or [task.attribute]
     about = " or ".join(attributes) + (f" of “{task.subject}”" if task.subject else "")
     if task.asks != "choice":
@@ -88,10 +97,15 @@ def places_of(task: Task) -> Iterator[Mention]:
 
 
 def read_entry(options: int | None, answer: str, places: str = "", value: str = "") -> Entry:
-    """`answer` is one of `answers_to`, or several numbers. A `value` alone rejects the task's."""
+    """`answer` is one of `answers_to`, or several numbers. A `value` alone rejects the task's.
+
+    With `SAME`, or with numbers joined as in 2=1, a `value` is the preferred spelling.
+    """
     word, value = normal_form(answer).rstrip("."), value.strip()
     check_length("right value", value, MAX_VALUE_CHARACTERS)
     unticked = tuple(sorted(set(re.findall(f"[^{_SEPARATORS}]+", normal_form(places)))))
+    if word == SAME.lower() or re.fullmatch(r"\d( ?= ?\d)+", word):
+        return Entry(same=Same(options=tuple(re.findall(r"\d", word)), preferred=value or None))
     if word == CANNOT_TELL.lower():
         entry = Entry()
     elif word == NO_LINE.lower():

@@ -11,7 +11,7 @@ from fastapi.staticfiles import StaticFiles
 from msgspec import Struct
 
 from veriroute.errors import BadAnswerError, TooLargeError, VerirouteError
-from veriroute.gateway import export, facts, originals, records, rulings, tasks
+from veriroute.gateway import aliases, export, facts, originals, quality, records, rulings, tasks
 from veriroute.gateway.access import Anyone
 from veriroute.gateway.claims import Claims
 from veriroute.gateway.routes import Problem, Routes, reply, schemas_of
@@ -54,7 +54,7 @@ def build_app(home: Home, claims: Claims) -> FastAPI:
         },
     )
     app.state.home, app.state.claims = home, claims
-    modules = (records, tasks, facts, rulings, export)
+    modules = (records, tasks, facts, rulings, aliases, quality, export)
     groups = (routes, *(module.routes for module in modules), *originals.groups)
     for group in groups:
         app.include_router(group.router)

@@ -44,7 +44,7 @@ def export_facts(
     doc_id: str | None = None,
     since: Annotated[str | None, Query(min_length=1)] = None,
 ) -> StreamingResponse:
-    """The facts or the fused documents, as one file. CSV and Parquet hold one `table`.
+    """Facts, fused documents or distinct values, as one file. CSV and Parquet hold one `table`.
 
     Pass the header `Next-Cursor` as `since`, and the next export has only what has changed.
     """
@@ -54,7 +54,7 @@ def export_facts(
     # Written out first, so that a failure is a refusal and never a part that looks whole.
     file = cast(BinaryIO, tempfile.TemporaryFile())  # noqa: SIM115
     try:
-        documents, cursor = documents_in(caller.home, selection, doc_id)
+        documents, cursor = documents_in(caller.home, selection, doc_id, by == "value")
         Export(by, format, selection, table).write(documents, file)
     except (BadCursorError, BadExportError, TooLargeForExcelError) as error:
         file.close()

@@ -48,7 +48,7 @@ class CorrectionsBody(Body, kw_only=True):
 @routes.add("PUT", "/facts/{fact_id}/ruling", 202, refusals=[404, 409])
 def rule_on_fact(caller: Operator, fact_id: str, doc_id: str, body: RulingBody) -> Queued:
     """Settle a disputed fact or overrule a mistake."""
-    case, matching = _document(caller, doc_id, NO_SUCH_FACT)
+    case, matching = open_document(caller, doc_id, NO_SUCH_FACT)
     fact_id, tally = case.current_id(fact_id), case.scored.tally
     if any(one.id == fact_id for one in tally.unfound):
         raise HTTPException(409, "only the gold has this value; correct the gold instead")
@@ -57,7 +57,7 @@ def rule_on_fact(caller: Operator, fact_id: str, doc_id: str, body: RulingBody) 
     remark = Remark(
         about=matching.display(case.accepted).value(candidate), says=SAYS_OF_A_VALUE[body.verdict]
     )
-    ruling, earlier = _ruling(caller, case, [remark], body.person), case.rulings_on(fact_id)
+    ruling, earlier = ruling_of(caller, case, [remark], body.person), case.rulings_on(fact_id)
     if overrules_unseen(Word(ruling, remark).on(fact_id), earlier, body.seen):
         last = earlier[-1]
         raise HTTPException(
@@ -73,12 +73,12 @@ def rule_on_fact(caller: Operator, fact_id: str, doc_id: str, body: RulingBody) 
 @routes.add("POST", "/corrections", 202, refusals=[404])
 def correct_document(caller: Operator, doc_id: str, body: CorrectionsBody) -> Queued:
     """Type values, empty fields, and add, remove or join lines."""
-    case, matching = _document(caller, doc_id, "there is no such document")
+    case, matching = open_document(caller, doc_id, "there is no such document")
     display = matching.display(case.accepted)
     check_offsets(body.values, display.text)
     remarks = Corrections(display, matching.meanings).remarks(body.values, body.lines)
     if remarks:
-        caller.publish(_ruling(caller, case, remarks, body.person))
+        caller.publish(ruling_of(caller, case, remarks, body.person))
     return Queued(int(bool(remarks)))
 
 
@@ -87,7 +87,7 @@ def check_offsets(values: Iterable[Proposal], text: str) -> None:
         Text(text).check(spelled(one.value or ""), one.start, one.end)
 
 
-def _document(caller: Caller, doc_id: str, refusal: str) -> tuple[Case, Matching]:
+def open_document(caller: Caller, doc_id: str, refusal: str) -> tuple[Case, Matching]:
     home = caller.home
     if (case := home.view.get(CASES, doc_id)) is None:
         raise HTTPException(404, refusal)
@@ -95,7 +95,7 @@ def _document(caller: Caller, doc_id: str, refusal: str) -> tuple[Case, Matching
     return case, Matching(case.scored, text, home.settings, known_attributes(home.view))
 
 
-def _ruling(caller: Caller, case: Case, remarks: list[Remark], person: str | None) -> Answer:
+def ruling_of(caller: Caller, case: Case, remarks: list[Remark], person: str | None) -> Answer:
     return Answer(
         doc_id=case.scored.doc_id,
         id=uuid.uuid4().hex,

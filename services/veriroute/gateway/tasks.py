@@ -28,6 +28,7 @@ from veriroute.messages.tasks import (
     LineEdit,
     Proposal,
     Release,
+    Same,
     Seconds,
     Task,
     Verdict,
@@ -66,7 +67,7 @@ class VerdictBody(Body, kw_only=True):
     A choice names the options `picked`, and any of their mentions that are `unticked`. `values`
     are true values that the task did not offer, and `lines` say what is so of a list's lines. A
     `correction` is a value that goes with a no. Since any later verdict takes it back, `retract`
-    adds nothing.
+    adds nothing. `same` makes an alias of two spellings.
     """
 
     verdict: bool | None
@@ -76,6 +77,7 @@ class VerdictBody(Body, kw_only=True):
     unticked: Annotated[list[str], Meta(max_length=MAX_MENTIONS)] = []
     values: Annotated[list[Proposal], Meta(max_length=MAX_PROPOSALS)] = []
     lines: Annotated[list[LineEdit], Meta(max_length=MAX_PROPOSALS)] = []
+    same: Same | None = None
     correction: Proposal | None = None
     retract: Proposal | None = None
 
@@ -135,6 +137,7 @@ def answer_task(caller: Agent, task_id: str, body: VerdictBody) -> Queued:
         unticked=body.unticked,
         values=[*body.values, *filter(None, [body.correction])],
         lines=body.lines,
+        same=body.same,
     )
     if verdict.values:
         check_offsets(verdict.values, _text_of(caller.home, task) or "")

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from veriroute.core.answers.aliases import Aliases
 from veriroute.core.profile.inference import with_profile
 from veriroute.errors import VerirouteError
 from veriroute.ingest.shard import Footprint, IngestShard
@@ -13,6 +14,7 @@ from veriroute.ingest.tables import ERASED, RETIRED
 from veriroute.inputs.document import StoredDocument
 from veriroute.inputs.fields import quoted
 from veriroute.inputs.snapshots import SnapshotBuilder
+from veriroute.messages.answers import Alias
 from veriroute.messages.candidates import Snapshot
 from veriroute.messages.identity import digest
 from veriroute.messages.records import ABSENT, DeadLetter
@@ -22,16 +24,30 @@ from veriroute.storage.blobs import Texts
 
 
 class Downstream(NamedTuple):
-    """What later services know: a document's `fitted` revision, and their `room` for rescoring."""
+    """What later services know: a document's `fitted` revision, their `room` for rescoring, and
+    the `aliases` that people have made.
+    """
 
     fitted: Callable[[View, str], str | None] = lambda view, doc_id: None
     room: Callable[[IngestShard], float] = lambda shard: math.inf
+    aliases: Callable[[View], list[Alias]] = lambda view: []
 
 
 class Releaser:
     def __init__(self, settings: Settings, texts: Texts, downstream: Downstream) -> None:
         self._settings, self._texts, self._downstream = settings, texts, downstream
         self.configuration = _configuration(settings)
+        self._said, self._aliases, self.spellings = list[Alias](), Aliases([], settings), ""
+
+    def follow_aliases(self, view: View) -> None:
+        """`spellings` stands for them."""
+        if (said := self._downstream.aliases(view)) != self._said:
+            self._said, self._aliases = said, Aliases(said, self._settings)
+            self.spellings = (
+                digest([(one.id, one.preferred, one.same) for one in self._aliases.said])
+                if said
+                else ""
+            )
 
     def is_behind(self, entry: StoredDocument, shard: IngestShard, model: int) -> bool:
         """Whether an unchanged document has to be released again."""
@@ -73,6 +89,7 @@ class Releaser:
         builder = SnapshotBuilder(doc_id, entry, self._settings)
         snapshot = builder.snapshot(text, model)
         snapshot = with_profile(snapshot, shard.profile.profile, shard.silent(entry))
+        snapshot = self._aliases.applied(snapshot)
         sent = digest(self.configuration, msgspec.json.encode(snapshot).decode())
         if sent != entry.sent:
             shard.turn.send(snapshot)
@@ -98,7 +115,9 @@ class Releaser:
         return builder.refusals
 
     def _basis(self, entry: StoredDocument, shard: IngestShard, model: int) -> str:
-        return digest(model, shard.profile.digest, self.configuration, *shard.silent(entry))
+        return digest(
+            model, shard.profile.digest, self.configuration + self.spellings, *shard.silent(entry)
+        )
 
 
 def _configuration(settings: Settings) -> str:

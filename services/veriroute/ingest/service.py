@@ -93,6 +93,7 @@ class Ingest(Service):
             self._retract(shard)
         else:
             refresh_profile(shard, self._texts, self._settings, self._outlook(shard))
+            self._releaser.follow_aliases(turn.view)
             live = self._models.live()
             model = self._cards[live].fusion_of(live)  # the resolver takes up refreshed rates
             if not self._release_due(shard, model):
@@ -206,9 +207,9 @@ class Ingest(Service):
         return digest(self._releaser.configuration, voting, sorted(systems.ended))
 
     def _sweep(self, shard: IngestShard, model: int) -> None:
-        """Release again whatever a new model, new settings or news of the systems affects."""
+        """Release again whatever a new model, new settings, aliases or news of systems affect."""
         turn, progress, systems = shard.turn, shard.progress, shard.systems
-        target = digest(model, shard.profile.digest, self._outlook(shard))
+        target = digest(model, shard.profile.digest, self._outlook(shard), self._releaser.spellings)
         if target != progress.swept_for:
             progress.swept_for, progress.sweep_after = target, ""
 

@@ -6,6 +6,8 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from msgspec.structs import replace
+
 from veriroute.inputs.fields import (
     BadRowError,
     as_id,
@@ -216,7 +218,8 @@ class FileReader:
         elif self._source.kind == "verdicts":
             yield Collected(doc_id=doc_id, verdicts=held, origin=origin)
         else:
-            yield Gold(doc_id=doc_id, values=held, row=info, origin=origin)
+            row = replace(info, unreviewed=self._file.preparer.is_unreviewed_export)
+            yield Gold(doc_id=doc_id, values=held, row=row, origin=origin)
             if self._lost_gold and info != _PARTIAL:
                 yield Gold(doc_id=doc_id, row=_PARTIAL, origin=origin)
 

@@ -59,7 +59,7 @@ class FolderCounts:
         self.files: dict[str, FileCount] = defaultdict(FileCount)
         self.categories: dict[str, str] = {}
         self.has_labels = False
-        self.partial = 0
+        self.partial = self.unreviewed = 0
         self.coverage: dict[str, set[str]] = defaultdict(set)
         self.agents: set[str] = set()
         self.revised: Counter[str] = Counter()
@@ -131,6 +131,7 @@ class FolderCounts:
         labelled = snapshot.gold is not None
         self.has_labels |= labelled
         self.partial += snapshot.partial_gold
+        self.unreviewed += snapshot.unreviewed_gold
         self.agents.update([verdict.agent for verdict in snapshot.collected])
         self.verdicts.values += len(snapshot.collected)
         for system, stated in (*snapshot.reports.items(), ("", snapshot.gold or [])):

@@ -19,6 +19,7 @@ class Truth(NamedTuple):
     true: list[Extraction]
     false: list[Extraction]
     is_complete: bool
+    is_unreviewed: bool = False
 
 
 def agreed(rows: Sequence[StoredRow]) -> Truth:
@@ -39,7 +40,8 @@ def agreed(rows: Sequence[StoredRow]) -> Truth:
     false = judged["reject"] - judged["accept"] - judged["ignore"]
     has_gaps = disputed or judged["ignore"] or any(row.info.partial for row in rows)
     rejected = [value for row in rows for value in row.values if _meaning(value) in false]
-    return Truth(true, rejected, bool(complete) and not has_gaps)
+    is_unreviewed = any(row.info.unreviewed for row in rows)
+    return Truth(true, rejected, bool(complete) and not has_gaps, is_unreviewed)
 
 
 def _meaning(value: Extraction) -> Hashable:

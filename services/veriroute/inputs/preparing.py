@@ -41,6 +41,9 @@ class RowPreparer:
             row.keys() >= _OF_EXPORTS or any(name.endswith(":confidence") for name in row)
             for row in raw[:1]
         )
+        self.is_unreviewed_export = (
+            source.kind == "gold" and not settings.ingest.reviewed_gold and any(map(_is_guess, raw))
+        )
         self.head = list(islice((row for given in raw for row in self.prepared(given)), HEAD_ROWS))
 
     def open(self, size: int | None = None, bookmark: str = "0", number: int = 0) -> Rows:
@@ -92,3 +95,18 @@ def _of_one_document(source: Source, raw: list[Row], ids: Callable[[], Container
     if names or all(map(service_of, raw)) or (is_object and source.brings_documents):
         return {"doc_id": [*names, source.author][0]} | ({owner: folder} if is_nested else {})
     return {}
+
+
+def _is_guess(row: Row) -> bool:
+    """Whether it is a row of an export that rests on votes, by fact or by document."""
+    if row.keys() >= _OF_EXPORTS:
+        return row["basis"] in ("votes", "evidence")
+    marks = [cell for name, cell in row.items() if name.endswith(":confidence")]
+    return _has_doubt([marks, row.get("confidence") if "output" in row else None])
+
+
+def _has_doubt(confidence: object) -> bool:
+    if isinstance(confidence, dict | list):
+        parts = confidence.values() if isinstance(confidence, dict) else confidence
+        return any(map(_has_doubt, parts))
+    return str(confidence).startswith("0.")

@@ -80,6 +80,7 @@ class SnapshotBuilder:
         )
         if gold:
             snapshot.gold, snapshot.partial_gold = self._distinct(gold.true), not gold.is_complete
+            snapshot.unreviewed_gold = gold.is_unreviewed
             snapshot.rejected = [] if gold.is_complete else self._distinct(gold.false)
         # Where one attribute has several spellings, the choice must not depend on their order.
         written = {name: own.strip() for own, name in sorted(self._names.items())}

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from statistics import median
 
+from veriroute.core.quality.checked import UNREVIEWED
 from veriroute.inputs.counts import AuthorCounts, FileCount, FolderCounts
 from veriroute.inputs.fields import quoted
 from veriroute.messages.identity import normal_form
@@ -88,6 +89,8 @@ def warnings_in(counted: FolderCounts) -> Iterator[str]:
             yield f"{name}: calls that failed, and whose reports count as missing: {file.failed:,}"
     if counted.partial:
         yield f"the gold of {counted.partial:,} documents is partial, and makes nothing false"
+    if counted.unreviewed:
+        yield f"{gold.place}: {UNREVIEWED}"
     for name, count in counted.revised.items():
         if count:
             yield f"{name}: {count:,} rows repeat a doc_id, and the last row of each counts"

@@ -48,9 +48,10 @@ class ValuesCheck:
             return None
         for row in rows:
             self._drop_metadata(row, set())
-        true, false, is_complete = agreed(rows)
-        is_complete &= not self._settings.ingest.partial_gold
-        return Truth(true, false, is_complete) if true or false or is_complete else None
+        truth = agreed(rows)
+        if self._settings.ingest.partial_gold:
+            truth = truth._replace(is_complete=False)
+        return truth if truth.true or truth.false or truth.is_complete else None
 
     def reports(
         self, reports: dict[str, list[FileRows]], gold: list[Extraction]

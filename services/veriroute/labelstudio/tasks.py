@@ -10,6 +10,7 @@ from veriroute.exchange.wording import (
     CANNOT_TELL,
     NO_LINE,
     NONE,
+    SAME,
     answers_to,
     description_of,
     option_count,
@@ -21,7 +22,7 @@ from veriroute.messages.tasks import Asks, Mention, Task
 
 HOLDER = "Label Studio"
 
-_KEYS = {NONE: "0", CANNOT_TELL: "u", NO_LINE: "l"}
+_KEYS = {NONE: "0", CANNOT_TELL: "u", NO_LINE: "l", SAME: "s"}
 
 
 class Data(Struct, kw_only=True):
@@ -59,7 +60,7 @@ def import_item(task: Task) -> dict[str, Data]:
             answers=[
                 {"value": answer, "hotkey": _KEYS.get(answer, str(number))}
                 for number, answer in enumerate(
-                    answers_to(options) + [NO_LINE] * bool(task.item), 1
+                    answers_to(options) + [NO_LINE] * bool(task.item) + [SAME] * bool(task.alike), 1
                 )
             ],
             places=[{"value": one.id} for option in repeated for one in option.mentions],

@@ -14,6 +14,7 @@ Says = Literal[
     "right", "wrong", "unsure", "typed",  # of a value
     "empty",  # of a field
     "present", "absent", "missing", "same",  # of a line
+    "alias", "apart",  # of spellings, in every document
 ]  # fmt: skip
 SAYS_OF_A_VALUE: dict[bool | None, Says] = {True: "right", False: "wrong", None: "unsure"}
 
@@ -85,6 +86,24 @@ class Remark(Part, kw_only=True):
     @property
     def is_on_a_line(self) -> bool:
         return self.says in ("present", "absent", "missing", "same")
+
+    @property
+    def is_on_spellings(self) -> bool:
+        return self.says in ("alias", "apart")
+
+
+class Alias(Part, kw_only=True):
+    """Someone's word, on one document, that other `spellings` are the `same` as one, or are not."""
+
+    id: str
+    attribute: str
+    preferred: str
+    spellings: list[str]
+    same: bool
+    agent: str
+    person: str | None
+    at: float
+    doc_id: str
 
 
 class Answer(DocumentMessage, kw_only=True):

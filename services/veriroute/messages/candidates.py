@@ -41,6 +41,7 @@ class Snapshot(DocumentMessage, kw_only=True):
     spellings: dict[str, str] = {}
     silent: list[str] = []
     partial_gold: bool = False
+    unreviewed_gold: bool = False
     rejected: list[Extraction] = []
     profile: Profile | None = None
     model: int = 0
@@ -56,7 +57,8 @@ class Candidate(Place, kw_only=True):
     share a `field`. `nulls` are the systems that said that the place has no value, and `scores`
     rank the voters' own scores from 0 to 1. One that is `barred` is not among the allowed values.
     A `verbatim` value does not fit its type, or leaves its standard spelling open.
-    `repeat` counts the equal values before it in its list.
+    `repeat` counts the equal values before it in its list. An alias or a list of known values may
+    have given it its `preferred` spelling, and the list its `known_id`.
     """
 
     id: str
@@ -78,6 +80,8 @@ class Candidate(Place, kw_only=True):
     barred: bool = False
     verbatim: bool = False
     repeat: int = 0
+    preferred: bool = False
+    known_id: str | None = None
 
     @property
     def match_key(self) -> str:
@@ -101,6 +105,7 @@ class Tally(Part, kw_only=True):
     systems was proposed by an agent. `blanks` are the paths at which systems said that there is no
     value, and none gave one. `systems` and `ignored_by` are from the profile, and so are the fields
     that are `usually_filled` but have no vote here.
+    Gold that is an `unreviewed` export measures nothing.
     `attributes` says how each is read, and `verdicts` are the rows of the verdicts files.
     With `ocr` the text was read from a scan, and a value that it lacks may yet be on the page.
     """
@@ -127,6 +132,7 @@ class Tally(Part, kw_only=True):
     unknown: dict[int, float] = {}
     ignored_by: dict[str, list[str]] = {}
     partial: bool = False
+    unreviewed: bool = False
     unlabelled: list[str] = []
     usually_filled: dict[str, float] = {}
     attributes: dict[str, AttributeProfile] = {}

@@ -20,6 +20,9 @@ class Doubt(Part, kw_only=True):
     The people in `not_for` may not be asked, and the agents in `again` are asked for another
     person's opinion. Until a model can tell whether one is in doubt it is `unmodelled`, and a
     trusted agent audits in its place.
+
+    Doubts with one `topic`, in any documents, are asked one at a time. Two spellings that are
+    `alike` may be one value. Free text takes no more than its `share` of the questions.
     """
 
     candidate: Candidate
@@ -32,6 +35,13 @@ class Doubt(Part, kw_only=True):
     not_for: list[str] = []
     again: list[str] = []
     unmodelled: bool = False
+    topic: str | None = None
+    alike: list[str] = []
+    share: float | None = None
+
+    def is_rationed(self, agent: str) -> bool:
+        """A second opinion or a document's audit outweighs any error, and is never put off."""
+        return self.share is not None and self.weights.get(agent, 0.0) < 1
 
 
 class Doubts(DocumentMessage, kw_only=True):

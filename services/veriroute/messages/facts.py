@@ -37,6 +37,7 @@ class Fact(Struct, kw_only=True):
     subject: str | None = None
     item: str | None = None
     normalized: str = ""
+    known_id: str | None = None
     page: int | None = None
     box: tuple[float, float, float, float] | None = None
 

@@ -7,6 +7,7 @@ from msgspec import Struct
 from veriroute.messages.base import Part
 
 ValueType = Literal["text", "code", "number", "money", "quantity", "date", "time", "boolean"]
+Meeting = tuple[str, str, int]
 
 
 class Convention(Struct, kw_only=True, frozen=True, omit_defaults=True):
@@ -29,6 +30,10 @@ class AttributeProfile(Part, kw_only=True):
     gold never mentions it. The data has shown that its `placeholders` stand for null. `unit` is the
     one unit or currency that most documents name and none contradicts. It is `listed` if systems
     write it as a JSON list. A code may have a `checksum`, such as "iban".
+
+    Systems word `free_text` in their own ways. `meetings` are keys that are often rivals, with how
+    many fields, up to a few, an alias would change. `aliases` lead from keys to the spellings that
+    people prefer.
     """
 
     type: ValueType = "text"
@@ -42,6 +47,9 @@ class AttributeProfile(Part, kw_only=True):
     labelled: bool = True
     placeholders: list[str] = []
     checksum: str | None = None
+    free_text: bool = False
+    meetings: list[Meeting] = []
+    aliases: dict[str, str] = {}
 
     def convention(self, system: str) -> Convention:
         return self.conventions.get(system) or self.conventions.get("") or Convention()

@@ -6,13 +6,17 @@ USUAL_SHARED_ERRORS = 0.25
 
 
 class Audit(Part, kw_only=True):
-    """How an audit was drawn, and what was believed of its candidate beforehand."""
+    """How an audit was drawn, and what was believed of its candidate beforehand.
+
+    A `narrow` one was drawn from some attributes alone, and says nothing of the whole.
+    """
 
     probability: float
     confidence: float
     accepted: bool
     calibrated: bool = True
     model: int = 0
+    narrow: bool = False
 
 
 class Person(Part, kw_only=True, array_like=True):

@@ -41,7 +41,8 @@ class RowInfo(Struct, kw_only=True, omit_defaults=True, frozen=True, cache_hash=
     row's own word on that. `doubtful` keys may be metadata, and `unit` is what offsets count.
 
     Gold that `failed` was unreadable. A `binary` row judges only the values that it has, and one
-    that is `partial` says that the document's gold as a whole leaves some out.
+    that is `partial` says that the document's gold as a whole leaves some out. An `unreviewed` row
+    is from a file that veriroute exported.
     """
 
     answer: tuple[int, int] | None = None
@@ -55,6 +56,7 @@ class RowInfo(Struct, kw_only=True, omit_defaults=True, frozen=True, cache_hash=
     decision: Decision = "accept"
     binary: bool = False
     partial: bool = False
+    unreviewed: bool = False
 
 
 class Record(DocumentMessage, kw_only=True):

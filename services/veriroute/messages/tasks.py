@@ -59,6 +59,8 @@ class Task(Struct, kw_only=True):
     If it `asks` a choice: which of the `options` are correct? At most one is if it is `single`.
     They are in reading order, and the fields above describe the first. With no options it asks
     for the value of an empty field, and `value` is empty.
+
+    Two spellings that are `alike` keep meeting as rivals, so it also asks if they are the same.
     """
 
     id: str
@@ -84,6 +86,7 @@ class Task(Struct, kw_only=True):
     asks: Asks = "yes-no"
     options: list[Option] = []
     single: bool = False
+    alike: list[str] = []
 
 
 class Offer(AgentMessage, kw_only=True):
@@ -172,6 +175,16 @@ class LineEdit(Struct, kw_only=True, frozen=True):
     insist: bool = False
 
 
+class Same(Struct, kw_only=True, frozen=True):
+    """These `options` spell one value, in every document. With none, the task's `alike` do.
+
+    The first is the spelling to export, unless another is `preferred`.
+    """
+
+    options: Annotated[tuple[str, ...], Meta(max_length=MAX_OPTIONS)] = ()
+    preferred: Name | None = None
+
+
 class Verdict(AgentMessage, kw_only=True):
     """Yes, no, or `None` to abstain. A later `given_at` replaces all of the task's earlier verdict.
 
@@ -179,7 +192,7 @@ class Verdict(AgentMessage, kw_only=True):
     there are any. The other options are false, and so are the `unticked` mentions. Without
     `picked`, the verdict is on the task's own value alone. `values` are corrections, and values
     that every system missed. To pick nothing in a `single` choice, and give no value, says that the
-    field is empty.
+    field is empty. That spellings are the `same` says nothing of whether they are right.
     """
 
     TOPIC: ClassVar[str] = "verdicts"
@@ -193,6 +206,12 @@ class Verdict(AgentMessage, kw_only=True):
     unticked: Annotated[list[str], Meta(max_length=MAX_MENTIONS)] = []
     values: Annotated[list[Proposal], Meta(max_length=MAX_PROPOSALS)] = []
     lines: Annotated[list[LineEdit], Meta(max_length=MAX_PROPOSALS)] = []
+    same: Same | None = None
+
+    @property
+    def has_words(self) -> bool:
+        """Whether it does more than judge what was shown."""
+        return bool(self.values or self.lines or self.same)
 
     def on(self, mention: str) -> bool | None:
         """What it says of one mention. That of a yes-no task is "1.1"."""

@@ -10,8 +10,10 @@ from typing import NamedTuple, Self
 from msgspec import Struct
 from msgspec.structs import replace
 
+from veriroute.core.output.values import accepted_values, types_in
 from veriroute.messages.base import Part
 from veriroute.messages.facts import Fact
+from veriroute.messages.profile import ValueType
 from veriroute.resolver.case import Case
 from veriroute.resolver.tables import OWNER
 from veriroute.service import Turn
@@ -42,6 +44,7 @@ class History(Part):
     By id, `flipped` is when a fact was last accepted or withdrawn, and `altered` when its row last
     changed. Those accepted when the document `arrived` are in neither. `shaped` is its last change
     as a fused document. Withdrawals up to `forgotten` are no longer listed.
+    `dropped` has when it last lost a value, by that value's id.
     """
 
     doc_id: str
@@ -51,6 +54,7 @@ class History(Part):
     flipped: dict[str, int] = {}
     altered: dict[str, int] = {}
     forgotten: int = 0
+    dropped: dict[str, int] = {}
 
 
 Cursor = tuple[LogPlace, ...]
@@ -89,6 +93,7 @@ class _Exported(NamedTuple):
     category: str | None
     accepted: dict[str, Fact]
     shape: object
+    types: dict[str, ValueType]
 
     @classmethod
     def of(cls, case: Case) -> Self:
@@ -97,7 +102,11 @@ class _Exported(NamedTuple):
             tally.category,
             {f.id: replace(f, confidence=0.0, calibrated=False, model=0) for f in accepted},
             (tally.blanks, tally.key_order, [(one.path, one.kind) for one in tally.candidates]),
+            types_in(tally),
         )
+
+    def values(self) -> set[str]:
+        return {value_id for value_id, _ in accepted_values(self.accepted.values(), self.types)}
 
 
 class ChangeLog:
@@ -122,7 +131,7 @@ class ChangeLog:
             history = state.get(LOG, _key(case.logged)) or history
             state.put(LOG, _key(case.logged), None)
         if before := self._before.pop(doc_id):
-            after = _Exported(None, {}, None) if gone else _Exported.of(case)
+            after = _Exported(None, {}, None, {}) if gone else _Exported.of(case)
             _note_differences(history, before, after, number)
         elif not gone:
             history.arrived = history.shaped = number
@@ -148,6 +157,11 @@ def _note_differences(history: History, before: _Exported, after: _Exported, num
     for at, fact_id in earlier[:-_MOST_WITHDRAWN]:
         history.forgotten = at
         del history.flipped[fact_id]
+    held = after.values()
+    dropped = history.dropped | dict.fromkeys(sorted(before.values() - held), number)
+    history.dropped = {
+        k: at for k, at in dropped.items() if at > history.forgotten and k not in held
+    }
 
 
 def _key(number: int) -> str:

@@ -23,6 +23,7 @@ from veriroute.messages.doubts import Doubts
 from veriroute.messages.facts import Facts
 from veriroute.messages.identity import digest
 from veriroute.messages.records import ABSENT, DeadLetter
+from veriroute.resolver.aliases import note_aliases
 from veriroute.resolver.case import Case, overrules_unseen
 from veriroute.resolver.history import ChangeLog, Run
 from veriroute.resolver.rerating import HEARD, LiveRates
@@ -75,6 +76,7 @@ class Resolver(Service):
             if isinstance(message, Answer):
                 if case and self._record(message, case, sources, turn):  # else deleted meanwhile
                     state.put(CASES if present else SHELVED, doc_id, case)
+                    note_aliases(state, doc_id, case.answers, self._settings.trusted)
                     answered |= {doc_id: case} if present else {}
                 continue
             answered.pop(doc_id, None)
@@ -150,6 +152,7 @@ class Resolver(Service):
         doc_id = given.doc_id
         state.put(CASES, doc_id, case)
         _count(case, totals_of(belief, matched.set_aside), turn)
+        note_aliases(state, doc_id, case.answers, settings.trusted)
         if rows:
             state.put(UNMATCHED, doc_id, rows.unmatched(matched.placed) or None)
         if case.answers:
@@ -170,6 +173,8 @@ class Resolver(Service):
         doc_id, erased = last.doc_id, last.tally.revision != ABSENT
         if erased or (case and case.labels_sent):
             turn.send(Labels(doc_id=doc_id))
+        if erased:
+            note_aliases(turn.state, doc_id, (), ())
         if case:
             _count(case, None, turn)
             log.append(case, gone=True)

@@ -23,21 +23,31 @@ _PROJECT = "project.json"
 
 def bind_project(home: Home, data: Path, *, moved: bool = False) -> None:
     """Raises unless `data` is this home's folder. `moved` is the user's word that it is."""
-    name = home.settings.ingest.project or printable(str(data.resolve()))
-    cursors = [cursor for _, cursor in home.view.scan(CURSORS) if not cursor.is_original]
-    stored = home.blobs.read(_PROJECT)
-    known = json.loads(stored)["folder"] if stored else name
-    is_new = not cursors and not any(shard.documents for shard in home.view.each(PROGRESS, ALL))
-    if not (known == name or moved or is_new or _resembles(home, sources_in(data), cursors)):
+    name, known = _names(home, data)
+    if not (moved or is_home_of(home, data)):
         raise VerirouteError(
             f"{home.folder} belongs to the project in {known}, and {name} holds other data. "
             "Give this project its own --home (under Compose, `docker compose -p NAME up`). "
             "If it is the same project, pass --moved to `run` or `ingest` once."
         )
-    if not stored or known != name:
+    if known != name:
         home.blobs.write(_PROJECT, json.dumps({"format": 1, "folder": name}).encode())
     migrator = Migrator(home.backend, home.settings, home.texts)
     migrator.run(steps_for(data, home.view, home.settings, migrator.unread("ingest", RECORDS)))
+
+
+def is_home_of(home: Home, data: Path) -> bool:
+    name, known = _names(home, data)
+    cursors = [cursor for _, cursor in home.view.scan(CURSORS) if not cursor.is_original]
+    is_new = not cursors and not any(shard.documents for shard in home.view.each(PROGRESS, ALL))
+    return known in (None, name) or is_new or _resembles(home, sources_in(data), cursors)
+
+
+def _names(home: Home, data: Path) -> tuple[str, str | None]:
+    """The folder's, and the one that the home knows its project by."""
+    stored = home.blobs.read(_PROJECT)
+    name = home.settings.ingest.project or printable(str(data.resolve()))
+    return name, json.loads(stored)["folder"] if stored else None
 
 
 def _resembles(home: Home, sources: list[Source], cursors: list[Cursor]) -> bool:

@@ -13,6 +13,7 @@ from veriroute.ingest.release import Downstream
 from veriroute.ingest.service import Ingest
 from veriroute.ingest.tables import PROGRESS, known_attributes
 from veriroute.messages.tasks import Grant, Offer
+from veriroute.resolver.aliases import current_aliases
 from veriroute.runtime.dead_letters import LetterKeeper
 from veriroute.runtime.home import Home
 from veriroute.runtime.originals import HeldOriginal
@@ -44,7 +45,9 @@ def build_service(name: str, home: Home, data: Path | None = None) -> Service:
             return FolderReader(data, settings, texts)
         case "ingest":
             room = partial(room_for_rescoring, home.backend)
-            return Ingest(settings, texts, models, Downstream(_fitted_revision, room))
+            return Ingest(
+                settings, texts, models, Downstream(_fitted_revision, room, current_aliases)
+            )
         case "ensemble":
             from veriroute.ensemble.service import EnsembleService
 

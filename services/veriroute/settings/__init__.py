@@ -93,7 +93,7 @@ class Settings(BaseSettings):
         contracts = map(self.contract, self._schemas if category is None else [category])
         first, *rest = [c.attributes[name] for c in contracts if c and name in c.attributes] or [{}]
         agreed = {key: one for key, one in first.items() if all(one == o.get(key) for o in rest)}
-        given = own.model_dump(exclude_unset=True)
+        given = {key: getattr(own, key) for key in own.model_fields_set}
         return AttributeSettings(**{"placeholders": self.placeholders} | agreed | given)
 
     def contract(self, category: str) -> Contract | None:

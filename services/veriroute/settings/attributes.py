@@ -2,12 +2,13 @@ import difflib
 from functools import cached_property
 from typing import Annotated, Literal, cast, get_args
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from veriroute.messages.identity import normal_form
 from veriroute.messages.profile import ValueType
 from veriroute.settings.base import Section
 from veriroute.settings.checksums import USUAL_CHECKSUMS, checker_of
+from veriroute.settings.known import KnownValues, known_values
 
 _TYPES = (*get_args(ValueType), "string")
 
@@ -34,6 +35,12 @@ class AttributeSettings(Section):
     """Whether gold covers it, so that what gold leaves out is false. Unset, it is inferred."""
     aliases: dict[str, list[str]] = {}
     """Other spellings of a value, as in `{ Germany = ["DE", "Deutschland"] }`."""
+    known: Annotated[KnownValues | None, BeforeValidator(known_values)] = None
+    """A CSV file of [known values](aliases.md#known-values), with `value`, `id` and `aliases`."""
+    review_unlisted: bool = False
+    """A value that is not `known` holds its document back, until someone has confirmed it."""
+    free_text: bool | None = None
+    """Systems word it in their own ways, so two wordings are no dispute. Unset, it is inferred."""
     allowed: list[str] | None = None
     """The only values that votes can get accepted."""
     placeholders: list[str] = []

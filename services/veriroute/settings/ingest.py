@@ -9,6 +9,8 @@ class IngestSettings(Section):
     """The files' encoding, such as `cp1252`. UTF-8 may have a byte-order mark."""
     partial_gold: bool = False
     """Gold confirms its values and says nothing of the rest, so what it leaves out is not false."""
+    reviewed_gold: bool = False
+    """Someone has checked every row of gold that was made from an export, so it may measure."""
     gold: ShapeSettings = ShapeSettings()
     """How to read gold that is not recognised, with the keys of `[systems.NAME]`."""
     ocr: bool = True

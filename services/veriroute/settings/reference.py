@@ -36,6 +36,7 @@ def _section(path: str, model: type[BaseModel]) -> Iterator[str]:
     nested: dict[str, type[BaseModel]] = {}
     for name, field in model.model_fields.items():
         kinds = (field.annotation, *get_args(field.annotation))
+        kinds *= not field.metadata  # a model that is read from a file is no section
         if inner := next(
             (k for k in kinds if isinstance(k, type) and issubclass(k, BaseModel)), None
         ):

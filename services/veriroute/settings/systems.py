@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 
 import jmespath
 from jmespath.exceptions import JMESPathError
-from pydantic import AfterValidator
+from pydantic import AfterValidator, Field
 
 from veriroute.messages.records import Unit
 from veriroute.settings.base import Section
@@ -71,5 +71,7 @@ class SystemSettings(ShapeSettings):
     """Match this system's extractions by value alone. LLMs miscount offsets."""
     answers: Literal["samples", "parts"] | None = None
     """What several answers on one document are. Unset, that is told from what they share."""
+    cost: float | None = Field(None, ge=0)
+    """What it costs for one document. With it, `evaluate` tells which systems to pay for."""
     group: str | None = None
     """A name under which the report shows several systems' joint contribution."""

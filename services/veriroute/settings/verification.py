@@ -67,6 +67,8 @@ class AssignerSettings(Section):
     """The period of `budget`."""
     audit_share: Share = 0.1
     """The share of trusted agents' tasks that are drawn at random."""
+    aimed_audits: bool = True
+    """Audit doubtful facts up to three times as often as sure ones."""
     precision_width: float | None = Field(None, gt=0, lt=1)
     """While the precision's 95% interval is wider than this, audits go before other tasks."""
     probe_share: Share = 0.1

@@ -12,6 +12,7 @@ from veriroute.exchange.wording import (
     NO,
     NO_LINE,
     NONE,
+    SAME,
     YES,
     answers_to,
     description_of,
@@ -40,6 +41,8 @@ A value that is cut short, runs too long or belongs to something else is not rig
 {RIGHT_VALUE}: after {NO} or {NONE}, type the right value as the document spells it, if it has one.
 A value that does not look like the others, such as a total with a letter in it, is refused. To \
 keep it all the same, begin it with {INSIST}.
+{SAME}: the two spellings in the question are one value, in every document. The first is kept, \
+unless you type another as the {RIGHT_VALUE}. For numbered values, 2=1 keeps that of 2.
 {NO_LINE}: the document does not have the item that the question describes.
 {WRONG_PLACES}: if a value that you picked is wrong at some of its {PLACES}, type them, as in 1.2.
 Choose {CANNOT_TELL} if the context is not enough. A row that you leave empty stays open.
@@ -169,6 +172,7 @@ def _offer_answers(page: Any, tasks: Sequence[Task], column: int) -> None:
     counts = sorted(set(map(option_count, tasks)), key=lambda count: -(count or 0))
     answers = list(dict.fromkeys(answer for count in counts for answer in answers_to(count)))
     answers += [NO_LINE] * any(task.item for task in tasks)
-    several = any(len(task.options) > 1 and not task.single for task in tasks)
+    answers += [SAME] * any(task.alike for task in tasks)
+    several = any(len(task.options) > 1 for task in tasks)  # 1, 3 and 2=1 are typed
     rule = {"validate": "list", "source": answers, "show_error": not several}
     page.data_validation(1, column, len(tasks), column, rule)

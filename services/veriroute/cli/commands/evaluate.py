@@ -15,14 +15,19 @@ from veriroute.cli.options import (
 )
 from veriroute.cli.output import percent, print_json, print_line, print_table
 from veriroute.errors import VerirouteError
+from veriroute.settings import Settings
 from veriroute.storage.blobs import Blobs, Texts
 from veriroute.telemetry.progress import stderr
 
 if TYPE_CHECKING:
+    from veriroute.core.quality.checked import Checked
     from veriroute.evaluation.fusion import Fusion
+    from veriroute.evaluation.purchase import Purchase
     from veriroute.evaluation.routing import Routing
 
 app = typer.Typer()
+
+Pair = tuple[str, str] | None
 
 _ALPHAS = [step / 10 for step in range(11)]
 
@@ -34,6 +39,9 @@ def evaluate(
     report: Annotated[
         Path | None, typer.Option(metavar="FILE.html", help="Also write a page with plots.")
     ] = None,
+    compare: Annotated[
+        Pair, typer.Option(metavar="SYSTEM SYSTEM", help="Tell which of two is better.")
+    ] = None,
     alpha_sweep: Annotated[
         bool, typer.Option("--alpha-sweep", help="Repeat the routing for α from 0 to 1.")
     ] = False,
@@ -42,9 +50,13 @@ def evaluate(
     config: ConfigFile = None,
     encoding: Encoding = None,
 ) -> None:
-    """Compare the systems, the fusion methods and the routing, cross-validated on your gold."""
+    """Measure the attributes, systems, fusion methods and routing on your gold, or on audits."""
+    from veriroute.core.quality.checked import Checked
+    from veriroute.evaluation.ablation import Refitter, contributions
     from veriroute.evaluation.fusion import evaluate_fusion
+    from veriroute.evaluation.purchase import prices_of, purchases
     from veriroute.evaluation.routing import evaluate_routing
+    from veriroute.inputs.folder import read_folder
     from veriroute.scorer.features import FeatureCache
     from veriroute.trainer.folder import labelled_examples
 
@@ -54,25 +66,76 @@ def evaluate(
     with tempfile.TemporaryDirectory(prefix="veriroute-evaluate-") as scratch:
         texts = Texts(Blobs(scratch))
         examples, features = labelled_examples(data, settings, texts), FeatureCache(settings, texts)
+        if not (report or alpha_sweep or any(example.complete for example in examples)):
+            summary = _quality(_audited(data, home, settings), compare, as_json)
+            return print_json(summary) if as_json else None
         fusion = evaluate_fusion(examples, features, settings, folds)
+        checked = Checked(fusion.documents(), ())
+        if not as_json:
+            _show(fusion)
+        summary = _quality(checked, compare, as_json)
         alphas = _ALPHAS if alpha_sweep or report else []
         routing = evaluate_routing(examples, features, settings, alphas)
+        sets = []
+        if report or prices_of(fusion, settings):
+            folder = read_folder(data, settings, labelled_only=True)
+            refitter = Refitter(folder, fusion, texts, settings)
+            sets = purchases(fusion, refitter, settings)
         if as_json:
-            print_json(_summary(fusion, routing))
+            print_json(_summary(fusion, routing) | summary | {"purchases": sets})
         else:
-            _show(fusion, routing)
+            _show_purchases(sets)
+            _show_routing(routing)
         if report:
-            from veriroute.evaluation.ablation import contributions
             from veriroute.evaluation.plan import plan_curves
             from veriroute.evaluation.report import render_report
-            from veriroute.inputs.folder import read_folder
+            from veriroute.evaluation.workload import unlabelled_in
 
             curves = plan_curves(examples, features, settings) if fusion.key.truth.any() else []
-            folder = read_folder(data, settings, labelled_only=True)
-            lost = contributions(folder, fusion, texts, settings)
-            page = render_report(data.resolve().name, fusion, lost, routing, curves, settings)
+            lost = contributions(fusion, refitter, settings)
+            rest = unlabelled_in(data, folder.profile, settings)
+            name = data.resolve().name
+            page = render_report(name, fusion, lost, routing, curves, settings, sets, rest)
             report.write_text(page, encoding="utf-8")
             stderr.print(f"Wrote {report}")
+    return None
+
+
+def _audited(data: Path, folder: Path, settings: Settings) -> "Checked":
+    """The audits in the data's home or else, as Python saves them, in its verdicts files."""
+    from veriroute.api import quality as at_hand
+    from veriroute.api.batch import Batch
+    from veriroute.inputs.folder import read_folder
+    from veriroute.inputs.layout import sources_in
+    from veriroute.queries.quality import checked_in
+    from veriroute.runtime.home import Home, saved_settings
+    from veriroute.runtime.project import is_home_of
+
+    if saved_settings(folder) or settings.runtime == "kafka":
+        with Home(folder, settings) as home:
+            if is_home_of(home, data) and len((checked := checked_in(home)).audits.row):
+                return checked
+    if any(source.kind == "verdicts" for source in sources_in(data)):
+        batch = Batch(read_folder(data, settings), settings)
+        batch.fit()
+        if len((checked := at_hand.checked_in(batch)).audits.row):
+            return checked
+    raise VerirouteError(
+        f"{data} has no labelled documents, and neither it nor {folder} has a trusted agent's "
+        "audits. Other verdicts are no random sample, so they cannot measure"
+    )
+
+
+def _quality(checked: "Checked", pair: Pair, as_json: bool) -> dict[str, object]:
+    from veriroute.cli.quality import print_comparison, print_quality
+    from veriroute.core.quality.table import compared, quality_table
+
+    comparison, rows = pair and compared(checked, *pair), quality_table(checked, crossed=as_json)
+    if not as_json:
+        print_quality(rows)
+        if comparison:
+            print_comparison(comparison)
+    return {"quality": rows, "comparison": comparison}
 
 
 def _summary(fusion: "Fusion", routing: "Routing | None") -> dict[str, object]:
@@ -88,7 +151,7 @@ def _summary(fusion: "Fusion", routing: "Routing | None") -> dict[str, object]:
     return summary
 
 
-def _show(fusion: "Fusion", routing: "Routing | None") -> None:
+def _show(fusion: "Fusion") -> None:
     key = fusion.key
     print_line(
         f"{len(key.examples):,} labelled documents, {key.gold:,} gold values, "
@@ -96,14 +159,41 @@ def _show(fusion: "Fusion", routing: "Routing | None") -> None:
     )
     if fusion.unlabelled:
         print_line(f"Left out, since the gold never labels them: {', '.join(fusion.unlabelled)}")
-    systems = sorted(fusion.systems.items(), key=lambda item: -item[1].f1)
-    for heading, scores in (("system", systems), ("method", list(fusion.methods.items()))):
-        print_table(
-            [heading, "precision", "recall", "F1"],
-            ([name, *map(percent, (s.precision, s.recall, s.f1))] for name, s in scores),
-        )
+    print_table(
+        ["method", "precision", "recall", "F1"],
+        (
+            [name, *map(percent, (s.precision, s.recall, s.f1))]
+            for name, s in fusion.methods.items()
+        ),
+    )
     used = " and ".join(dict.fromkeys(fusion.chosen))
     print_line(f"auto is what `veriroute run` gives before any verification. It used {used}.")
+    print_line("With 95% intervals: auto on each attribute, and each system on what it read.")
+
+
+def _show_purchases(sets: list["Purchase"]) -> None:
+    if sets:
+        print_line("The best systems for a budget, measured on documents that did not choose them:")
+        print_table(
+            ["budget a document", "cost", "F1", "against all", "systems"],
+            (
+                [
+                    f"{one.budget:.3g}",
+                    f"{one.cost:.3g}",
+                    percent(one.f1),
+                    "{:+z.1f} ({:+z.1f} to {:+z.1f})".format(
+                        *(100 * x for x in (one.gain, *one.gain_interval))
+                    ),
+                    f"all {len(one.systems)} with a cost"
+                    if one is sets[-1]
+                    else ", ".join(one.systems),
+                ]
+                for one in sets
+            ),
+        )
+
+
+def _show_routing(routing: "Routing | None") -> None:
     if routing is None:
         print_line("Routing was not tried: it needs an encoder, and two agents or systems.")
         return

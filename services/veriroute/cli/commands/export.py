@@ -21,7 +21,9 @@ _MOST_NAMED = 10
 
 @app.command()
 def export(
-    by: Annotated[By, typer.Option(help="A row for each fact, or for each document.")] = "fact",
+    by: Annotated[
+        By, typer.Option(help="A row for each fact, document or distinct value.")
+    ] = "fact",
     everything: Annotated[
         bool, typer.Option("--all", help="Add the rejected: one row per candidate.")
     ] = False,
@@ -65,7 +67,7 @@ def export(
     )
     wanted = Export(by, form or format_of(out), selection, table)
     with existing_home(home, config) as opened, whole_files() as create:
-        documents, cursor = documents_in(opened, selection)
+        documents, cursor = documents_in(opened, selection, by_value=by == "value")
         invalid: list[str] = []
         if by == "document":
             documents = _noting_invalid(documents, selection, invalid)

@@ -1,5 +1,4 @@
 import tempfile
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -14,7 +13,6 @@ from veriroute.cli.options import (
     settings_for,
 )
 from veriroute.cli.output import percent, print_json, print_line, print_table
-from veriroute.settings import Settings
 from veriroute.storage.blobs import Blobs, Texts
 
 if TYPE_CHECKING:
@@ -25,7 +23,6 @@ app = typer.Typer()
 Target = Annotated[float | None, typer.Option(min=0, max=1, help="A target, such as 0.9.")]
 
 _SHARES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5)
-_BYTES_PER_PILE = 64 << 20
 
 
 @app.command()
@@ -46,6 +43,8 @@ def plan(
     from msgspec.structs import replace
 
     from veriroute.evaluation.plan import cheapest, dearest_task, plan_curves
+    from veriroute.evaluation.workload import unlabelled_in
+    from veriroute.inputs.folder import read_folder
     from veriroute.scorer.features import FeatureCache
     from veriroute.trainer.folder import labelled_examples
 
@@ -54,7 +53,8 @@ def plan(
         texts = Texts(Blobs(scratch))
         examples = labelled_examples(data, settings, texts)
         curves = plan_curves(examples, FeatureCache(settings, texts), settings)
-    unlabelled = _unlabelled_candidates(data, settings)
+    profile = read_folder(data, settings, labelled_only=True).profile
+    unlabelled = unlabelled_in(data, profile, settings).candidates
     size = unlabelled or sum(len(example.truth) for example in examples)
 
     def scaled(point: "Point") -> "Point":
@@ -84,31 +84,6 @@ def plan(
         _show([scaled(found)])
     elif targets:
         print_line("No budget reaches the target with these agents and systems.")
-
-
-def _unlabelled_candidates(data: Path, settings: Settings) -> int:
-    from msgspec.structs import replace
-
-    from veriroute.core.candidates.tally import tally_of
-    from veriroute.core.profile.inference import part_for
-    from veriroute.inputs.folder import FolderScan, read_folder
-    from veriroute.originals.records import without_ocr
-    from veriroute.telemetry.progress import progress
-
-    reading, profile = (
-        FolderScan(data, without_ocr(settings)),
-        read_folder(data, settings, labelled_only=True).profile,
-    )
-    piles = 1 + sum(source.path.stat().st_size for source in reading.sources) // _BYTES_PER_PILE
-    return sum(
-        len(
-            tally_of(
-                replace(snapshot, profile=part_for(snapshot, profile)), text, settings
-            ).candidates
-        )
-        for snapshot, text in progress(reading.documents(piles=piles), "Counting candidates")
-        if snapshot.gold is None
-    )
 
 
 def _show(points: list["Point"]) -> None:

@@ -1,5 +1,6 @@
 from typing import TYPE_CHECKING
 
+import msgspec
 import typer
 
 from veriroute.cli.options import DEFAULT_HOME, AsJson, ConfigFile, HomeFolder, existing_home
@@ -17,12 +18,17 @@ def status(
     as_json: AsJson = False, home: HomeFolder = DEFAULT_HOME, config: ConfigFile = None
 ) -> None:
     """Show progress, estimated quality, and each agent's load and record."""
+    from veriroute.cli.quality import print_quality
+    from veriroute.core.quality.table import quality_table
+    from veriroute.queries.quality import checked_in
     from veriroute.queries.status import read_status
 
     with existing_home(home, config) as opened:
         current = read_status(opened)
+        audits = current.estimate.accepted_audits + current.estimate.rejected_audits
+        quality = quality_table(checked_in(opened)) if audits or current.labelled else []
     if as_json:
-        print_json(current)
+        print_json(msgspec.to_builtins(current) | {"quality": quality})
         return
     for name, value in _lines(current).items():
         if value:
@@ -30,6 +36,7 @@ def status(
     for name, lines in (("attributes", readings), ("note", conclusions)):
         for number, line in enumerate(lines(current.profile)):
             print_line(f"{'' if number else name:<13}{line}")
+    print_quality(quality)
     if current.agents:
         print_table(
             [

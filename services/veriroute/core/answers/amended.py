@@ -145,7 +145,7 @@ class AmendedDocument:
 
     def respell(self, index: int, shown: Shown) -> None:
         one = self.candidates[index]
-        if one.start is None and shown.value not in (None, one.value):
+        if one.start is None and not one.preferred and shown.value not in (None, one.value):
             own = self._meanings.read(shown)
             # A system's spelling keeps the meaning that the system's conventions gave it.
             meant = one if own.value in one.spellings else own

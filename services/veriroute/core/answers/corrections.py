@@ -59,6 +59,16 @@ class Corrections:
                 raise BadAnswerError("`same_as` must be another line of the same list")
         yield Remark(about=line, says=edit.says, same_as=other)
 
+    def alias(self, attribute: str, spellings: Iterable[str]) -> Remark:
+        """The first spelling is the preferred one."""
+        spellings = list(dict.fromkeys(one.strip() for one in spellings))
+        if not all(0 < len(one) <= MAX_VALUE_CHARACTERS for one in spellings):
+            raise BadAnswerError(f"a spelling has 1 to {MAX_VALUE_CHARACTERS:,} characters")
+        self._meanings.check_alias(_checked(attribute), spellings)
+        attribute = self._meanings.attribute(attribute)
+        shown = Shown(attribute=attribute, value=spellings[0], spellings=spellings[1:])
+        return Remark(about=shown, says="alias")
+
     def _line(self, item: str | None) -> Shown:
         if item:
             return self._display.line(item)

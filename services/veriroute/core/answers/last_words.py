@@ -11,6 +11,7 @@ from veriroute.messages.evidence import Evidence
 
 _VERDICTS = {"right": True, "typed": True, "wrong": False, "empty": False, "unsure": None}
 _VERDICTS |= {"present": True, "missing": True, "absent": False, "same": False}
+_VERDICTS |= {"alias": True, "apart": False}
 
 
 class Word(NamedTuple):

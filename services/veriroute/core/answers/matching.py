@@ -155,7 +155,9 @@ class Matching:
         """A field's remarks stand or fall together, and any other alone."""
         groups: dict[object, tuple[Slot | None, list[Remark]]] = {}
         for number, remark in enumerate(answer.remarks):
-            if not remark.is_on_a_line:
+            if remark.is_on_spellings:  # ingest applies it, to all documents
+                self._matched.placed.add(answer.id)
+            elif not remark.is_on_a_line:
                 slot, shown = self.document.slot(remark.about), remark.about
                 key = (slot, shown.attribute) if shown.single and shown.start is None else number
                 groups.setdefault(key, (slot, []))[1].append(remark)
@@ -178,7 +180,7 @@ class Matching:
         for word, slot in words:
             answer, shown = word.answer, word.remark.about
             found = document.find(slot, shown) if shown.value is not None else []
-            key = voice_of(answer, self._trusted), slot, self._decides(answer)
+            key = self._voice(answer, slot), slot, self._decides(answer)
             voices.setdefault(key, LastWords(document, slot)).hear(word, found)
             if found or shown.value is None:
                 self._matched.placed.add(answer.id)
@@ -194,6 +196,17 @@ class Matching:
                 yield from (word.on(document.candidates[index].id) for word in said)
             if own.empty and not (slot.item or slot.subject):
                 yield own.empty.on(empty_field(self._tally.doc_id, slot.attribute).id)
+
+    def _voice(self, answer: Answer, slot: Slot) -> tuple[str, ...]:
+        """Two people who word free text differently do not disagree: the last wording stays."""
+        profile, own = (
+            self._tally.attributes.get(slot.attribute),
+            self._settings.attribute(slot.attribute),
+        )
+        is_worded = profile is not None and profile.free_text and own.opinions == 1
+        if is_worded and answer.source != "ruling" and answer.agent in self._trusted:
+            return ("people",)
+        return voice_of(answer, self._trusted)
 
     def _decide(self, own: LastWords, slot: Slot) -> Iterator[Evidence]:
         """What only a trusted word does: it spells a value, and speaks for its whole field."""

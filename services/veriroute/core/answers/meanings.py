@@ -1,12 +1,13 @@
 """What a spelling in an answer means today."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 from veriroute.core.candidates.merging import Placed
 from veriroute.core.profile.attributes import under_schema
 from veriroute.core.values.keys import Keys
 from veriroute.core.values.printed import Printed
+from veriroute.core.values.text import text_key
 from veriroute.errors import BadAnswerError
 from veriroute.messages.answers import Shown
 from veriroute.messages.candidates import Candidate
@@ -54,20 +55,26 @@ class Meanings:
         key, meaning = Placed.numbered(keys.key(value), shown.repeat), keys.meaning(value)
         normalized = keys.normalized(meaning)
         printed = self._printed.spelling_of(meaning, keys.profile.type)
+        preferred, known_id = keys.preferred(shown.value)
+        spelled = preferred if preferred and shown.start is None else shown.value
+        printed = printed or shown.value
         return Candidate(
             id="",
             attribute=attribute,
             subject=shown.subject,
             start=shown.start,
             end=shown.end,
-            value=shown.value,
+            value=spelled,
+            spellings=[shown.value] * (spelled != shown.value),
             kind=shown.kind,
-            key="" if key == normal_form(shown.value) else key,
+            key="" if key == normal_form(spelled) else key,
             type=keys.profile.type,
-            normalized=None if normalized == shown.value else normalized,
+            normalized=None if normalized == spelled else normalized,
             verbatim=keys.is_verbatim(meaning),
             repeat=shown.repeat,
-            printed=None if printed == shown.value else printed,
+            printed=None if printed == spelled else printed,
+            preferred=bool(preferred),
+            known_id=known_id,
         )
 
     def check(self, shown: Shown) -> None:
@@ -84,6 +91,21 @@ class Meanings:
         else:
             return
         raise BadAnswerError(f"{shown.attribute}: {spelling[:60]!r} {cause}, or insist on it")
+
+    def check_alias(self, attribute: str, spellings: Sequence[str]) -> None:
+        """Raises `BadAnswerError` unless these can be spellings of one value."""
+        keys = self._of(self.attribute(attribute))
+        if keys.profile.type not in ("text", "code"):
+            cause = f"only text has aliases, and its type is {keys.profile.type}"
+        elif len(set(map(text_key, spellings))) < 2:
+            cause = "an alias needs two spellings that differ in more than case or punctuation"
+        elif any(keys.says_none(Extraction(attribute=attribute, value=one)) for one in spellings):
+            cause = "a spelling that stands for no value has no alias"
+        elif len(listed := sorted({keys.preferred(one)[1] or "" for one in spellings} - {""})) > 1:
+            cause = f"the known values have these as {' and '.join(listed)}; correct that list"
+        else:
+            return
+        raise BadAnswerError(f"{attribute}: {cause}")
 
     def _of(self, attribute: str) -> Keys:
         if attribute not in self._keys:

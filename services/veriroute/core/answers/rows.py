@@ -4,7 +4,9 @@ A row is about the document as it is when the row is first read. From then on it
 like any other answer, until its file no longer has it.
 """
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import groupby
 
@@ -23,6 +25,8 @@ from veriroute.messages.identity import digest
 from veriroute.messages.tasks import Proposal
 from veriroute.messages.values import CollectedVerdict
 
+_ON_SPELLINGS = re.compile(r'"says": ?"(alias|apart)"')
+
 
 def as_rows(answer: Answer) -> Iterator[CollectedVerdict]:
     """A row for each remark. Its `record` keeps the place as it was shown."""
@@ -40,6 +44,13 @@ def as_rows(answer: Answer) -> Iterator[CollectedVerdict]:
             correction=remark.says == "typed",
             record=msgspec.json.encode(replace(answer, remarks=[remark])).decode(),
         )
+
+
+def recorded_aliases(doc_id: str, rows: Iterable[CollectedVerdict]) -> Iterator[Answer]:
+    """The rows that speak of spellings. Unlike the rest, they are needed before any candidate."""
+    for row in (row for row in rows if _ON_SPELLINGS.search(row.record or "")):
+        with suppress(BadAnswerError):
+            yield replace(_recorded(row), doc_id=doc_id, agent=row.agent, person=row.person)
 
 
 class VerdictRows:
@@ -193,7 +204,9 @@ def _recorded(row: CollectedVerdict) -> Answer:
     if answer.source == "ruling":
         raise BadAnswerError("a `record` of a ruling, which only an operator can give")
     for remark in answer.remarks:
-        if remark.about.value is not None and Word(answer, remark).verdict != row.verdict:
+        if remark.is_on_spellings:
+            remark.says = "alias" if row.verdict else "apart"
+        elif remark.about.value is not None and Word(answer, remark).verdict != row.verdict:
             remark.says = SAYS_OF_A_VALUE[row.verdict]
     return answer
 

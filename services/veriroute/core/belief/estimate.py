@@ -126,7 +126,8 @@ def audit_results(answers: Sequence[Answer], trusted: Collection[str]) -> list[A
         AuditResult(audit=remark.audit, truth=remark.affirms, at=answer.at)
         for answer in answers
         for remark in answer.remarks
-        if remark.audit and remark.says != "unsure" and answer.agent in trusted
+        if remark.audit and not remark.audit.narrow
+        if remark.says != "unsure" and answer.agent in trusted
     ]
 
 

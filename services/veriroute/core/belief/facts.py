@@ -42,6 +42,7 @@ def facts_of(
             model=scored.model,
             subject=candidate.subject,
             item=candidate.item,
+            known_id=candidate.known_id,
             page=candidate.page,
             box=candidate.box,
             normalized=candidate.value if candidate.normalized is None else candidate.normalized,

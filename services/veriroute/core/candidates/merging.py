@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from veriroute.core.values.keys import Keys, subject_key
 from veriroute.core.values.text import words
@@ -117,7 +118,9 @@ class Candidates:
         value, slot, path = placed.value, placed.slot, placed.path
         keys, spanned = self._keys[slot.attribute], self._has_span(placed)
         key, meaning, kind = self.key_of(placed), keys.fullest(value), keys.profile.type
-        normalized = keys.normalized(meaning)
+        normalized, (preferred, known_id) = keys.normalized(meaning), keys.preferred(value.value)
+        if preferred and not spanned and preferred != value.value:
+            value = replace(value, value=preferred, kind="string")
         start, end = (value.start, value.end) if spanned else (None, None)
         name = value.value
         if not spanned:
@@ -145,6 +148,8 @@ class Candidates:
             page=value.page,
             box=value.box,
             repeat=placed.repeat,
+            preferred=bool(preferred),
+            known_id=known_id,
             barred=keys.allowed_as(value) is None,
         )
         self.slots[slot].setdefault(key, []).append(candidate)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from veriroute.core.candidates.items import Alignment
 from veriroute.core.candidates.layout import Layout
-from veriroute.core.candidates.mentions import add_context
+from veriroute.core.candidates.mentions import add_context, find_mentions
 from veriroute.core.candidates.merging import Candidates, Placed, Slot
 from veriroute.core.candidates.validity import hold_to
 from veriroute.core.profile.attributes import infer_attributes, under_schema
@@ -109,6 +109,7 @@ class _Tallying:
             rules=(snapshot.profile or Profile()).rules,
             ignored_by={name: own.ignored_by for name, own in profiles.items() if own.ignored_by},
             partial=snapshot.partial_gold,
+            unreviewed=snapshot.unreviewed_gold,
             unlabelled=[name for name, own in profiles.items() if not own.labelled],
             usually_filled=usually_filled,
             attributes=profiles,
@@ -181,6 +182,9 @@ class _Tallying:
             if votes and candidate.start is None:
                 meaning = self._keys[candidate.attribute].meaning(votes[0][1].value)
                 own = printed.spelling_of(meaning, candidate.type)
+                if candidate.preferred:
+                    mentioned = find_mentions([candidate.value, *candidate.spellings], self._text)
+                    own = max(sorted(mentioned), key=len, default=None)
                 candidate.printed = None if own in (None, candidate.value.lstrip("-")) else own
 
     def _blanks(self, found: Candidates) -> list[JsonPath]:

@@ -19,6 +19,8 @@ from veriroute.messages.profile import SystemProfile
 PRIORS = msgspec.json.decode(
     files(__package__).joinpath("priors.json").read_bytes(), type=dict[str, float]
 )
+# A wrong value is seldom on a list, so a listed one outweighs one vote more. No public set has one.
+_SET_BY_HAND = {"known value": 2.0}
 _UNSEEN = SystemProfile()
 _RAREST = 0.02  # the least share that any label is taken to have
 _OWN_SCORE = 0.3  # of a vote, at most. No public set has scores to fit this on.
@@ -71,6 +73,8 @@ class Terms:
         for rows, part in ((answered, self._answered), (~answered, self._found)):
             if rows.any():
                 terms |= {name: column * rows for name, column in part(voices).items()}
+        if any(known := [one.known_id is not None for one in self.options.candidates]):
+            terms["known value"] = self.options.padded(known)
         return terms
 
     def _answered(self, voices: Voices) -> dict[str, Floats]:
@@ -173,4 +177,5 @@ class Terms:
 
 
 def prior_scores(terms: dict[str, Floats], rows: int) -> Floats:
-    return sum((PRIORS[name] * column for name, column in terms.items()), np.zeros(rows))
+    priors = PRIORS | _SET_BY_HAND
+    return sum((priors[name] * column for name, column in terms.items()), np.zeros(rows))

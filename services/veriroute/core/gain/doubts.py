@@ -15,6 +15,7 @@ from veriroute.core.belief.belief import Belief
 from veriroute.core.belief.trust import decisive
 from veriroute.core.gain.expected import choice_gains, correction_worth, expected_gains
 from veriroute.core.gain.grouping import group_rivals
+from veriroute.core.gain.repeats import note_repeats
 from veriroute.messages.candidates import Candidate
 from veriroute.messages.doubts import Doubt, Doubts
 from veriroute.messages.evidence import Evidence
@@ -65,7 +66,7 @@ def doubts_of(belief: Belief) -> Doubts:
                 unmodelled=unmodelled[index],
             )
             doubts.append(doubt)
-    return Doubts(
+    document = Doubts(
         doc_id=tally.doc_id,
         revision=tally.revision,
         category=tally.category,
@@ -80,6 +81,8 @@ def doubts_of(belief: Belief) -> Doubts:
         doubts=[*doubts, *_empty_fields(belief)],
         lines=lines_of(tally, scored.priors, belief.accepted),
     )
+    note_repeats(document, belief)
+    return document
 
 
 def askable_agents(belief: Belief) -> list[list[str]]:

@@ -40,6 +40,7 @@ def task_for(
         subject=candidate.subject,
         cells=cells,
         item=candidate.item,
+        alike=doubt.alike,
         **passage._asdict(),
     )
 

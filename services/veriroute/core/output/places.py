@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from msgspec import Raw
 
 from veriroute.core.candidates.layout import is_empty_object, ordered_keys
+from veriroute.core.candidates.wording import is_undisputed
 from veriroute.core.output.selection import DocumentFacts, Selection
 from veriroute.core.values.conforming import Form, conforming, is_valid
 from veriroute.core.values.numbers import JSON_NUMBER
@@ -209,6 +210,9 @@ def _review(rivals: Sequence[_Value], tally: Tally, selection: Selection) -> Rev
     facts, voters = [one.fact for one in rivals], len(tally.voters)
     if any(fact.basis == "outdated" for fact in facts):
         return "outdated"
+    kept = [one.candidate for one in rivals if selection.keeps(one.fact)]
+    if kept and is_undisputed(kept[0], (one.candidate for one in rivals), tally):
+        facts = [fact for fact in facts if fact.basis == "disputed"]
     doubtful = [
         fact
         for fact in facts
@@ -216,7 +220,7 @@ def _review(rivals: Sequence[_Value], tally: Tally, selection: Selection) -> Rev
         or (fact.confidence if selection.keeps(fact) else 1 - fact.confidence)
         < selection.review_below
     ]
-    is_empty = rivals[0].candidate.field is not None and not any(map(selection.keeps, facts))
+    is_empty = rivals[0].candidate.field is not None and not kept
     if is_empty and _chance_of_none(rivals, tally) < selection.review_below:
         doubtful = facts
     profile = tally.attributes.get(rivals[0].candidate.attribute)

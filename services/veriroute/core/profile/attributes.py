@@ -115,6 +115,8 @@ def under_schema(profile: AttributeProfile, own: AttributeSettings) -> Attribute
         kind = profile.type if profile.type in ("text", "code") else "text"
     single = profile.single_valued if own.single_valued is None else own.single_valued
     checksum = profile.checksum if own.type in (None, "string") else own.checksum
-    if (kind, single, checksum) == (profile.type, profile.single_valued, profile.checksum):
-        return profile
-    return replace(profile, type=kind, single_valued=single, checksum=checksum)
+    free = profile.free_text if own.free_text is None else own.free_text
+    own_profile = replace(
+        profile, type=kind, single_valued=single, checksum=checksum, free_text=free
+    )
+    return profile if own_profile == profile else own_profile

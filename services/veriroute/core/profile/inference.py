@@ -20,6 +20,7 @@ from veriroute.core.profile.names import names_in, usual_names, with_names
 from veriroute.core.profile.sample import sample_of, sample_order
 from veriroute.core.profile.scores import quantiles_of, rank_of
 from veriroute.core.profile.systems import recalls, reliabilities
+from veriroute.core.profile.wordings import note_wordings
 from veriroute.core.rules.learning import rules_in
 from veriroute.messages.candidates import Snapshot, Tally
 from veriroute.messages.profile import Profile, RuleProfile, SystemProfile
@@ -57,6 +58,7 @@ def infer_profile(
     tallies = [_tally_as_spoken(one, text_of(one.revision) or "", profile, settings) for one in few]
     profile.systems, profile.filled = _systems(few, tallies), usually_filled(tallies)
     profile.labels, profile.rules = labels_in(tallies), rules_in(tallies, profile.systems, settings)
+    note_wordings(profile, tallies)
     _note_unlabelled(profile, [documents[snapshot.doc_id] for snapshot in labelled], settings)
     return profile
 

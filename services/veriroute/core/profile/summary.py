@@ -63,7 +63,7 @@ def _joined(old: str, new: list[str]) -> str:
 def _reading(own: AttributeProfile) -> str:
     usual = own.convention("")
     remarks = [
-        own.checksum or own.type,
+        "free text" if own.free_text else own.checksum or own.type,
         "one value" if own.single_valued else "any number of values",
         {",": "decimal comma"}.get(usual.decimal or ""),
         {True: "day first", False: "month first", None: None}[usual.day_first],

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import astuple, replace
 
+from veriroute.core.values.known import known_as
 from veriroute.core.values.meaning import Meaning
 from veriroute.core.values.placeholders import is_placeholder, is_printed, may_be_placeholder
 from veriroute.core.values.reading import AMOUNTS, read_as
@@ -53,7 +54,7 @@ class Keys:
 
     def fits(self, value: Extraction) -> bool:
         """Whether its whole spelling reads as the attribute's type."""
-        kind, spelled = self.profile.type, self._settings.standard(value.value) or value.value
+        kind, spelled = self.profile.type, self._standard(value.value) or value.value
         if checksum := self.profile.checksum:
             return checked(checksum, spelled) is not None
         return kind in ("text", "code") or bool(read_as(spelled, kind, Convention(), True))
@@ -72,13 +73,21 @@ class Keys:
 
     def allowed_as(self, value: Extraction) -> str | None:
         """The allowed value that it is a spelling of. Where any is allowed, that is itself."""
-        allowed, standard = self._settings.allowed, self._settings.standard(value.value)
+        allowed, standard = self._settings.allowed, self._standard(value.value)
         if allowed is None or value.value in allowed or standard in allowed:
             return standard or value.value
         own, usual = self.meaning(value), self.profile.convention("")
         return next(
             (one for one in allowed if own.narrows(self._meaning((one, False), usual))), None
         )
+
+    def preferred(self, spelling: str) -> tuple[str | None, str | None]:
+        """The spelling that an alias or the known values give it, and its id among those."""
+        aliases = self.profile.aliases
+        name = aliases.get(text_key(spelling)) if aliases else None
+        if known := known_as(name or spelling, self._settings):
+            return known.value, known.id or known.value
+        return name, None
 
     def fullest(self, value: Extraction) -> Meaning:
         """Its meaning, with every detail that any system gave."""
@@ -101,11 +110,15 @@ class Keys:
         """Whether it does not fit the attribute's type, or leaves its standard spelling open."""
         return meaning.normalized is None and self.profile.type not in ("text", "code")
 
+    def _standard(self, spelling: str) -> str | None:
+        name, _ = self.preferred(spelling)
+        return self._settings.standard(name or spelling) or name
+
     def _is_placeholder(self, spelled: str) -> bool:
         form = normal_form(spelled)
         if form in map(normal_form, self._settings.placeholders):
             return True
-        if self._settings.standard(spelled) is not None:
+        if self._standard(spelled) is not None:
             return False
         if self._settings.type not in (None, "string", "text", "code") and may_be_placeholder(form):
             return True
@@ -116,7 +129,7 @@ class Keys:
     def _meaning(self, spelling: Spelling, convention: Convention) -> Meaning:
         """What does not fit the type is text. A JSON number is that number under any type."""
         (value, is_number), kind = spelling, self.profile.type
-        standard, padded = self._settings.standard(value), self._settings.type in AMOUNTS
+        standard, padded = self._standard(value), self._settings.type in AMOUNTS
         if checksum := self.profile.checksum:
             standard = standard or checked(checksum, value)
         elif is_number and standard is None:

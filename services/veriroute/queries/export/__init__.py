@@ -1,4 +1,4 @@
-"""Writes facts, or whole documents, for other programs and for people."""
+"""Writes facts, whole documents or distinct values, for other programs and for people."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -9,14 +9,15 @@ import msgspec
 
 from veriroute.core.output.nested import nested_row
 from veriroute.core.output.selection import DocumentFacts, Selection
+from veriroute.core.output.values import value_rows
 from veriroute.errors import VerirouteError
-from veriroute.queries.export.sheets import Sheet, document_sheets, fact_sheet
+from veriroute.queries.export.sheets import Sheet, document_sheets, fact_sheet, value_sheet
 from veriroute.queries.export.shinra import write_shinra
 from veriroute.queries.export.side_tables import earlier_tables, paths_beside, write_emptied
 from veriroute.queries.export.writers import write_csv, write_parquet, write_xlsx
 from veriroute.storage.drafts import is_stream, whole_files
 
-By = Literal["fact", "document"]
+By = Literal["fact", "document", "value"]
 Format = Literal["jsonl", "csv", "parquet", "xlsx", "shinra"]
 FORMATS: tuple[Format, ...] = get_args(Format)
 
@@ -46,8 +47,8 @@ class Export:
         if self.format not in FORMATS:
             raise BadExportError(f"{self.format!r} is no format; choose from {', '.join(FORMATS)}")
         if self.by not in get_args(By):
-            raise BadExportError(f'an export is by "fact" or by "document", not {self.by!r}')
-        if self.by == "document" and (self.selection.everything or self.format == "shinra"):
+            raise BadExportError(f'an export is by "fact", "document" or "value", not {self.by!r}')
+        if self.by != "fact" and (self.selection.everything or self.format == "shinra"):
             raise BadExportError("rejected candidates and SHINRA's rows are exported by fact only")
         selection = self.selection
         if selection.since and (selection.everything or selection.min_confidence):
@@ -66,6 +67,8 @@ class Export:
         match self.format:
             case "jsonl" if self.by == "document":
                 _write_lines((nested_row(one, selection) for one in documents), out)
+            case "jsonl" if self.by == "value":
+                _write_lines(value_rows(documents, selection), out)
             case "jsonl":
                 _write_lines((f for one in documents for f in selection.rows_of(one)), out)
             case "shinra":
@@ -101,6 +104,8 @@ class Export:
     def sheets(self, documents: Iterable[DocumentFacts]) -> list[Sheet]:
         if self.by == "fact":
             sheets = [fact_sheet(self._covered(documents), self.selection)]
+        elif self.by == "value":
+            sheets = [value_sheet(self._covered(documents), self.selection)]
         else:
             sheets = document_sheets(self._covered(documents), self.selection)
         if chosen := [sheet for sheet in sheets if self.table in (None, sheet.name)]:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from veriroute.core.output.selection import Change, DocumentFacts, Selection
+from veriroute.core.output.values import accepted_values, types_in
 from veriroute.errors import VerirouteError
 from veriroute.messages.candidates import Tally
 from veriroute.resolver.history import (
@@ -23,6 +24,8 @@ from veriroute.service.state import View
 
 START = "0"
 
+_Log = list[tuple[int, History]]  # a document's entries, each with its shard's place in the cursor
+
 _POSITION = re.compile(r"(\d{1,15})\.(\d{1,15})")
 _AFRESH = f"Empty your copy, and start again with the cursor {START}"
 
@@ -32,26 +35,31 @@ class BadCursorError(VerirouteError):
 
 
 def documents_in(
-    home: Home, selection: Selection, doc_id: str | None = None
+    home: Home, selection: Selection, doc_id: str | None = None, by_value: bool = False
 ) -> tuple[Iterator[DocumentFacts], str]:
     """What an export holds, and the cursor from which the next one goes on.
 
     The cursor is read first, so a change during the export may come twice, but is never missed.
     """
-    view, present, scope = home.view, present_cursor(home.view), selection.scope(doc_id)
+    view, present, scope = (
+        home.view,
+        present_cursor(home.view),
+        selection.scope(doc_id) + "v" * by_value,
+    )
+    cases = (case for _, case in view.scan(CASES)) if doc_id is None else view.each(CASES, doc_id)
+    documents: Iterator[DocumentFacts] = (_document(home, case) for case in cases)
     if selection.since in (None, START):
-        cases = (
-            (case for _, case in view.scan(CASES)) if doc_id is None else view.each(CASES, doc_id)
-        )
-        documents = (_document(home, case) for case in cases)
         documents = (one for one in documents if selection.covers(one.tally))
         if selection.since:
-            documents = (_as_new(one, selection) for one in documents)
+            documents = (_as_new(one, selection, by_value) for one in documents)
     else:
         logged = _logged_after(home, _cursor_in(selection.since or "", scope, view))
-        wanted = (name for name in sorted(logged) if doc_id in (None, name))
-        changed = (_changed(home, name, logged[name], selection) for name in wanted)
-        documents = (one for one in changed if one)
+        logged = {name: logged[name] for name in sorted(logged) if doc_id in (None, name)}
+        if by_value:
+            documents = _by_value(documents if logged else iter(()), logged, selection)
+        else:
+            changed = (_changed(home, name, own, selection) for name, own in logged.items())
+            documents = (one for one in changed if one)
     return documents, "-".join(f"{one.began}.{one.changes}" for one in present) + f"_{scope}"
 
 
@@ -73,7 +81,7 @@ def _cursor_in(text: str, scope: str, view: View) -> Cursor:
     return cursor
 
 
-def _logged_after(home: Home, cursor: Cursor) -> dict[str, list[tuple[int, History]]]:
+def _logged_after(home: Home, cursor: Cursor) -> dict[str, _Log]:
     """A document that was deleted and has come back has several entries."""
     logged = defaultdict(list)
     for since, history in histories_after(home.view, cursor):
@@ -96,14 +104,46 @@ def _document(home: Home, case: Case) -> DocumentFacts:
     return DocumentFacts(tally, case.facts(), text, contract=contract)
 
 
-def _as_new(document: DocumentFacts, selection: Selection) -> DocumentFacts:
-    changes: dict[str, Change] = {fact.id: "accepted" for fact in selection.facts_of(document)}
-    return replace(document, change="accepted", changes=changes)
+def _as_new(document: DocumentFacts, selection: Selection, by_value: bool) -> DocumentFacts:
+    ids = (
+        _value_ids(document, selection)
+        if by_value
+        else [f.id for f in selection.facts_of(document)]
+    )
+    return replace(document, change="accepted", changes=dict.fromkeys(ids, "accepted"))
 
 
-def _changed(
-    home: Home, doc_id: str, logged: list[tuple[int, History]], selection: Selection
-) -> DocumentFacts | None:
+def _value_ids(document: DocumentFacts, selection: Selection) -> list[str]:
+    return [
+        key for key, _ in accepted_values(selection.facts_of(document), types_in(document.tally))
+    ]
+
+
+def _by_value(
+    documents: Iterator[DocumentFacts], logged: dict[str, _Log], selection: Selection
+) -> Iterator[DocumentFacts]:
+    """All documents, since a value's row lists them all, each with the changes to its values."""
+    dropped = {
+        value_id
+        for own in logged.values()
+        for since, history in own
+        for value_id, at in history.dropped.items()
+        if at > since
+    }
+    for document in documents:
+        own, covered = logged.get(document.tally.doc_id, []), selection.covers(document.tally)
+        ids = _value_ids(document, selection) if own else []
+        if not covered:
+            dropped.update(ids)
+            continue
+        is_new = any(one.arrived > since for since, one in own)
+        change: Change = "accepted" if is_new else "changed"
+        yield replace(document, change=change, changes=dict.fromkeys(ids, change))
+    nothing = DocumentFacts(Tally(doc_id="", revision=""), [], lambda: None)
+    yield replace(nothing, change="withdrawn", changes=dict.fromkeys(dropped, "withdrawn"))
+
+
+def _changed(home: Home, doc_id: str, logged: _Log, selection: Selection) -> DocumentFacts | None:
     """The log says which facts to tell of, and the case how they stand now."""
     case, gone = (
         home.view.get(CASES, doc_id),

@@ -14,6 +14,7 @@ from veriroute.core.candidates.order import usual_order
 from veriroute.core.output.nested import SCHEMA_ERRORS, nested_row
 from veriroute.core.output.places import Node, Review, Scalar, places_of
 from veriroute.core.output.selection import DocumentFacts, Selection
+from veriroute.core.output.values import Value, value_rows
 from veriroute.messages.facts import Fact
 
 CONFIDENCE, REVIEW = ":confidence", ":review"
@@ -38,6 +39,7 @@ class Sheet:
     typed: bool = False
 
 
+_LISTS = ("systems", "verdicts", "box", "documents")
 _FACT_KINDS: dict[str, Kind] = {
     **dict.fromkeys(("start", "end", "page", "model"), "integer"),
     **dict.fromkeys(("accepted", "calibrated", "in_text"), "boolean"),
@@ -47,14 +49,19 @@ _FACT_KINDS: dict[str, Kind] = {
 
 
 def fact_sheet(documents: Iterable[DocumentFacts], selection: Selection) -> Sheet:
-    names = ("change", *Fact.__struct_fields__) if selection.since else Fact.__struct_fields__
-    columns = [
-        Column(name, _FACT_KINDS.get(name, "text"), name in ("systems", "verdicts", "box"))
-        for name in names
-    ]
     facts = (fact for document in documents for fact in selection.rows_of(document))
-    rows = (list(map(msgspec.to_builtins(fact).get, names)) for fact in facts)
-    return Sheet("facts", columns, rows, typed=True)
+    return _flat("facts", Fact.__struct_fields__, facts, selection)
+
+
+def value_sheet(documents: Iterable[DocumentFacts], selection: Selection) -> Sheet:
+    return _flat("values", Value.__struct_fields__, value_rows(documents, selection), selection)
+
+
+def _flat(title: str, fields: Sequence[str], rows: Iterable[object], selection: Selection) -> Sheet:
+    names = ("change", *fields) if selection.since else fields
+    columns = [Column(name, _FACT_KINDS.get(name, "text"), name in _LISTS) for name in names]
+    cells = (list(map(msgspec.to_builtins(row).get, names)) for row in rows)
+    return Sheet(title, columns, cells, typed=True)
 
 
 class _Entry(NamedTuple):

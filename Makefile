@@ -9,13 +9,19 @@ demo: .venv/train  ## Install, and run the whole pipeline on a synthetic sample
 	$(BIN)/veriroute demo
 
 test: lint  ## Install, and run lint, types and tests. Skips are listed at the end
+	node --test tests/pages/*.test.js
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadscope
 
-lint: .venv/dev
+lint: .venv/dev node_modules
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+	@mkdir -p .cache
+	$(BIN)/python -m veriroute.gateway > .cache/openapi.json
+	npx openapi-typescript .cache/openapi.json --output .cache/api.d.ts
+	npx tsc
+	npx biome ci --error-on-warnings
 
 bench: .venv/dev  ## Speed, memory and state size, as ratios
 	$(BIN)/python -m benchmarks.assigner
@@ -47,6 +53,10 @@ generated: .venv/dev  ## Rewrite the files that are generated from the types
 constraints: $(BIN)/uv  ## Pin the versions that a change to pyproject.toml needs
 	$(BIN)/uv pip compile --quiet --system-certs --universal --python-version 3.11 --all-extras \
 		--no-header --no-annotate --output-file constraints.txt pyproject.toml
+
+node_modules: package-lock.json
+	npm ci --silent
+	@touch $@
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv

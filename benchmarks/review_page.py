@@ -5,116 +5,54 @@ without corrections, until the page says that all is done: first by yes or no, t
 """
 
 import argparse
-import shutil
 import tempfile
 import tomllib
 from contextlib import closing
-from itertools import count
 from pathlib import Path
 
-from playwright.sync_api import sync_playwright
-
+from benchmarks.browser import Desk, chromium
 from benchmarks.quality import DATA, LAKE, NO_TEXT
+from tests.gateway.reviewing import screen
 from tests.gateway.site import Site
 from tests.support.folds import Fold, key, read_rows
-from tests.support.processes import eventually
-
-_LETTERS = "cdeghjklmopqrtvwxz"
-_NEXT = """last => {
-    const ids = document.getElementById("task").dataset.ids;
-    const done = !ids && document.getElementById("empty-title").textContent === "All done";
-    return done ? {} : ids && ids !== last && !document.getElementById("no").disabled &&
-        {ids, top: document.getElementById("passage").scrollTop};
-}"""
 
 
-def keys_for(tasks, truth):
-    """The fewest that answer what is on screen: one question, or a list."""
-    if tasks[0]["asks"] != "choice":
-        return ["y" if key(tasks[0]) in truth else "n"]
-    digits, numbers = count(1), count()
-    picks, unticks, inverted = [], [], []
-    for task in tasks:
-        picks.append([])
-        for option, digit in zip(task["options"], digits, strict=False):
-            right = [key(task | option | at) in truth for at in option["mentions"]]
-            places = {next(numbers): one for one in right} if len(right) > 1 else {}
-            if any(right) and not (task["single"] and picks[-1]):
-                picks[-1].append(str(digit))
-                few = 2 * sum(right) + 1 < len(right)
-                (inverted if few else unticks).extend(n for n in places if places[n] == few)
-    if not any(picks):
-        return ["n"]
-    return [*_ticking(inverted, unticks), *_picking(tasks, picks)]
+def tick(desk, true):
+    """Ticks the true facts of the list on screen, from none or from all, whichever is quicker."""
+    options = [one for one in screen(desk.page)["options"] if one["value"]]
+    wanted = [true.intersection(one["facts"]) for one in options]
+
+    def keys_from(ticked, option, own):
+        wrong = len(option["facts"]) - len(own)
+        return min(wrong, 1 + len(own)) if ticked else min(len(own), 1 + wrong)
+
+    costs = [sum(map(keys_from, [start] * 9, options, wanted)) for start in (False, True)]
+    if 1 + costs[1] < costs[0]:
+        desk.press("y")
+    for at, (option, own) in enumerate(zip(options, wanted, strict=True)):
+        now = [one for one in screen(desk.page)["options"] if one["value"]][at]
+        if now["ticked"] != (2 * len(own) > len(option["facts"]) + 1 or own == set(now["facts"])):
+            desk.press(now["key"])
+    for _ in range(60):  # two true values of one field could take turns for ever
+        places = [one for one in screen(desk.page)["options"] if not one["value"]]
+        wrong = [one for one in places if one["ticked"] != (one["facts"][0] in true)]
+        if not wrong:
+            return
+        desk.press(next((one["key"] for one in wrong if one["key"]), "ArrowRight"))
 
 
-def _ticking(inverted, unticks):
-    keys, page = [], 0
-    for numbers, then in ((inverted, ["i"] * bool(inverted)), (unticks, [])):
-        for turns, at in (divmod(number, len(_LETTERS)) for number in numbers):
-            keys += ["ArrowRight"] * (turns - page) + ["ArrowLeft"] * (page - turns)
-            keys, page = [*keys, _LETTERS[at]], turns
-        keys += then
-    return keys
-
-
-def _picking(tasks, picks):
-    """The digit that gives the last question a pick answers them all, so it is pressed last."""
-    digits = [digit for own in sorted(picks, key=len, reverse=True) for digit in own]
-    if not all(picks):
-        return [*digits, "Enter"]
-    alone = [own[0] for task, own in zip(tasks, picks, strict=True) if len(task["options"]) == 1]
-    if alone:
-        return [*(digit for digit in digits if digit not in alone), "y"]
-    return digits if min(map(len, picks)) == 1 else ["b", *digits, "Enter"]
-
-
-def review(site, page, fold, doc_id, limit):
-    tasks, passes = {}, {}
-
-    def note(response):
-        if response.url.endswith("/claims") and response.ok:
-            for task in response.json()["tasks"]:
-                tasks[task["id"]], passes[task["id"]] = task, response
-
-    def f1():
-        eventually(lambda: page.locator("#saved").text_content() != "Saving")
-        site.settle()
-        site.resume()
-        return fold.score(site.facts(doc_id=doc_id)).f1
-
-    def say(moment):
-        asked = f"{len(seen)} questions on {screens} screens"
-        print(f"  {moment}: {pressed} keys, {asked}, F1 {f1():.1f}", flush=True)
-
-    page.on("response", note)
-    page.goto(f"{site.url}/review")
-    page.get_by_label("Your name").fill("Simulated")
-    page.get_by_label("Token").fill(site.token("agent", "expert"))
-    page.keyboard.press("Enter")
-    pressed, screens, seen, backwards, now = 0, 0, [], 0, {"ids": None, "top": 0}
-    say("before")
-    while True:
-        last, now = now, page.wait_for_function(_NEXT, arg=now["ids"], timeout=300_000).json_value()
-        if not now:
-            break
-        ids = now["ids"].split()
-        eventually(lambda task=ids[-1]: page.wait_for_timeout(1) or task in tasks)
-        if seen and passes[ids[0]] is not passes[last["ids"].split()[0]]:
-            say("after a pass")
-        elif seen:
-            backwards += now["top"] < last["top"]
-        keys = keys_for([tasks[one] for one in ids], fold.truth)
-        if pressed <= limit < pressed + len(keys):
-            say("at the limit")
-        for one in keys:
-            page.keyboard.press(one)
-        pressed += len(keys)
-        seen += [tasks[one] for one in ids]
+def review(site, desk, fold, doc_id):
+    facts = site.facts(doc_id=doc_id)
+    true = {fact["id"] for fact in facts if key(fact) in fold.truth}
+    print(f"  before: F1 {fold.score(facts).f1:.1f}", flush=True)
+    screens = 0
+    for _ in desk.sheets():
+        tick(desk, true)
+        desk.save("Enter")
         screens += 1
-    say("all done")
-    options = sum(len(task["options"]) or 1 for task in seen) / len(seen)
-    print(f"  {options:.1f} options a question; {backwards} jumps backwards within a pass")
+    site.settle()
+    asked = f"{site.account().answered} questions on {screens} screens"
+    print(f"  {desk.keys} keys, {asked}, F1 {fold.score(site.facts(doc_id=doc_id)).f1:.1f}")
 
 
 def main():
@@ -122,25 +60,22 @@ def main():
     parser.add_argument("--data", type=Path, default=DATA)
     parser.add_argument("--title", default="カスピ海")
     parser.add_argument("--asks", nargs="+", default=["yes-no", "choice"])
-    parser.add_argument("--keys", type=int, default=200, help="also score after so many")
     options = parser.parse_args()
     fold = Fold(options.data / LAKE, 0)
     documents = read_rows(fold.source / "documents.jsonl")
     doc_id = next(row["doc_id"] for row in documents if row["title"] == options.title)
     fold.hidden = {doc_id}
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        for asks in options.asks:
-            print(asks)
-            with tempfile.TemporaryDirectory() as scratch:
-                data = fold.write(Path(scratch, "data"), NO_TEXT)
-                settings = tomllib.loads((data / "veriroute.toml").read_text(encoding="utf-8"))
-                settings["agents"] = {"expert": {"trusted": True, "asks": asks}}
-                with closing(Site(data.parent, settings | {"gateway": {"port": 0}})) as site:
-                    site.settle()
-                    site.resume()
-                    with browser.new_page() as page:
-                        review(site, page, fold, doc_id, options.keys)
+    for asks in options.asks:
+        print(asks)
+        with tempfile.TemporaryDirectory() as scratch:
+            data = fold.write(Path(scratch, "data"), NO_TEXT)
+            settings = tomllib.loads((data / "veriroute.toml").read_text(encoding="utf-8"))
+            settings["agents"] = {"expert": {"trusted": True, "asks": asks}}
+            with closing(Site(data.parent, settings | {"gateway": {"port": 0}})) as site:
+                site.settle()
+                site.resume()
+                with chromium() as browser:
+                    review(site, Desk(browser, site), fold, doc_id)
 
 
 if __name__ == "__main__":

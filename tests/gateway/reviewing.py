@@ -1,36 +1,80 @@
-"""What a person does and sees on the review page."""
+"""What a person does and sees on the pages. It reads the screen, and never the pages' state."""
 
 from playwright.sync_api import expect
 
-_AROUND_THE_MARK = """box => {
-    const mark = box.querySelector("mark"), [before, after] = [new Range(), new Range()];
-    for (const range of [before, after]) range.selectNodeContents(box);
-    before.setEndBefore(mark);
-    after.setStartAfter(mark);
-    return [before.toString(), mark.textContent, after.toString()];
-}"""
 _BOX_OF_THE_LAST = """(box, words) => {
-    const node = [...box.querySelectorAll("span, mark")]
-        .findLast(one => one.textContent.includes(words)).firstChild;
-    const range = new Range(), start = node.data.lastIndexOf(words);
-    range.setStart(node, start);
-    range.setEnd(node, start + words.length);
+    const node = [...box.childNodes].findLast(one => one.textContent.includes(words));
+    const text = node.firstChild ?? node;
+    const range = new Range(), start = text.data.lastIndexOf(words);
+    range.setStart(text, start);
+    range.setEnd(text, start + words.length);
     return range.getBoundingClientRect();
+}"""
+_SCREEN = """() => {
+    const all = (selector, within = document) => [...within.querySelectorAll(selector)];
+    const cell = one => ({
+        attribute: one.dataset.attribute,
+        values: all("span", one).map(span => span.textContent),
+        current: one.ariaCurrent === "true",
+        skipped: one.matches(".skipped"),
+    });
+    const option = one => ({
+        key: one.querySelector("b").textContent,
+        value: one.querySelector("strong")?.textContent,
+        facts: one.value?.split(" ") ?? [],
+        ticked: one.matches(".typed") || one.ariaChecked === "true",
+        skipped: Boolean(one.closest(".skipped")),
+    });
+    const workspace = document.getElementById("workspace");
+    return workspace.hidden ? null : {
+        sheet: workspace.dataset.sheet,
+        title: document.getElementById("title").textContent,
+        editing: workspace.matches(".editing"),
+        main: document.querySelector("#commands .primary").firstChild.textContent,
+        rows: all("#sheet .field, #sheet tbody tr").map(row => ({
+            table: all("#sheet .lines").indexOf(row.closest(".lines")),
+            kept: !row.matches(".left-out"),
+            cells: all(".cell", row).map(cell),
+        })),
+        options: all(".option").map(option),
+    };
 }"""
 
 
 def review(sign_in, site, **options):
-    return sign_in(site, "review", site.token("agent", "expert"), **options)
+    page = sign_in(site, "review", site.token("agent", "expert"), **options)
+    on_screen(page)
+    return page
 
 
 def on_screen(page):
-    """The id of the task's document, once there is a task."""
-    expect(page.locator("#task")).to_be_visible()
+    """The title of the document, once there is one."""
+    expect(page.locator("#workspace")).to_be_visible()
     return page.locator("#title").text_content()
 
 
-def passage(page):
-    return page.locator("#passage").evaluate(_AROUND_THE_MARK)
+def screen(page):
+    """The form's rows and the options in view, or `None` while no document is."""
+    return page.evaluate(_SCREEN)
+
+
+def press(page, keys):
+    for key in keys.split():
+        page.keyboard.press(key)
+
+
+def save(page):
+    """Any other key shows that the person is looking, so Enter need not wait."""
+    press(page, "Escape Enter")
+
+
+def await_next(page):
+    """Until what follows the sheet on screen has been fetched."""
+    expect(page.locator("#page")).to_have_attribute("data-ahead", "true")
+
+
+def cell(page, attribute, line=0):
+    return page.locator(f".cell[data-attribute='{attribute}']").nth(line)
 
 
 def select(page, words):

@@ -16,7 +16,7 @@ from veriroute.runtime.home import Home
 from veriroute.settings import Settings
 
 EXPERT = {"trusted": True}
-PHONE = {"viewport": {"width": 360, "height": 640}, "is_mobile": True, "has_touch": True}
+PHONE = {"viewport": {"width": 390, "height": 750}, "is_mobile": True, "has_touch": True}
 
 
 def quick_settings(agents=None, assigner=(), gateway=(), **others):
@@ -80,6 +80,25 @@ def totals(doc_id, *amounts, text="Total 10, or 70, or 90."):
     }
 
 
+def invoice(doc_id="d"):
+    """The systems differ on the total and the number of chairs, and one sees a third line."""
+
+    def output(total, chairs, *more):
+        lines = [
+            {"name": "Lamp", "qty": 2, "price": 40},
+            {"name": "<b>Chair</b>", "qty": chairs, "price": 240},
+        ]
+        return {"shop": "Avel", "items": [*lines, *more], "tax": None, "total": total}
+
+    stray = {"name": "Thank you", "qty": 9, "price": 1}
+    outputs = {"a": output(560, 2), "b": output(560, 2), "c": output(1760, 7, stray)}
+    text = "Avel\nLamp 2 at 40\n<b>Chair</b> 2 or 7 at 240\nTotal 560 or 1760\nThank you 9 1"
+    return {
+        "documents": [{"doc_id": doc_id, "text": text}],
+        "reports": [{"system": s, "doc_id": doc_id, "output": own} for s, own in outputs.items()],
+    }
+
+
 class Gateway:
     """The gateway alone, with a client for each role."""
 
@@ -112,6 +131,10 @@ class Gateway:
     def facts(self, show="all", **query):
         page = self.operator.get("facts", params={"show": show, "limit": 1000, **query})
         return page.raise_for_status().json()["facts"]
+
+    def output(self, doc_id="d"):
+        query = {"by": "document", "doc_id": doc_id}
+        return self.operator.get("export", params=query).json()["output"]
 
     def account(self, agent="expert"):
         return (self.home.view.get(LEDGER, "all") or Ledger()).accounts.get(agent, Account())

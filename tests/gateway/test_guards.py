@@ -46,7 +46,7 @@ def test_each_route_refuses_no_token_a_wrong_token_and_another_role(start):
             for client in clients:
                 assert client.request(method, url, json={"verdict": True}).status_code == status
         tried += 1
-    assert tried == 21
+    assert tried == 25
     assert site.home.backend.writes == writes
 
 
@@ -129,9 +129,11 @@ def test_schemathesis_finds_no_server_error_and_no_reply_outside_the_document(st
             elif "{fact_id}" in case.path:
                 case.path_parameters = {"fact_id": fact["id"]}
                 case.query = {"doc_id": fact["doc_id"]}
+            elif "/form" in case.path and isinstance(case.body, dict):
+                case.body |= about
             elif "corrections" in case.path:
                 case.query = {"doc_id": fact["doc_id"]}
-            reply = case.call(headers={"Authorization": f"Bearer {tokens[role or 'agent']}"})
+            reply = case.call(headers={"Authorization": f"Bearer {tokens[role or 'operator']}"})
             case.validate_response(reply, checks=checks)
             if reply.status_code < 300:
                 succeeded.add(case.path)

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from playwright.sync_api import expect
 
 from tests.agents.test_spreadsheet import command, rows_of, save
-from tests.gateway.reviewing import on_screen, review
+from tests.gateway.reviewing import on_screen, press, review
 from tests.gateway.site import Gateway, quick_settings
 from tests.support.builders import candidate, scored
 from tests.support.processes import Process, environment_of, eventually, free_port
@@ -64,13 +64,14 @@ def test_a_program_a_workbook_and_both_pages_work_through_a_restart(
         add_document(gateway.home, "page")
         page = review(sign_in, gateway, person="Bob")
         overview = sign_in(gateway, "overview", gateway.token("operator"))
-        accepted = overview.locator("#found button")
+        overview.get_by_role("link", name="Facts").click()
+        accepted = overview.locator("#facts a")
         assert on_screen(page) == "page"
         expect(accepted).to_have_text(["6", "5", "6"])
         for service in services:
             service.kill()
         first_life.close()
-        page.keyboard.press("2")
+        press(page, "2 Enter")
         expect(page.locator("#saved")).to_have_text("1 not saved yet; retrying")
         expect(overview.locator("#notice")).to_contain_text("out of date")
 

@@ -59,4 +59,5 @@ def _with_role(roles: Sequence[Role]) -> Callable[..., Caller]:
 Agent = Annotated[Caller, Depends(_with_role(["agent"]))]
 Producer = Annotated[Caller, Depends(_with_role(["ingest"]))]
 Operator = Annotated[Caller, Depends(_with_role(["operator"]))]
+Reviewer = Annotated[Caller, Depends(_with_role(["agent", "operator"]))]
 Anyone = Annotated[Caller, Depends(_with_role(["agent", "ingest", "operator"]))]

@@ -6,12 +6,23 @@ from pathlib import Path
 import structlog
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse, RedirectResponse
+from fastapi.responses import HTMLResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
+from jinja2 import Environment, PackageLoader
 from msgspec import Struct
 
 from veriroute.errors import BadAnswerError, TooLargeError, VerirouteError
-from veriroute.gateway import aliases, export, facts, originals, quality, records, rulings, tasks
+from veriroute.gateway import (
+    aliases,
+    export,
+    facts,
+    forms,
+    originals,
+    quality,
+    records,
+    rulings,
+    tasks,
+)
 from veriroute.gateway.access import Anyone
 from veriroute.gateway.claims import Claims
 from veriroute.gateway.routes import Problem, Routes, reply, schemas_of
@@ -20,6 +31,7 @@ from veriroute.inputs.fields import BadRowError
 from veriroute.runtime.home import Home
 
 _PAGES = Path(__file__).with_name("pages")
+_TEMPLATES = Environment(loader=PackageLoader("veriroute.gateway"), autoescape=True)
 
 log = structlog.get_logger()
 routes = Routes("tokens")
@@ -38,6 +50,13 @@ def identify(caller: Anyone) -> Identity:
 
 
 def build_app(home: Home, claims: Claims) -> FastAPI:
+    app = described_app()
+    app.state.home, app.state.claims = home, claims
+    return app
+
+
+def described_app() -> FastAPI:
+    """Its routes and their OpenAPI document, with no home behind them."""
     # FastAPI's own documentation pages load their scripts from another host.
     app = FastAPI(
         title="veriroute",
@@ -53,18 +72,21 @@ def build_app(home: Home, claims: Claims) -> FastAPI:
             VerirouteError: _unavailable,
         },
     )
-    app.state.home, app.state.claims = home, claims
-    modules = (records, tasks, facts, rulings, aliases, quality, export)
+    modules = (records, tasks, forms, facts, rulings, aliases, quality, export)
     groups = (routes, *(module.routes for module in modules), *originals.groups)
     for group in groups:
         app.include_router(group.router)
     app.add_route("/", lambda _: RedirectResponse("review"))
-    app.add_route("/review", lambda _: FileResponse(_PAGES / "review.html"))
-    app.add_route("/overview", lambda _: FileResponse(_PAGES / "overview.html"))
+    app.add_route("/review", lambda _: _page("review"))
+    app.add_route("/overview", lambda _: _page("overview"))
     app.mount("/pages", StaticFiles(directory=_PAGES))
     document = app.openapi()
     document["components"]["schemas"] = schemas_of(groups)
     return app
+
+
+def _page(name: str) -> Response:
+    return HTMLResponse(_TEMPLATES.get_template(f"{name}.html").render(name=name))
 
 
 async def _bad_value(request: Request, error: Exception) -> Response:

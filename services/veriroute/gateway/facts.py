@@ -10,6 +10,7 @@ from veriroute.gateway.access import Operator
 from veriroute.gateway.routes import Routes
 from veriroute.gateway.rulings import NO_SUCH_FACT
 from veriroute.messages.facts import Basis
+from veriroute.queries.documents import DocumentPage, State, list_documents
 from veriroute.queries.explain import Explanation, explain
 from veriroute.queries.search import FactPage, Search, Show, Sort
 from veriroute.queries.status import Status, read_status
@@ -44,6 +45,19 @@ class FactInContext(Struct, kw_only=True):
 def get_status(caller: Operator) -> Status:
     """Progress, backlog, estimated quality, and each agent's load and record."""
     return read_status(caller.home)
+
+
+@routes.add("GET", "/documents")
+def search_documents(
+    caller: Operator,
+    state: State = "all",
+    q: Annotated[str, Query(max_length=200)] = "",
+    doc_id: str | None = None,
+    cursor: str = "",
+    limit: Annotated[int, Query(ge=1, le=MAX_PAGE)] = 100,
+) -> DocumentPage:
+    """A page of documents, ready or waiting and why. `q` finds a part of the id or the title."""
+    return list_documents(caller.home, state, q, doc_id, cursor, limit)
 
 
 @routes.add("GET", "/facts")

@@ -14,7 +14,7 @@ from veriroute.gateway.claims import Claims
 from veriroute.gateway.outlook import Outlook, held_by, outlook_of
 from veriroute.gateway.routes import Body, Queued, Routes
 from veriroute.gateway.rulings import check_offsets
-from veriroute.ingest.tables import current_revision, known_attributes
+from veriroute.ingest.tables import current_revision
 from veriroute.inputs.fields import BadRowError
 from veriroute.messages.answers import Line
 from veriroute.messages.base import Probability
@@ -33,12 +33,14 @@ from veriroute.messages.tasks import (
     Task,
     Verdict,
 )
+from veriroute.queries.form import addable_attributes
 from veriroute.resolver.tables import CASES
 from veriroute.runtime.home import Home
 
 routes = Routes("tasks")
 
 _MOMENT = 1e-6
+_PASSED_ON = ("verdict", "score", "picked", "unticked", "lines", "same")
 
 
 class ClaimBody(Body, kw_only=True):
@@ -119,31 +121,26 @@ def list_leases(caller: Agent, person: str | None = None) -> Leases:
 @routes.add("POST", "/tasks/{task_id}/verdict", 202, refusals=[404, 409])
 def answer_task(caller: Agent, task_id: str, body: VerdictBody) -> Queued:
     """Answer a task, or revise the answer. A verdict after the lease has run out still counts."""
-    task, person = _own(caller, task_id), caller.person(body.person)
-    if not task.answerable:
-        raise HTTPException(409, f"the task is {task.state} and not held; claim before answering")
+    task = answerable_task(caller, task_id)
     if body.correction and body.verdict is not False:
         raise BadRowError("a `correction` goes with the verdict false")
+    values = [*body.values, *filter(None, [body.correction])]
+    if values:
+        check_offsets(values, _text_of(caller.home, task) or "")
+    said = {name: getattr(body, name) for name in _PASSED_ON}
+    caller.publish(verdict_on(caller, task, body.person, values=values, **said))
+    return Queued(1)
+
+
+def verdict_on(caller: Caller, task: Assignment, person: str | None, **said: Any) -> Verdict:
+    """Raises `BadAnswerError` where the assigner would refuse it."""
     # Later than the verdict that it revises, even if another gateway's clock is ahead.
     given_at = max(time.time(), task.verdict.given_at + _MOMENT if task.verdict else 0.0)
     verdict = Verdict(
-        agent=task.agent,
-        task=task.id,
-        verdict=body.verdict,
-        score=body.score,
-        person=person,
-        given_at=given_at,
-        picked=body.picked,
-        unticked=body.unticked,
-        values=[*body.values, *filter(None, [body.correction])],
-        lines=body.lines,
-        same=body.same,
+        agent=task.agent, task=task.id, person=caller.person(person), given_at=given_at, **said
     )
-    if verdict.values:
-        check_offsets(verdict.values, _text_of(caller.home, task) or "")
     check_verdict(caller.home, task, verdict)
-    caller.publish(verdict)
-    return Queued(1)
+    return verdict
 
 
 @routes.add("POST", "/tasks/{task_id}/extension", 202, refusals=[404, 409])
@@ -181,15 +178,8 @@ def _text_of(home: Home, task: Assignment) -> str | None:
 
 
 def _attributes_for(caller: Caller, doc_id: str) -> list[str]:
-    """Any document's, since a missed value may be this one's first of its attribute."""
-    settings, view = caller.home.settings, caller.home.view
-    case = view.get(CASES, doc_id)
-    candidates = case.scored.tally.candidates if case else []
-    known = set(known_attributes(view))
-    known.update(settings.declared, (one.attribute for one in candidates))
-    lists = tuple({one.attribute.rpartition(".")[0] + "." for one in candidates if one.item})
-    agent, category = settings.agents[caller.agent], case.scored.tally.category if case else ""
-    return sorted(n for n in known if agent.handles(category, n) and not n.startswith(lists))
+    case = caller.home.view.get(CASES, doc_id)
+    return addable_attributes(caller.home, case, caller.agent) if case else []
 
 
 def _leases(caller: Caller, held: list[Assignment], person: str | None) -> Leases:
@@ -197,15 +187,22 @@ def _leases(caller: Caller, held: list[Assignment], person: str | None) -> Lease
     return Leases(tasks, outlook_of(caller.home, caller.agent, person, time.time()))
 
 
-def _own(caller: Caller, task_id: str) -> Assignment:
+def own_task(caller: Caller, task_id: str) -> Assignment:
     task = caller.home.view.get(TASKS, task_id)
     if task is None or task.agent != caller.agent:
         raise HTTPException(404, f"{caller.agent} has no such task, {OR_FORGOTTEN}")
     return task
 
 
+def answerable_task(caller: Caller, task_id: str) -> Assignment:
+    task = own_task(caller, task_id)
+    if not task.answerable:
+        raise HTTPException(409, f"the task is {task.state} and not held; claim before answering")
+    return task
+
+
 def held_task(caller: Caller, task_id: str) -> Assignment:
-    task = _own(caller, task_id)
+    task = own_task(caller, task_id)
     if task.state != "claimed":
         raise HTTPException(409, f"the task is {task.state}, and no lease on it is live")
     return task

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from veriroute.core.belief.belief import Belief
 from veriroute.core.training.bundle import Bundle
+from veriroute.messages.candidates import Candidate
 from veriroute.messages.evidence import Evidence
 from veriroute.messages.facts import Basis, Fact
 from veriroute.messages.profile import ValueType
@@ -47,8 +48,8 @@ class Explanation(Struct, kw_only=True):
     """The confidence starts at `prior`, and goes through the `steps`.
 
     Gold, or the verdicts on `related` candidates, then take it to that of the `fact`. `spellings`
-    are the value's others, `rivals` the other values of its field, and `cells` the likeliest
-    values of the rest of its item. `grounds` says in words what decided.
+    are the value's others, `rivals` the other values of its field and the spans that overlap it,
+    and `cells` the likeliest values of the rest of its item. `grounds` says in words what decided.
     """
 
     fact: Fact
@@ -83,11 +84,7 @@ def explain(home: Home, case: Case, candidate_id: str) -> Explanation | None:
         grounds=_GROUNDS[facts[index].basis],
         type=candidate.type,
         spellings=candidate.spellings,
-        rivals=[
-            fact
-            for other, fact in reversed(others)
-            if candidate.field is not None and other.field == candidate.field
-        ],
+        rivals=[fact for other, fact in reversed(others) if _are_rivals(candidate, other)],
         cells={
             fact.attribute: fact.value
             for other, fact in others
@@ -133,6 +130,12 @@ def explain(home: Home, case: Case, candidate_id: str) -> Explanation | None:
     elif not any(item.override and item.verdict == fact.accepted for item in own):
         explanation.grounds = _indirect_grounds(explanation) or explanation.grounds
     return explanation
+
+
+def _are_rivals(one: Candidate, other: Candidate) -> bool:
+    if one.field is not None and one.field == other.field:
+        return True
+    return max(one.start or 0, other.start or 0) < min(one.end or 0, other.end or 0)
 
 
 def _indirect_grounds(explanation: Explanation) -> str | None:

@@ -1,6 +1,7 @@
 """A deployment at a glance, for `status`, the overview page and the metrics."""
 
 import time
+from collections.abc import Iterator
 
 from msgspec import Struct
 
@@ -9,6 +10,7 @@ from veriroute.assigner.capacity import Capacity
 from veriroute.assigner.tables import LEDGER, WAITING_SINCE, Ledger
 from veriroute.core.belief.estimate import Estimate
 from veriroute.core.fusion.calibration import USUALLY_ENOUGH
+from veriroute.core.profile.summary import conclusions
 from veriroute.core.training.card import Card
 from veriroute.ingest.tables import PROFILE, PROGRESS, StoredProfile
 from veriroute.messages.candidates import Fused, Labels, Scored, Snapshot
@@ -101,6 +103,7 @@ class Status(Struct, kw_only=True):
     systems: dict[str, SystemStatus]
     profile: Profile
     too_few_people: list[Shortfall] = []
+    warnings: list[str] = []
 
 
 def dead_letter_count(view: View, settings: Settings) -> int:
@@ -118,7 +121,7 @@ def read_status(home: Home) -> Status:
     version, files = home.models.open_or_last_good(home.models.live())
     card = Card.from_files(files)
     oldest = view.lowest(WAITING_SINCE, 1)
-    return Status(
+    status = Status(
         documents=sum(shard.documents for shard in ingest),
         resolved=totals.documents,
         labelled=totals.labelled,
@@ -152,6 +155,38 @@ def read_status(home: Home) -> Status:
         profile=(view.get(PROFILE, "all") or StoredProfile()).profile,
         too_few_people=list(shortfalls(settings, capacity.ledger)),
     )
+    status.warnings = list(_warnings(status))
+    return status
+
+
+def _warnings(status: Status) -> Iterator[str]:
+    """What an operator should know or mend, in the words of both `status` and the overview."""
+    model = status.model
+    for name, agent in status.agents.items():
+        if agent.trouble:
+            yield f"{name} does not answer: {agent.trouble.cause}"
+    if model.damaged:
+        yield f"The newest model is damaged, and model {model.version} serves in its place."
+    if model.failure:
+        yield f"The last training failed with {model.failure}."
+    if status.dead_letters:
+        yield f"Dead letters: {status.dead_letters:,}. See `veriroute dead-letters list`."
+    for one in status.too_few_people:
+        yield (
+            f"{one.attribute} needs {one.needed} different trusted people, and has {one.known}. "
+            "Verdicts there settle nothing until more people answer."
+        )
+    if status.detached:
+        yield f"{status.detached:,} decisions lost their place, and are asked again."
+    sources = (status.agents, status.systems)
+    if changed := [name for group in sources for name, one in group.items() if one.changed_at]:
+        yield f"These have changed their behaviour: {', '.join(changed)}."
+    if not model.calibrated:
+        yield (
+            f"Confidences are not calibrated. That takes about {model.labels_missing:,} more "
+            "candidates in gold or audits, from ten documents or more."
+        )
+    yield from conclusions(status.profile)
 
 
 def _inboxes(settings: Settings) -> dict[str, list[str]]:

@@ -12,7 +12,14 @@ import msgspec
 from veriroute.errors import VerirouteError
 from veriroute.resolver.history import Cursor, histories_after, leads_to, present_cursor
 from veriroute.resolver.tables import CASES, Case
-from veriroute.runtime.index_rows import FactKind, FactOutcome, FactWords, kind_id, rows_of
+from veriroute.runtime.index_rows import (
+    FactKind,
+    FactOutcome,
+    FactWords,
+    kind_id,
+    rows_of,
+    searchable,
+)
 from veriroute.service.state import View
 
 # A fact's `kind` is all that it can be filtered by, so a filter's total is a sum over few rows.
@@ -34,7 +41,8 @@ CREATE TABLE IF NOT EXISTS names (name, number, PRIMARY KEY (name, number)) WITH
 CREATE VIRTUAL TABLE IF NOT EXISTS trigrams USING fts5 (
     words, content = facts, content_rowid = number, columnsize = 0, detail = none,
     tokenize = 'trigram case_sensitive 1');
-CREATE TABLE IF NOT EXISTS progress (cursor BLOB);
+CREATE TABLE IF NOT EXISTS documents (doc_id TEXT PRIMARY KEY, words, ready) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS reached (cursor BLOB);
 """
 _FACTS_PER_COMMIT = 20_000
 
@@ -88,7 +96,7 @@ class FactIndex:
     def _catch_up(self, db: sqlite3.Connection) -> None:
         present, stored = (
             present_cursor(self._view),
-            db.execute("SELECT * FROM progress").fetchone(),
+            db.execute("SELECT * FROM reached").fetchone(),
         )
         reached = stored and msgspec.json.decode(stored[0], type=Cursor)
         if reached == present:
@@ -98,7 +106,7 @@ class FactIndex:
             changed = {history.doc_id for _, history in histories_after(self._view, reached)}
             cases = ((doc_id, self._view.get(CASES, doc_id)) for doc_id in sorted(changed))
         else:
-            for table in ("progress", "facts", "kinds", "names"):
+            for table in ("reached", "documents", "facts", "kinds", "names"):
                 db.execute(f"DELETE FROM {table}")
             db.execute("INSERT INTO trigrams (trigrams) VALUES ('delete-all')")
             cases = self._view.scan(CASES)
@@ -107,13 +115,18 @@ class FactIndex:
             if self._closing:
                 raise VerirouteError("the index is closing")
             batch.replace(doc_id, dict(rows_of(case)) if case else {})
+            db.execute("DELETE FROM documents WHERE doc_id = ?", [doc_id])
+            if case:
+                words = searchable(f"{doc_id} {case.scored.tally.title}")
+                row = doc_id, words, False
+                db.execute("INSERT INTO documents VALUES (?, ?, ?)", row)
             if batch.size >= _FACTS_PER_COMMIT:
                 batch.write()
                 db.commit()
                 batch = _Batch(db)
         batch.write()
         db.execute(
-            "REPLACE INTO progress (rowid, cursor) VALUES (1, ?)", [msgspec.json.encode(present)]
+            "REPLACE INTO reached (rowid, cursor) VALUES (1, ?)", [msgspec.json.encode(present)]
         )
 
 

@@ -5,7 +5,7 @@ import typer
 
 from veriroute.cli.options import DEFAULT_HOME, AsJson, ConfigFile, HomeFolder, existing_home
 from veriroute.cli.output import percent, print_json, print_line, print_table
-from veriroute.core.profile.summary import conclusions, readings
+from veriroute.core.profile.summary import readings
 
 if TYPE_CHECKING:
     from veriroute.queries.status import Status
@@ -33,8 +33,8 @@ def status(
     for name, value in _lines(current).items():
         if value:
             print_line(f"{name:<13}{value}")
-    for name, lines in (("attributes", readings), ("note", conclusions)):
-        for number, line in enumerate(lines(current.profile)):
+    for name, lines in (("attributes", readings(current.profile)), ("note", current.warnings)):
+        for number, line in enumerate(lines):
             print_line(f"{'' if number else name:<13}{line}")
     print_quality(quality)
     if current.agents:
@@ -77,41 +77,14 @@ def _lines(status: "Status") -> dict[str, str]:
     from veriroute.cli.intervals import estimate_lines
 
     model, estimate = status.model, status.estimate
-    changed = [
-        name
-        for group in (status.agents, status.systems)
-        for name, one in group.items()
-        if one.changed_at
-    ]
     return {
         "documents": f"{status.resolved:,} of {status.documents:,} resolved, "
         f"{status.labelled:,} labelled",
         "facts": f"{status.accepted:,} accepted; {status.candidates:,} candidates, "
         f"{status.verdicts:,} verdicts, {status.disputed:,} disputed",
         **estimate_lines(estimate, any(agent.trusted for agent in status.agents.values())),
-        "model": f"{model.version} ({model.method})"
-        + ("; a newer one is damaged" if model.damaged else "")
-        + (f"; the last training failed with {model.failure}" if model.failure else ""),
-        "confidences": ""
-        if model.calibrated
-        else f"are not calibrated. That takes about {model.labels_missing:,} more candidates in "
-        "gold or audits, from ten documents or more",
-        "detached": f"{status.detached:,} decisions lost their place, and are asked again"
-        if status.detached
-        else "",
-        "changed": ", ".join(changed),
-        **{
-            f"{name} ": f"does not answer: {agent.trouble.cause}"
-            for name, agent in status.agents.items()
-            if agent.trouble
-        },
-        "opinions": "; ".join(
-            f"{one.attribute} needs {one.needed} different trusted people, and has {one.known}"
-            for one in status.too_few_people
-        )
-        + ". Verdicts there settle nothing until more people answer" * bool(status.too_few_people),
+        "model": f"{model.version} ({model.method})",
         "backlog": f"{status.backlog:,} candidates worth a task" if status.agents else "",
         "budget": "" if status.budget is None else f"{status.spent:g} of {status.budget:g} spent",
         "lag": ", ".join(f"{name} {lag:,}" for name, lag in status.lag.items() if lag),
-        "dead letters": f"{status.dead_letters:,}",
     }

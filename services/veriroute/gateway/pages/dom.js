@@ -1,49 +1,69 @@
 // Everything reaches the page as a text node, so nothing in a document is ever markup.
 
-export const byId = (id) => document.getElementById(id);
+/** @typedef {Node | string | false | null | undefined} Child */
 
+export const byId = (/** @type {string} */ id) =>
+  /** @type {HTMLElement} */ (document.getElementById(id));
+
+export const inputById = (/** @type {string} */ id) => /** @type {HTMLInputElement} */ (byId(id));
+
+/** @type {(parent: Element, ...children: Child[]) => void} */
+export function fill(parent, ...children) {
+  parent.replaceChildren(...children.filter((child) => child !== false && child != null));
+}
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Partial<HTMLElementTagNameMap[Tag]> | string} properties or its classes alone
+ * @param {Child[]} children
+ */
 export function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children.filter((child) => child !== null && child !== false));
+  const made = document.createElement(tag);
+  Object.assign(made, typeof properties === "string" ? { className: properties } : properties);
+  fill(made, ...children);
   return made;
 }
 
-export function notify(message = "") {
-  Object.assign(byId("notice"), { textContent: message, hidden: !message });
-}
-
-export const count = (number) => number.toLocaleString("en", { maximumFractionDigits: 2 });
-
-export const pause = (seconds) => new Promise((resolve) => setTimeout(resolve, 1000 * seconds));
-
-// The API counts code points, and JavaScript UTF-16 units.
-export const codePoints = (text) => [...text].length;
-
-// Han characters are drawn differently in Japanese, which kana give away.
-export const languageOf = (text) => (/[\p{sc=Hiragana}\p{sc=Katakana}]/u.test(text) ? "ja" : "");
-
-/** Text that is unchanged is left alone, or a screen reader would say it again. */
+/**
+ * Text that is unchanged is left alone, or a screen reader would say it again.
+ * @param {Record<string, string>} texts
+ */
 export function setText(texts) {
   for (const [id, text] of Object.entries(texts)) {
     if (byId(id).textContent !== text) byId(id).textContent = text;
   }
 }
 
-/** Pairs of a name and a value, as the children of a `dl`. */
-export const namedValues = (pairs) =>
-  pairs.map(([name, value]) =>
-    element("div", {}, element("dt", { dir: "auto" }, name), element("dd", { dir: "auto" }, value)),
-  );
+export const notify = (message = "") => setText({ notice: message });
 
-/** What the names of an item's cells begin with: `items.` for `items.qty`. */
-export const listOf = (attribute) => attribute.slice(0, attribute.lastIndexOf(".") + 1);
+/** @param {number} number */
+export const count = (number) => number.toLocaleString("en", { maximumFractionDigits: 2 });
 
-export const shortName = (name, list) => (name.startsWith(list) ? name.slice(list.length) : name);
+/** @type {(number: number, noun: string) => string} */
+export const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 
-/** Shows `before + marked + after`, with the marked part in the middle of the box. */
-export function showPassage(box, { before, marked, after }) {
-  const mark = marked ? element("mark", {}, marked) : "";
-  box.lang = languageOf(before + marked + after);
-  box.replaceChildren(before, mark, after);
-  box.scrollTop = mark ? mark.offsetTop - Math.max(box.clientHeight - mark.offsetHeight, 0) / 2 : 0;
-}
+/** @param {number} seconds */
+export const pause = (seconds) => new Promise((resolve) => setTimeout(resolve, 1000 * seconds));
+
+export const newId = () => crypto.getRandomValues(new Uint32Array(3)).join("-");
+
+/**
+ * `vendor.taxId` reads as "Vendor › Tax id".
+ * @param {string} attribute
+ */
+export const labelOf = (attribute) =>
+  attribute
+    .replace(/(\p{Ll})(\p{Lu})(?=\p{Ll})/gu, (_, last, first) => `${last} ${first.toLowerCase()}`)
+    .replace(/(^|\.)(.)/gu, (_, dot, first) => (dot && " › ") + first.toUpperCase())
+    .replaceAll("_", " ");
+
+/** @param {{attribute: string, subject: string | null}} place */
+export const nameOf = ({ attribute, subject }) =>
+  labelOf(attribute) + (subject ? ` of ${subject}` : "");
+
+/**
+ * Han characters are drawn differently in Japanese, which kana give away.
+ * @param {string} text
+ */
+export const languageOf = (text) => (/[\p{sc=Hiragana}\p{sc=Katakana}]/u.test(text) ? "ja" : "");

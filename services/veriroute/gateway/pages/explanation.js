@@ -1,227 +1,197 @@
 // Why a fact stands as it does, and the operator's buttons to rule otherwise.
 
+import { linkTo, place } from "./address.js";
 import { call, explained, Refusal } from "./api.js";
-import { byId, element, listOf, namedValues, notify, pause, shortName, showPassage } from "./dom.js";
+import { byId, element, fill, labelOf, languageOf, nameOf, notify, pause } from "./dom.js";
+import { reveal } from "./text-view.js";
 
+/** @typedef {import("./dom.js").Child} Child */
+
+/** @type {Record<string, string>} */
 const SAID = { true: "said yes", false: "said no", null: "abstained" };
+/** @type {Record<string, string>} */
 const RULED = { true: "accepted it", false: "rejected it", null: "lifted the ruling" };
+/** @type {Record<string, string>} */
+const UNSETTLED = { disputed: "Disputed", outdated: "Asked again" };
 const LOOKS_FOR_A_RULING = 20;
 
 const panel = byId("explanation");
+let [chosen, shown, looks] = ["?", "", 0];
 
-const fixed = (number) => number.toFixed(3);
-const pathOf = ({ id, doc_id }, tail = "") =>
-  `facts/${id}${tail}?${new URLSearchParams({ doc_id })}`;
+const fixed = (/** @type {number} */ number) => number.toFixed(3);
 
-export const nameOf = ({ attribute, subject }) =>
-  subject ? `${attribute} of ${subject}` : attribute;
-
-export function outcomeTag({ accepted, basis }) {
-  if (basis === "outdated") return element("span", { className: "tag warn" }, "Asked again");
-  if (basis === "disputed") return element("span", { className: "tag warn" }, "Disputed");
-  return element(
-    "span",
-    { className: `tag ${accepted ? "yes" : "no"}` },
-    accepted ? "Accepted" : "Rejected",
-  );
+/** @param {Api["Fact"]} fact */
+export function outcomeOf({ accepted, basis }) {
+  if (basis in UNSETTLED) {
+    return element("span", "tag warn", `${UNSETTLED[basis]}, ${accepted ? "" : "not "}exported`);
+  }
+  return element("span", accepted ? "tag yes" : "tag no", accepted ? "Accepted" : "Rejected");
 }
 
-function line(what, confidence, why) {
-  return element(
+/** @type {(what: Child, confidence: string, why?: string) => HTMLElement} */
+const line = (what, confidence, why) =>
+  element(
     "li",
-    {},
-    element("span", {}, what),
-    element("span", { className: "number" }, confidence),
-    why ? element("small", { className: "quiet" }, why) : null,
+    "",
+    element("span", "", what),
+    element("span", "number", confidence),
+    element("small", "quiet", why),
   );
-}
 
-function path({ fact, method, prior, steps, related }) {
-  const step = ({ agent, person, verdict, score, before, after, reason }) => {
-    const did =
-      (agent === "operator" ? RULED : SAID)[verdict] + (score === null ? "" : `, score ${score}`);
-    return line(
-      `${person ? `${person} (${agent})` : agent} ${did}`,
-      `${fixed(before)} → ${fixed(after)}`,
-      reason,
-    );
+/** @type {(title: string, list: HTMLElement) => Child[]} */
+const section = (title, list) => (list.firstChild ? [element("h3", "", title), list] : []);
+
+/** @param {string[][]} pairs */
+const namedValues = (pairs) =>
+  element(
+    "dl",
+    "",
+    ...pairs.map(([name, value]) =>
+      element("div", { dir: "auto" }, element("dt", "", name), element("dd", "", value)),
+    ),
+  );
+
+/** @param {Api["Explanation"]} explanation */
+function pathOf({ fact, method, prior, steps, related }) {
+  const step = (/** @type {Api["Step"]} */ { agent, person, verdict, score, ...move }) => {
+    const who = person ? `${person} (${agent})` : agent;
+    const did = (agent === "operator" ? RULED : SAID)[String(verdict)];
+    const what = `${who} ${did}${score === null ? "" : `, score ${score}`}`;
+    return line(what, `${fixed(move.before)} → ${fixed(move.after)}`, move.reason);
   };
   const others = related.map((other) => `${nameOf(other)}: ${other.value}`).join("; ");
   return element(
     "ol",
-    {},
+    "",
     prior === null
       ? line("No system found this gold value", fixed(1))
       : line(`Model ${fact.model} (${method})`, fixed(prior)),
     ...steps.map(step),
-    others ? line("Verdicts on related candidates", `→ ${fixed(fact.confidence)}`, others) : null,
+    others && line("Verdicts on related candidates", `→ ${fixed(fact.confidence)}`, others),
   );
 }
 
-function vote({ system, voted, weight }) {
-  const text = `${voted ? "✓" : "✗"} ${system}${weight === null ? "" : ` ${weight.toFixed(2)}`}`;
-  return element("span", { className: voted ? "tag yes" : "tag quiet" }, text);
-}
-
-/** A heading and its content, or nothing if there is none. */
-const section = (title, tag, className, children) =>
-  children.length ? [element("h3", {}, title), element(tag, { className }, ...children)] : [];
-
-function meaning({ fact, type, spellings, cells, rivals }, choose) {
-  const reading = [
-    ...(fact.normalized === fact.value ? [] : [[`Read as ${type}`, fact.normalized]]),
-    ...spellings.map((spelling) => ["Also written", spelling]),
-  ];
-  const cell = ([name, value]) => [shortName(name, listOf(fact.attribute)), value];
-  const rival = (other) =>
-    line(
-      element("button", { className: "plain", onclick: () => choose(other) }, other.value),
-      fixed(other.confidence),
-      other.systems.join(", "),
-    );
+/** @param {Api["Explanation"]} explanation */
+function meaningOf({ fact, type, spellings, cells, rivals, votes }) {
+  const reading = fact.normalized === fact.value ? [] : [[`Read as ${type}`, fact.normalized]];
+  const rival = (/** @type {Api["Fact"]} */ { id, value, confidence, systems }) => {
+    const link = element("a", { href: linkTo({ ...place(), id }), dir: "auto" }, value);
+    return line(link, fixed(confidence), systems.join(", "));
+  };
+  const vote = (/** @type {Api["CastVote"]} */ { system, voted, weight }) => {
+    const text = `${voted ? "✓" : "✗"} ${system} ${weight?.toFixed(2) ?? ""}`;
+    return element("span", voted ? "tag yes" : "tag quiet", text);
+  };
+  const item = Object.entries(cells).map(([name, value]) => [labelOf(name), value]);
+  const voters = `${votes.filter(({ voted }) => voted).length} of ${votes.length}`;
   return [
-    ...(reading.length ? [element("dl", { className: "cells" }, ...namedValues(reading))] : []),
-    ...section("In the item with", "dl", "cells", namedValues(Object.entries(cells).map(cell))),
-    ...section("Rivals for this field", "ol", "", rivals.map(rival)),
+    namedValues([...reading, ...spellings.map((spelling) => ["Also written", spelling])]),
+    ...section("In the item with", namedValues(item)),
+    ...section("Rivals", element("ol", "", ...rivals.map(rival))),
+    ...section(`Votes and their weights: ${voters}`, element("div", "row", ...votes.map(vote))),
   ];
 }
 
-function rulingButtons({ basis, accepted }, rulings, rule) {
+/** @type {(found: Api["FactInContext"], rule: (verdict: boolean | null) => void) => void} */
+function show({ explanation, title, rulings, before, marked, after }, rule) {
+  const { fact, grounds, threshold, prior } = explanation;
   const last = rulings.at(-1)?.verdict ?? null;
   // A later ruling on a rival may have overtaken this fact's own, which can then be given again.
-  const stands = last === null || (basis === "override" && accepted === last);
+  const stands = last === null || (fact.basis === "override" && fact.accepted === last);
+  /** @type {(id: string, label: string, verdict: boolean | null) => HTMLElement} */
   const button = (id, label, verdict) => {
-    const ariaDisabled = stands && verdict === last;
-    const onclick = () => ariaDisabled || rule(verdict, rulings.length);
-    return element("button", { id, ariaDisabled, onclick }, label);
+    const isIdle = stands && verdict === last;
+    const onclick = () => isIdle || rule(verdict);
+    return element("button", { id, ariaDisabled: String(isIdle), onclick }, label);
   };
-  return element(
-    "div",
-    { className: "row", role: "group", ariaLabel: "Your ruling" },
-    button("accept", "Accept", true),
-    button("reject", "Reject", false),
-    button("lift", "Lift ruling", null),
-  );
-}
-
-/** The right value for the fact's place and, for a cell, whether the document has its line. */
-function correctionForm({ attribute, subject, item, start, end }, correct) {
-  const input = element("input", { id: "typed", dir: "auto", ariaLabel: "The right value", placeholder: "The right value" });
-  const insist = element("button", { id: "insist", hidden: true }, "Keep it as typed");
-  const onsubmit = async (event) => {
-    event.preventDefault();
-    const value = { attribute, subject, item, value: input.value.trim(), insist: event.submitter === insist };
-    insist.hidden = !(value.value && (await correct({ values: [value] }))?.includes("insist"));
-  };
-  const line = (id, label, says) =>
-    element("button", { id, type: "button", onclick: () => correct({ lines: [{ item, says }] }) }, label);
-  const lines = item ? [line("keep-line", "Keep line", "present"), line("remove-line", "Remove line", "absent")] : [];
-  const typing = start === null && end === null ? [input, element("button", {}, "Correct"), insist] : [];
-  return element("form", { className: "row", onsubmit }, ...typing, ...lines);
-}
-
-function show({ explanation, title, rulings, ...passage }, rule, correct, choose) {
-  const { fact, grounds, threshold, votes, prior } = explanation;
-  const box = element("div", { id: "source", className: "passage", dir: "auto", tabIndex: 0 });
-  box.hidden = !(passage.marked || passage.after);
-  const focused = panel.contains(document.activeElement) && document.activeElement.id;
-  const voters = votes.filter(({ voted }) => voted).length;
-  panel.replaceChildren(
-    element("p", { className: "quiet" }, `${nameOf(fact)} in ${title || fact.doc_id}`),
+  const mark = element("mark", "", marked);
+  const style = { className: "passage", dir: "auto", lang: languageOf(before + marked + after) };
+  const passage = element("div", { ...style, hidden: !(marked || after) }, before, mark, after);
+  const focused = panel.querySelector("button:focus")?.id;
+  const link = element("a", { href: linkTo({ document: fact.doc_id }) }, title || fact.doc_id);
+  fill(
+    panel,
+    element("p", "quiet", `${nameOf(fact)} in `, link),
     element("h2", { dir: "auto" }, fact.value),
     element(
       "p",
-      {},
-      outcomeTag(fact),
+      "",
+      outcomeOf(fact),
       ` ${grounds}. Confidence ${fixed(fact.confidence)}`,
       `${fact.calibrated ? "" : " (not calibrated)"}, threshold ${fixed(threshold)}.`,
-      fact.in_text || box.hidden ? null : " The value is not in the text.",
+      !(fact.in_text || passage.hidden) && " The value is not in the text.",
     ),
-    prior === null ? "" : rulingButtons(fact, rulings, rule),
-    prior === null ? "" : correctionForm(fact, correct),
-    box,
-    element("h3", {}, "How the confidence moved"),
-    path(explanation),
-    ...meaning(explanation, choose),
-    element("h3", {}, `Votes and their weights: ${voters} of ${votes.length}`),
-    element("div", { className: "row" }, ...votes.map(vote)),
+    prior !== null &&
+      element(
+        "div",
+        { className: "row", role: "group", ariaLabel: "Your ruling" },
+        button("accept", "Accept", true),
+        button("reject", "Reject", false),
+        button("lift", "Lift ruling", null),
+      ),
+    passage,
+    ...section("How the confidence moved", pathOf(explanation)),
+    ...meaningOf(explanation),
   );
-  showPassage(box, passage);
+  reveal(passage, mark);
   if (focused) byId(focused)?.focus({ preventScroll: true });
 }
 
-/** The panel. `onChange` is given its fact whenever that has been read anew. */
-export class ExplanationPanel {
-  fact = null;
-  #person;
-  #onChange;
-  #shown = "";
-  #looks = 0;
+function say(text = "", role = "status") {
+  shown = "";
+  fill(panel, element("p", { className: "quiet", role }, text));
+}
 
-  constructor(person, onChange) {
-    this.#person = person;
-    this.#onChange = onChange;
-  }
+/**
+ * Shows the fact that the address names. `onRuling` is called once a ruling has taken effect.
+ * @type {(person: string, onRuling: () => Promise<void>) => Promise<Api["FactInContext"] | void>}
+ */
+export async function showExplanation(person, onRuling) {
+  const { id: fact_id = "", doc_id = "" } = place();
+  const [isNew, look, where] = [
+    fact_id !== chosen,
+    ++looks,
+    { path: { fact_id }, query: { doc_id } },
+  ];
+  chosen = fact_id;
+  // The last fact's buttons go at once, so that they cannot be taken for this one's.
+  if (isNew) say(fact_id ? "Loading…" : "Choose a fact to see why it stands as it does.");
+  if (!fact_id) return;
+  if (isNew) panel.focus();
 
-  /** The last fact's buttons go at once, so that they cannot be taken for this one's. */
-  async open({ id, doc_id }) {
-    this.fact = { id, doc_id };
-    this.#say("Loading…");
-    notify();
-    await this.refresh();
-  }
-
-  async refresh() {
-    if (!this.fact) return null;
-    const [fact, look] = [this.fact, ++this.#looks];
-    try {
-      const found = await call("GET", pathOf(fact));
-      if (look === this.#looks && this.#shown !== JSON.stringify(found)) {
-        this.#shown = JSON.stringify(found);
-        const rule = (verdict, seen) => this.#rule(fact, verdict, seen);
-        show(found, rule, (body) => this.#correct(fact, body), (rival) => this.open(rival));
-        this.#onChange(found.explanation.fact);
-      }
-      return found;
-    } catch (error) {
-      if (look === this.#looks && (!this.#shown || error instanceof Refusal)) {
-        this.#say(`This fact cannot be shown. ${explained(error)}`, "alert");
-      }
-      return null;
-    }
-  }
-
-  #say(text, role = "status") {
-    this.#shown = "";
-    panel.replaceChildren(element("p", { className: "quiet", role }, text));
-  }
-
-  /** Gives the reason if it was refused. */
-  async #correct({ doc_id }, body) {
+  /** @type {(verdict: boolean | null, seen: number) => Promise<void>} */
+  async function rule(verdict, seen) {
     notify();
     try {
-      await call("POST", `corrections?${new URLSearchParams({ doc_id })}`, { ...body, person: this.#person });
+      await call("put", "/v1/facts/{fact_id}/ruling", {
+        ...where,
+        body: { verdict, person, seen },
+      });
     } catch (error) {
-      notify(`The correction was not saved. ${explained(error)}`);
-      return error.message;
+      const last = (await showExplanation(person, onRuling))?.rulings.slice(seen).at(-1);
+      const other = last && `${last.person ?? "Another operator"} ${RULED[String(last.verdict)]}`;
+      const cause = other ? `${other} just now. Press again to overrule that.` : explained(error);
+      return notify(`The ruling was not saved. ${cause}`);
     }
-    await pause(0.3);
-    await this.refresh();
-    return null;
+    for (let tries = 1; tries <= LOOKS_FOR_A_RULING && chosen === fact_id; tries++) {
+      await pause(0.05 * tries);
+      if ((await showExplanation(person, onRuling))?.rulings[seen]) return onRuling();
+    }
+    if (chosen === fact_id) notify("The ruling is saved, and takes effect in a while.");
   }
 
-  async #rule(fact, verdict, seen) {
-    notify();
-    try {
-      await call("PUT", pathOf(fact, "/ruling"), { verdict, person: this.#person, seen });
-    } catch (error) {
-      notify(`The ruling was not saved. ${explained(error)}`);
-      return this.refresh(); // another operator may have ruled meanwhile
+  try {
+    const found = await call("get", "/v1/facts/{fact_id}", where);
+    if (look === looks && shown !== JSON.stringify(found)) {
+      const isFirst = !shown;
+      shown = JSON.stringify(found);
+      show(found, (verdict) => rule(verdict, found.rulings.length));
+      if (isFirst) panel.scrollIntoView({ block: "nearest" });
     }
-    for (let looks = 1; looks <= LOOKS_FOR_A_RULING; looks++) {
-      await pause(0.05 * looks);
-      if (this.fact !== fact || (await this.refresh())?.rulings.length > seen) return;
+    return found;
+  } catch (error) {
+    if (look === looks && (!shown || error instanceof Refusal)) {
+      say(`This fact cannot be shown. ${explained(error)}`, "alert");
     }
-    notify("The ruling is saved, and takes effect when the resolver gets to it.");
   }
 }

@@ -1,42 +1,52 @@
-// The review page's keys, on any layout. Most stand for a button, and do nothing while it cannot.
+// What a key does, on any layout.
 
-import { isCorrecting } from "./correction.js";
-import { byId } from "./dom.js";
+import { pickKeys } from "./layout.js";
 
-const BUTTONS = {
-  y: "yes", n: "no", b: "several", Enter: "done", i: "invert",
-  f: "correct", a: "add", l: "line", s: "skip", u: "undo", Escape: "cancel",
+/** @type {Record<string, Action>} */
+const ALWAYS = { Enter: { type: "next" }, Escape: { type: "cancel" } };
+/** @type {Record<string, Action>} */
+const ANY_SHEET = {
+  ...ALWAYS,
+  ArrowUp: { type: "move", down: -1, right: 0 },
+  ArrowDown: { type: "move", down: 1, right: 0 },
+  a: { type: "add" },
+  f: { type: "edit" },
+  n: { type: "clear" },
+  s: { type: "skip" },
+  u: { type: "undo" },
 };
-const STEPS = { ArrowDown: 1, ArrowUp: -1 };
-const TURNS = { ArrowRight: 1, ArrowLeft: -1 };
+/** @type {Record<string, Action>} */
+const LIST = { ...ANY_SHEET, y: { type: "all" }, ArrowRight: { type: "turnLetters" } };
+/** @type {Record<string, Action>} */
+const FORM = {
+  ...ANY_SHEET,
+  ArrowLeft: { type: "move", down: 0, right: -1 },
+  ArrowRight: { type: "move", down: 0, right: 1 },
+  "Shift+Enter": { type: "confirm" },
+  l: { type: "addLine" },
+  m: { type: "mergeLine" },
+  x: { type: "toggleLine" },
+};
 
-/** A letter or digit as typed or, on a layout that has none there, the one at the key's place. */
-function keyOf({ key, code }) {
+/**
+ * A letter or digit as typed or, on a layout that has none there, the one at the key's place.
+ * @param {{key: string, code: string, shiftKey?: boolean}} event
+ */
+export function keyOf({ key, code, shiftKey }) {
+  if (shiftKey && !/\d/.test(key)) return key === "Enter" ? "Shift+Enter" : key;
   if (/^[a-z0-9]$/i.test(key)) return key.toLowerCase();
   return /^(?:Key|Digit)(.)$/.exec(code)?.[1].toLowerCase() ?? key;
 }
 
-export function listen({ press, point, turn }) {
-  function actionFor(key, { target, repeat }) {
-    if (key === "Enter" && target.matches("button, #corrected")) return null;
-    if (isCorrecting()) {
-      const form = document.querySelector("#prompt form:not([hidden])");
-      if (key === "Enter") return () => form.requestSubmit();
-      return key === "Escape" && !form.inert && (() => byId("cancel").click());
-    }
-    if (key in STEPS) return target !== byId("passage") && (() => point(STEPS[key]));
-    // A key that is held down must not answer questions that nobody has read.
-    if (repeat) return null;
-    if (key in TURNS) return () => turn(TURNS[key]);
-    if (key in BUTTONS) return () => byId(BUTTONS[key]).hidden || byId(BUTTONS[key]).click();
-    return /^[a-z1-9]$/.test(key) && (() => press(key));
-  }
-
-  addEventListener("keydown", (event) => {
-    if (event.isComposing || event.ctrlKey || event.metaKey || event.altKey) return;
-    const action = !byId("page").inert && actionFor(keyOf(event), event);
-    if (!action) return;
-    event.preventDefault();
-    action();
-  });
+/**
+ * In a form, a character that is no command begins a value, as it does in a spreadsheet.
+ * @type {(key: string, sheet?: Sheet, character?: string) => Action | undefined}
+ */
+export function actionFor(key, sheet, character = key) {
+  if (!sheet) return ANY_SHEET[key];
+  if (sheet.editing) return ALWAYS[key];
+  const pick = pickKeys(sheet).keys.find((one) => one.key === key);
+  if (pick) return { type: "pick", ...pick };
+  if (!sheet.isForm) return LIST[key];
+  return FORM[key] ?? (/^\S$/u.test(character) ? { type: "edit", text: character } : undefined);
 }

@@ -1,9 +1,12 @@
 // What to tell a reviewer who has no task.
 
+/** @type {Record<string, string>} */
 const PERIODS = { day: "Today's", hour: "This hour's" };
+/** @type {Record<string, number>} */
 const SECONDS = { day: 86400, hour: 3600 };
 const STAY = "Keep this page open, and they will appear here.";
 
+/** @type {(what: string, per: string) => string[]} */
 function used(what, per) {
   if (!(per in PERIODS))
     return [`The ${what} is used`, "An operator can raise it in the settings."];
@@ -13,7 +16,10 @@ function used(what, per) {
   return [`${PERIODS[per]} ${what} is used`, `It starts afresh at ${time}.`];
 }
 
-/** A heading, and a sentence under it. */
+/**
+ * A heading, and a sentence under it.
+ * @type {(outlook: Api["Outlook"], away: boolean) => string[]}
+ */
 export function describeOutlook({ state, per }, away) {
   switch (state) {
     case "ready":

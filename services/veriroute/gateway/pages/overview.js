@@ -1,88 +1,83 @@
-// The overview page: status, a search of the facts and one fact's explanation, all kept current.
+// The overview page: documents, facts and agents, each at an address of its own and kept current.
 
+import { linkTo, place } from "./address.js";
 import { call, explained, signIn, signOut } from "./api.js";
-import { byId, notify, pause } from "./dom.js";
-import { ExplanationPanel } from "./explanation.js";
-import { FactList } from "./fact-list.js";
+import { download, showDocument, stateOf } from "./document.js";
+import { byId, nameOf, notify, pause } from "./dom.js";
+import { outcomeOf, showExplanation } from "./explanation.js";
+import { Listing, offer } from "./listing.js";
 import { showStatus } from "./status.js";
 
 const REFRESH_SECONDS = 3;
-const TYPING_SECONDS = 0.2;
+const VIEWS = ["documents", "facts", "agents"];
 
-const { person } = await signIn("operator", "Sign in to the overview");
-const [words, aside] = ["words", "explanation"].map(byId);
-const choices = ["show", "sort", "basis", "attribute", "system"].map(byId);
-const complain = (error) => notify(explained(error));
-const chosen = () => choices.filter(({ value }) => value).map(({ id, value }) => [id, value]);
-const query = () => ({ q: words.value, ...Object.fromEntries(chosen()) });
+const { person } = await signIn("operator");
 
-const panel = new ExplanationPanel(person, (fact) => {
-  list.mark(fact).catch(complain);
-  remember();
-});
-const list = new FactList(async (fact, goThere) => {
-  list.mark(fact);
-  if (goThere) aside.focus({ preventScroll: true });
-  await panel.open(fact);
-  if (goThere) aside.scrollIntoView({ block: "nearest" });
+const documents = new Listing("documents", async (query) => {
+  const found = await call("get", "/v1/documents", { query });
+  const entries = found.documents.map((one) => ({
+    key: one.doc_id,
+    name: one.title || one.doc_id,
+    note: one.title && one.doc_id,
+    link: linkTo({ document: one.doc_id }),
+    rest: [stateOf(one), new Text(one.confidence.toFixed(3))],
+  }));
+  return { ...found, entries, exact: true };
 });
 
-/** In the fragment, which survives a reload and makes a link, but is never sent to a server. */
-function remember() {
-  history.replaceState(null, "", `#${new URLSearchParams({ ...query(), ...panel.fact })}`);
+const facts = new Listing("facts", async (query) => {
+  const found = await call("get", "/v1/facts", { query });
+  const entries = found.facts.map((fact) => ({
+    key: fact.id,
+    name: fact.value,
+    note: `${nameOf(fact)} · ${fact.doc_id}`,
+    link: linkTo({ ...place(), id: fact.id, doc_id: fact.doc_id }),
+    rest: [outcomeOf(fact), new Text(fact.confidence.toFixed(3))],
+  }));
+  return { ...found, entries };
+});
+
+async function showSummary() {
+  const status = await call("get", "/v1/status");
+  showStatus(status);
+  offer(byId("attribute"), Object.keys(status.profile.attributes ?? {}).sort());
+  offer(byId("system"), Object.keys(status.profile.systems ?? {}).sort());
 }
 
-/** Options are only ever added, so an open list stays as it is. */
-function offer(id, names) {
-  const known = new Set([...byId(id).options].map(({ value }) => value));
-  byId(id).append(...names.filter((name) => !known.has(name)).map((name) => new Option(name, name)));
-}
+let failing = false;
 
-function recall() {
-  const place = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
-  words.value = place.q ?? "";
-  for (const id of ["attribute", "system"]) offer(id, place[id] ? [place[id]] : []);
-  for (const choice of choices) {
-    choice.value = place[choice.id];
-    choice.selectedIndex = Math.max(choice.selectedIndex, 0);
+async function refresh() {
+  const { view = "documents", document: doc_id, id } = place();
+  byId("views").hidden = Boolean(doc_id);
+  for (const [at, name] of VIEWS.entries()) {
+    byId(`${name}-view`).hidden = name !== view;
+    byId("tabs").children[at].ariaCurrent = name === view ? "page" : null;
   }
-  if (place.id) panel.open(place);
-  list.search(query()).catch(complain);
-}
-
-let typing;
-function searchAfter(seconds) {
-  remember();
-  clearTimeout(typing);
-  typing = setTimeout(() => list.search(query()).catch(complain), 1000 * seconds);
-}
-
-words.oninput = () => searchAfter(TYPING_SECONDS);
-for (const choice of choices) choice.oninput = () => searchAfter(0);
-byId("search").onsubmit = (event) => {
-  event.preventDefault();
-  searchAfter(0);
-};
-byId("more").onclick = () => list.more().catch(complain);
-byId("leave").onclick = () => signOut();
-aside.onkeydown = ({ key }) => {
-  if (key === "Escape") byId("found").querySelector("[tabindex='0']")?.focus();
-};
-onhashchange = recall;
-
-recall();
-for (let failing = false; ; await pause(REFRESH_SECONDS)) {
-  if (document.hidden) continue;
   try {
-    const status = await call("GET", "status");
-    showStatus(status);
-    offer("attribute", Object.keys(status.profile.attributes ?? {}).sort());
-    offer("system", Object.keys(status.profile.systems ?? {}).sort());
-    await Promise.all([list.refresh(), panel.refresh()]);
+    await Promise.all([
+      showDocument(doc_id, person),
+      !doc_id && showSummary(),
+      !doc_id && view === "documents" && documents.refresh(),
+      view === "facts" && facts.refresh(id),
+      view === "facts" && showExplanation(person, () => facts.refresh(id)),
+    ]);
     if (failing) notify();
     failing = false;
   } catch (error) {
     notify(`${explained(error)} What is shown may be out of date.`);
     failing = true;
   }
+}
+
+byId("download-ready").onclick = () => download({ ready: true });
+byId("download-all").onclick = () => download({});
+byId("leave").onclick = () => signOut();
+byId("explanation").onkeydown = ({ key }) => {
+  const stop = byId("facts").querySelector("a[tabindex='0']");
+  if (key === "Escape" && stop instanceof HTMLElement) stop.focus();
+};
+addEventListener("hashchange", refresh);
+
+for (; ; await pause(REFRESH_SECONDS)) {
+  if (!document.hidden) await refresh();
 }

@@ -1,327 +1,246 @@
-// The review page: a document at a time, its questions answered by key or by button.
+// The review page: it shows the queue's first sheet, and keeps the queue in step with the gateway.
 
-import { revealInAgenda, showAgenda } from "./agenda.js";
-import { isSignedIn, signIn, signOut } from "./api.js";
-import { closeCorrection, isCorrecting, openCorrection } from "./correction.js";
-import { listedInView, reveal, showText } from "./document-text.js";
-import { byId, count, notify, setText } from "./dom.js";
-import { HeldQuestions } from "./held-questions.js";
-import { listen } from "./keys.js";
-import { openLineForm } from "./line-form.js";
-import { Outbox } from "./outbox.js";
+import { call, explained, isSignedIn, keep, kept, Refusal, signIn, signOut } from "./api.js";
+import { byId, count, element, fill, newId, notify, setText } from "./dom.js";
+import { doubtsLeft, isChanged, tasksOf, valuesOf } from "./layout.js";
 import { describeOutlook } from "./outlook.js";
-import { neighbours, Prompt } from "./prompt.js";
+import { EMPTY, leasesOf, reduce } from "./queue.js";
+import { command } from "./sheet-view.js";
+import { listen, prefetch, showWorkspace } from "./workspace.js";
 
-const WORDS = { yes: "Yes", no: "No", skipped: "Skipped" };
-const LINE_WORDS = {
-  present: "Kept the line of", absent: "Removed the line of", same: "Joined the line of", missing: "Added a line near",
+const PASS = 200;
+const POLL_MILLISECONDS = 2000;
+const LEAST_ABSENCE_SECONDS = 30;
+
+const { agent, person } = await signIn("agent");
+const STORE = `queue ${agent} ${person}`;
+
+let queue = kept(STORE, EMPTY);
+/** @type {Api["Outlook"] | undefined} */
+let outlook;
+/** @type {string[]} */
+let live = [];
+let [seenAt, renewedAt, problem, leaving] = [Date.now(), 0, "", false];
+let [syncing, syncsAgain, prefetched] = [false, false, ""];
+
+/** @param {Action | News} event */
+function dispatch(event) {
+  const before = queue;
+  queue = reduce(queue, event, Date.now());
+  if (queue.outbox !== before.outbox) store();
+  render();
+  if (queue.outbox.length > before.outbox.length) sync();
+}
+
+/** What can be undone is left out, and so is all but the unsent answers if there is no room. */
+function store() {
+  const [sheets, done] = [queue.sheets, queue.done].map((all) =>
+    all.map((sheet) => ({ ...sheet, past: [], editing: null })),
+  );
+  try {
+    keep(STORE, { ...queue, sheets, done });
+  } catch {
+    keep(STORE, { ...EMPTY, outbox: queue.outbox });
+  }
+}
+
+/** Every task is charged to the agent, so none is claimed or kept for a person who has gone. */
+const isAway = () =>
+  Date.now() - seenAt > 1000 * Math.max((outlook?.lease ?? Infinity) / 2, LEAST_ABSENCE_SECONDS);
+
+const hasMoreBelow = () => {
+  const { scrollTop, scrollHeight, clientHeight } = byId("sheet");
+  return !queue.sheets[0]?.isForm && scrollHeight - scrollTop - clientHeight >= 8;
 };
-// A key that was meant for a question that has just dropped out must not answer the next.
-const SECONDS_TO_NOTICE = 0.7;
 
-const session = await signIn("agent", "Sign in to review");
-const outbox = new Outbox(session.agent, render);
-const held = new HeldQuestions(session, render, dropped);
-const undoable = [];
-let [prompt, reading, revealed] = [null, null, null];
-let [answered, trail, swapping] = [0, "", false];
+/** @type {(sheet?: Sheet) => Originals} */
+function originalsOf(sheet) {
+  const tasks = sheet ? tasksOf(sheet) : [];
+  const task_id = tasks.find((task) => live.includes(task)) ?? tasks[0];
+  return {
+    summary: () => call("get", "/v1/tasks/{task_id}/original", { path: { task_id } }),
+    image: (number) =>
+      call("get", "/v1/tasks/{task_id}/original/pages/{number}", { path: { task_id, number } }),
+    words: (number) =>
+      call("get", "/v1/tasks/{task_id}/original/pages/{number}/words", {
+        path: { task_id, number },
+      }),
+  };
+}
 
 function render() {
-  const { current } = held;
-  // The last document stays, so that a value can still be added to it.
-  reading = current ?? held.all.findLast(({ task }) => task.doc_id === reading?.task.doc_id);
-  byId("task").hidden = !current;
-  byId("document").hidden = !reading;
-  if (current ? !prompt?.waiting.includes(current) : prompt) showPrompt();
-  prompt?.showTicks();
-  byId("task").dataset.ids = prompt?.questions.map(({ task }) => task.id).join(" ") ?? "";
-  byId("task").dataset.ahead = held.open.length - 1;
-  byId("empty").hidden = Boolean(current) || !(held.outlook || held.problem);
-  if (!byId("empty").hidden) {
-    const [title, text] = held.problem
-      ? [held.problem, "This page keeps trying."]
-      : describeOutlook(held.outlook, held.away);
-    setText({ "empty-title": title, "empty-text": text });
-  }
-  showButtons();
-  showDocument();
-  showWhetherMoreIsBelow();
-  const left = held.outlook?.left ?? null;
-  const room = left === null ? "" : ` · capacity for ${count(left + held.open.length)} more`;
-  setText({ progress: `${count(answered)} answered${room}`, last: trail, saved: describeOutbox() });
-}
-
-/** A list has only what is in view, here and in the text, so no key answers what was not seen. */
-function showPrompt() {
-  const { current, open } = held;
-  if (prompt) closeCorrection();
-  prompt = null;
-  if (!current) return;
-  const questions = current.answer ? [current] : neighbours(open.slice(open.indexOf(current)));
-  byId("below").hidden = byId("empty").hidden = true;
-  showButtons();
-  for (; ; questions.pop()) {
-    prompt = new Prompt([...questions], answer);
-    held.shown = questions.length;
-    if (!prompt.isList) return;
-    prompt.showTicks();
-    if (hasMoreBelow()) continue;
-    showDocument();
-    if (listedInView() === questions.flatMap(({ options }) => options).length) return;
-  }
-}
-
-function showDocument() {
-  const same = held.all.filter(({ task }) => task.doc_id === reading?.task.doc_id);
-  showAgenda(same, held.current, (question) => {
-    [held.current, prompt] = [question, null];
-    closeCorrection();
-    render();
-  });
-  if (!reading) return;
-  const open = same.filter(({ answer }) => !answer).length;
+  const [sheet] = queue.sheets;
+  showWorkspace(sheet, queue.sources[sheet?.doc_id], originalsOf(sheet));
+  if (sheet) showCommands(sheet);
+  byId("empty").hidden = Boolean(sheet) || !(outlook || problem);
+  byId("page").dataset.ahead = String(queue.sheets[1]?.id === prefetched);
+  byId("back").hidden = queue.done.length === 0;
+  // The gateway takes a person who holds every task to be done.
+  const prospect = outlook && { ...outlook, state: queue.unread[0] ? "ready" : outlook.state };
+  const [title, text] =
+    prospect && !problem
+      ? describeOutlook(prospect, isAway())
+      : [problem, "This page keeps trying."];
+  const unsent = problem ? `${queue.outbox.length} not saved yet; retrying` : "Saving";
+  const left = outlook?.left ?? null;
   setText({
-    title: reading.task.title || reading.task.doc_id,
-    left: `${count(same.length - open)} answered, ${count(open)} left`,
+    "empty-title": title,
+    "empty-text": text,
+    progress: left === null ? "" : `Capacity for ${count(left + leasesOf(queue).all.length)} more`,
+    saved: queue.outbox.length > 0 ? unsent : queue.done.length > 0 ? "Saved" : "",
   });
-  const current = same.filter(({ source }) => source?.text === reading.source?.text);
-  const places = [...(prompt?.places ?? []), ...current.flatMap((question) => question.places)];
-  const position = prompt?.position ?? reading.position;
-  showText(reading, places, position);
-  const spot = prompt && `${prompt.questions[0].task.id} ${position} ${Boolean(reading.source)}`;
-  if (spot && spot !== revealed) reveal();
-  revealed = spot;
+  notify(queue.notice);
 }
 
-function showButtons() {
-  const { waiting = [], rest = [], isList = false } = prompt ?? {};
-  const options = prompt?.question.options.length ?? 1;
-  const free = !isCorrecting() && !swapping;
-  const isField = prompt?.question.task.single;
-  const begun = isList && rest.length < waiting.length;
-  const mayBeBoth = ({ task, options }) => options.length > 1 && !task.single;
-  byId("yes").hidden = rest.some((one) => one.options.length !== 1) || (begun && !rest.length);
-  byId("several").hidden = !waiting.some(mayBeBoth) || prompt.several;
-  byId("done").hidden = !(begun || prompt?.several);
-  byId("no").hidden = begun;
-  for (const id of ["yes", "several", "no", "skip", "correct"]) byId(id).disabled = !(free && prompt);
-  byId("done").disabled = !(free && prompt?.picked.size);
-  byId("add").disabled = !(free && reading && attributesOf(reading).length);
-  byId("line").hidden = !Object.keys(reading?.source?.lines ?? {}).length;
-  byId("line").disabled = !free;
-  byId("undo").disabled = !(free && undoable.length);
-  byId("options").inert = !free;
-  setText({
-    "yes-label": isList ? (begun ? "Rest too" : "All") : "Yes",
-    "no-label": isField ? "It has none" : (!isList && options === 1 && "No") || "None of these",
-    "fix-label": ["Give it", "Fix"][options] ?? "Other",
-  });
+let commands = "";
+
+/**
+ * The main button says what it will save.
+ * @param {Sheet} sheet
+ */
+function showCommands(sheet) {
+  const doubts = doubtsLeft(sheet).length;
+  const right = sheet.cells.filter((cell) => !cell.skipped).flatMap(valuesOf).length;
+  const saves = sheet.isForm ? "Confirm document" : `Save: ${right || "none"} right`;
+  const main = hasMoreBelow() ? "More below" : doubts ? `Next doubt (${doubts})` : saves;
+  const ask = sheet.isForm
+    ? "Correct what differs from the document."
+    : "Tick all that are right. The others are saved as wrong.";
+  const saved = "Saved before. That answer stands until you save again.";
+  setText({ instruction: sheet.saves > 0 ? saved : ask });
+  // Buttons that have not changed are left alone, or a click on one could be lost.
+  if (commands === `${sheet.id} ${main}`) return;
+  commands = `${sheet.id} ${main}`;
+  fill(
+    byId("commands"),
+    command({ type: "undo" }, "Undo", "U"),
+    sheet.attributes.length > 0 && command({ type: "add" }, "Add", "A"),
+    !sheet.isForm && command({ type: "all" }, "Tick all", "Y"),
+    element("span", "gap"),
+    doubts > 0 && command({ type: "confirm" }, "Confirm all", "⇧ Enter"),
+    command({ type: "next" }, main, "Enter", "primary"),
+  );
 }
 
-function hasMoreBelow() {
-  const { scrollTop, scrollHeight, clientHeight } = byId("prompt");
-  return scrollHeight - scrollTop - clientHeight >= 8;
-}
-
-function showWhetherMoreIsBelow() {
-  byId("below").hidden = isCorrecting() || !hasMoreBelow();
-}
-
-function describeOutbox() {
-  if (outbox.stalled) return `${outbox.size} not saved yet; retrying`;
-  if (outbox.size) return "Saving";
-  return undoable.length ? "Saved" : "";
-}
-
-function dropped(number) {
-  trail = `${number === 1 ? "1 question is" : `${number} questions are`} no longer needed`;
-  if (!prompt || prompt.waiting.length) return;
-  swapping = true;
-  setTimeout(() => {
-    swapping = false;
-    render();
-  }, 1000 * SECONDS_TO_NOTICE);
-}
-
-/** Resolves once the gateway has the question's verdict as it is after `changes`. */
-async function send(question, changes) {
-  const { leased } = question;
-  question.leased = false;
-  try {
-    await outbox.send(question.task.id, { ...question.body(changes), person: session.person });
-  } catch (error) {
-    question.leased = leased;
-    throw error;
-  }
-  held.refresh();
-}
-
-const saidOf = ({ answer, added, lines }) => ({ answer, added, lines });
-
-function apply(question, changes) {
-  answered += Boolean({ ...question, ...changes }.answer) - Boolean(question.answer);
-  Object.assign(question, changes);
-}
-
-/** For changes that nobody waits for. If they are refused, the question is as it was. */
-function post(question, changes) {
-  const before = saidOf(question);
-  send(question, changes).catch((error) => {
-    apply(question, before);
-    undoable.splice(0, Infinity, ...undoable.filter((step) => !step.has(question)));
-    if (error.status === 409) held.drop([question]);
-    else notify(`The answer on “${question.label}” was not saved: ${error.message}.`);
-    if (!held.current) held.advance();
-    render();
-  });
-}
-
-/** `changed` has pairs of a question and its changes, which are undone as one. */
-function record(changed, words) {
-  undoable.push(new Map(changed.map(([one]) => [one, saidOf(one)])));
-  for (const [question, changes] of changed) apply(question, changes);
-  const said = ([one, { added }]) => `${words ?? WORDS[one.state]}: ${added?.at(-1).value ?? one.label}`;
-  trail = changed.map(said).join(" · ");
-  if (changed[0][1].answer && held.current?.answer) held.advance();
-  closeCorrection();
-}
-
-function answer(answers) {
-  if (held.lapsed) {
-    trail = "Checking that this question is still yours…";
-    return held.refresh();
-  }
-  const changed = answers.map(([question, answer]) => [question, { answer }]);
-  for (const pair of changed) post(...pair);
-  record(changed);
-}
-
-/** The form waits for the gateway, which may refuse the value. */
-function askForValue(form, words, changeFor) {
-  openCorrection(form, async (value) => {
-    const [question, changes] = changeFor(value);
-    if (held.lapsed) throw new Error("the question's lease has run out");
-    if (question.offers(value)) throw new Error("that value is on offer, so choose it instead");
-    await send(question, changes);
-    record([[question, changes]], words);
-    render();
-  });
-}
-
-/** A value of a field goes with that field's question, so that it stands beside a pick there. */
-function carrierOf({ attribute }, { task: { doc_id, subject } }) {
-  const own = ({ task }) => task.doc_id === doc_id && task.subject === subject && !task.item;
-  return held.all.findLast((one) => own(one) && one.task.single && one.task.attribute === attribute);
-}
-
-/** A cell is not added but corrected, or given with the rest of a missing line. */
-function attributesOf({ task, source }) {
-  return [...new Set([...(task.item && task.single ? [] : [task.attribute]), ...(source?.attributes ?? [])])];
-}
-
-const actions = {
-  yes() {
-    const picked = prompt.isList ? prompt.picked : [];
-    prompt.answerWith([...picked, ...prompt.rest.flatMap(({ options }) => options)]);
-  },
-  no: () => prompt.answerWith([]),
-  done: () => prompt.answerWith([...prompt.picked]),
-  skip: () => answer([[prompt.question, { verdict: null }]]),
-  invert: () => prompt?.invert(),
-  several: () => prompt.allowSeveral(true),
-  correct() {
-    const { question, several, isList, picked } = prompt;
-    const { task, options } = question;
-    const kept = prompt.answerTo(question, several || isList ? [...picked] : []);
-    const form = {
-      label: "The right value",
-      value: options.length === 1 ? task.value : "",
-      attributes: task.single || task.item ? [task.attribute] : attributesOf(question),
-    };
-    askForValue(form, "Corrected", (correction) => [question, { answer: { ...kept, correction } }]);
-  },
-  add() {
-    const question = reading;
-    const form = { label: "A value that was missed", value: "", attributes: attributesOf(question) };
-    askForValue(form, "Added", (value) => {
-      const carrier = carrierOf(value, question) ?? question;
-      return [carrier, { added: [...carrier.added, value] }];
-    });
-  },
-  line() {
-    const question = reading;
-    const isOpen = question === held.current;
-    openLineForm(isOpen ? question.task.item : null, question.source.lines, async (edit) => {
-      const changes = { lines: [...question.lines, edit] };
-      // A line that is gone has no cell left to ask about.
-      if (edit.says === "absent") changes.answer = { verdict: false, picked: [], unticked: [] };
-      if (edit.says === "same") changes.answer = { verdict: null };
-      await send(question, changes);
-      record([[question, changes]], LINE_WORDS[edit.says]);
-      render();
-    });
-  },
-  "line-cancel": closeCorrection,
-  undo() {
-    const step = [...undoable.pop()];
-    const reopened = step.find(([question, before]) => question.answer !== before.answer);
-    for (const [question, before] of step) {
-      post(question, before);
-      apply(question, before);
-    }
-    if (reopened) [held.current, prompt] = [reopened[0], null];
-    trail = "Undone";
-  },
-  cancel() {
-    if (isCorrecting()) closeCorrection();
-    else prompt?.allowSeveral(false);
-  },
-  below: () => byId("prompt").scrollBy({ top: 0.8 * byId("prompt").clientHeight }),
-  async leave() {
-    byId("page").inert = true;
-    await Promise.all([held.close(), outbox.drained()]);
-    signOut();
-  },
-};
-
-function act(action) {
-  notify();
-  action();
+/** One exchange with the gateway at a time, so that its news comes in order. */
+async function sync() {
+  syncsAgain = syncing;
+  if (syncing) return;
+  syncing = true;
+  problem = await exchange().then(() => "", explained);
+  syncing = false;
   render();
+  if (syncsAgain && !problem) await sync();
 }
 
-addEventListener("click", ({ target, detail: clicks }) => {
-  const button = target.closest("button");
-  if (!button) return;
-  // Neither a double click, nor a later Space to scroll, may answer a question nobody has read.
-  if (clicks > 0) button.blur();
-  if (clicks > 1 && !["undo", "below"].includes(button.id)) return;
-  if (button.id in actions) act(actions[button.id]);
-  else if (button.matches(".option")) act(() => prompt.press(button.value));
+async function exchange() {
+  while (queue.outbox[0]) {
+    const body = { ...queue.outbox[0], person };
+    dispatch(await call("post", "/v1/form/answer", { body }).then(() => SENT, refusalAsNews));
+  }
+  if (leaving) return finish();
+  const leases = await call("get", "/v1/tasks", { query: { person } });
+  [outlook, live] = [leases.outlook, leases.tasks.map(({ id }) => id)];
+  // A tab that was closed has left its sheet's tasks to the next one in this browser.
+  const left = localStorage.getItem(STORE) ?? "";
+  localStorage.removeItem(STORE);
+  dispatch({ type: "claimed", tasks: leases.tasks.filter(({ id }) => left.includes(id)) });
+  dispatch({ type: "held", tasks: live });
+  if (isAway()) return release(leasesOf(queue).spare);
+  if (Date.now() - renewedAt > (1000 * outlook.lease) / 3) await extend();
+  if (queue.sheets.length + queue.unread.length <= 1 && !queue.outbox[0]) await claim();
+  while (queue.unread[0]) {
+    const form = await call("post", "/v1/form", { body: queue.unread[0] }).catch(refusalAsNews);
+    dispatch({ type: "read", form: "type" in form ? null : form, id: newId() });
+  }
+  const next = queue.sheets[1];
+  if (next) await prefetch(next, originalsOf(next)).catch(() => {});
+  prefetched = next?.id ?? "";
+}
+
+/** @type {News} */
+const SENT = { type: "sent" };
+
+/** @type {(error: unknown) => News} */
+function refusalAsNews(error) {
+  if (!(error instanceof Refusal)) throw error;
+  return { type: "refused", cause: error.message, stale: error.status !== 422 };
+}
+
+async function claim() {
+  // The id changes only once its claim is answered, so no grant is left uncollected.
+  const request = kept("request", newId());
+  keep("request", request);
+  const doc_id = (queue.sheets[0] ?? queue.done.at(-1))?.doc_id;
+  const body = { request, person, count: PASS, by_document: true, doc_id };
+  const leases = await call("post", "/v1/claims", { body });
+  keep("request", null);
+  [outlook, live] = [leases.outlook, [...live, ...leases.tasks.map(({ id }) => id)]];
+  dispatch({ type: "claimed", tasks: leases.tasks });
+  syncsAgain ||= leases.tasks.length > 0;
+}
+
+async function extend() {
+  const extension = (/** @type {string} */ task_id) =>
+    call("post", "/v1/tasks/{task_id}/extension", { path: { task_id }, body: {} });
+  await Promise.allSettled(leasesOf(queue).all.map(extension));
+  renewedAt = Date.now();
+}
+
+/**
+ * The requests outlive the page.
+ * @param {string[]} tasks
+ */
+async function release(tasks) {
+  dispatch({ type: "held", tasks: leasesOf(queue).all.filter((task) => !tasks.includes(task)) });
+  const handBack = (/** @type {string} */ task_id) =>
+    call("post", "/v1/tasks/{task_id}/release", { path: { task_id }, keepalive: true });
+  await Promise.allSettled(tasks.map(handBack));
+}
+
+async function finish() {
+  await release(leasesOf(queue).all);
+  queue = EMPTY;
+  signOut();
+}
+
+listen((action) => {
+  // A list is saved only once all of it has been in view.
+  if (action.type === "next" && hasMoreBelow() && !queue.sheets[0].editing) {
+    queue = { ...queue, movedAt: Date.now() };
+    byId("sheet").scrollTop += 0.9 * byId("sheet").clientHeight;
+  } else if (!leaving) dispatch(action);
 });
-byId("options").onchange = ({ target }) => {
-  target.blur();
-  act(() => prompt.tick(target));
+byId("sheet").onscroll = render;
+addEventListener("resize", render);
+byId("back").onclick = () => dispatch({ type: "undo" });
+byId("leave").onclick = () => {
+  const unsaved = queue.sheets.some((sheet) => sheet.saves === 0 && isChanged(sheet));
+  if (unsaved && !confirm("Your changes to this document are not saved. Finish anyway?")) return;
+  leaving = byId("page").inert = true;
+  sync();
 };
-listen({
-  press: (key) => prompt && !swapping && act(() => prompt.press(key)),
-  point: (step) => prompt && act(() => prompt.point(step)),
-  turn: (step) => prompt && act(() => prompt.turn(step)),
-});
 for (const kind of ["keydown", "pointerdown", "pointermove", "wheel"]) {
-  addEventListener(kind, () => held.noteActivity(), { passive: true });
+  const noteActivity = () => {
+    const wasAway = isAway();
+    seenAt = Date.now();
+    if (wasAway) sync();
+  };
+  addEventListener(kind, noteActivity, { passive: true });
 }
-byId("prompt").onscroll = showWhetherMoreIsBelow;
-addEventListener("resize", () => {
-  if (prompt && !isCorrecting()) reveal();
-  revealInAgenda();
-  showWhetherMoreIsBelow();
+// A reload cannot be told from a close, and should come back to the sheet on screen.
+addEventListener("pagehide", () => {
+  const { inUse, spare } = leasesOf(queue);
+  localStorage.setItem(STORE, inUse.join());
+  release(spare);
+  store();
 });
-// A reload cannot be told from a close, and should come back to the question on screen.
-addEventListener("pagehide", () => held.leave());
+document.addEventListener("visibilitychange", store);
 // After a revoked token, unsent answers wait in the tab for the next sign-in.
-addEventListener("beforeunload", (event) => outbox.size && isSignedIn() && event.preventDefault());
+addEventListener("beforeunload", (event) => {
+  if (queue.outbox.length > 0 && isSignedIn()) event.preventDefault();
+});
 
-outbox.resume();
-held.refresh();
+setInterval(sync, POLL_MILLISECONDS);
 render();
+sync();

@@ -1,119 +1,102 @@
-// The upper half of the overview page: warnings, figures and agents.
+// What `status` says: warnings, figures and agents.
 
-import { byId, count, element } from "./dom.js";
+import { linkTo } from "./address.js";
+import { byId, count, counted, element, fill, setText } from "./dom.js";
 
-const percent = (share) => (100 * share).toFixed(1);
-const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+const percent = (/** @type {number} */ share) => (100 * share).toFixed(1);
 
-function age(seconds) {
-  const units = { d: 86400, h: 3600, min: 60 };
-  const [unit, length] = Object.entries(units).find(([, size]) => seconds >= size) ?? ["s", 1];
-  return `${Math.floor(seconds / length)} ${unit}`;
-}
-
-function warnings({ model, disputed, dead_letters, agents, systems }) {
-  const changed = [...Object.entries(agents), ...Object.entries(systems)]
-    .filter(([, one]) => one.changed_at)
-    .map(([name]) => name);
-  return [
-    !model.calibrated &&
-      "Confidences are not calibrated. That needs gold, or verdicts from a trusted agent.",
-    disputed &&
-      `${counted(disputed, "disputed fact")}: choose Disputed under Facts to settle them.`,
-    changed.length && `These have changed their behaviour: ${changed.join(", ")}.`,
-    model.damaged && `The newest model is damaged, and model ${model.version} serves in its place.`,
-    model.failure && `The last training failed with ${model.failure}.`,
-    dead_letters &&
-      `${counted(dead_letters, "record")} refused: see “veriroute dead-letters list”.`,
-  ].filter(Boolean);
-}
-
-function figure(label, value, note, className = "") {
-  return element(
+/** @type {(label: string, value: string, note: string, className?: string) => HTMLElement} */
+const figure = (label, value, note, className = "") =>
+  element(
     "div",
-    { className: "card" },
-    element("h3", {}, label),
-    element("strong", { className }, value),
-    element("p", { className: "quiet" }, note),
+    "card",
+    element("h3", "", label),
+    element("strong", className, value),
+    element("p", "quiet", note),
   );
-}
 
+/** @type {(label: string, interval: Api["Interval"] | null, audits: number, missing: number) => HTMLElement} */
 function estimated(label, interval, audits, missing) {
   const progress = `${count(audits)} so far, ${count(missing)} missing`;
   if (!interval) return figure(label, "Too few audits", progress, "unknown");
-  const range = `95% interval:\n${percent(interval.low)} to ${percent(interval.high)}`;
+  const range = `95% interval: ${percent(interval.low)} to ${percent(interval.high)}`;
   return figure(label, `${percent(interval.value)}%`, `${range}\nfrom ${counted(audits, "audit")}`);
 }
 
+/** @param {Api["Status"]} status */
 function figures(status) {
   const { precision, recall, accepted_audits, rejected_audits } = status.estimate;
   const { missing_for_precision, missing_for_recall } = status.estimate;
-  const spend = Object.values(status.agents).reduce((sum, agent) => sum + agent.spend, 0);
-  const waited = status.backlog
-    ? `the oldest for ${age(status.backlog_age)}`
-    : "nothing waits for a task";
+  /** @type {(name: "spend" | "offered" | "claimed") => number} */
+  const total = (name) => Object.values(status.agents).reduce((sum, one) => sum + one[name], 0);
+  const [open, { ready, checked }] = [total("offered") + total("claimed"), { ready: 0, checked: 0 }];
   const budget =
     status.budget === null ? "" : `\nbudget: ${count(status.spent)} of ${count(status.budget)}`;
   return [
     figure(
-      "Documents",
-      count(status.resolved),
-      `of ${count(status.documents)} resolved\n${count(status.labelled)} labelled`,
+      "Ready",
+      count(ready),
+      `of ${counted(status.documents, "document")}\n${count(checked)} checked whole`,
     ),
     figure(
-      "Facts accepted",
-      count(status.accepted),
-      `of ${counted(status.candidates, "candidate")}`,
+      "Questions left",
+      count(open + status.backlog),
+      `${count(open)} offered or held\n${count(status.backlog)} not offered yet`,
     ),
+    figure("Facts", count(status.accepted), `accepted, of ${count(status.candidates)}`),
     estimated("Precision", precision, accepted_audits, missing_for_precision),
     estimated("Candidate recall", recall, accepted_audits + rejected_audits, missing_for_recall),
-    figure("Backlog", count(status.backlog), waited),
-    figure("Spend", count(spend), counted(status.verdicts, "verdict") + budget),
+    figure("Spend", count(total("spend")), counted(status.verdicts, "verdict") + budget),
   ];
 }
 
+/** @param {[string, Api["AgentStatus"]]} entry */
 function agentRow([name, agent]) {
-  const number = (text) => element("td", { className: "number" }, text);
   const { capacity, charged, per, accuracy, weight } = agent;
-  const load =
-    capacity === null
-      ? [element("span", { className: "quiet" }, "no limit")]
-      : [
-          element("progress", { max: capacity || 1, value: charged }),
-          `${count(charged)} of ${count(capacity)}${per === "total" ? "" : ` per ${per}`}`,
-        ];
+  const period = per === "total" ? "" : ` per ${per}`;
   const measured =
     accuracy === null ? "untested" : `${percent(accuracy)}% of ${count(agent.tested)}`;
+  const numbers = [
+    ...[agent.offered, agent.claimed, agent.answered, agent.expired].map(count),
+    agent.trusted ? "trusted" : measured,
+    agent.trusted || weight === null ? "–" : weight.toFixed(2),
+    count(agent.spend),
+  ];
   return element(
     "tr",
-    {},
+    "",
+    element("td", "", element("strong", "", `${name} `), element("span", "tag", agent.kind)),
     element(
       "td",
-      {},
-      element("strong", {}, name),
-      " ",
-      element("span", { className: "tag" }, agent.kind),
+      "",
+      capacity !== null && element("progress", { max: capacity || 1, value: charged }),
+      capacity === null ? "no limit" : `${count(charged)} of ${count(capacity)}${period}`,
     ),
-    element("td", {}, ...load),
-    ...[agent.offered, agent.claimed, agent.answered, agent.expired].map(count).map(number),
-    number(agent.trusted ? "trusted" : measured),
-    number(agent.trusted || weight === null ? "–" : weight.toFixed(2)),
-    number(count(agent.spend)),
+    ...numbers.map((text) => element("td", "number", text)),
   );
 }
 
+let warned = "";
+
+/** @param {Api["Status"]} status */
 export function showStatus(status) {
+  const { model, disputed, warnings } = status;
   const queued = Object.values(status.lag).reduce((sum, lag) => sum + lag, 0);
+  const lag = queued ? ` · ${counted(queued, "message")} queued` : "";
+  setText({
+    progress: `Model ${model.version} (${model.method})${lag}`,
+  });
+  fill(byId("figures"), ...figures(status));
   const agents = Object.entries(status.agents).map(agentRow);
-  const nobody = element(
-    "tr",
-    {},
-    element("td", { colSpan: 9, className: "quiet" }, "The settings name no agent."),
+  const nobody = element("tr", "", element("td", { colSpan: 9 }, "The settings name no agent."));
+  fill(byId("agents"), ...agents, agents.length === 0 && nobody);
+  if (warned === [disputed, ...warnings].join()) return;
+  warned = [disputed, ...warnings].join();
+  const href = linkTo({ view: "facts", show: "disputed" });
+  fill(
+    byId("warnings"),
+    disputed > 0 &&
+      element("li", "", element("a", { href }, counted(disputed, "disputed fact")), " to settle."),
+    ...warnings.map((text) => element("li", "", text)),
   );
-  byId("progress").textContent =
-    `Model ${status.model.version} (${status.model.method})` +
-    (queued ? ` · ${counted(queued, "message")} queued` : "");
-  byId("warnings").replaceChildren(...warnings(status).map((text) => element("li", {}, text)));
-  byId("figures").replaceChildren(...figures(status));
-  byId("agents").replaceChildren(...(agents.length ? agents : [nobody]));
 }

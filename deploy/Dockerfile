@@ -17,10 +17,10 @@ WORKDIR /src
 # The dependencies come first, so that a change to the source does not download them again.
 COPY constraints.txt pyproject.toml ./
 RUN mkdir -p services/veriroute && touch README.md services/veriroute/__init__.py \
-    && pip install ".[ocr,s3]"
+    && pip install ".[kafka,ocr,s3]"
 
 FROM base AS train
-RUN pip install ".[train]"
+RUN pip install ".[kafka,train]"
 COPY README.md ./
 COPY services services
 RUN pip install --no-deps --force-reinstall .

@@ -150,7 +150,7 @@ def test_the_unit_of_cost_does_not_change_who_is_asked(office):
 
 
 def test_a_failed_solver_loses_no_window(office):
-    one = office({"ann": {"capacity": 2}}, cbc=partial(Cbc, program="false"))
+    one = office({"ann": {"capacity": 2}}, cbc=lambda _: Cbc(timeout=0))
     one.doubts([0.1, 0.3, 0.2])
     one.tick(WINDOW)
     assert set(one.holders()) == {"d1", "d2"}

@@ -22,19 +22,24 @@ def random_weights(rng, count, agents):
     return weights
 
 
+@pytest.fixture(params=["CBC", "HiGHS"])
+def solver(request):
+    return Cbc() if request.param == "CBC" else Cbc(program="/no/such/cbc")
+
+
 def loads(choices, agents):
     return np.bincount(choices[choices >= 0], minlength=agents)
 
 
 @pytest.mark.parametrize("supply", [0, 0.1, 0.6, 1, 3])
 @pytest.mark.parametrize("seed", range(16))
-def test_the_optimum_equals_min_cost_flow(seed, supply):
+def test_the_optimum_equals_min_cost_flow(seed, supply, solver):
     rng = np.random.default_rng(seed)
     count, agents = int(rng.integers(1, 600)), int(rng.integers(1, 7))
     weights = random_weights(rng, count, agents)
     capacities = rng.multinomial(int(count * supply), rng.dirichlet(np.ones(agents) / 2))
 
-    choices = assign(weights / 10**6, list(capacities))
+    choices = assign(weights / 10**6, list(capacities), cbc=solver)
 
     assert (loads(choices, agents) <= capacities).all()
     assert total_weight(weights, choices) == flow_optimum(weights, capacities)
@@ -50,7 +55,7 @@ def test_nothing_to_assign():
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_the_optimum_under_a_budget_equals_exhaustive_search(seed):
+def test_the_optimum_under_a_budget_equals_exhaustive_search(seed, solver):
     rng = np.random.default_rng(seed)
     weights = np.nan_to_num(random_weights(rng, 6, 3))
     capacities, costs, budget = [2, 3, 6], rng.choice([0, 0.5, 1, 3.5], 3), rng.uniform(0, 6)
@@ -62,7 +67,7 @@ def test_the_optimum_under_a_budget_equals_exhaustive_search(seed):
     every = map(np.array, itertools.product(range(-1, 3), repeat=6))
     best = max(total_weight(weights, choices) for choices in every if feasible(choices))
 
-    choices = assign(weights, capacities, costs, budget)
+    choices = assign(weights, capacities, costs, budget, solver)
     assert feasible(choices)
     assert total_weight(weights, choices) == best
     assert feasible(assign_greedily(weights, capacities, costs, budget))
@@ -79,6 +84,5 @@ def test_a_hung_solver_is_ended(tmp_path):
 
 
 @pytest.mark.parametrize("program", ["false", "true", "/no/such/cbc"])
-def test_a_solver_that_gives_no_solution_is_an_error(program):
-    with pytest.raises(SolverError):
-        assign(np.ones((2, 1)), [1], cbc=Cbc(program=program))
+def test_a_cbc_that_gives_no_solution_is_replaced(program):
+    assert list(assign(np.array([[0.9, 0.8], [0.7, 0.1]]), [1, 1], cbc=Cbc(9, program))) == [1, 0]

@@ -107,7 +107,7 @@ def test_a_decoder_that_hangs_or_dies_is_replaced(monkeypatch):
         with pytest.raises(BadOriginalError, match="seconds a page"):
             read_pages(pdf_bytes([["slow " * 20] * 40] * 50), ocr=False)
     assert text_of(read_pages(pdf_bytes([["next"]]), ocr=False)) == "next"
-    child = process._READER._child[0]
+    child = process._READER._child
     child.kill()
     child.wait()
     assert text_of(read_pages(pdf_bytes([["last"]]), ocr=False)) == "last"
@@ -118,7 +118,7 @@ def test_the_decoders_memory_is_flat_from_10_to_100_pages():
         content = pdf_bytes([["word " * 10] * 5] * count)
         for number in range(1, count + 1, 5):
             render_page(content, number)
-        with open(f"/proc/{process._RENDERER._child[0].pid}/status") as status:
+        with open(f"/proc/{process._RENDERER._child.pid}/status") as status:
             return next(int(line.split()[1]) for line in status if line.startswith("VmHWM"))
 
     if not Path("/proc/self/status").exists():

@@ -56,6 +56,11 @@ def test_a_plain_install_fits_without_text_and_says_so_once(plain, tmp_path):
     assert said.count("without text features") == 1
 
 
+def test_a_plain_install_names_the_extra_that_kafka_needs(plain, tmp_path):
+    script = "VERIROUTE_RUNTIME=kafka veriroute status || true"
+    assert 'pip install ".[kafka]"' in Snippet("sh", script, "").run(tmp_path, plain).stderr
+
+
 def talks(pairs):
     """The system takes both words for a city, so only the text can tell."""
     documents, found = [], []

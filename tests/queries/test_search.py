@@ -110,6 +110,20 @@ def test_an_index_without_a_file_has_the_same_facts(home, resolver):
         assert values(index, "see") == {"Bodensee"}
 
 
+@pytest.mark.parametrize("built_with_them", [True, False])
+def test_an_sqlite_without_trigrams_finds_the_same(home, resolver, monkeypatch, built_with_them):
+    def found(knows_trigrams):
+        monkeypatch.setattr("veriroute.runtime.index.sqlite_knows_trigrams", lambda: knows_trigrams)
+        with closing(FactIndex(home.view, home.folder / INDEX_FILE)) as index:
+            assert index.scrub()
+            return values(index, "see")
+
+    resolver.send(document("d", ["Bodensee", "Łódź"], [0.9, 0.9]))
+    assert found(built_with_them) == {"Bodensee"}
+    resolver.send(gone("d"), document("e", ["Walensee"], [0.9]))
+    assert found(False) == found(True) == {"Walensee"}
+
+
 def test_a_scrub_leaves_not_even_pieces_of_a_deleted_value(home, resolver):
     resolver.send(document("d", ["Bodensee"], [0.9]), document("e", ["Łódź"], [0.9]))
     assert values(home.index, "see") == {"Bodensee"}

@@ -1,31 +1,29 @@
-"""The `veriroute` command. Each module of `commands` adds its `app`."""
+"""The `veriroute` command. Each command is the `app` of a module that `catalogue` lists."""
 
 import gc
-import importlib
 import io
 import os
-import pkgutil
 import sys
-from importlib.metadata import version as installed_version
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from veriroute.cli import commands
+from veriroute.cli.catalogue import LazyGroup
 from veriroute.errors import VerirouteError
-from veriroute.telemetry.logs import configure_logs
 
 _OBJECTS_PER_COLLECTION = 200_000
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for module in pkgutil.iter_modules(commands.__path__):
-    app.add_typer(importlib.import_module(f"{commands.__name__}.{module.name}").app)
+app = typer.Typer(
+    cls=LazyGroup, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+)
 
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        print(installed_version("veriroute"))
+        from importlib.metadata import version
+
+        print(version("veriroute"))
         raise typer.Exit
 
 
@@ -38,6 +36,9 @@ def _shared_options(
     ] = False,
 ) -> None:
     """Fuse disagreeing extractors into facts, and verify where it buys the most."""
+    from veriroute.telemetry.logs import configure_logs  # `--help` starts faster without it
+
+    configure_logs()
     # Commands read these variables, so the options work before or after a command's name.
     for variable, path in (("VERIROUTE_HOME", home), ("VERIROUTE_CONFIG", config)):
         if path is not None:
@@ -47,7 +48,6 @@ def _shared_options(
 def main() -> None:
     # A batch is millions of small objects without cycles, which the collector would keep walking.
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
-    configure_logs()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -10,6 +10,8 @@ from veriroute.errors import VerirouteError
 from veriroute.inputs.layout import sources_in
 from veriroute.settings.file import SETTINGS_FILE
 
+assert sys.platform != "win32"  # this runs in the containers
+
 
 def make_passwords(folder: Path) -> None:
     """Neither server stores its password with its data, so a lost one is just made anew."""

@@ -3,12 +3,12 @@
 Each request is a `Job` and then a file. The replies are pages, and then an empty one or a refusal.
 """
 
-import resource
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from io import BytesIO
-from multiprocessing.connection import Connection
+from typing import IO
 
 import msgspec
 
@@ -22,18 +22,19 @@ from veriroute.originals.limits import (
 )
 from veriroute.originals.ocr import recognise
 from veriroute.originals.pdf import Pdf
-from veriroute.originals.process import Job, Reply, suffix_of
+from veriroute.originals.process import READY, Job, Reply, receive, send, suffix_of
 from veriroute.originals.scan import Scan
 
 _JPEG_QUALITY = 85
 
 
-def serve(connection: Connection) -> None:
-    connection.send_bytes(b"ready")
+def serve(requests: IO[bytes], replies: IO[bytes]) -> None:
+    replies.write(b"\n" + READY)
+    replies.flush()
     while True:
-        job = msgspec.msgpack.decode(connection.recv_bytes(), type=Job)
-        for reply in _replies(job, connection.recv_bytes()):
-            connection.send_bytes(msgspec.msgpack.encode(reply))
+        job = msgspec.msgpack.decode(receive(requests), type=Job)
+        for reply in _replies(job, receive(requests)):
+            send(replies, msgspec.msgpack.encode(reply))
 
 
 def _replies(job: Job, content: bytes) -> Iterator[Reply]:
@@ -66,8 +67,18 @@ def _pages(file: Pdf | Scan, ocr: bool) -> Iterator[Page]:
         yield page
 
 
+def _limit_memory() -> None:
+    """macOS and Windows have no such limit, and a lower one may be set already."""
+    with suppress(ImportError, ValueError, OSError):
+        if sys.platform == "linux":
+            import resource
+
+            resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY, MAX_MEMORY))
+
+
 if __name__ == "__main__":
-    with suppress(ValueError, OSError):  # macOS has no such limit, and a lower one may be set
-        resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY, MAX_MEMORY))
-    with suppress(EOFError, ConnectionError):  # its parent has ended
-        serve(Connection(int(sys.argv[1])))
+    _limit_memory()
+    # The replies keep standard output to themselves, and what a library prints goes elsewhere.
+    with suppress(EOFError, OSError), open(os.dup(1), "wb") as output:  # until the parent ends
+        os.dup2(2, 1)
+        serve(sys.stdin.buffer, output)

@@ -10,7 +10,7 @@ import msgspec
 from veriroute.inputs.fields import BadRowError
 from veriroute.messages.facts import Basis, Fact
 from veriroute.messages.identity import attribute_name
-from veriroute.runtime.index import FactIndex
+from veriroute.runtime.index import FactIndex, has_trigrams
 from veriroute.runtime.index_rows import searchable, unpacked
 
 Show = Literal["accepted", "rejected", "disputed", "all"]
@@ -124,7 +124,8 @@ class _Query:
     def _require_words(self, words: list[str]) -> None:
         self._values |= {f"word{n}": word for n, word in enumerate(words)}
         self._tests += [f"instr(words, :word{n})" for n in range(len(words))]
-        if trigrams := {word[at : at + 3] for word in words for at in range(len(word) - 2)}:
+        trigrams = {word[at : at + 3] for word in words for at in range(len(word) - 2)}
+        if trigrams and has_trigrams(self._db):
             quoted = (trigram.replace('"', '""') for trigram in sorted(trigrams))
             self._values["trigrams"] = " ".join(f'"{trigram}"' for trigram in quoted)
             self._sources.append(_WITH_TRIGRAMS)

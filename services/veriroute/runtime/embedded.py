@@ -128,7 +128,8 @@ class Embedded:
         threads = [threading.Thread(target=guarded, args=[job], daemon=True) for job in jobs]
         for thread in threads:
             thread.start()
-        stop.wait()
+        while not stop.wait(_TICK_SECONDS):
+            pass  # on Windows, Ctrl-C does not interrupt a wait that has no timeout
         # A turn that is still running by then is abandoned, and done again by the next run.
         deadline = time.monotonic() + _SECONDS_TO_STOP
         for thread in threads:

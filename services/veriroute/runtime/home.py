@@ -146,6 +146,8 @@ def _saved_values(folder: Path) -> dict[str, Any] | None:
 
 def _make_private(folder: Path) -> None:
     """A folder that has other uses is left open, and only what veriroute keeps in it is closed."""
+    if not hasattr(os, "getuid"):
+        return  # on Windows a file has no mode, and takes its permissions from its folder
     own = {path for pattern in _CONTENTS for path in folder.glob(pattern)}
     if own.issuperset(folder.iterdir()) and folder.stat().st_uid == os.getuid():
         own.add(folder)

@@ -4,7 +4,7 @@ import sqlite3
 import threading
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import msgspec
@@ -44,7 +44,25 @@ CREATE VIRTUAL TABLE IF NOT EXISTS trigrams USING fts5 (
 CREATE TABLE IF NOT EXISTS documents (doc_id TEXT PRIMARY KEY, words, ready) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS reached (cursor BLOB);
 """
+# SQLite has trigrams since 3.34, if built with FTS5. Elsewhere this takes the table's name first
+# and drops what is written to it, and a search for words reads every fact.
+_WITHOUT_TRIGRAMS = """
+CREATE VIEW IF NOT EXISTS trigrams (trigrams, rowid, words) AS SELECT NULL, NULL, NULL;
+CREATE TRIGGER IF NOT EXISTS unindexed INSTEAD OF INSERT ON trigrams BEGIN SELECT NULL; END;
+"""
 _FACTS_PER_COMMIT = 20_000
+
+
+def sqlite_knows_trigrams() -> bool:
+    with closing(sqlite3.connect(":memory:")) as db, suppress(sqlite3.OperationalError):
+        db.execute("CREATE VIRTUAL TABLE probe USING fts5 (words, tokenize = trigram)")
+        return True
+    return False
+
+
+def has_trigrams(db: sqlite3.Connection) -> bool:
+    table = "SELECT 1 FROM sqlite_master WHERE name = 'trigrams' AND type = 'table'"
+    return bool(db.execute(table).fetchall())
 
 
 class FactIndex:
@@ -90,6 +108,13 @@ class FactIndex:
         if self._path:
             self._path.touch(0o600)
         db = sqlite3.connect(self._path or "", timeout=60, check_same_thread=False)
+        if not sqlite_knows_trigrams():
+            if self._path and has_trigrams(db):  # another SQLite built it, so start again
+                db.close()
+                for file in self._path.parent.glob(f"{self._path.name}*"):
+                    file.unlink()
+                return self._open()
+            db.executescript(_WITHOUT_TRIGRAMS)
         db.executescript(_SCHEMA)
         return db
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -16,6 +17,7 @@ from veriroute.errors import VerirouteError
 from veriroute.messages.pages import Page, text_of
 
 BLOB_FORMAT = "v1"
+_PAUSES_SECONDS = (0.01, 0.1, 1.0)
 
 
 class Blobs:
@@ -84,10 +86,19 @@ def _replace_file(path: str, data: bytes) -> None:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        os.replace(draft, path)
+        _replace_patiently(draft, path)
     finally:
         with suppress(FileNotFoundError):
             os.remove(draft)
+
+
+def _replace_patiently(draft: str, path: str) -> None:
+    """Windows refuses to replace a file while a reader, or a virus scanner, has it open."""
+    for pause in _PAUSES_SECONDS:
+        with suppress(PermissionError):
+            return os.replace(draft, path)
+        time.sleep(pause)
+    return os.replace(draft, path)
 
 
 class Texts:

@@ -157,6 +157,18 @@ tests:
           - exp_labels: {severity: warning, agent: crowd}
             exp_annotations: {summary: The accuracy of crowd has changed.}
 
+  - name: drift among the ready documents alerts
+    interval: 1m
+    input_series:
+      - {series: veriroute_ready_drift_timestamp_seconds, values: 0x9 600x9}
+    alert_rule_test:
+      - {eval_time: 5m, alertname: ReadyDrifted}
+      - eval_time: 12m
+        alertname: ReadyDrifted
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: Audits find ready documents wrong more often than max_error.}
+
   - name: quality alerts wait for enough evidence
     interval: 1m
     input_series:

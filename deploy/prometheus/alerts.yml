@@ -96,6 +96,15 @@ groups:
         labels: {severity: warning}
         annotations: {summary: "The agreement of {{ $labels.system }} with other systems has changed."}
 
+      - alert: ReadyDrifted
+        expr: |
+          max(
+            changes(veriroute_ready_drift_timestamp_seconds[6h]) > 0
+            or time() - (veriroute_ready_drift_timestamp_seconds > 0) < 6 * 3600
+          )
+        labels: {severity: critical}
+        annotations: {summary: Audits find ready documents wrong more often than max_error.}
+
       - alert: AgentUseless
         expr: max by (agent) (veriroute_agent_weight < 0.2 and veriroute_agent_tested_answers >= 20)
         for: 15m

@@ -77,6 +77,20 @@ def test_an_answer_on_one_of_two_identical_lines_leaves_the_other(office):
     assert office.post(**lists(*[[PEN, MISREAD]] * 3)).output()["items"] == [PEN, MISREAD]
 
 
+def test_an_answer_on_half_of_a_split_line_holds_once_the_halves_are_aligned(office):
+    halves = [{"sku": "1", "qty": 2, "price": 14.0}], [{"sku": "1", "qty": 3, "price": 14.0}]
+    office.post(
+        "1 7 14.00",
+        **lists(
+            halves[0], halves[0], [halves[1][0] | {"a": 1, "b": 2, "c": 3, "d": 4, "e": 5, "f": 6}]
+        ),
+    )
+    assert len(office.document().tally.items) == 2
+    office.correct(values=[{"attribute": "items.qty", "item": office.fact("3").item, "value": 7}])
+    (only,) = office.post(c={"items": halves[1]}).output()["items"]
+    assert only["qty"] == 7
+
+
 def test_one_cell_neither_conjures_a_line_nor_removes_one(office):
     office.post(TEXT, **lists([PEN, INK], [PEN, INK], [PEN, PAD]))
     office.answer(office.task("items.qty", "Pad"), "5").rule(office.fact("Ink"), False)

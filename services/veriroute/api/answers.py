@@ -8,6 +8,7 @@ import pandas as pd
 from msgspec.structs import replace
 
 from veriroute.api.batch import Batch
+from veriroute.api.documents import Assessments
 from veriroute.core.answers.aliases import apart
 from veriroute.core.answers.corrections import Corrections
 from veriroute.core.answers.matching import Matching, empty_field
@@ -37,10 +38,11 @@ class Reviewer:
     """One agent or person, who has a result's documents before them."""
 
     def __init__(
-        self, batch: Batch, beliefs: Iterable[Belief], agent: str, person: str | None
+        self, batch: Batch, assessments: Assessments, agent: str, person: str | None
     ) -> None:
         self._batch, self._agent, self._person = batch, agent, person
-        self._beliefs = {belief.scored.doc_id: belief for belief in beliefs}
+        self._beliefs = {doc_id: one.belief for doc_id, one in assessments.by_id.items()}
+        self._audits = assessments.audits if agent in assessments.settings.trusted else {}
         # Every round fits anew, so the number of earlier answers tells one model from the next.
         self._model = sum(map(len, batch.answers.values()))
 
@@ -119,6 +121,7 @@ class Reviewer:
             person=self._person,
             revision=sheet.matching.scored.tally.revision,
             remarks=[remark for remark, _ in sheet.said],
+            audit=self._audits.get(doc_id),
             # There is no clock here, and only aliases need an order among documents.
             at=latest + 1 if any(one.is_on_spellings for one, _ in sheet.said) else 0.0,
         )

@@ -7,9 +7,9 @@ import pandas as pd
 from msgspec.structs import asdict
 
 from veriroute.api.batch import Batch
+from veriroute.api.documents import Assessments
 from veriroute.assigner.rehearsal import next_tasks
 from veriroute.assigner.tables import Account, Assignment
-from veriroute.core.gain.doubts import doubts_of
 from veriroute.core.gain.task import task_for
 from veriroute.core.output.selection import Selection
 from veriroute.errors import VerirouteError
@@ -40,7 +40,9 @@ def best_questions(
         raise VerirouteError(f"no document has the attribute {unknown[0]!r:.60}")
     if random and agent not in settings.trusted:
         raise VerirouteError(f"a random sample measures only if {agent} is trusted")
-    documents = {one.doc_id: one for one in map(doubts_of, batch.beliefs(settings))}
+    documents = {
+        one.doc_id: one for one in Assessments(batch, settings).doubts(bool(attributes or random))
+    }
     texts = Texts(MemoryBlobs({}))
     for document in documents.values():
         _narrow(document, wanted)

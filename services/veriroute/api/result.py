@@ -14,12 +14,14 @@ import pandas as pd
 from veriroute.api.allocation import collector_paused
 from veriroute.api.answers import Answers, Edits, Reviewer, RowsByDocument
 from veriroute.api.batch import Batch
+from veriroute.api.documents import Assessments
 from veriroute.api.model import Model, model_of
 from veriroute.api.quality import checked_in, quality_frame
 from veriroute.api.questions import as_asked, best_questions, with_agent
 from veriroute.core.answers.aliases import aliases_in
 from veriroute.core.answers.rows import recorded_aliases
 from veriroute.core.belief.estimate import Estimate, Totals, audit_results, estimate, totals_of
+from veriroute.core.documents.certificate import promise_of
 from veriroute.core.output.nested import nested_row
 from veriroute.core.output.selection import REVIEW_BELOW, DocumentFacts, Selection
 from veriroute.core.quality.checked import Checked
@@ -55,12 +57,17 @@ class Result:
     def __init__(self, batch: Batch, applied: Model | None = None) -> None:
         self._batch, self._applied = batch, applied
         self._asked: dict[str, dict[str, Any]] = {}
+        self._assessments = assessments = Assessments(batch, batch.settings)
         self._documents = []
-        for belief in batch.beliefs(batch.settings):
-            tally = belief.scored.tally
+        for one in assessments.by_id.values():
+            tally, readiness = one.belief.scored.tally, one.readiness(assessments.certificate)
             text = partial(batch.folder.texts.get, tally.revision)
             contract = batch.settings.contract(tally.category)
-            self._documents.append(DocumentFacts(tally, belief.facts(), text, contract=contract))
+            self._documents.append(
+                DocumentFacts(
+                    tally, one.belief.facts(), text, contract=contract, readiness=readiness
+                )
+            )
 
     @cached_property
     @collector_paused()
@@ -94,19 +101,27 @@ class Result:
         rows = [{name: None if cell == "" else cell for name, cell in r.items()} for r in rows]
         return pd.DataFrame(rows, columns=_VERDICT_COLUMNS, dtype=object)
 
-    def documents(self, *, normalized: bool = False) -> list[dict[str, Any]]:
-        """Each document's `doc_id`, its fused `output`, and the `confidence` that mirrors that."""
-        rows = [nested_row(one, Selection(normalized=normalized)) for one in self._documents]
+    @property
+    def promise(self) -> str:
+        """What `ready` means for this result, and what is missing for a guarantee."""
+        settings = with_agent(self._batch.settings, _REVIEWER)
+        return promise_of(self._assessments.certificate, settings)
+
+    def documents(self, *, normalized: bool = False, ready: bool = False) -> list[dict[str, Any]]:
+        """The rows of `export --by document`: each fused `output`, and whether it is `ready`."""
+        selection = Selection(normalized=normalized, ready=ready)
+        rows = [nested_row(one, selection) for one in filter(selection.covers, self._documents)]
         # Without the hook, a number such as 1e999 would raise.
         decoder = msgspec.json.Decoder(list[dict[str, Any]], float_hook=float)
         return decoder.decode(msgspec.json.encode(rows))
 
     def tables(
-        self, *, normalized: bool = False, review_below: float = REVIEW_BELOW
+        self, *, normalized: bool = False, review_below: float = REVIEW_BELOW, ready: bool = False
     ) -> dict[str, pd.DataFrame]:
         """The same as flat tables: `documents`, and one for each list of items."""
-        selection = Selection(normalized=normalized, review_below=review_below)
-        return {sheet.name: _frame(sheet) for sheet in document_sheets(self._documents, selection)}
+        selection = Selection(normalized=normalized, review_below=review_below, ready=ready)
+        sheets = document_sheets(filter(selection.covers, self._documents), selection)
+        return {sheet.name: _frame(sheet) for sheet in sheets}
 
     @cached_property
     def values(self) -> pd.DataFrame:
@@ -117,8 +132,8 @@ class Result:
     def estimate(self) -> Estimate:
         """The precision and recall of all the facts, from audits, as `status` gives them."""
         batch, totals = self._batch, Totals()
-        for belief in batch.beliefs(batch.settings):
-            totals.add(totals_of(belief))
+        for one in self._assessments.by_id.values():
+            totals.add(totals_of(one.belief))
         answers = [answer for log in batch.answers.values() for answer in log]
         return estimate(totals, audit_results(answers, batch.settings.trusted))
 
@@ -149,10 +164,13 @@ class Result:
         attribute: str | Collection[str] = (),
         normalized: bool = False,
         review_below: float = REVIEW_BELOW,
+        ready: bool = False,
     ) -> list[Path]:
         """As `veriroute export --out`, in the format that the name ends in. Gives the files."""
         categories, attributes = ([x] if isinstance(x, str) else x for x in (category, attribute))
-        selection = Selection(all, min_confidence, categories, attributes, normalized, review_below)
+        selection = Selection(
+            all, min_confidence, categories, attributes, normalized, review_below, ready=ready
+        )
         export = Export(by, format or format_of(Path(path)), selection)
         return export.save(self._documents, Path(path))
 
@@ -241,8 +259,8 @@ class Result:
         return self._refitted(snapshots, old.settings, inherited)
 
     def _reviewer(self, agent: str, person: str | None) -> Reviewer:
-        beliefs = self._batch.beliefs(with_agent(self._batch.settings, agent))
-        return Reviewer(self._batch, beliefs, agent, person)
+        assessments = Assessments(self._batch, with_agent(self._batch.settings, agent))
+        return Reviewer(self._batch, assessments, agent, person)
 
     def _with(self, rows: RowsByDocument, agent: str) -> "Result":
         old = self._batch

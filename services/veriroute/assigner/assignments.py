@@ -41,6 +41,7 @@ def new_assignment(
         offered_at=now,
         task=as_choice(task, mentions, text, settings) if choice else task,
         revision=document.revision,
+        document_audit=document.audit,
         shown={mention: display.value(doubt.candidate) for mention, doubt in mentions.items()},
         whole=choice and rivals[0].whole,
         audits={mention: audits[own] for mention, own in members.items() if own in audits},
@@ -64,6 +65,8 @@ def _reason(
     if purpose == "audit":
         chance = audits[doubt.candidate.id].probability
         return f"an audit, drawn at random with probability {chance:.2g}"
+    if document.audit:
+        return "its document was drawn at random, to be checked whole"
     weights = ", ".join(f"{name} {weight:.3f}" for name, weight in doubt.weights.items())
     # One candidate's confidence would be shown with the verdicts on all the others.
     how = f"in a choice of {shown}" if shown > 1 else f"at confidence {doubt.confidence:.3f}"

@@ -57,6 +57,9 @@ def _pass_on(
     dispatcher: Dispatcher, task: Assignment, verdict: Verdict, remarks: list[Remark]
 ) -> None:
     task.verdicts += 1
+    entry = dispatcher.backlog.entry(task.doc_id)
+    # It may have been drawn since the task was set, or its audit may have ended.
+    audit = task.document_audit or (entry.latest.audit if entry else None)
     answer = Answer(
         doc_id=task.doc_id,
         id=task.id,
@@ -68,6 +71,7 @@ def _pass_on(
         revision=task.revision,
         remarks=remarks,
         reason=task.reason,
+        audit=audit if task.agent in dispatcher.settings.trusted else None,
     )
     dispatcher.turn.send(answer)
 

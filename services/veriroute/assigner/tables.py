@@ -4,6 +4,7 @@ from typing import Literal
 
 from veriroute.messages.answers import Shown
 from veriroute.messages.base import Part
+from veriroute.messages.documents import DocumentAudit
 from veriroute.messages.doubts import Doubts
 from veriroute.messages.rates import Audit
 from veriroute.messages.tasks import Task, Verdict
@@ -43,6 +44,7 @@ class Assignment(Part, kw_only=True):
     revision: str = ""
     shown: dict[str, Shown] = {}
     whole: bool = False
+    document_audit: DocumentAudit | None = None
     charged_in: str | None = None
     budgeted_in: str | None = None
     person: str | None = None

@@ -20,13 +20,14 @@ KINDS: tuple[type[Message], ...] = get_args(AnyMessage)
 
 # Each topic's writers and readers.
 _PARTIES = {
-    "records": (["reader", "gateway", "producer", "resolver"], ["ingest"]),
+    "records": (["reader", "gateway", "producer"], ["ingest"]),
     "snapshots": (["ingest"], ["ensemble"]),
     "candidates": (["ensemble"], ["scorer"]),
     "evidence": (["scorer", "assigner", "gateway"], ["resolver"]),
     "doubts": (["resolver"], ["assigner"]),
     "labels": (["resolver"], ["trainer"]),
     "facts": (["resolver"], ["consumer"]),
+    "ready": (["resolver"], ["consumer"]),
     "tasks": (["assigner"], ["agent"]),
     "grants": (["assigner"], ["agent"]),
     "verdicts": (["agent", "gateway"], ["assigner"]),

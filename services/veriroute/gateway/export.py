@@ -42,6 +42,7 @@ def export_facts(
     review_below: Share = REVIEW_BELOW,
     table: str | None = None,
     doc_id: str | None = None,
+    ready: bool = False,
     since: Annotated[str | None, Query(min_length=1)] = None,
 ) -> StreamingResponse:
     """Facts, fused documents or distinct values, as one file. CSV and Parquet hold one `table`.
@@ -49,7 +50,7 @@ def export_facts(
     Pass the header `Next-Cursor` as `since`, and the next export has only what has changed.
     """
     selection = Selection(
-        everything, min_confidence, category, attribute, normalized, review_below, since
+        everything, min_confidence, category, attribute, normalized, review_below, since, ready
     )
     # Written out first, so that a failure is a refusal and never a part that looks whole.
     file = cast(BinaryIO, tempfile.TemporaryFile())  # noqa: SIM115

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from fastapi import HTTPException, Request
 from msgspec import Meta, Struct
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 
 from veriroute.assigner.tables import BACKLOG, OR_FORGOTTEN, TASKS, Assignment
 from veriroute.exchange.exchange import check_verdict
@@ -168,7 +168,11 @@ def read_task_document(caller: Agent, task_id: str) -> TaskDocument:
         raise HTTPException(409, "the task's document has been deleted")
     entry = caller.home.view.get(BACKLOG, task.doc_id)
     # Whether a line is exported would give gold away, and so the questions that are tests.
-    lines = {k: replace(v, doubtful=False) for k, v in entry.latest.lines.items()} if entry else {}
+    lines = (
+        {k: Line(path=v.path, cells=v.cells) for k, v in entry.latest.lines.items()}
+        if entry
+        else {}
+    )
     return TaskDocument(task.doc_id, text, _attributes_for(caller, task.doc_id), lines)
 
 

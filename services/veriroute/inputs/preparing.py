@@ -19,6 +19,7 @@ from veriroute.settings import Settings
 HEAD_ROWS = 500
 _HEAD_CHARACTERS = 4 << 20
 _OF_EXPORTS = {"id", "basis", "accepted"}
+_OF_READINESS = {"ready", "document_confidence", "reasons"}  # an export's, and no attributes
 
 
 class RowPreparer:
@@ -54,6 +55,8 @@ class RowPreparer:
     def prepared(self, row: Row) -> list[Any]:
         """The row, or the rows that it holds."""
         if self._is_table:
+            if row.keys() >= _OF_READINESS:
+                row = {name: cell for name, cell in row.items() if name not in _OF_READINESS}
             return [restored(row, self.whole, self._is_escaped, self._nests)]
         if self.defaults:
             return [self.defaults | row]

@@ -7,6 +7,7 @@ and change when documents, systems or settings do.
 from typing import ClassVar, Literal
 
 from veriroute.messages.base import DocumentMessage, Part, Probability
+from veriroute.messages.documents import DocumentAudit
 from veriroute.messages.rates import Audit
 from veriroute.messages.values import JsonKind, JsonPath, Place
 
@@ -40,11 +41,12 @@ class Line(Part, kw_only=True):
     """An item as it was shown. Its `path` ends with its position in its list.
 
     `alike` are the other lines of that list for which it could have been taken. A `doubtful` line
-    was not in the document as it was exported.
+    was not in the document as it was exported, and `systems` are those that listed it.
     """
 
     path: JsonPath
     cells: dict[str, str]
+    systems: list[str] = []
     doubtful: bool = False
     alike: list["Line"] = []
 
@@ -112,7 +114,7 @@ class Answer(DocumentMessage, kw_only=True):
     A task's answer has the task's `id`, and one with a higher `number` takes its place. One that is
     `filed` goes when its verdicts file no longer has it. An operator's `ruling` has the id of the
     `token` that sent it, which tells nameless operators apart, and how many of the fact's rulings
-    they had `seen`.
+    they had `seen`. One that was asked for in an `audit` of the whole document has that.
     """
 
     TOPIC: ClassVar[str] = "evidence"
@@ -129,3 +131,4 @@ class Answer(DocumentMessage, kw_only=True):
     reason: str = ""
     token: str | None = None
     seen: int | None = None
+    audit: DocumentAudit | None = None

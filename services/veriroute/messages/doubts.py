@@ -5,6 +5,7 @@ from typing import ClassVar
 from veriroute.messages.answers import Line
 from veriroute.messages.base import DocumentMessage, Part
 from veriroute.messages.candidates import Candidate
+from veriroute.messages.documents import DocumentAudit
 
 
 class Doubt(Part, kw_only=True):
@@ -48,7 +49,7 @@ class Doubts(DocumentMessage, kw_only=True):
     """A document's entry in the backlog. It replaces the entry before it.
 
     `moved` has the new ids of candidates that had others, and `heard` the tasks whose answers it
-    reflects. `lines` are its items by id.
+    reflects. `lines` are its items by id. In an `audit`, all of it is asked about.
     """
 
     TOPIC: ClassVar[str] = "doubts"
@@ -64,4 +65,5 @@ class Doubts(DocumentMessage, kw_only=True):
     moved: dict[str, str] = {}
     heard: list[str] = []
     lines: dict[str, Line] = {}
+    audit: DocumentAudit | None = None
     deleted: bool = False

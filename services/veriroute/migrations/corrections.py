@@ -65,7 +65,7 @@ def _typed(row: Plain, entry: Plain, places: Places) -> Seen | None:
     typed = msgspec.convert(row | {"id": ""}, Candidate)
     named = places.candidates.get(places.current_id(replaced))
     if named is None and (lost := places.find(replaced)):
-        return Seen(lost.revision, replace(places.shown(typed), lines=lost.shown.lines))
+        return Seen(lost.revision, replace(places.display.value(typed), lines=lost.shown.lines))
     if named and places.display.is_a_cell(typed.attribute):
         typed.item = named.item
     is_field = typed.attribute in tally.usually_filled or any(
@@ -73,7 +73,7 @@ def _typed(row: Plain, entry: Plain, places: Places) -> Seen | None:
         for one in tally.candidates
     )
     single = is_field and not row.get("besides")
-    return Seen(tally.revision, replace(places.shown(typed), single=single))
+    return Seen(tally.revision, replace(places.display.value(typed), single=single))
 
 
 def _has_moved(row: Plain, text: str) -> bool:

@@ -62,19 +62,11 @@ class Places:
         """`None` where nothing but the id was kept, as in format 1 once a candidate had gone."""
         key, revision = self.current_id(candidate_id), self.scored.tally.revision
         if candidate := self.candidates.get(key):
-            return Seen(revision, self.shown(candidate))
+            return Seen(revision, self.display.value(candidate))
         if trace := self._lost.get(key):
             return Seen(trace.revision, self._as_shown(trace))
         fields = (empty_field(self.scored.doc_id, name) for name in self._attributes.values())
         return next((Seen(revision, self.display.value(c)) for c in fields if c.id == key), None)
-
-    def shown(self, candidate: Candidate) -> Shown:
-        """Two lines that no system listed both of may be one, which the old alignment had split."""
-        shown = self.display.value(candidate)
-        systems = {item.path: set(item.systems) for item in self.scored.tally.items.values()}
-        for line in shown.lines:
-            line.alike = [one for one in line.alike if systems[one.path] & systems[line.path]]
-        return shown
 
     @cached_property
     def text(self) -> str:

@@ -64,6 +64,8 @@ def _progress(status: Status) -> Iterator[_Sample]:
     yield metrics.DOCUMENTS, ["ingested"], status.documents
     yield metrics.DOCUMENTS, ["resolved"], status.resolved
     yield metrics.DOCUMENTS, ["labelled"], status.labelled
+    yield metrics.DOCUMENTS, ["ready"], status.readiness.ready
+    yield metrics.DOCUMENTS, ["checked"], status.readiness.checked
     yield metrics.CANDIDATES, [], status.candidates
     yield metrics.ACCEPTED, [], status.accepted
     yield metrics.DISPUTED, [], status.disputed
@@ -103,6 +105,11 @@ def _quality(status: Status) -> Iterator[_Sample]:
             yield reading, ["high"], interval.high
     yield metrics.AUDITS, ["accepted"], estimate.accepted_audits
     yield metrics.AUDITS, ["rejected"], estimate.rejected_audits
+    if shown := status.readiness.certificate:
+        yield metrics.READY_THRESHOLD, [], shown.threshold()
+        yield metrics.DOCUMENT_AUDITS, ["done"], shown.audits
+        yield metrics.DOCUMENT_AUDITS, ["missing"], shown.missing
+        yield metrics.READY_DRIFTED, [], shown.drifted_at or 0
     yield metrics.MODEL_VERSION, [], model.version
     yield metrics.MODEL_CALIBRATED, [], model.calibrated
     yield metrics.MODEL_DAMAGED, [], model.damaged

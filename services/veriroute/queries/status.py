@@ -19,6 +19,7 @@ from veriroute.messages.profile import Profile
 from veriroute.messages.records import RECORDS
 from veriroute.messages.tasks import Verdict
 from veriroute.queries.opinions import Shortfall, shortfalls
+from veriroute.queries.readiness import ReadinessStatus, readiness_status
 from veriroute.resolver.tables import current_estimate, current_totals
 from veriroute.runtime.dead_letters import OVERSIZED
 from veriroute.runtime.home import Home
@@ -98,6 +99,7 @@ class Status(Struct, kw_only=True):
     dead_letters: int
     lag: dict[str, int]
     model: ModelStatus
+    readiness: ReadinessStatus
     estimate: Estimate
     agents: dict[str, AgentStatus]
     systems: dict[str, SystemStatus]
@@ -149,6 +151,7 @@ def read_status(home: Home) -> Status:
             failure=journal.failure or None,
             damaged=home.models.promotions()[-1:] not in ([], [version]),
         ),
+        readiness=readiness_status(home),
         estimate=current_estimate(view, settings.assigner.precision_width),
         agents={name: _agent(name, capacity, card, journal, view) for name in settings.agents},
         systems=_systems(card, journal),

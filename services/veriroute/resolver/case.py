@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from msgspec import field
 from msgspec.structs import replace
 
 from veriroute.core.belief.estimate import Totals
@@ -10,6 +11,7 @@ from veriroute.core.resolution import Resolution
 from veriroute.messages.answers import Answer
 from veriroute.messages.base import Part
 from veriroute.messages.candidates import Scored
+from veriroute.messages.documents import Readiness
 from veriroute.messages.evidence import Evidence
 from veriroute.messages.facts import Basis, Fact
 
@@ -20,8 +22,9 @@ class Case(Part, kw_only=True):
     """`answers` is the log, oldest first. The lists after it follow from it.
 
     `scored` has the values and lines that people added, and `unamended` is what it was before, if
-    they added any. `aliases` lead from facts' earlier ids to today's. `logged` is the number of its
-    entry in the change log.
+    they added any. `aliases` lead from facts' earlier ids to today's. One that is `drawn` is to be
+    checked whole, and `trials` counts the outcomes of that. `logged` is the number of its entry in
+    the change log.
     """
 
     scored: Scored
@@ -32,6 +35,10 @@ class Case(Part, kw_only=True):
     confidences: list[float] = []
     accepted: list[bool] = []
     bases: list[Basis] = []
+    readiness: Readiness = field(default_factory=Readiness)
+    drawn: bool = False
+    trials: int = 0
+    ready_sent: str = ""
     totals: Totals | None = None
     labels_sent: str = ""
     aliases: dict[str, str] = {}

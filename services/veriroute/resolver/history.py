@@ -43,14 +43,15 @@ class History(Part):
 
     By id, `flipped` is when a fact was last accepted or withdrawn, and `altered` when its row last
     changed. Those accepted when the document `arrived` are in neither. `shaped` is its last change
-    as a fused document. Withdrawals up to `forgotten` are no longer listed.
-    `dropped` has when it last lost a value, by that value's id.
+    as a fused document, and `readied` when it last became ready or stopped being so. Withdrawals
+    up to `forgotten` are no longer listed. `dropped` has when it last lost a value, by its id.
     """
 
     doc_id: str
     arrived: int = 0
     shaped: int = 0
     recategorised: int = 0
+    readied: int = 0
     flipped: dict[str, int] = {}
     altered: dict[str, int] = {}
     forgotten: int = 0
@@ -94,6 +95,7 @@ class _Exported(NamedTuple):
     accepted: dict[str, Fact]
     shape: object
     types: dict[str, ValueType]
+    ready: bool = False
 
     @classmethod
     def of(cls, case: Case) -> Self:
@@ -103,6 +105,7 @@ class _Exported(NamedTuple):
             {f.id: replace(f, confidence=0.0, calibrated=False, model=0) for f in accepted},
             (tally.blanks, tally.key_order, [(one.path, one.kind) for one in tally.candidates]),
             types_in(tally),
+            case.readiness.ready,
         )
 
     def values(self) -> set[str]:
@@ -146,6 +149,8 @@ def _note_differences(history: History, before: _Exported, after: _Exported, num
     history.shaped = number
     if before.category != after.category:
         history.recategorised = number
+    if before.ready != after.ready:
+        history.readied = number
     for fact_id in sorted(before.accepted.keys() ^ after.accepted.keys()):
         history.flipped[fact_id] = number
         history.altered.pop(fact_id, None)

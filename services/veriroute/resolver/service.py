@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache, partial
-from itertools import islice, takewhile
+from itertools import chain, islice, takewhile
 from typing import Any
 
 from msgspec.structs import replace
@@ -13,18 +13,23 @@ from veriroute.core.answers.moves import moved_ids
 from veriroute.core.answers.rows import VerdictRows
 from veriroute.core.belief.estimate import Totals, audit_results, totals_of
 from veriroute.core.belief.links import Links
-from veriroute.core.gain.doubts import doubts_of
+from veriroute.core.documents.readiness import Assessment
+from veriroute.core.gain.documents import routed_doubts
+from veriroute.core.output.nested import nested_row
+from veriroute.core.output.selection import DocumentFacts, Selection
 from veriroute.core.resolution import resolve
 from veriroute.messages import encode
 from veriroute.messages.answers import Answer
 from veriroute.messages.base import DocumentMessage, Message
 from veriroute.messages.candidates import Labels, Scored
+from veriroute.messages.documents import ReadyDocument
 from veriroute.messages.doubts import Doubts
-from veriroute.messages.facts import Facts
+from veriroute.messages.facts import Fact, Facts
 from veriroute.messages.identity import digest
 from veriroute.messages.records import ABSENT, DeadLetter
 from veriroute.resolver.aliases import note_aliases
 from veriroute.resolver.case import Case, overrules_unseen
+from veriroute.resolver.certification import Certification
 from veriroute.resolver.history import ChangeLog, Run
 from veriroute.resolver.rerating import HEARD, LiveRates
 from veriroute.resolver.tables import AUDITS, CASES, ECHOES, OWNER, SHELVED, TOTALS, UNMATCHED
@@ -55,6 +60,7 @@ class Resolver(Service):
     ) -> None:
         self._settings, self._texts, self._attributes = settings, texts, attributes
         self._rates = LiveRates(settings, models)
+        self._certification = Certification(settings, models)
         self._links = Loaded(models, Links.from_files)
         self._publish_facts = publish_facts
         self._run = Run()
@@ -79,20 +85,29 @@ class Resolver(Service):
                     note_aliases(state, doc_id, case.answers, self._settings.trusted)
                     answered |= {doc_id: case} if present else {}
                 continue
-            answered.pop(doc_id, None)
+            was_answered = answered.pop(doc_id, None) is not None
             if message.deleted:
                 self._withdraw(message, case, turn, log)
             else:
                 if case and not present:
                     state.put(SHELVED, doc_id, None)
-                self._resolve(case or Case(scored=message), message, live, sources, turn, log)
+                self._resolve(
+                    case or Case(scored=message),
+                    message,
+                    live,
+                    sources,
+                    turn,
+                    log,
+                    answered=was_answered,
+                )
         for case in answered.values():
-            self._resolve(case, None, live, sources, turn, log)
+            self._resolve(case, None, live, sources, turn, log, answered=True)
 
     def tick(self, turn: Turn) -> None:
         log, live = ChangeLog(turn, self._run), self._rates.follow(turn.state)
         sources = _Sources(self._texts, partial(self._attributes, turn.view))
-        for case in self._rates.next_cases(live, turn.state):
+        due = self._rates.next_cases(live, turn.state), self._certification.next_cases(live, turn)
+        for case in chain(*due):
             log.watch(case.scored.doc_id, case)
             self._resolve(case, None, live, sources, turn, log)
         self._echo(turn)
@@ -131,6 +146,8 @@ class Resolver(Service):
         sources: "_Sources",
         turn: Turn,
         log: ChangeLog,
+        *,
+        answered: bool = False,
     ) -> None:
         state, settings, before = turn.state, self._settings, case.scored
         given, rows = news or case.given, None
@@ -150,8 +167,20 @@ class Resolver(Service):
         if moved := moved_ids(before, case.scored, settings) if before is not given else {}:
             case.note_moves(moved)
         doc_id = given.doc_id
+        assessment = Assessment(belief, self._certification.models[given.model])
+        certificate = self._certification.certificate(state)
+        case.readiness = assessment.readiness(certificate)
+        audit = self._certification.file(case, assessment, answered, state)
         state.put(CASES, doc_id, case)
-        _count(case, totals_of(belief, matched.set_aside), turn)
+        totals = replace(
+            totals_of(belief),
+            set_aside=matched.set_aside,
+            ready=int(case.readiness.ready),
+            checked=int(assessment.checked),
+            auditing=int(bool(audit)),
+            trials=case.trials,
+        )
+        _count(case, totals, turn)
         note_aliases(state, doc_id, case.answers, settings.trusted)
         if rows:
             state.put(UNMATCHED, doc_id, rows.unmatched(matched.placed) or None)
@@ -162,7 +191,7 @@ class Resolver(Service):
         log.append(case)
         self._publish(doc_id, case, turn)
         if settings.agents or moved:
-            doubts = doubts_of(belief)
+            doubts = routed_doubts(assessment, certificate, audit)
             doubts.moved, doubts.model = moved, given.rated_by
             doubts.heard = [answer.id for answer in case.answers if answer.source == "task"]
             turn.send(doubts)
@@ -178,7 +207,8 @@ class Resolver(Service):
         if case:
             _count(case, None, turn)
             log.append(case, gone=True)
-            case.labels_sent = ""
+            self._certification.forget(doc_id, turn.state)
+            case.labels_sent = case.ready_sent = ""
             tables: list[Table[Any]] = [CASES, HEARD, UNMATCHED, AUDITS]
             for table in tables:
                 turn.state.put(table, doc_id, None)
@@ -193,6 +223,24 @@ class Resolver(Service):
         if self._publish_facts:
             revision, facts = (case.scored.tally.revision, case.facts()) if case else ("", [])
             turn.send(Facts(doc_id=doc_id, revision=revision, facts=facts))
+            self._publish_ready(doc_id, case, facts, turn)
+
+    def _publish_ready(self, doc_id: str, case: Case | None, facts: list[Fact], turn: Turn) -> None:
+        """Only when it becomes ready or stops being so, or its values change while it is."""
+        message = ReadyDocument(doc_id=doc_id, ready=bool(case and case.readiness.ready))
+        if case and message.ready:
+            tally = case.scored.tally
+            contract = self._settings.contract(tally.category)
+            document = DocumentFacts(tally, facts, str, contract=contract)
+            message.output = nested_row(document, Selection())["output"]
+        # Every refit moves the confidence a little, which is no news to a consumer.
+        sent = digest(encode(message)) if message.ready else ""
+        if case and message.ready:
+            message.document_confidence = case.readiness.confidence
+        if case is None or sent != case.ready_sent:
+            turn.send(message)
+        if case:
+            case.ready_sent = sent
 
 
 class _Sources:

@@ -1,16 +1,31 @@
 """The resolver's state. Others may read it through a `View`."""
 
+from msgspec import field
+
 from veriroute.core.belief.estimate import AuditResult, Estimate, Totals, estimate
+from veriroute.messages.base import Part
+from veriroute.messages.documents import Certificate, Trial
 from veriroute.resolver.case import Case as Case
 from veriroute.service.state import Ranking, Table, View
 
 OWNER = "resolver"
+
+
+class Certified(Part):
+    """What has been shown of `max_error`. `basis` is a digest of the evidence."""
+
+    basis: str = ""
+    max_error: float | None = None
+    certificate: Certificate = field(default_factory=Certificate)
+
 
 CASES = Table(OWNER, "cases", Case)  # by document
 SHELVED = Table(OWNER, "shelved", Case)  # documents that have left, and may return
 TOTALS = Table(OWNER, "totals", Totals)  # one row per shard, "all"
 UNMATCHED = Table(OWNER, "unmatched", list[str])  # by document, its rows that count for nothing
 AUDITS = Table(OWNER, "audits", list[AuditResult])  # by document
+TRIALS = Table(OWNER, "trials", Trial)  # by document, how its audit as a whole came out
+CERTIFIED = Table(OWNER, "certified", Certified)  # one row per shard, "all"
 ECHOES = Ranking(OWNER, "echoes")  # erased documents, by when their last facts are repeated
 
 

@@ -64,7 +64,11 @@ def _reading(name: str, documentation: str, *labels: str) -> StateMetric:
 
 
 STATE_READABLE = _reading("state_readable", "1 if state could be read. If 0, the rest is absent.")
-DOCUMENTS = _reading("documents", "Documents that are `ingested`, `resolved`, `labelled`.", "stage")
+DOCUMENTS = _reading(
+    "documents",
+    "Documents that are `ingested`, `resolved`, `labelled`, `ready`, `checked`.",
+    "stage",
+)
 CANDIDATES = _reading("candidates", "Candidates in resolved documents.")
 ACCEPTED = _reading("accepted_facts", "Facts that are accepted.")
 DISPUTED = _reading("disputed_facts", "Facts on which trusted verdicts conflict.")
@@ -82,6 +86,14 @@ PRECISION = _reading(
 )
 RECALL = _reading("estimated_recall_ratio", "The same for recall among candidates.", "bound")
 AUDITS = _reading("audits", "Audits behind the estimates: `accepted`, `rejected`.", "stratum")
+
+READY_THRESHOLD = _reading(
+    "ready_threshold_ratio", "The confidence from which documents go through."
+)
+DOCUMENT_AUDITS = _reading("document_audits", "For `max_error`: `done`, and `missing`.", "state")
+READY_DRIFTED = _reading(
+    "ready_drift_timestamp_seconds", "When ready documents were found wrong too often, or 0."
+)
 
 AGENT_CAPACITY = _reading("agent_capacity_tasks", "The most tasks in a period.", "agent", "per")
 AGENT_CHARGED = _reading("agent_charged_tasks", "Tasks charged in this period.", "agent", "per")

@@ -9,6 +9,7 @@ from veriroute.cli.commands.token import open_home, require_external
 from veriroute.cli.options import DEFAULT_HOME, ConfigFile, HomeFolder
 from veriroute.cli.output import print_line, print_table
 from veriroute.errors import VerirouteError
+from veriroute.messages.documents import ReadyDocument
 from veriroute.messages.facts import Facts
 from veriroute.messages.records import RECORDS
 from veriroute.messages.tasks import Grant, Offer, Verdict
@@ -48,7 +49,9 @@ def create(
         reads, writes = [Offer.topic_of(agent), Grant.topic_of(agent)], [Verdict.topic_of(agent)]
     else:
         holder, reads, writes = (
-            ("ingest", [], [RECORDS]) if ingest else ("facts", [Facts.TOPIC], [])
+            ("ingest", [], [RECORDS])
+            if ingest
+            else ("facts", [Facts.TOPIC, ReadyDocument.TOPIC], [])
         )
     with _credentials(settings) as credentials:
         user, password = credentials.create(holder, reads, writes, group)

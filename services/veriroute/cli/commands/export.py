@@ -11,6 +11,7 @@ from veriroute.core.output.nested import SCHEMA_ERRORS, nested_row
 from veriroute.core.output.selection import REVIEW_BELOW, DocumentFacts, Selection
 from veriroute.queries.export import By, Export, Format, format_of
 from veriroute.queries.export.changes import START, BadCursorError, documents_in
+from veriroute.queries.readiness import readiness_status
 from veriroute.storage.drafts import is_stream, whole_files
 from veriroute.telemetry.progress import stderr
 
@@ -40,6 +41,9 @@ def export(
     review_below: Annotated[
         float, typer.Option(min=0, max=1, help="By document: mark cells less sure than this.")
     ] = REVIEW_BELOW,
+    ready: Annotated[
+        bool, typer.Option("--ready", help="Only the documents that are ready.")
+    ] = False,
     table: Annotated[str | None, typer.Option(help="By document: this table alone.")] = None,
     since: Annotated[
         str | None,
@@ -64,10 +68,13 @@ def export(
         normalized,
         review_below,
         since and since.strip(),
+        ready,
     )
     wanted = Export(by, form or format_of(out), selection, table)
     with existing_home(home, config) as opened, whole_files() as create:
         documents, cursor = documents_in(opened, selection, by_value=by == "value")
+        if ready or by == "document":
+            stderr.print(readiness_status(opened).promise)
         invalid: list[str] = []
         if by == "document":
             documents = _noting_invalid(documents, selection, invalid)

@@ -76,10 +76,11 @@ def status(
 def _lines(status: "Status") -> dict[str, str]:
     from veriroute.cli.intervals import estimate_lines
 
-    model, estimate = status.model, status.estimate
+    model, estimate, readiness = status.model, status.estimate, status.readiness
     return {
         "documents": f"{status.resolved:,} of {status.documents:,} resolved, "
         f"{status.labelled:,} labelled",
+        "ready": f"{readiness.ready:,}, with {readiness.checked:,} checked. {readiness.promise}",
         "facts": f"{status.accepted:,} accepted; {status.candidates:,} candidates, "
         f"{status.verdicts:,} verdicts, {status.disputed:,} disputed",
         **estimate_lines(estimate, any(agent.trusted for agent in status.agents.values())),

@@ -58,15 +58,16 @@ class LastWords:
     `words` has the standing ones by candidate, and `empty` one that says that there is no value.
     """
 
-    def __init__(self, document: AmendedDocument, slot: Slot) -> None:
-        self._document, self._slot = document, slot
+    def __init__(self, document: AmendedDocument, slot: Slot, decides: bool) -> None:
+        self._document, self._slot, self._decides = document, slot, decides
         self.words: dict[int, list[Word]] = defaultdict(list)
         self.empty: Word | None = None
 
     def hear(self, word: Word, candidates: Collection[int]) -> None:
         remark = word.remark
         lifts = word.verdict is None and word.answer.source == "ruling"
-        if remark.says == "empty" or (remark.affirms and remark.about.single):
+        # An untrusted agent that says yes to two rivals has erred, which must stay on its record.
+        if self._decides and (remark.says == "empty" or (remark.affirms and remark.about.single)):
             self._withdraw_picks(word, but={self._key(index) for index in candidates})
         if remark.about.value is None:
             self.empty = word if word.verdict is not None else self.empty or word

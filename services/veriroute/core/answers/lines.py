@@ -43,7 +43,12 @@ def lines_of(
     cells = cells_by_item(tally, priors)
     exported = {one.item for one in compress(tally.candidates, accepted)}
     return {
-        key: Line(path=item.path, cells=_shown(cells[key], tally), doubtful=key not in exported)
+        key: Line(
+            path=item.path,
+            cells=_shown(cells[key], tally),
+            systems=item.systems,
+            doubtful=key not in exported,
+        )
         for key, item in tally.items.items()
         if key in cells
     }
@@ -94,7 +99,9 @@ class Listing:
         """
         from scipy.optimize import linear_sum_assignment  # serving starts faster without it
 
-        lines = sorted([line, *line.alike], key=position_of)
+        # Lines that no system listed side by side may be one line, and may become one item.
+        others = [one for one in line.alike if certain or _were_both_listed(line, one)]
+        lines = sorted([line, *others], key=position_of)
         fits, own = [self.fits(known(one)) for one in lines], lines.index(line)
         items = sorted(set[str]().union(*fits))
         if not fits[own]:
@@ -154,6 +161,10 @@ class Listing:
 
     def _keys(self, name: str, spellings: Iterable[str]) -> list[tuple[str, str]]:
         return [(name, form) for one in spellings for form in self._forms(name, one[:_CELL_WIDTH])]
+
+
+def _were_both_listed(one: Line, other: Line) -> bool:
+    return not (one.systems and other.systems) or not set(one.systems).isdisjoint(other.systems)
 
 
 def _is_words(value: str) -> bool:

@@ -181,7 +181,7 @@ class Matching:
             answer, shown = word.answer, word.remark.about
             found = document.find(slot, shown) if shown.value is not None else []
             key = self._voice(answer, slot), slot, self._decides(answer)
-            voices.setdefault(key, LastWords(document, slot)).hear(word, found)
+            voices.setdefault(key, LastWords(document, slot, key[2])).hear(word, found)
             if found or shown.value is None:
                 self._matched.placed.add(answer.id)
             if answer.source == "ruling":

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from veriroute.core.arrays import Floats
-from veriroute.core.belief.decisions import Decisions
+from veriroute.core.belief.decisions import Decisions, Joint
 from veriroute.core.belief.facts import facts_of
 from veriroute.core.belief.links import Links, Pairs, signals, told
 from veriroute.core.belief.trust import Finding, by_candidate, decisive, findings
@@ -58,7 +58,7 @@ class Belief:
         self.decisions = Decisions(scored) if Decisions.any_in(scored.tally) else None
         if self.decisions:
             lines = {item: found[item].truth for item in found.keys() & scored.tally.items}
-            self._decide(self.decisions, lines)
+            self.joint = self._decide(self.decisions, lines)
 
     def facts(self) -> list[Fact]:
         outcomes = self.confidence.round(6).tolist(), self.accepted.tolist(), self.basis
@@ -123,7 +123,7 @@ class Belief:
         unmoved = self.settled | (shift == 0)
         return np.where(unmoved, self.own, uncertain(expit(log_odds(self.own) + shift)))
 
-    def _decide(self, decisions: Decisions, lines: dict[str, bool | None]) -> None:
+    def _decide(self, decisions: Decisions, lines: dict[str, bool | None]) -> Joint:
         """`lines` has whether each item exists, where someone has said."""
         threshold, target = self.scored.threshold, self.settings.ensemble
         joint = decisions.joint(self.confidence, self.own > self.prior, lines)
@@ -140,3 +140,4 @@ class Belief:
         free = (decisions.bound | (self.ruled != 0)) & ~self.settled | awaiting
         self.confidence = np.where(free, uncertain(joint.confidence), self.confidence)
         self.accepted = np.where(free, accepted, self.accepted)
+        return joint

@@ -85,18 +85,22 @@ class Decisions:
         )
         borne_out = doubtful & (cells > 1)
         for item in np.unique(self.item[borne_out]):
-            if self._repeats_a_line(backed & (self.item == item), ~doubtful):
+            if self._repeats_a_line(backed & (self.item == item), existed):
                 borne_out[self.item == item] = False
         held = np.where(doubtful, np.minimum(exists, existed), np.maximum(exists, existed))
         return np.where(borne_out, exists, held)
 
-    def _repeats_a_line(self, cells: Flags, listed: Flags) -> bool:
-        """Cells that another line has too may be right, and yet be no line of their own."""
+    def _repeats_a_line(self, cells: Flags, existed: Floats) -> bool:
+        """Cells that a likelier line has too may be right, and yet be no line of their own.
+
+        Values that people typed show nothing about which line it is, so they are left out.
+        """
         candidates, holders = self._scored.tally.candidates, defaultdict(set)
-        for one in (one for one in compress(candidates, listed) if one.systems):
+        for one in compress(candidates, existed > existed[cells].max()):
             holders[one.attribute, one.match_key].add(one.item)
-        own = (holders[one.attribute, one.match_key] for one in compress(candidates, cells))
-        return bool(set.intersection(*own))
+        given = [one for one in compress(candidates, cells) if one.systems]
+        own = [holders[one.attribute, one.match_key] for one in given]
+        return bool(own and set.intersection(*own))
 
     def accepted(self, joint: Joint, threshold: float, strict: bool) -> Flags:
         """A field's best value, if it is more likely right than an empty cell would be.

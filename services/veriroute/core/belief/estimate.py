@@ -29,7 +29,7 @@ _WORTH_OF_THE_MODEL = 10  # about how many audits the confidences alone count fo
 
 
 class Totals(Part, kw_only=True):
-    """Counts of facts. `unsure` ones are not settled.
+    """Counts of documents and of facts. `unsure` ones are not settled.
 
     `*_mass` sums their confidences, and `*_levels` counts them by level of confidence.
     """
@@ -37,6 +37,10 @@ class Totals(Part, kw_only=True):
     documents: int = 0
     labelled: int = 0
     uncalibrated: int = 0
+    ready: int = 0
+    checked: int = 0
+    auditing: int = 0
+    trials: int = 0
     candidates: int = 0
     accepted: int = 0
     disputed: int = 0
@@ -93,7 +97,7 @@ class Estimate(Struct, kw_only=True):
     missing_for_width: int
 
 
-def totals_of(belief: Belief, set_aside: int = 0) -> Totals:
+def totals_of(belief: Belief) -> Totals:
     tally = belief.scored.tally
     accepted = belief.confidence[belief.accepted & ~belief.settled]
     rejected = belief.confidence[~belief.accepted & ~belief.settled]
@@ -105,7 +109,6 @@ def totals_of(belief: Belief, set_aside: int = 0) -> Totals:
         accepted=int(belief.accepted.sum()) + len(tally.unfound),
         disputed=belief.basis.count("disputed"),
         verdicts=sum(not one.implied for one in belief.evidence),
-        set_aside=set_aside,
         unfound=len(tally.unfound),
         unsure_accepted=len(accepted),
         unsure_accepted_mass=float(accepted.sum()),

@@ -14,7 +14,7 @@ from veriroute.core.arrays import numbered
 # An item's cells: each attribute with the keys of its values, in order.
 Content = tuple[tuple[str, str], ...]
 
-_ALIKE = 0.4
+_ALIKE, _NEARLY_ALL = 0.4, 0.7  # shares of two elements' cells
 _NOTHING_ALIKE, _NEARLY_EQUAL = 0.3, 0.6  # similarities of two texts
 
 
@@ -61,7 +61,8 @@ def _by_descriptions(
 ) -> NDArray[Any]:
     """A description that a list has only once is one line, whatever its other cells say.
 
-    Two descriptions are two lines if they are nothing alike, or if one list has them both.
+    Two descriptions are two lines if one list has them both, or if they are nothing alike and
+    few other cells agree.
     """
     sides = [new[row] for row in rows], [known[column] for column in columns]
     (attributes, values), (other_attributes, other_values) = (zip(*s, strict=True) for s in sides)
@@ -69,7 +70,8 @@ def _by_descriptions(
         np.equal.outer(attributes, other_attributes) & np.array([*map(bool, values)])[:, None]
     )
     alike = cdist(values, other_values, scorer=Indel.normalized_similarity)
-    apart, unique = alike < _NOTHING_ALIKE, np.zeros_like(compared)
+    apart = (alike < _NOTHING_ALIKE) & (surplus < _NEARLY_ALL - _ALIKE)
+    unique = np.zeros_like(compared)
     for uses in map(Counter, (new, known)):
         left, right = (np.array([uses[name] for name in side]) for side in sides)
         apart |= np.outer(left > 0, right > 0) & (alike < 1)

@@ -12,10 +12,11 @@ from veriroute.core.answers.lines import lines_of
 from veriroute.core.answers.matching import empty_field
 from veriroute.core.arrays import Flags, Floats, Ints, group_max
 from veriroute.core.belief.belief import Belief
-from veriroute.core.belief.trust import decisive
+from veriroute.core.documents.decisions import chances_right, open_empty_fields, weights_of
 from veriroute.core.gain.expected import choice_gains, correction_worth, expected_gains
 from veriroute.core.gain.grouping import group_rivals
 from veriroute.core.gain.repeats import note_repeats
+from veriroute.core.logistic import LEAST_PROBABILITY
 from veriroute.messages.candidates import Candidate
 from veriroute.messages.doubts import Doubt, Doubts
 from veriroute.messages.evidence import Evidence
@@ -23,7 +24,7 @@ from veriroute.messages.identity import unit_interval
 
 _NEGLIGIBLE = 1e-4
 _SECOND_OPINION = 2.0  # for asking again: more than settling any one value gains, so it goes first
-_ALL_MISS = 4  # that every system left a field empty says more, the more often it is
+_FINISHING = 1.0  # what a wrong document costs, beyond its wrong cells
 
 
 def doubts_of(belief: Belief) -> Doubts:
@@ -90,9 +91,8 @@ def askable_agents(belief: Belief) -> list[list[str]]:
     agents, category = belief.settings.agents, belief.scored.tally.category
     teams = {name for name, agent in agents.items() if agent.trusted and agent.kind == "external"}
     once, askable = belief.settings.assigner.objective == "affinity", []
-    for candidate, known, unconfirmed in zip(
-        belief.candidates, belief.settled.tolist(), belief.unconfirmed.tolist(), strict=True
-    ):
+    flags = belief.settled.tolist(), belief.unconfirmed.tolist(), weights_of(belief).tolist()
+    for candidate, known, unconfirmed, weight in zip(belief.candidates, *flags, strict=True):
         verdicts = _verdicts(belief, candidate)
         done = {
             item.agent
@@ -105,7 +105,8 @@ def askable_agents(belief: Belief) -> list[list[str]]:
             [
                 name
                 for name, agent in agents.items()
-                if name not in done
+                if weight
+                and name not in done
                 and not (known and agent.trusted)
                 and agent.handles(category, candidate.attribute)
             ]
@@ -140,22 +141,17 @@ def _whole_fields(belief: Belief, question: Ints) -> set[int]:
 def _empty_fields(belief: Belief) -> Iterator[Doubt]:
     """Only a trusted agent is asked, since nothing could test another's word on them."""
     tally, settings = belief.scored.tally, belief.settings
-    if not tally.usually_filled or (tally.gold is not None and not tally.partial):
-        return
-    filled = {candidate.attribute for candidate in (*belief.candidates, *tally.unfound)}
-    for attribute, share in tally.usually_filled.items():
+    for attribute, chance in open_empty_fields(belief).items():
         blank = empty_field(tally.doc_id, attribute)
-        chance = belief.links.field_misses * share**_ALL_MISS
+        asked = {one.agent for one in belief.verdicts.get(blank.id, ()) if not one.outdated}
+        worth = settings.attribute(attribute).weight * float(correction_worth(belief, 1.0))
         weights = {
-            name: round(chance * float(correction_worth(belief, 1.0)), 5)
+            name: round(chance * worth, 5)
             for name, agent in settings.agents.items()
-            if agent.trusted and agent.asks == "choice" and agent.handles(tally.category, attribute)
+            if agent.trusted and agent.asks == "choice" and name not in asked
+            if agent.handles(tally.category, attribute)
         }
-        said = [one for one in belief.verdicts.get(blank.id, ()) if not one.outdated]
-        weights = {
-            name: own for name, own in weights.items() if name not in {v.agent for v in said}
-        }
-        if weights and attribute not in filled and not decisive(said, settings):
+        if weights:
             yield Doubt(
                 candidate=blank,
                 confidence=round(chance, 5),
@@ -191,9 +187,17 @@ def _weights(belief: Belief, agent: str, question: Ints) -> Floats:
     if agent not in settings.trusted:
         if (rates := scored.rates.get(agent)) is None:  # scored before the agent was added
             return nothing
-        return gains_at(np.array(rates.true_yes), np.array(rates.false_yes))
-    gains, unmodelled = gains_at(1.0, 0.0), _unmodelled(belief)
+        return _stakes(belief) * gains_at(np.array(rates.true_yes), np.array(rates.false_yes))
+    gains, unmodelled = _stakes(belief) * gains_at(1.0, 0.0), _unmodelled(belief)
     return np.where(unmodelled, _varied_sample(belief), gains) if unmodelled.any() else gains
+
+
+def _stakes(belief: Belief) -> Floats:
+    """What an error costs: its attribute's weight, and the document if the rest of it is right."""
+    own, whole = chances_right(belief)
+    rest = np.minimum(whole / np.maximum(own, LEAST_PROBABILITY), 1)
+    stakes: Floats = weights_of(belief) + _FINISHING * rest
+    return stakes
 
 
 def _unmodelled(belief: Belief) -> Flags:

@@ -26,10 +26,20 @@ def nested_row(document: DocumentFacts, selection: Selection) -> dict[str, objec
         _mirror(root, attrgetter(part)) if root.members or root.is_list else {}
         for part in Cell._fields
     )
-    row = {"doc_id": document.tally.doc_id, "output": output, "confidence": confidence}
+    row: dict[str, object] = {
+        "doc_id": document.tally.doc_id,
+        "output": output,
+        "confidence": confidence,
+    }
+    row |= readiness_of(document)
     if contract:
         row[SCHEMA_ERRORS] = contract.errors(_plain(output))
     return {"change": document.change, **row} if document.change else row
+
+
+def readiness_of(document: DocumentFacts) -> dict[str, object]:
+    own = document.readiness
+    return {"ready": own.ready, "document_confidence": own.confidence, "reasons": own.reasons}
 
 
 def _plain(output: object) -> object:

@@ -8,6 +8,7 @@ from typing import Literal
 import msgspec
 
 from veriroute.messages.candidates import Tally
+from veriroute.messages.documents import Readiness
 from veriroute.messages.facts import Fact
 from veriroute.messages.identity import attribute_name, digest
 from veriroute.settings.contract import Contract
@@ -30,13 +31,15 @@ class DocumentFacts:
     change: Change | None = None
     changes: Mapping[str, Change] = field(default_factory=dict)
     contract: Contract | None = None
+    readiness: Readiness = field(default_factory=Readiness)
 
 
 @dataclass(frozen=True)
 class Selection:
     """`everything` adds the rejected facts. `since` is the cursor of an export of changes.
 
-    `normalized` and `review_below` shape an export by document.
+    `normalized` and `review_below` shape an export by document. `ready` keeps only the documents
+    that are.
     """
 
     everything: bool = False
@@ -46,9 +49,11 @@ class Selection:
     normalized: bool = False
     review_below: float = REVIEW_BELOW
     since: str | None = None
+    ready: bool = False
 
-    def covers(self, tally: Tally) -> bool:
-        return not self.categories or tally.category in self.categories
+    def covers(self, document: DocumentFacts) -> bool:
+        in_category = not self.categories or document.tally.category in self.categories
+        return in_category and (document.readiness.ready or not self.ready)
 
     def names(self, attribute: str) -> bool:
         """An object or a list stands for all that it holds: `items` for `items.qty`."""
@@ -72,7 +77,12 @@ class Selection:
 
     def scope(self, doc_id: str | None) -> str:
         """Stands for the filters, which must stay the same between exports of changes."""
-        return digest(sorted(set(self.categories)), sorted(set(self._prefixes)), doc_id or "")[:8]
+        return digest(
+            sorted(set(self.categories)),
+            sorted(set(self._prefixes)),
+            doc_id or "",
+            *["ready"] * self.ready,
+        )[:8]
 
     @cached_property
     def _prefixes(self) -> tuple[str, ...]:

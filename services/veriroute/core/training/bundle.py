@@ -9,6 +9,7 @@ import numpy as np
 
 from veriroute.core.arrays import Floats
 from veriroute.core.belief.links import Links
+from veriroute.core.documents.confidence import DocumentModel
 from veriroute.core.examples import Example
 from veriroute.core.fusion.model import Ensemble
 from veriroute.core.model_files import Files, parse_file
@@ -42,13 +43,14 @@ class Bundle:
     ensemble: Ensemble
     scorer: Scorer
     links: Links
+    documents: DocumentModel
     held_out: HeldOut
     card: Card
 
     def to_files(self) -> dict[str, bytes]:
         files = {CARD_FILE: msgspec.json.encode(self.card)}
         files[_HELD_OUT] = msgspec.json.encode(self.held_out, order="deterministic")
-        for part in (self.ensemble, self.scorer, self.links):
+        for part in (self.ensemble, self.scorer, self.links, self.documents):
             files |= part.to_files()
         return files
 
@@ -58,6 +60,7 @@ class Bundle:
             Ensemble.from_files(files),
             Scorer.from_files(files),
             Links.from_files(files),
+            DocumentModel.from_files(files),
             parse_file(files, _HELD_OUT, HeldOut) or HeldOut(),
             Card.from_files(files),
         )

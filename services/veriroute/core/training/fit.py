@@ -9,6 +9,7 @@ import numpy as np
 
 from veriroute.core.arrays import Floats
 from veriroute.core.belief.links_fit import fit_links
+from veriroute.core.documents.gold import fit_documents
 from veriroute.core.examples import Example
 from veriroute.core.fusion.system_changes import SystemChanges
 from veriroute.core.logistic import log_odds
@@ -24,7 +25,9 @@ def settings_digest(settings: Settings) -> str:
     """Differs when the settings ask for another kind of model."""
     routed = sorted(settings.agents) if settings.assigner.objective == "affinity" else None
     scorer = settings.scorer.model_dump_json(exclude={"threads", "cache"})
-    return digest(settings.ensemble.model_dump_json(), scorer, routed)
+    rules = settings.documents.model_dump_json(include={"rules"})
+    ignored = sorted(name for name, own in settings.attributes.items() if not own.weight)
+    return digest(settings.ensemble.model_dump_json(), scorer, routed, rules, ignored)
 
 
 @dataclass(frozen=True)
@@ -83,10 +86,15 @@ class Training:
             settings=settings_digest(settings),
         )
         links = fit_links(examples, priors, settings.seed)
+        unseen = (
+            ensemble.fused(example.tally, chances._replace(priors=own), scored.threshold)
+            for example, chances, own in zip(examples, fused.chances, priors, strict=True)
+        )
         bundle = Bundle(
             ensemble,
             scored.scorer,
             links,
+            fit_documents(examples, unseen, links, settings),
             HeldOut(priors=held_out, documents={digest(e.tally.doc_id) for e in examples}),
             card,
         )

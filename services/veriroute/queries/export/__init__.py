@@ -114,7 +114,7 @@ class Export:
         raise BadExportError(f"there is no table {self.table!r}; choose from {names}")
 
     def _covered(self, documents: Iterable[DocumentFacts]) -> Iterable[DocumentFacts]:
-        return (one for one in documents if one.change or self.selection.covers(one.tally))
+        return (one for one in documents if one.change or self.selection.covers(one))
 
 
 def _write_lines(rows: Iterable[object], out: BinaryIO) -> None:

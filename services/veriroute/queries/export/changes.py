@@ -49,7 +49,7 @@ def documents_in(
     cases = (case for _, case in view.scan(CASES)) if doc_id is None else view.each(CASES, doc_id)
     documents: Iterator[DocumentFacts] = (_document(home, case) for case in cases)
     if selection.since in (None, START):
-        documents = (one for one in documents if selection.covers(one.tally))
+        documents = filter(selection.covers, documents)
         if selection.since:
             documents = (_as_new(one, selection, by_value) for one in documents)
     else:
@@ -76,7 +76,8 @@ def _cursor_in(text: str, scope: str, view: View) -> Cursor:
     if given_for not in ("", scope):
         raise BadCursorError(
             "the cursor is from an export with other filters, so rows would be missed. Pass the "
-            f"same `category` and `attribute`, or else start a new copy with the cursor {START}"
+            "same `category`, `attribute` and `ready`, or else start a new copy with the cursor "
+            + START
         )
     return cursor
 
@@ -101,7 +102,7 @@ def _document(home: Home, case: Case) -> DocumentFacts:
         partial(home.texts.read, tally.revision),
         home.settings.contract(tally.category),
     )
-    return DocumentFacts(tally, case.facts(), text, contract=contract)
+    return DocumentFacts(tally, case.facts(), text, contract=contract, readiness=case.readiness)
 
 
 def _as_new(document: DocumentFacts, selection: Selection, by_value: bool) -> DocumentFacts:
@@ -131,7 +132,7 @@ def _by_value(
         if at > since
     }
     for document in documents:
-        own, covered = logged.get(document.tally.doc_id, []), selection.covers(document.tally)
+        own, covered = logged.get(document.tally.doc_id, []), selection.covers(document)
         ids = _value_ids(document, selection) if own else []
         if not covered:
             dropped.update(ids)
@@ -152,10 +153,13 @@ def _changed(home: Home, doc_id: str, logged: _Log, selection: Selection) -> Doc
     document = _document(home, case) if case else gone
     flipped = {i for since, one in logged for i, at in one.flipped.items() if at > since}
     altered = {i for since, one in logged for i, at in one.altered.items() if at > since}
-    covered = case is not None and selection.covers(document.tally)
-    if case and not covered and all(one.recategorised <= since for since, one in logged):
+    covered = case is not None and selection.covers(document)
+    readied = selection.ready and any(one.readied > since for since, one in logged)
+    if case and not (covered or readied) and all(h.recategorised <= since for since, h in logged):
         return None
-    arrived = any(one.arrived > since for since, one in logged)
+    arrived = readied or any(one.arrived > since for since, one in logged)
+    if readied:  # all its facts come and go with it
+        flipped.update(fact.id for fact in document.facts if fact.accepted)
     unwanted = {fact.id for fact in document.facts if not selection.names(fact.attribute)}
     changes: dict[str, Change] = dict.fromkeys(sorted((flipped | altered) - unwanted), "withdrawn")
     for fact in selection.facts_of(document) if covered else ():

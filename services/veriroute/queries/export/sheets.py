@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Raw
 
 from veriroute.core.candidates.order import usual_order
-from veriroute.core.output.nested import SCHEMA_ERRORS, nested_row
+from veriroute.core.output.nested import SCHEMA_ERRORS, nested_row, readiness_of
 from veriroute.core.output.places import Node, Review, Scalar, places_of
 from veriroute.core.output.selection import DocumentFacts, Selection
 from veriroute.core.output.values import Value, value_rows
@@ -48,6 +48,13 @@ _FACT_KINDS: dict[str, Kind] = {
 }
 
 
+_READINESS = (
+    Column("ready", "boolean"),
+    Column("document_confidence", "number"),
+    Column("reasons", is_list=True),
+)
+
+
 def fact_sheet(documents: Iterable[DocumentFacts], selection: Selection) -> Sheet:
     facts = (fact for document in documents for fact in selection.rows_of(document))
     return _flat("facts", Fact.__struct_fields__, facts, selection)
@@ -76,6 +83,7 @@ class _Entry(NamedTuple):
 class _Row(NamedTuple):
     keys: dict[str, str]
     entries: dict[tuple[str, ...], _Entry]
+    readiness: dict[str, object]
 
 
 def document_sheets(documents: Iterable[DocumentFacts], selection: Selection) -> list[Sheet]:
@@ -91,6 +99,7 @@ def document_sheets(documents: Iterable[DocumentFacts], selection: Selection) ->
             errors = nested_row(document, selection).get(SCHEMA_ERRORS)
             keys |= {f":{SCHEMA_ERRORS}": "; ".join(errors)} if isinstance(errors, list) else {}
         _add_row(root, (), keys, rows)
+        rows[()][-1].readiness.update(readiness_of(document))
     names = distinct(".".join(path) or "documents" for path in rows)
     return [_sheet(name, path, rows) for name, path in zip(names, rows, strict=True)]
 
@@ -112,7 +121,7 @@ def _add_row(
     keys: dict[str, str],
     rows: dict[tuple[str, ...], list[_Row]],
 ) -> None:
-    row = _Row(keys, {})
+    row = _Row(keys, {}, {})
     rows[sheet].append(row)
     keys = {name: key for name, key in keys.items() if name != f":{SCHEMA_ERRORS}"}
     for path, place in _descendants(owner, ()):
@@ -156,6 +165,7 @@ def _sheet(name: str, own: tuple[str, ...], sheets: dict[tuple[str, ...], list[_
         first = 2 if (*own, *path) in sheets and not values else 0
         columns += three[first:]
         parts.append((path, is_list, first))
+    columns += () if own else _READINESS
     names = distinct(column.name for column in columns)
 
     def cells(row: _Row) -> list[object]:
@@ -165,7 +175,7 @@ def _sheet(name: str, own: tuple[str, ...], sheets: dict[tuple[str, ...], list[_
             line += ((values if is_list else values[0]) if values else None, confidence, review)[
                 first:
             ]
-        return line
+        return [*line, *row.readiness.values()]
 
     columns = [column._replace(name=title) for column, title in zip(columns, names, strict=True)]
     return Sheet(name, columns, map(cells, rows))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from veriroute.messages.candidates import Fused, Labels, Scored, Snapshot
+from veriroute.messages.documents import ReadyDocument
 from veriroute.messages.doubts import Doubts
 from veriroute.messages.facts import Facts
 from veriroute.messages.records import RECORDS, DeadLetter
@@ -12,11 +13,12 @@ from veriroute.settings.kafka import KafkaSettings
 
 MANAGED_MESSAGE_BYTES = 8 << 20  # the most that MSK Serverless and Confluent Cloud allow
 
+OUTPUTS = (Facts.TOPIC, ReadyDocument.TOPIC)  # compacted to each document's last message
 _FOREVER = {"retention.ms": "-1", "retention.bytes": "-1"}
 
 
 def topics_of(settings: Settings) -> list[str]:
-    shared = (Snapshot, Fused, Scored, Doubts, Labels, Facts, DeadLetter)
+    shared = (Snapshot, Fused, Scored, Doubts, Labels, Facts, ReadyDocument, DeadLetter)
     own = [kind.topic_of(agent) for agent in settings.agents for kind in (Offer, Grant, Verdict)]
     return [RECORDS, *(kind.TOPIC for kind in shared), *own]
 
@@ -48,7 +50,7 @@ def time_limits(topic: str, retention: float) -> dict[str, str]:
     With segments of half the retention, there is time for that within twice the retention.
     """
     limits = {"segment.ms": retention / 2}
-    if topic == Facts.TOPIC:
+    if topic in OUTPUTS:
         limits["max.compaction.lag.ms"] = retention
     if is_notice(topic):
         limits["retention.ms"] = retention
@@ -66,7 +68,7 @@ def unsafe_in(topic: str, config: Mapping[str, str]) -> list[str]:
 
 def _safeguards(topic: str) -> dict[str, str]:
     """Nothing that a service has yet to read expires: its reader trims the topic instead."""
-    if topic == Facts.TOPIC:
+    if topic in OUTPUTS:
         return {"cleanup.policy": "compact"}
     return {"cleanup.policy": "delete"} | ({} if is_notice(topic) else _FOREVER)
 

@@ -1,0 +1,170 @@
+"""Whether a document may be used with no further review, and if not, why."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import compress
+
+import numpy as np
+
+from veriroute.core.arrays import Flags
+from veriroute.core.belief.belief import Belief
+from veriroute.core.documents.confidence import DocumentModel
+from veriroute.core.documents.decisions import in_doubt, open_empty_fields, weights_of
+from veriroute.core.output.nested import SCHEMA_ERRORS, nested_row
+from veriroute.core.output.selection import REVIEW_BELOW, DocumentFacts, Selection
+from veriroute.messages.answers import Answer
+from veriroute.messages.candidates import Candidate
+from veriroute.messages.documents import Certificate, DocumentAudit, Readiness, Trial
+from veriroute.messages.identity import digest, unit_interval
+
+_MOST_REASONS, _MOST_RIVALS, _VALUE_WIDTH = 6, 3, 40
+
+
+class Assessment:
+    """What stands between a document and being used.
+
+    It is `checked` once gold or people have settled every decision that matters. Its `faults` hold
+    it back however likely it is to be right, and it is `finished` if it has no `doubts`.
+    """
+
+    def __init__(self, belief: Belief, model: DocumentModel) -> None:
+        self.belief, self._tally, settings = belief, belief.scored.tally, belief.settings
+        self._matters = weights_of(belief) > 0
+        self._empty = open_empty_fields(belief)
+        # Only a choice can ask about a field that has no candidate.
+        askable = any(
+            agent.trusted and agent.asks == "choice" for agent in settings.agents.values()
+        )
+        is_read = self._matters.any() or (self._tally.gold is not None and not self._tally.partial)
+        is_settled = belief.settled[self._matters].all() and not (self._empty and askable)
+        self.checked = bool(is_read and is_settled)
+        self.confidence = 1.0 if self.checked else model.confidence(belief)
+        self.faults = [*self._schema_errors(), *(() if self.checked else self._faults())]
+        self.doubts = [] if self.checked else list(self._doubts())
+
+    @property
+    def finished(self) -> bool:
+        return not self.doubts
+
+    def readiness(self, certificate: Certificate) -> Readiness:
+        reasons, max_error = self.faults, self.belief.settings.documents.max_error
+        if max_error is None:
+            reasons = [*self.faults, *self.doubts]
+        elif not self.checked and not self._passes(certificate):
+            unshown = (
+                f"Nobody has checked it, and at {min(self.confidence, 0.999):.1%} confidence an "
+                f"error rate of {100 * max_error:g}% has not been shown."
+            )
+            reasons = [*self.faults, *self.doubts] or [unshown]
+        if len(reasons) > _MOST_REASONS:
+            reasons = [
+                *reasons[: _MOST_REASONS - 1],
+                f"There are {len(reasons) - _MOST_REASONS + 1:,} more.",
+            ]
+        return Readiness(ready=not reasons, confidence=self.confidence, reasons=reasons)
+
+    def draw(self, certificate: Certificate) -> float | None:
+        """Its place in the order in which documents are audited, if it can be.
+
+        One with doubts is first put right by the router, unless it goes through as it is.
+        """
+        settings = self.belief.settings
+        if settings.documents.max_error is None or self.checked or self.faults:
+            return None
+        can_be = self._matters.any() and (self.finished or self._passes(certificate))
+        return unit_interval(settings.seed, "document", self._tally.doc_id) if can_be else None
+
+    def as_drawn(self, certificate: Certificate) -> DocumentAudit:
+        return DocumentAudit(
+            confidence=self.confidence,
+            values=self._values,
+            finished=self.finished,
+            was_ready=self._passes(certificate),
+        )
+
+    def trial(self, answers: Sequence[Answer]) -> Trial | None:
+        """The outcome of its audit, once that is complete."""
+        audit = audit_of(answers, self._tally.revision)
+        if audit is None or not self.checked:
+            return None
+        return Trial(
+            confidence=audit.confidence,
+            right=audit.values == self._values,
+            finished=audit.finished,
+            was_ready=audit.was_ready,
+            at=max(answer.at for answer in answers),
+        )
+
+    def _passes(self, certificate: Certificate) -> bool:
+        threshold = certificate.threshold(self.finished)
+        return threshold is not None and self.confidence >= threshold
+
+    @cached_property
+    def _values(self) -> str:
+        accepted = compress(self.belief.candidates, self.belief.accepted & self._matters)
+        values = sorted(digest(c.attribute, c.subject, c.start, c.match_key) for c in accepted)
+        return digest(*values, len(self._tally.unfound))
+
+    def _schema_errors(self) -> Iterator[str]:
+        if contract := self.belief.settings.contract(self._tally.category):
+            document = DocumentFacts(self._tally, self.belief.facts(), str, contract=contract)
+            errors = nested_row(document, Selection()).get(SCHEMA_ERRORS)
+            for error in errors if isinstance(errors, list) else ():
+                yield f"It breaks the schema at {error}."
+
+    def _faults(self) -> Iterator[str]:
+        belief = self.belief
+        if not self._tally.voters:
+            yield "No system has read it."
+        yield from belief.broken
+        disputed = np.array([basis == "disputed" for basis in belief.basis], dtype=bool)
+        for flags, sentence in (
+            (disputed, "Reviewers disagree on {}."),
+            (belief.reopened, "The document has changed since {} was answered."),
+            (belief.unconfirmed & ~disputed, "A second opinion is needed on {}."),
+        ):
+            yield from map(sentence.format, self._places(flags & self._matters))
+
+    def _doubts(self) -> Iterator[str]:
+        belief = self.belief
+        doubtful = in_doubt(belief) & ~belief.reopened & ~belief.unconfirmed
+        for place, rivals in self._places(doubtful).items():
+            values = list(dict.fromkeys(f"“{one.value[:_VALUE_WIDTH]}”" for one in rivals))
+            if len(values) > _MOST_RIVALS:
+                values[_MOST_RIVALS:] = ["another"]
+            yield f"Check {place}: is it {' or '.join(values)}?"
+        for name, chance in self._empty.items():
+            if 1 - chance < REVIEW_BELOW:
+                written = self._tally.as_written(name)
+                yield f"Check {written}: no system found one, and most documents have one."
+
+    def _places(self, flags: Flags) -> dict[str, list[Candidate]]:
+        """The flagged candidates by the name of their place, the likeliest first."""
+        places = defaultdict(list)
+        for index in sorted(np.flatnonzero(flags), key=lambda at: -self.belief.confidence[at]):
+            one = self.belief.candidates[index]
+            owner = f" of {one.subject[:_VALUE_WIDTH]}" if one.subject else ""
+            places[
+                self._tally.as_written(one.attribute) + owner + self._lines.get(one.item, "")
+            ].append(one)
+        return dict(sorted(places.items()))
+
+    @cached_property
+    def _lines(self) -> dict[str | None, str]:
+        """A line is named by its longest cell, since its number depends on which are exported."""
+        belief, longest = self.belief, dict[str | None, str]()
+        for index in np.argsort(belief.confidence, kind="stable"):
+            one = belief.candidates[index]
+            if one.item and _letters(one.value) >= _letters(longest.get(one.item, "")):
+                longest[one.item] = one.value
+        return {item: f" in the line “{value[:_VALUE_WIDTH]}”" for item, value in longest.items()}
+
+
+def audit_of(answers: Sequence[Answer], revision: str) -> DocumentAudit | None:
+    """How the document stood when its audit began, if one has."""
+    return next((one.audit for one in answers if one.audit and one.revision == revision), None)
+
+
+def _letters(value: str) -> int:
+    return sum(map(str.isalpha, value))

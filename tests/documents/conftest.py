@@ -1,0 +1,3 @@
+from tests.answers.conftest import office
+
+__all__ = ["office"]

@@ -116,12 +116,12 @@ def test_an_sqlite_without_trigrams_finds_the_same(home, resolver, monkeypatch, 
         monkeypatch.setattr("veriroute.runtime.index.sqlite_knows_trigrams", lambda: knows_trigrams)
         with closing(FactIndex(home.view, home.folder / INDEX_FILE)) as index:
             assert index.scrub()
-            return values(index, "see")
+            return values(index, "see") | values(index, "chat")
 
     resolver.send(document("d", ["Bodensee", "Łódź"], [0.9, 0.9]))
     assert found(built_with_them) == {"Bodensee"}
-    resolver.send(gone("d"), document("e", ["Walensee"], [0.9]))
-    assert found(False) == found(True) == {"Walensee"}
+    resolver.send(gone("d"), document("e", ["Neuchâtel"], [0.9]))
+    assert found(False) == found(True) == {"Neuchâtel"}
 
 
 def test_a_scrub_leaves_not_even_pieces_of_a_deleted_value(home, resolver):

@@ -22,7 +22,6 @@ from veriroute.inputs.folder import Fitted
 from veriroute.inputs.memory import Given
 from veriroute.messages.answers import Alias
 from veriroute.messages.profile import Profile
-from veriroute.migrations.models import upgrade_header, upgrade_models
 from veriroute.settings import settings_from
 from veriroute.settings.documents import RuleFunction
 from veriroute.storage.blobs import Blobs
@@ -137,7 +136,9 @@ def live_blobs(blobs: Blobs) -> dict[str, bytes]:
 
 
 def load(path: str | os.PathLike[str]) -> Model:
-    """A model that `Model.save` wrote."""
+    """A model that `Model.save` wrote, in this release or an earlier one."""
+    from veriroute.migrations.models import upgrade_header, upgrade_models  # slow to load
+
     try:
         with zipfile.ZipFile(path) as archive:
             stored = msgspec.json.decode(archive.read(_HEADER), type=dict[str, Any])
@@ -153,5 +154,5 @@ def load(path: str | os.PathLike[str]) -> Model:
     models = Models(held := MemoryBlobs(blobs))
     for version in models.promotions():
         models.open(version)
-    upgrade_models(held)
+    upgrade_models(held, list(header.profile.attributes))
     return Model(header, held.held)

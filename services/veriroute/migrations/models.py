@@ -6,16 +6,18 @@ stages become one ONNX graph that corrects the sum. On fields they changed littl
 
 import json
 from base64 import b64decode
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
 import msgspec
 import numpy as np
+import onnx
+from numpy.typing import ArrayLike
 
-from veriroute.core.arrays import Floats
 from veriroute.core.fusion import features
 from veriroute.core.fusion.hashing import hashed, joined
-from veriroute.core.fusion.learned import Learned
+from veriroute.core.fusion.learned import Learned, attribute_codes
 from veriroute.core.fusion.linear import SparseWeights, keys_of, slots_of
 from veriroute.core.fusion.model import Ensemble
 from veriroute.core.fusion.options import Kind
@@ -38,17 +40,20 @@ _SPAN_TERMS = (
 )
 # The places of today's last blocks of features, and of today's last columns for the trees.
 _TERMS, _BY_KIND = 72, 74
-_PRIOR, _KIND = 58, 60
+_SUM, _MARGIN, _SHARE, _PRIOR, _KIND, _ATTRIBUTE = 0, 6, 7, 58, 60, 61
 _LONGEST_WAIT = 30.0
 
 
-def upgrade_models(blobs: Blobs) -> None:
-    """Each version in place. A damaged one stays as it is, and is refused as before."""
+def upgrade_models(blobs: Blobs, attributes: Sequence[str] = ()) -> None:
+    """Each version in place. A damaged one stays as it is, and is refused as before.
+
+    The second regression's weights for an attribute carry over only if it is among `attributes`.
+    """
     models = Models(blobs)
     for version in models.versions():
         with suppress(DamagedModelError):
             if _OLD_FILE in (files := models.open(version)):
-                models.rewrite(version, _bundle(files))
+                models.rewrite(version, _bundle(files, attributes))
 
 
 def refit(key: str, journal: Plain, upgrade: Upgrade) -> Plain:
@@ -69,13 +74,15 @@ def upgrade_header(header: Plain) -> Plain:
     return header | {"format": 2}
 
 
-def _bundle(files: Files) -> Files:
+def _bundle(files: Files, attributes: Sequence[str]) -> Files:
     old = json.loads(files[_OLD_FILE])
     line = {"below": 5.0, "above": 5.0, "intercept": 0.0} | old["calibration"]
     scaling = {"slope": line["above"], "intercept": line["intercept"]}
     learned = None
     if stages := old.get("stages"):
-        later = old.get("blend") and _later_stages(files[_OLD_TREES], stages, old["blend"], line)
+        later = old.get("blend") and _later_stages(
+            files[_OLD_TREES], stages, old["blend"], line, attributes
+        )
         learned = Learned(_first_stage(stages), later or None, stages["systems"])
     ensemble = Ensemble(
         method=old["method"],
@@ -110,58 +117,79 @@ def _first_stage(stages: Plain) -> SparseWeights:
     return SparseWeights(np.r_[old.keys[kept], new], numbers)
 
 
-def _later_stages(trees: bytes, stages: Plain, blend: Plain, line: Plain) -> bytes:
-    """The mean of the second regression and the trees, blended, calibrated, less today's sum."""
-    import onnx  # slow to load
+class _Graph:
+    """Adds steps to an ONNX graph. Each takes names or constants, and gives its output's name."""
 
-    model, voters = onnx.load_from_string(trees), len(stages["systems"])
-    graph, width = model.graph, _KIND + 1 + voters
-    columns = np.r_[: _PRIOR - 4, _PRIOR, _PRIOR - 4 : _PRIOR, _PRIOR + 1, _KIND + 1 : width]
-    for node in graph.node:
-        node.input[:] = ["old" if name == "features" else name for name in node.input]
-    nodes, by_trees = list(graph.node), graph.output[0].name
-    del graph.node[:]
+    def __init__(self, graph: onnx.GraphProto) -> None:
+        self._graph = graph
 
-    def apply(operator: str, *inputs: str | float | Floats, name: str = "", **options: Any) -> str:
-        names = []
+    def __call__(self, operator: str, *inputs: str | ArrayLike, **options: Any) -> str:
+        graph, names = self._graph, []
         for one in inputs:
             if not isinstance(one, str):
                 constant = np.asarray(one, np.int64 if operator == "Gather" else np.float32)
                 one = f"constant {len(graph.initializer)}"
                 graph.initializer.append(onnx.numpy_helper.from_array(constant, one))
             names.append(one)
-        name = name or f"step {len(graph.node)}"
-        graph.node.append(onnx.helper.make_node(operator, names, [name], **options))
-        return name
+        output = f"step {len(graph.node)}"
+        graph.node.append(onnx.helper.make_node(operator, names, [output], **options))
+        return output
 
-    def column(place: int) -> str:
-        return apply("Gather", "features", np.array([place]), axis=1)
+    def column(self, place: int) -> str:
+        return self("Gather", "features", [place], axis=1)
 
-    old = apply("Gather", "features", columns, axis=1, name="old")
-    graph.node.extend(nodes)
+    def kinds_before(self, kind: Kind) -> str:
+        return self("Cast", self("Less", self.column(_KIND), kind), to=onnx.TensorProto.FLOAT)
+
+    def bent(self, score: str, below: float, above: float) -> str:
+        """With one slope on each side of 0."""
+        low, high = self("Min", score, 0), self("Max", score, 0)
+        return self("Add", self("Mul", low, below), self("Mul", high, above))
+
+
+def _later_stages(
+    trees: bytes, stages: Plain, blend: Plain, line: Plain, names: Sequence[str]
+) -> bytes:
+    """The mean of the second regression and the trees, blended and calibrated, less today's sum."""
+    model, voters = onnx.load_from_string(trees), len(stages["systems"])
+    graph, step, width = model.graph, _Graph(model.graph), _ATTRIBUTE + 1 + voters
+    tree_nodes, by_trees = list(graph.node), graph.output[0].name
+    del graph.node[:]
+
+    # The log-odds without labels take the place of today's prior, which is close enough elsewhere.
+    sure = voters / (voters + 2)
+    agreed = step.bent(step("Sub", step.column(_SHARE), 0.33), 11 * sure, 5 * sure)
+    change = step("Mul", step("Sub", agreed, step.column(_PRIOR)), step.kinds_before(Kind.ELEMENT))
+    inputs = step("Add", "features", step("Mul", change, np.arange(width) == _PRIOR))
+    columns = np.r_[: _PRIOR - 4, _PRIOR, _PRIOR - 4 : _PRIOR, _PRIOR + 1, _ATTRIBUTE + 1 : width]
+    old = step("Gather", inputs, columns, axis=1)
+    for node in tree_nodes:
+        node.input[:] = [old if name == "features" else name for name in node.input]
+    graph.node.extend(tree_nodes)
+
     second, count = _weights(stages["second"]), len(columns) - voters
-    slopes = 0.14 * second[keys_of(np.arange(count, dtype=np.uint64), 1)]
-    standard = apply(
-        "Div", apply("Sub", old, np.array(stages["centre"])), np.array(stages["spread"])
+    places, names = np.arange(count, dtype=np.uint64), ["", *names]
+    by_attribute = 0.07 * second[keys_of(joined(hashed(names), places), 2)]
+    which = step("Equal", step.column(_ATTRIBUTE), attribute_codes(names))
+    slopes = step("MatMul", step("Cast", which, to=onnx.TensorProto.FLOAT), by_attribute)
+    slopes = step("Add", slopes, 0.14 * second[keys_of(places, 1)])
+    standard = step("Div", step("Sub", old, stages["centre"]), stages["spread"])
+    standard = step("Gather", step("Clip", standard, -4, 4), places, axis=1)
+    linear = step("MatMul", step("Mul", standard, slopes), np.ones((count, 1)))
+    linear = step("Add", linear, 0.5 * second[keys_of(np.zeros(1, np.uint64), 0)])
+
+    stack, vote, mix = blend.get("stack", 0.0), blend.get("vote", 0.0), np.zeros((width, 1))
+    mix[[_SUM, _MARGIN, _PRIOR], 0] = (
+        stack * (1 + stages["head_start"]) / 2,
+        5 * vote,
+        1 - stack - vote,
     )
-    standard = apply("Min", apply("Max", standard, -4.0), 4.0)
-    linear = apply("MatMul", standard, np.r_[slopes, np.zeros(voters)][:, None])
-    linear = apply("Add", linear, 0.5 * second[keys_of(np.zeros(1, np.uint64), 0)].item())
-    stack, vote = blend.get("stack", 0.0), blend.get("vote", 0.0)
-    mix = np.zeros((width, 1))  # of the sum so far, the GA vote's margin, and the prior
-    mix[[0, 6, _PRIOR], 0] = stack * (1 + stages["head_start"]) / 2, 5 * vote, 1 - stack - vote
-    score = apply("Mul", apply("Add", linear, by_trees), stack / 2)
-    score = apply(
-        "Sub", apply("Add", score, apply("MatMul", "features", mix)), blend.get("centre", 0.0)
-    )
-    below, above = (
-        apply("Mul", apply(o, score, 0.0), line[s]) for o, s in (("Min", "below"), ("Max", "above"))
-    )
-    score = apply("Add", apply("Add", below, above), line["intercept"])
-    found = apply(
-        "Cast", apply("Less", column(_KIND), float(Kind.VALUE)), to=onnx.TensorProto.FLOAT
-    )
-    graph.output[0].name = apply("Mul", apply("Sub", score, column(0)), found)
+    score = step("Mul", step("Add", linear, by_trees), stack / 2)
+    score = step("Sub", step("Add", score, step("MatMul", inputs, mix)), blend.get("centre", 0.0))
+    score = step("Add", step.bent(score, line["below"], line["above"]), line["intercept"])
+    correction = step("Sub", score, step.column(_SUM))
+    graph.output[0].name = step("Mul", correction, step.kinds_before(Kind.VALUE))
+
     graph.input[0].type.tensor_type.shape.dim[1].dim_value = width
     imports = [one for one in model.opset_import if one.domain]
     del model.opset_import[:]

@@ -41,11 +41,8 @@ def features_of(positions: Positions, terms: dict[str, Floats]) -> SparseFeature
             _other_votes(positions, attribute),
             [Block(attribute, 0.7), Block(joined(category, attribute), 0.35)],
             _spelling(positions, spelled),
-            [
-                *_context(options, spelled),
-                *_beyond_votes(positions, spelled),
-                *_terms(options, terms, attribute),
-            ],
+            _context(options, spelled) + _beyond_votes(positions, spelled),
+            _terms(options, terms, attribute),
         ],
     )
 

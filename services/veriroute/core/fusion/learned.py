@@ -3,6 +3,7 @@
 `learning` fits both. Serving needs only numpy and onnxruntime.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 
 from veriroute.core.arrays import Floats
 from veriroute.core.fusion.features import features_of
+from veriroute.core.fusion.hashing import hashed
 from veriroute.core.fusion.linear import SparseWeights
 from veriroute.core.fusion.options import Options
 from veriroute.core.fusion.positions import Positions
@@ -32,7 +34,10 @@ class Inputs:
         self.sparse = features_of(self._positions, terms)
 
     def dense(self, sums: Floats, margins: Floats, systems: list[str]) -> DenseFeatures:
-        """For the trees: from the `sums` by part, the GA vote's `margins`, and some `systems`."""
+        """For the trees: from the `sums` by part, the GA vote's `margins`, and some `systems`.
+
+        The last part only corrects the prior, so it counts in the total alone.
+        """
         options, said = self.options, self.options.opinions
         chance = uncertain(softmax(self.prior + sums.sum(axis=1), options.decision))
         # A system with no say has the others' share, and one that is not listed is left out.
@@ -42,12 +47,18 @@ class Inputs:
         votes[said.row, column[said.system]] = said.backs
         return np.column_stack(
             [
-                *(log_odds(chance), sums, margins, options.share),
+                *(log_odds(chance), sums[:, :-1], margins, options.share),
                 *relations_of(self._positions, chance),
                 log_odds(softmax(self.prior, options.decision)),
-                *(options.total(said.score), options.kind, votes[:, :-1]),
+                *(options.total(said.score), options.kind),
+                *(attribute_codes(options.attributes)[options.attribute], votes[:, :-1]),
             ]
         ).astype(np.float32)
+
+
+def attribute_codes(attributes: Iterable[str]) -> Floats:
+    """Numbers by which trees can tell attributes apart, and which a float32 holds exactly."""
+    return (hashed(attributes)[:, 0] % 2**24).astype(float)
 
 
 @dataclass(frozen=True)

@@ -187,7 +187,7 @@ def _later_stages(
     score = step("Mul", step("Add", linear, by_trees), stack / 2)
     score = step("Sub", step("Add", score, step("MatMul", inputs, mix)), blend.get("centre", 0.0))
     score = step("Add", step.bent(score, line["below"], line["above"]), line["intercept"])
-    correction = step("Sub", score, step.column(_SUM))
+    correction = step("Mul", step("Sub", score, step.column(_SUM)), 2)  # it will be halved
     graph.output[0].name = step("Mul", correction, step.kinds_before(Kind.VALUE))
 
     graph.input[0].type.tensor_type.shape.dim[1].dim_value = width

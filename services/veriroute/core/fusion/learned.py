@@ -63,11 +63,15 @@ def attribute_codes(attributes: Iterable[str]) -> Floats:
 
 @dataclass(frozen=True)
 class Learned:
-    """`trees` is an ONNX model, which sees the votes of `systems` one by one."""
+    """The score is the mean of the sum and of the `trees`, which start from `head_start` times it.
+
+    The trees are an ONNX model, and see the votes of `systems` one by one.
+    """
 
     weights: SparseWeights
     trees: bytes | None
     systems: list[str]
+    head_start: float = 1.0
 
     def scores(self, options: Options, margins: Floats) -> Floats:
         inputs = Inputs(options)
@@ -75,7 +79,8 @@ class Learned:
         scores: Floats = inputs.prior + sums.sum(axis=1)
         if self.trees:
             features = inputs.dense(sums, margins, self.systems)
-            scores += self._session.run(None, {"features": features})[0][:, 0]
+            by_trees = self._session.run(None, {"features": features})[0][:, 0]
+            scores = (scores + self.head_start * scores + by_trees) / 2
         return scores
 
     @cached_property

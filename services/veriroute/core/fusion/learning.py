@@ -14,6 +14,7 @@ from veriroute.core.fusion.selection import OWN_INTERCEPT
 from veriroute.core.logistic import most_probable
 
 _FEWEST_FOR_TREES = 300  # labels
+_PLENTY = 500  # labels
 _MOST_SYSTEMS = 32  # whose votes the trees see one by one
 _OF_A_DOCUMENT = 0.5  # the spread of its own intercept
 
@@ -36,13 +37,17 @@ def learn(
 
     busiest = np.argsort(-np.bincount(said.system), kind="stable")[:_MOST_SYSTEMS]
     systems = [options.systems[at] for at in sorted(busiest)]
-    features, held_out = inputs.dense(sums, margins, systems), scores.copy()
+    features = inputs.dense(sums, margins, systems)
+    # Trees that find their own way err differently from the sum, so the mean of the two is better
+    # than either. With few labels they cannot, and start from the sum.
+    head_start = _PLENTY / (_PLENTY + int(fair.known.sum()))
+    start, kept = head_start * scores, (1 + head_start) / 2
     for training, rows in splits:
         if (training := training.without(~fair.known)).observed.any() and rows.any():
-            held_out[rows] += correction(
-                fit_trees(features, scores, training, seed), features[rows]
-            )
-    return Learned(weights, to_onnx(fit_trees(features, scores, fair, seed)), systems), held_out
+            trees = fit_trees(features, start, training, seed)
+            scores[rows] = kept * scores[rows] + correction(trees, features[rows]) / 2
+    trees = fit_trees(features, start, fair, seed)
+    return Learned(weights, to_onnx(trees), systems, head_start), scores
 
 
 class _Regression:

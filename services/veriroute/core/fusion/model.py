@@ -42,6 +42,7 @@ class _Stored(msgspec.Struct, kw_only=True):
     format: Literal[3]
     files: list[str] = []
     systems: list[str] = []
+    head_start: float = 1.0
     method: str
     vote: Vote
     threshold: float
@@ -49,7 +50,7 @@ class _Stored(msgspec.Struct, kw_only=True):
     trained: bool
 
 
-_SHARED = _Stored.__struct_fields__[3:]
+_SHARED = _Stored.__struct_fields__[4:]
 
 
 class Ensemble(msgspec.Struct, frozen=True, kw_only=True):
@@ -116,6 +117,7 @@ class Ensemble(msgspec.Struct, frozen=True, kw_only=True):
         stored = _Stored(
             format=3,
             files=list(files),
+            head_start=learned.head_start if learned else 1.0,
             systems=learned.systems if learned else [],
             **{name: getattr(self, name) for name in _SHARED},
         )
@@ -134,7 +136,12 @@ class Ensemble(msgspec.Struct, frozen=True, kw_only=True):
             raise DamagedModelError(f"{missing[0]} is missing; fit the model again")
         if stored.files:
             trees = files[TREES_FILE] if TREES_FILE in stored.files else None
-            learned = Learned(SparseWeights.from_bytes(files[WEIGHTS_FILE]), trees, stored.systems)
+            learned = Learned(
+                SparseWeights.from_bytes(files[WEIGHTS_FILE]),
+                trees,
+                stored.systems,
+                stored.head_start,
+            )
         return cls(
             learned=learned,
             system_changes=SystemChanges.from_files(files),

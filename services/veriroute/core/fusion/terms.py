@@ -92,7 +92,6 @@ class Terms:
             "votes for none": none * doubt,
             "explicit nulls": options.total(weight * said.denies) * doubt,
             "text from every system": self._worded() * (none == 0) * (voters > 1),
-            "split vote": 1 - group_max(options.decision, backing) / whole,
             "not in the text": self.out_of_text,
             "rare label": self._rarity(),
         }

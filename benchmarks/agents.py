@@ -60,10 +60,8 @@ class Crowd:
         with tempfile.TemporaryDirectory() as scratch:
             texts = Texts(Blobs(scratch))
             examples = labelled_examples(source, self.settings, texts)
-            tallies = [
-                replace(e.tally, gold=None, collected=[v for v in e.evidence if v.agent == "crowd"])
-                for e in examples
-            ]
+            tallies = [replace(example.tally, gold=None) for example in examples]
+            self.said = [[v for v in e.evidence if v.agent == "crowd"] for e in examples]
             self.features = FeatureCache(self.settings, texts)
             self.scored = self.bundle.score(tallies, self.features, self.settings)
         self.truth = np.concatenate([example.truth for example in examples]) == 1
@@ -79,25 +77,28 @@ class Crowd:
             said = Evidence(candidate=candidate.id, agent="expert", verdict=bool(self.truth[row]))
             verdicts[number].append(said)
         return {
-            n: Example.of(self.scored[n].tally, own, trusting("expert"))
+            n: Example.of(self.scored[n].tally, self.said[n] + own, trusting("expert"))
             for n, own in verdicts.items()
         }
 
     def gold_of(self, numbers):
-        return {n: Example.of(replace(self.scored[n].tally, gold=self.gold[n])) for n in numbers}
+        return {
+            n: Example.of(replace(self.scored[n].tally, gold=self.gold[n]), self.said[n])
+            for n in numbers
+        }
 
     def beliefs(self, examples, numbers):
+        bundle, scored = self.bundle, [replace(self.scored[number]) for number in numbers]
         if any(example.complete for example in examples.values()):
             bundle = Training(list(examples.values()), self.features, self.settings).fit()
-            tallies = [self.scored[number].tally for number in numbers]
-            for one in bundle.score(tallies, self.features, self.settings):
-                yield Belief(one, [], bundle.links, self.settings)
-            return
-        priors = [np.array(self.scored[number].priors) for number in examples]
-        fitted = fit_rates(list(examples.values()), priors, self.settings)
-        for one in (self.scored[number] for number in numbers):
-            rates, _ = fitted.on(one.tally, np.array(one.priors), self.settings)
-            yield Belief(replace(one, rates=rates), [], self.bundle.links, self.settings)
+            scored = bundle.score([one.tally for one in scored], self.features, self.settings)
+            rates = bundle.scorer.rates
+        else:
+            priors = [np.array(self.scored[number].priors) for number in examples]
+            rates = fit_rates(list(examples.values()), priors, self.settings)
+        for number, one in zip(numbers, scored, strict=True):
+            rates.apply(one, self.said[number], self.settings)
+            yield Belief(one, self.said[number], bundle.links, self.settings)
 
     def f1(self, examples):
         """On the documents from which no truth is taken."""

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.quality import DATA, SETS, TYPED_SETS
+from benchmarks.quality import DATA, FIELD_SETS, SETS, TYPED_SETS
 from tests.support.trials import Trial, harm
 
 CELLS = [(kind, count) for kind in ("yes", "no", "doubtful", "random") for count in (1, 10, 100)]
@@ -18,7 +18,7 @@ CELLS += [("gold", count) for count in (1, 3, 10, 30)]
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=DATA)
-    parser.add_argument("--sets", nargs="+", default=[*SETS, *TYPED_SETS, "medrelex"])
+    parser.add_argument("--sets", nargs="+", default=[*SETS, *TYPED_SETS, *FIELD_SETS, "medrelex"])
     parser.add_argument("--cells", nargs="+", default=[""], help='such as "gold" or "yes 100"')
     parser.add_argument("--seeds", type=int, default=5)
     options = parser.parse_args()

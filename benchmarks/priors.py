@@ -29,7 +29,6 @@ SPREAD = 40.0  # wide, as each set counts as one observation
 # F1 is best where a span is accepted from about a third. So that this is one half without labels,
 # a true span counts for so many false ones.
 TRUE_SPAN = 2.3
-FILLED = 1.5  # Likewise, a value that is left out is harder to notice than one that is wrong.
 
 
 @dataclass
@@ -73,7 +72,9 @@ def draw_of(tallies, systems, weight):
     labelled = Labelled.of([Example.of(tally) for tally in tallies])
     options, rows, choices = labelled.options, labelled.observed, labelled.choices()
     columns = terms.Terms(options).of(terms.Voices.of(options))
-    weights = np.where(choices.may_be_none, 1, np.where(options.answered[rows], FILLED, TRUE_SPAN))
+    # Where few systems were asked, a value that is dropped goes unnoticed, so it counts for more.
+    true = np.where(options.answered, 1 + 1 / np.bincount(options.opinions.row), TRUE_SPAN)
+    weights = np.where(choices.may_be_none, 1, true[rows])
     weights = weight * weights / max(len(np.unique(choices.decision)), 500)
     return Draw({name: column[rows] for name, column in columns.items()}, choices, weights)
 
@@ -114,7 +115,7 @@ def main():
         scores = []
         for own in (priors, others):
             with mock.patch.dict(terms.PRIORS, own):
-                scores.append(f"{trial.score(trial.run()):.1f}")
+                scores.append(f"{trial.score(trial.with_verdicts([])):.1f}")
         print(f"| {name} | {' | '.join(scores)} |", flush=True)
 
 

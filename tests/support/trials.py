@@ -112,7 +112,7 @@ class Trial:
         if self._outputs:
             rows = (msgspec.json.encode(nested_row(one, Selection())) for one in documents)
             rows = (row for row in map(msgspec.json.decode, rows) if row["doc_id"] in self._outputs)
-            return self.score_objects([(r["output"], self._outputs[r["doc_id"]]) for r in rows])
+            return self.score_objects([(row["doc_id"], row["output"]) for row in rows])
         ids = {one.tally.doc_id for one in documents}
         accepted = [
             key(msgspec.structs.asdict(f)) for d in documents for f in d.facts if f.accepted
@@ -120,8 +120,9 @@ class Trial:
         gold = sum(value[0] in ids for value in self._truth)
         return 200 * len(self._truth.intersection(accepted)) / (len(accepted) + gold)
 
-    def score_objects(self, pairs):
-        """Of outputs, each with its gold."""
+    def score_objects(self, outputs):
+        """Of pairs of a document's id and its object."""
+        pairs = [(output, self._outputs[doc_id]) for doc_id, output in outputs]
         if self.source.name == "books":
             words = [[author_words(one.get("authors")) for one in pair] for pair in pairs]
             return 100 * np.mean([given == true for given, true in words])

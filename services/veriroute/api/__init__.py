@@ -10,6 +10,7 @@ from msgspec.structs import asdict
 
 from veriroute.api.batch import Batch
 from veriroute.api.model import Model, load
+from veriroute.api.precision import warn_of_facts_left_out
 from veriroute.api.reading import GivenSchema, GivenSettings, read, settings_of
 from veriroute.api.result import Result
 from veriroute.errors import VerirouteError
@@ -44,6 +45,7 @@ def fuse(
         ask_agents(batch)
     else:
         batch.fit()
+    warn_of_facts_left_out(batch)
     return Result(batch)
 
 

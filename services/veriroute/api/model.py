@@ -14,6 +14,7 @@ import pandas as pd
 from msgspec.structs import replace
 
 from veriroute.api.batch import Batch
+from veriroute.api.precision import warn_of_facts_left_out
 from veriroute.api.reading import read
 from veriroute.core.training.card import Card
 from veriroute.core.training.scorer import Scorer
@@ -81,7 +82,9 @@ class Model:
         inputs = extractions, documents, gold, verdicts
         fitted = Fitted(header.profile, header.systems)
         folder = read(settings, *inputs, strict=strict, fitted=fitted)
-        return Result(Batch(folder, settings, self._blobs, inherited=header.aliases), self)
+        batch = Batch(folder, settings, self._blobs, inherited=header.aliases)
+        warn_of_facts_left_out(batch)
+        return Result(batch, self)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """One zip of JSON and ONNX, with the encoder if the model reads text. It holds no code."""

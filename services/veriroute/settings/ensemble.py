@@ -7,7 +7,7 @@ from veriroute.settings.base import Section, Share
 
 class EnsembleSettings(Section):
     method: Literal["auto", "simple", "weighted", "ga", "stack"] = "auto"
-    """How votes are fused. `auto` blends the others, as far as held-out labels support each."""
+    """How votes are fused. `auto` is the model, as is `stack`. The others are the paper's votes."""
     match: Literal["span", "value"] = "span"
     """`value` ignores spans, so a value is asked about and exported once per document."""
     beta: float = Field(1.0, gt=0)

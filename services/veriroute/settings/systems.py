@@ -74,4 +74,4 @@ class SystemSettings(ShapeSettings):
     cost: float | None = Field(None, ge=0)
     """What it costs for one document. With it, `evaluate` tells which systems to pay for."""
     group: str | None = None
-    """A name under which the report shows several systems' joint contribution."""
+    """Systems of one group, such as samples of one model, share one vote."""

@@ -23,3 +23,8 @@ def is_calibrated(chances: Floats, truth: Floats, weights: Floats, document: Int
     by_document = (np.bincount(document[used], residuals) ** 2).sum()
     noise = np.sqrt(max(by_document, weights**2 @ np.maximum(chances * (1 - chances), 0.05)))
     return bool(max(error + noise, 3 * noise) <= _MOST_ERROR)
+
+
+def labels_missing(drawn: int) -> int:
+    """About how many more it takes. Noise in the labels so far must not make the count climb."""
+    return max(USUALLY_ENOUGH - drawn, USUALLY_ENOUGH // 20)

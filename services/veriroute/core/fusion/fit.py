@@ -10,7 +10,7 @@ import numpy as np
 from veriroute.core.arrays import Floats
 from veriroute.core.candidates.voters import with_systems
 from veriroute.core.examples import DRAWN, Example, folds_of, sample_weights
-from veriroute.core.fusion.calibration import USUALLY_ENOUGH, is_calibrated
+from veriroute.core.fusion.calibration import is_calibrated, labels_missing
 from veriroute.core.fusion.labelled import Labelled, Split
 from veriroute.core.fusion.learning import learn
 from veriroute.core.fusion.model import Chances, Ensemble, chances_of, marginals
@@ -110,7 +110,7 @@ def _fit(
         learned=learned,
         trained=bool(labelled.known.sum() >= settings.trainer.min_labels / 2),
     )
-    missing = 0 if ensemble.calibrated else max(USUALLY_ENOUGH - int(np.count_nonzero(weights)), 0)
+    missing = 0 if ensemble.calibrated else labels_missing(int(np.count_nonzero(weights)))
     return EnsembleFit(ensemble, chances_of(options, scores), missing)
 
 

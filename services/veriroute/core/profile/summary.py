@@ -32,7 +32,7 @@ def conclusions(profile: Profile) -> Iterator[str]:
     if sole:
         yield (
             f"Only one system gives {_some(sole)}, so such values are marked as unconfirmed. If "
-            "the others have another name for it, rename it under [systems.NAME]."
+            "the others have another name for it, set `attributes` under [systems.NAME]."
         )
     shares = {name: own.coverage for name, own in profile.systems.items()}
     if partial := [f"{name} ({share:.0%})" for name, share in shares.items() if share < _PARTIAL]:

@@ -1,0 +1,105 @@
+"""Many, uneven and sparse sources, against a plurality vote and the best single system."""
+
+import argparse
+import random
+from collections import Counter, defaultdict
+from pathlib import Path
+
+import numpy as np
+from msgspec.structs import replace
+
+from benchmarks.quality import DATA, FIELD_SETS
+from benchmarks.typed import decided
+from tests.support.folds import read_rows
+from tests.support.measures import author_words, filled_cells
+from tests.support.trials import Trial, only
+
+
+def outputs_of(trial):
+    """By document with gold and by system, as the files have them."""
+    outputs = {doc_id: {} for doc_id in trial.ids}
+    for row in read_rows(trial.source / "extractions.jsonl"):
+        outputs.get(row["doc_id"], {})[row["system"]] = row.get("output") or {}
+    return outputs
+
+
+def plurality(trial, outputs, systems):
+    """On the measure's own keys, which flatters it. "None" is an answer. The first wins a tie."""
+    pairs = []
+    for doc_id, own in outputs.items():
+        given = [own[system] for system in systems if system in own]
+        if trial.source.name == "books":
+            votes = Counter(" ".join(sorted(author_words(one.get("authors")))) for one in given)
+            pairs.append((doc_id, {"authors": max(votes, key=votes.get, default="")}))
+            continue
+        cells = [dict(filled_cells(one)) for one in given]
+        votes = {name: Counter(one.get(name) for one in cells) for name in set().union(*cells)}
+        pairs.append((doc_id, {name: max(own, key=own.get) for name, own in votes.items()}))
+    return trial.score_objects(pairs)
+
+
+def quality(data):
+    print("| | Best single system | Plurality | No labels | Half labelled |\n|---|---|---|---|---|")
+    for name in FIELD_SETS:
+        trial = Trial(data / name)
+        outputs = outputs_of(trial)
+        best = max(plurality(trial, outputs, [system]) for system in trial.systems)
+        scores = [best, plurality(trial, outputs, trial.systems)]
+        scores += [trial.score(trial.run()), trial.score(trial.halves())]
+        print(f"| {name} | {' | '.join(f'{one:.1f}' for one in scores)} |", flush=True)
+
+
+def readers(data, draws=6):
+    print("| `cards`, no labels | Plurality | Default |\n|---|---|---|")
+    trial, draw = Trial(data / "cards"), random.Random(0)
+    outputs = outputs_of(trial)
+    for count in (3, 5):
+        picks = [draw.sample(trial.systems, count) for _ in range(draws)]
+        rival = np.mean([plurality(trial, outputs, systems) for systems in picks])
+        own = np.mean([trial.score(trial.run(edit=only(systems))) for systems in picks])
+        print(f"| {count} readers | {rival:.1f} | {own:.1f} |", flush=True)
+
+
+def dealt(data):
+    """Each document goes to two or three random systems. The rest are silent, as in files."""
+    print("| Dealt, no labels | Best simple vote | Default |\n|---|---|---|")
+    for name in ("cards", "sroie", "hipe2020-fr"):
+        trial = Trial(data / name)
+
+        def edit(snapshot, systems=trial.systems):
+            draw = random.Random(snapshot.doc_id)
+            present = draw.sample(systems, draw.choice((2, 3)))
+            reports = {s: snapshot.reports.get(s, []) if s in present else [] for s in systems}
+            return replace(snapshot, reports=reports, silent=[s for s in systems if not reports[s]])
+
+        fused = trial.run(edit=edit)
+        rivals = (decided(fused, simple_vote(fused, share)) for share in (0, 0.5, 0.51))
+        best = max(trial.score(list(one)) for one in rivals)
+        print(f"| {name} | {best:.1f} | {trial.score(fused):.1f} |", flush=True)
+
+
+def simple_vote(documents, share):
+    """Accepts what this share of those present found, and in a field its commonest value."""
+    accepted = set()
+    for tally in (one.tally for one in documents):
+        places, present = defaultdict(list), {s for c in tally.candidates for s in c.systems}
+        for one in tally.candidates:
+            places[one.id if one.field is None else one.field].append(one)
+        for rivals in places.values():
+            if sum(len(one.systems) for one in rivals) >= share * len(present):
+                accepted.add(max(rivals, key=lambda one: len(one.systems)).id)
+    return lambda fact: fact.id in accepted
+
+
+def main():
+    parts = {one.__name__: one for one in (quality, readers, dealt)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=", ".join(parts))
+    parser.add_argument("--data", type=Path, default=DATA)
+    options = parser.parse_args()
+    for name in options.parts or parts:
+        parts[name](options.data)
+
+
+if __name__ == "__main__":
+    main()

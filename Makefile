@@ -41,6 +41,10 @@ quality: .venv/dev  ## F1, calibration and the live estimate, on real data
 	$(BIN)/python -m benchmarks.typed
 	$(BIN)/python -m benchmarks.fields
 	$(BIN)/python -m benchmarks.originals
+	$(BIN)/python -m benchmarks.reviewer
+	$(BIN)/python -m benchmarks.rules
+	$(BIN)/python -m benchmarks.documents ../shared/data
+	$(BIN)/python -m benchmarks.guarantee
 	$(BIN)/python -m benchmarks.harm
 	$(BIN)/python -m benchmarks.agents people
 	$(BIN)/python -m benchmarks.api

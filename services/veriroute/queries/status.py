@@ -172,6 +172,8 @@ def _warnings(status: Status) -> Iterator[str]:
         yield f"The newest model is damaged, and model {model.version} serves in its place."
     if model.failure:
         yield f"The last training failed with {model.failure}."
+    if (shown := status.readiness.certificate) and shown.drifted_at and shown.missing:
+        yield "Audits found too many ready documents wrong, so only checked ones are ready for now."
     if status.dead_letters:
         yield f"Dead letters: {status.dead_letters:,}. See `veriroute dead-letters list`."
     for one in status.too_few_people:

@@ -7,7 +7,7 @@ from itertools import compress
 
 import numpy as np
 
-from veriroute.core.arrays import Flags
+from veriroute.core.arrays import Flags, group_max
 from veriroute.core.belief.belief import Belief
 from veriroute.core.documents.confidence import DocumentModel
 from veriroute.core.documents.decisions import in_doubt, open_empty_fields, weights_of
@@ -129,6 +129,14 @@ class Assessment:
     def _doubts(self) -> Iterator[str]:
         belief = self.belief
         doubtful = in_doubt(belief) & ~belief.reopened & ~belief.unconfirmed
+        if decisions := belief.decisions:
+            exists = belief.joint.exists
+            in_doubtful_line = doubtful & (np.maximum(exists, 1 - exists) < REVIEW_BELOW)
+            items = {one.item for one in compress(belief.candidates, in_doubtful_line)}
+            for name in sorted(self._lines.get(item, "") for item in items):
+                yield f"Check whether there is a line “{name}”."
+            with_rivals = group_max(decisions.field, 1.0 * (doubtful & ~in_doubtful_line)) > 0
+            doubtful = with_rivals & ~belief.settled
         for place, rivals in self._places(doubtful).items():
             values = list(dict.fromkeys(f"“{one.value[:_VALUE_WIDTH]}”" for one in rivals))
             if len(values) > _MOST_RIVALS:
@@ -145,9 +153,8 @@ class Assessment:
         for index in sorted(np.flatnonzero(flags), key=lambda at: -self.belief.confidence[at]):
             one = self.belief.candidates[index]
             owner = f" of {one.subject[:_VALUE_WIDTH]}" if one.subject else ""
-            places[
-                self._tally.as_written(one.attribute) + owner + self._lines.get(one.item, "")
-            ].append(one)
+            line = f" in the line “{self._lines[one.item]}”" if one.item else ""
+            places[self._tally.as_written(one.attribute) + owner + line].append(one)
         return dict(sorted(places.items()))
 
     @cached_property
@@ -158,7 +165,7 @@ class Assessment:
             one = belief.candidates[index]
             if one.item and _letters(one.value) >= _letters(longest.get(one.item, "")):
                 longest[one.item] = one.value
-        return {item: f" in the line “{value[:_VALUE_WIDTH]}”" for item, value in longest.items()}
+        return {item: value[:_VALUE_WIDTH] for item, value in longest.items()}
 
 
 def audit_of(answers: Sequence[Answer], revision: str) -> DocumentAudit | None:

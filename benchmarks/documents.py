@@ -74,19 +74,21 @@ def ready(data):
 
 
 def answered(result, source, truths, count):
-    """A simulated clerk picks the true option, or else types the true value."""
+    """A simulated clerk picks one true option or types the true value, and makes no alias."""
     questions = result.questions(count, agent="clerk")
     rows = []
     for _, options in questions.groupby("question"):
         doc_id, name = options.iloc[0][["doc_id", "attribute"]]
         true = truths[doc_id].get(name)
         options = options.to_dict("records")
+        wanted = cells_of(source, doc_id, {name: true})
+        fitting = (
+            row for row in options if cells_of(source, doc_id, {name: row["value"]}) == wanted
+        )
+        picked = next(fitting, None)
         for row in options:
-            given, wanted = (cells_of(source, doc_id, {name: one}) for one in (row["value"], true))
-            row["verdict"] = given == wanted
-            if row["alike"]:
-                row["same"] = False
-        if true is not None and not any(row["verdict"] for row in options):
+            row |= {"verdict": row is picked, "same": False if row["alike"] else None}
+        if true is not None and picked is None:
             options[0] |= {"correction": str(true), "insist": True}
         rows += options
     return result.answer(rows, agent="clerk")
@@ -100,12 +102,11 @@ def questions(data):
         f"`sroie`, no labels: wholly right after so many questions a receipt, in {rounds} rounds."
     )
     print("| | None | 0.25 | 0.5 | Receipts put right per question |" + "\n" + "|---" * 5 + "|")
-    for name, policy, audits in (
-        ("cells alone", patch("veriroute.core.gain.doubts._FINISHING", 0), {}),
-        ("default", nullcontext(), {}),
-        ("default, no audits", nullcontext(), {"audit_share": 0}),
+    settings = {"scorer": {"encoder": "none"}, "agents": {"clerk": clerk}}
+    for name, policy in (
+        ("default", nullcontext()),
+        ("by cells alone", patch("veriroute.core.gain.doubts._FINISHING", 0)),
     ):
-        settings = {"scorer": {"encoder": "none"}, "agents": {"clerk": clerk}, "assigner": audits}
         result = veriroute.fuse(
             extractions, read_rows(source / "documents.jsonl"), settings=settings
         )

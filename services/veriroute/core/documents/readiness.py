@@ -135,7 +135,9 @@ class Assessment:
             items = {one.item for one in compress(belief.candidates, in_doubtful_line)}
             for name in sorted(self._lines.get(item, "") for item in items):
                 yield f"Check whether there is a line “{name}”."
-            with_rivals = group_max(decisions.field, 1.0 * (doubtful & ~in_doubtful_line)) > 0
+            with_rivals = (
+                group_max(decisions.field, (doubtful & ~in_doubtful_line).astype(float)) > 0
+            )
             doubtful = with_rivals & ~belief.settled
         for place, rivals in self._places(doubtful).items():
             values = list(dict.fromkeys(f"“{one.value[:_VALUE_WIDTH]}”" for one in rivals))

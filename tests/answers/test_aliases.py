@@ -225,6 +225,29 @@ def test_a_known_value_gains_and_is_exported_by_its_name_with_its_id(tmp_path):
     assert vendors_in(result.alias("vendor", "HE", SHORT)) == [FULL] * 3
 
 
+def test_an_unlisted_value_holds_its_document_back_until_it_is_confirmed_or_aliased(tmp_path):
+    rows = [
+        {"doc_id": vendor, "system": system, "output": {"vendor": vendor, "total": 10}}
+        for vendor in (FULL, SHORT, "Hellas Oil")
+        for system in "abc"
+    ]
+    settings = known(tmp_path, f"id,value\n7,{FULL}\n", review_unlisted=True)
+    result = veriroute.fuse(rows, settings=settings | NO_MODEL | {"assigner": {"audit_share": 0}})
+
+    def reasons(own):
+        return {one["doc_id"]: one["reasons"] for one in own.documents() if not one["ready"]}
+
+    assert reasons(result) == {
+        vendor: [f"Confirm vendor: “{vendor}” is not among the known values."]
+        for vendor in (SHORT, "Hellas Oil")
+    }
+    asked = result.questions(10).set_index("value")["id"]
+    assert sorted(asked.index) == [SHORT, "Hellas Oil"]
+    assert not reasons(result.answer({asked["Hellas Oil"]: True}).alias("vendor", FULL, SHORT))
+    with pytest.raises(veriroute.VerirouteError, match="needs a list of `known`"):
+        veriroute.fuse(rows, settings={"attributes": {"vendor": {"review_unlisted": True}}})
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

@@ -105,6 +105,9 @@ def test_free_text_takes_its_share_of_the_questions_and_is_no_dispute():
     assert Counter(result.questions(30)["attribute"])["outcome"] == 10
     assert result.questions(30, attributes="outcome")["attribute"].tolist() == ["outcome"] * 30
     assert result.tables()["documents"]["outcome:review"].isna().all()
+    reasons = [reason for one in result.documents() for reason in one["reasons"]]
+    assert reasons
+    assert not any("outcome" in reason for reason in reasons)
     plain = veriroute.fuse(
         list(studies()), settings=NO_MODEL | {"attributes": {"outcome": {"free_text": False}}}
     )

@@ -73,7 +73,7 @@ def test_the_report_stands_alone_and_keeps_names_as_text(tmp_path):
     page = (tmp_path / "report.html").read_text()
     assert "<script" not in page
     assert page.count("&lt;script&gt;") == 5
-    assert re.findall(r'(?:src|href)="(.{14})', page) == ["data:image/svg"] * 3
+    assert re.findall(r'(?:src|href)="(.{14})', page) == ["data:image/svg"] * 4
 
 
 def test_with_an_encoder_the_routing_is_reported_for_each_alpha(data, monkeypatch):

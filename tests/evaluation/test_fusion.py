@@ -11,7 +11,7 @@ from veriroute.errors import VerirouteError
 from veriroute.evaluation import analysis, plots
 from veriroute.evaluation.ablation import Refitter, contributions
 from veriroute.evaluation.fusion import evaluate_fusion
-from veriroute.evaluation.plan import dearest_task, plan_curves
+from veriroute.evaluation.plan import dearest_task, make_plan
 from veriroute.evaluation.report import render_report
 from veriroute.evaluation.routing import Routing
 from veriroute.evaluation.scores import AnswerKey, CalibrationCurve, Score, interval, resampled_f1
@@ -157,7 +157,7 @@ def test_without_the_only_system_all_is_lost(blobs):
 def test_every_mix_of_agents_has_a_visible_curve(costs, blobs, monkeypatch):
     agents = {"expert": {"trusted": True, "cost": costs[0]}, "crowd": {"cost": costs[1]}}
     settings = settings_with(agents=agents, ensemble={"method": "simple"})
-    curves = plan_curves(world(range(6)), FeatureCache(settings, Texts(blobs)), settings)
+    curves = make_plan(world(range(6)), FeatureCache(settings, Texts(blobs)), settings).curves
     monkeypatch.setattr(plots, "_data_url", lambda axes: axes.figure.axes)
     panels = plots.budget_plot(curves, [0, dearest_task(settings) / 2])
     assert [panel.get_title() for panel in panels] == ["expert", "crowd", "expert + crowd"]
@@ -170,7 +170,7 @@ def test_every_mix_of_agents_has_a_visible_curve(costs, blobs, monkeypatch):
 
 def test_the_report_plots_the_routing_against_alpha(evaluate):
     routing = Routing(["a", "b"], random=0.6, affinity=0.7, by_alpha={0.3: 0.7, 1.0: 0.65})
-    page = render_report("toy", evaluate(world(range(4))), [], routing, [], VOTING)
+    page = render_report("toy", evaluate(world(range(4))), [], routing, None, VOTING)
     assert "Routing accuracy for each α: 0.3, 70.0%; 1.0, 65.0%" in page
 
 

@@ -10,12 +10,14 @@ from typer.testing import CliRunner
 
 import veriroute
 from benchmarks.intervals import Audited
+from tests.support import trials
 from tests.support.folds import write_rows
-from tests.support.trials import Trial
 from veriroute.cli import app
 from veriroute.core.quality.checked import Checked, CheckedDocument
 from veriroute.core.quality.table import quality_table
+from veriroute.evaluation.throughput import Throughput
 from veriroute.messages.candidates import Candidate, Tally
+from veriroute.messages.documents import Trial
 from veriroute.messages.evidence import Evidence
 from veriroute.messages.facts import Fact
 from veriroute.messages.rates import Audit
@@ -99,7 +101,7 @@ def test_with_one_stratum_the_interval_is_clopper_and_pearsons():
 
 def test_audits_alone_give_intervals_that_hold_the_truth(tmp_path):
     extractions, gold = forms(150)
-    simulated = Audited(Trial(folder(tmp_path, extractions=extractions, gold=gold)))
+    simulated = Audited(trials.Trial(folder(tmp_path, extractions=extractions, gold=gold)))
     outcomes = [
         one[2:] for seed in range(15) for one in simulated.outcomes(simulated.run(80, seed))
     ]
@@ -172,6 +174,30 @@ def test_an_unreviewed_export_is_refused_as_a_measure(tmp_path, name, by):
         veriroute.evaluate(extractions, gold=tmp_path / name, settings=QUICK)
     reviewed = QUICK | {"ingest": {"reviewed_gold": True}}
     assert len(veriroute.fuse(extractions, gold=tmp_path / name, settings=reviewed).quality()) == 5
+
+
+@pytest.mark.parametrize("documents", ["", "[documents]\nmax_error = 0.1\n"])
+def test_a_plan_says_what_share_of_the_documents_is_ready_for_what_effort(tmp_path, documents):
+    extractions, gold = forms(120, dict.fromkeys("abc", 0.25))
+    for row in extractions[:18]:  # every system misses these doses, so only a choice can ask
+        del row["output"]["dose"]
+    settings = f'{TOML}asks = "choice"\n[ensemble]\nmethod = "weighted"\n{documents}'
+    data = folder(tmp_path, settings, extractions=extractions, gold=gold)
+    plan = json.loads(command("plan", data, "--budget", 1000, "--ready", 0.95, "--json"))
+    before, after = plan["budgets"]
+    assert before["ready"] < 0.9
+    assert after["ready"] == 1
+    assert after["ready_error"] <= 0.1
+    assert 0 < plan["cheapest"]["cost"] <= after["cost"] < 240
+    assert ("at most 10%" if documents else "no guarantee") in plan["promise"]
+
+
+def test_the_share_that_goes_through_is_counted_among_all_documents_and_ties_go_together():
+    outcomes = [(0.99, True)] * 60 + [(0.8, True)] * 10 + [(0.8, False)] * 10
+    through = Throughput.of([Trial(confidence=c, right=right) for c, right in outcomes], 100)
+    assert (through.share.tolist(), through.error.tolist()) == ([0.6, 0.8], [0, 0.125])
+    assert [through.in_hindsight(error) for error in (0.01, 0.15)] == [0.6, 0.8]
+    assert [through.shown(error) for error in (0.01, 0.15)] == [0, 0.6]
 
 
 def test_the_cheap_systems_that_add_most_are_chosen_and_the_report_counts_the_rest(tmp_path):

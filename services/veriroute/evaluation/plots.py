@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 
 from veriroute.evaluation.plan import Curve
 from veriroute.evaluation.scores import CalibrationCurve
+from veriroute.evaluation.throughput import Throughput
 
 _ACCENT, _MUTED = "#0b6bcb", "#8a94a0"
 _PANELS_ACROSS = 3
@@ -47,6 +48,14 @@ def alpha_plot(accuracy: Mapping[float, float], random: float) -> str:
     axes.plot(list(accuracy), percents, "o-", color=_ACCENT, label="affinity")
     axes.axhline(100 * random, linestyle="--", color=_MUTED, label="random")
     axes.legend(frameon=False)
+    return _data_url(axes)
+
+
+def ready_plot(through: Throughput) -> str:
+    axes = _axes("Documents that go through, the surest first (%)", "Of those, with an error (%)")
+    axes.plot(100 * through.share, 100 * through.error, ".-", color=_ACCENT, markersize=3)
+    axes.set_xlim(0, 100)
+    axes.set_ylim(bottom=0)
     return _data_url(axes)
 
 

@@ -9,15 +9,17 @@ from veriroute.core.quality.table import quality_table
 from veriroute.evaluation import analysis, plots
 from veriroute.evaluation.ablation import Contribution
 from veriroute.evaluation.fusion import Fusion
-from veriroute.evaluation.plan import Curve, dearest_task, with_an_expert
+from veriroute.evaluation.plan import Plan, dearest_task, with_an_expert
 from veriroute.evaluation.purchase import Purchase, prices_of
 from veriroute.evaluation.routing import Routing
 from veriroute.evaluation.scores import RESAMPLES, CalibrationCurve, interval, resampled_f1
+from veriroute.evaluation.throughput import Throughput
 from veriroute.evaluation.workload import Workload
 from veriroute.settings import Settings
 
 _MOST_PARTS = 200
 _NO_WORK = Workload()
+_USUAL_ERRORS = (0.01, 0.02, 0.05, 0.1, 0.2)
 _SHARES_VERIFIED = (0, 0.02, 0.05, 0.1, 0.2, 0.5)
 
 
@@ -26,7 +28,7 @@ def render_report(
     fusion: Fusion,
     contributions: Sequence[Contribution],
     routing: Routing | None,
-    curves: Sequence[Curve],
+    plan: Plan | None,
     settings: Settings,
     purchases: Sequence[Purchase] = (),
     unlabelled: Workload = _NO_WORK,
@@ -39,6 +41,8 @@ def render_report(
         m: CalibrationCurve.of(outcomes[m].confidence, key.truth) for m in ("ga", "auto")
     }
     costs = [share * dearest_task(settings) for share in _SHARES_VERIFIED]
+    curves, trials = (plan.curves, plan.trials) if plan else ([], [])
+    through = Throughput.of(trials, len(key.examples))
     return _template().render(
         name=name,
         fusion=fusion,
@@ -57,6 +61,8 @@ def render_report(
         routing=routing,
         curves=curves,
         costs=costs,
+        through=through,
+        errors=sorted(filter(None, {*_USUAL_ERRORS, settings.documents.max_error})),
         agents=with_an_expert(settings),
         unlabelled=unlabelled,
         quality=quality_table(Checked(fusion.documents(), ())),
@@ -66,6 +72,7 @@ def render_report(
             "methods": plots.methods_plot({m: score.f1 for m, score in methods.items()}, intervals),
             "calibration": plots.calibration_plot(reliability),
             "alpha": routing and plots.alpha_plot(routing.by_alpha, routing.random),
+            "ready": trials and plots.ready_plot(through),
             "budget": curves and plots.budget_plot(curves, costs),
         },
     )

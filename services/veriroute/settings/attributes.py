@@ -1,8 +1,8 @@
 import difflib
 from functools import cached_property
-from typing import Annotated, Literal, cast, get_args
+from typing import Annotated, Literal, Self, cast, get_args
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from veriroute.messages.identity import normal_form
 from veriroute.messages.profile import ValueType
@@ -49,6 +49,12 @@ class AttributeSettings(Section):
     """How many different trusted people must answer before their verdict settles a value."""
     weight: float = Field(1, ge=0)
     """What an error here costs. At 0 it is never asked about, and holds no document back."""
+
+    @model_validator(mode="after")
+    def _has_a_list_to_review(self) -> Self:
+        if self.review_unlisted and self.known is None:
+            raise ValueError("`review_unlisted` needs a list of `known` values")
+        return self
 
     @property
     def checksum(self) -> str | None:

@@ -87,15 +87,15 @@ def evaluate(
             _show_purchases(sets)
             _show_routing(routing)
         if report:
-            from veriroute.evaluation.plan import plan_curves
+            from veriroute.evaluation.plan import make_plan
             from veriroute.evaluation.report import render_report
             from veriroute.evaluation.workload import unlabelled_in
 
-            curves = plan_curves(examples, features, settings) if fusion.key.truth.any() else []
+            plan = make_plan(examples, features, settings) if fusion.key.truth.any() else None
             lost = contributions(fusion, refitter, settings)
             rest = unlabelled_in(data, folder.profile, settings)
             name = data.resolve().name
-            page = render_report(name, fusion, lost, routing, curves, settings, sets, rest)
+            page = render_report(name, fusion, lost, routing, plan, settings, sets, rest)
             report.write_text(page, encoding="utf-8")
             stderr.print(f"Wrote {report}")
     return None

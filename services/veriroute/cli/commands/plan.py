@@ -34,6 +34,9 @@ def plan(
     f1: Target = None,
     precision: Target = None,
     recall: Target = None,
+    ready: Annotated[
+        float | None, typer.Option(min=0, max=1, help="A target for the share of ready documents.")
+    ] = None,
     as_json: AsJson = False,
     home: HomeFolder = DEFAULT_HOME,
     config: ConfigFile = None,
@@ -42,7 +45,8 @@ def plan(
     """Predict from your gold what each budget buys, and the cheapest agents for a target."""
     from msgspec.structs import replace
 
-    from veriroute.evaluation.plan import cheapest, dearest_task, plan_curves
+    from veriroute.core.documents.certificate import promise_of
+    from veriroute.evaluation.plan import cheapest, dearest_task, make_plan
     from veriroute.evaluation.workload import unlabelled_in
     from veriroute.inputs.folder import read_folder
     from veriroute.scorer.features import FeatureCache
@@ -52,7 +56,8 @@ def plan(
     with tempfile.TemporaryDirectory(prefix="veriroute-plan-") as scratch:
         texts = Texts(Blobs(scratch))
         examples = labelled_examples(data, settings, texts)
-        curves = plan_curves(examples, FeatureCache(settings, texts), settings)
+        planned = make_plan(examples, FeatureCache(settings, texts), settings)
+    curves, promise = planned.curves, promise_of(planned.certificate, settings)
     profile = read_folder(data, settings, labelled_only=True).profile
     unlabelled = unlabelled_in(data, profile, settings).candidates
     size = unlabelled or sum(len(example.truth) for example in examples)
@@ -68,17 +73,19 @@ def plan(
         for total in budgets
     ]
     rows = [scaled(curves[0].points[0]), *best]
-    wanted = {"f1": f1, "precision": precision, "recall": recall}
+    wanted = {"f1": f1, "precision": precision, "recall": recall, "ready": ready}
     targets = {name: value for name, value in wanted.items() if value is not None}
     found = cheapest(curves, targets) if targets else None
     if as_json:
-        print_json({"candidates": size, "budgets": rows, "cheapest": found and scaled(found)})
+        summary = {"candidates": size, "budgets": rows, "cheapest": found and scaled(found)}
+        print_json(summary | {"promise": promise})
         return
     print_line(
         f"For {size:,} {'unlabelled ' if unlabelled else ''}candidates, "
         f"simulated on {len(examples):,} labelled documents:"
     )
     _show(rows)
+    print_line(promise)
     if found:
         print_line("The cheapest way to the target:")
         _show([scaled(found)])
@@ -88,12 +95,13 @@ def plan(
 
 def _show(points: list["Point"]) -> None:
     print_table(
-        ["cost", "tasks", "precision", "recall", "F1"],
+        ["cost", "tasks", "precision", "recall", "F1", "documents ready", "of those, wrong"],
         (
             [
                 f"{point.cost:,.6g}",
                 ", ".join(f"{count:,} {agent}" for agent, count in point.tasks.items()),
-                *map(percent, (point.precision, point.recall, point.f1)),
+                *map(percent, (point.precision, point.recall, point.f1, point.ready)),
+                percent(point.ready_error) if point.ready else "",
             ]
             for point in points
         ),

@@ -1,11 +1,15 @@
 """How likely each of a document's decisions is to be right, and which are in doubt."""
 
+from collections import defaultdict
+from itertools import compress
+
 import numpy as np
 
 from veriroute.core.answers.matching import empty_field
 from veriroute.core.arrays import Flags, Floats, group_max
 from veriroute.core.belief.belief import Belief
 from veriroute.core.belief.trust import decisive
+from veriroute.core.candidates.wording import is_undisputed, is_worded
 from veriroute.core.output.selection import REVIEW_BELOW
 
 _ALL_MISS = 4  # that every system left a field empty says more, the more often it is filled
@@ -69,4 +73,25 @@ def in_doubt(belief: Belief) -> Flags:
     """Where all systems agree, only labels can give a reason for doubt."""
     right = np.where(belief.accepted, belief.confidence, 1 - belief.confidence)
     contested = ~is_unanimous(belief) | belief.scored.calibrated
+    contested &= ~_differs_in_wording(belief)
     return (right < REVIEW_BELOW) & contested & ~belief.settled & (weights_of(belief) > 0)
+
+
+def is_unlisted(belief: Belief) -> Flags:
+    """For each candidate, whether it is exported, missing from its list, and yet to be confirmed."""
+    names = {name for name, own in belief.settings.attributes.items() if own.review_unlisted}
+    unlisted = [one.attribute in names and one.known_id is None for one in belief.candidates]
+    return np.array(unlisted, dtype=bool) & belief.accepted & ~belief.settled
+
+
+def _differs_in_wording(belief: Belief) -> Flags:
+    """For each candidate, whether it is in a field of free text over which there is no dispute."""
+    tally, fields = belief.scored.tally, defaultdict(list)
+    for one in (one for one in belief.candidates if is_worded(one, tally)):
+        fields[one.field].append(one)
+    undisputed = {
+        one.field
+        for one in compress(belief.candidates, belief.accepted)
+        if one.field in fields and is_undisputed(one, fields[one.field], tally)
+    }
+    return np.array([one.field in undisputed for one in belief.candidates], dtype=bool)

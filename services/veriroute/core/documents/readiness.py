@@ -10,7 +10,7 @@ import numpy as np
 from veriroute.core.arrays import Flags, group_max
 from veriroute.core.belief.belief import Belief
 from veriroute.core.documents.confidence import DocumentModel
-from veriroute.core.documents.decisions import in_doubt, open_empty_fields, weights_of
+from veriroute.core.documents.decisions import in_doubt, is_unlisted, open_empty_fields, weights_of
 from veriroute.core.output.nested import SCHEMA_ERRORS, nested_row
 from veriroute.core.output.selection import REVIEW_BELOW, DocumentFacts, Selection
 from veriroute.messages.answers import Answer
@@ -125,6 +125,8 @@ class Assessment:
             (belief.unconfirmed & ~disputed, "A second opinion is needed on {}."),
         ):
             yield from map(sentence.format, self._places(flags & self._matters))
+        for place, (one, *_) in self._places(is_unlisted(belief) & self._matters).items():
+            yield f"Confirm {place}: “{one.value[:_VALUE_WIDTH]}” is not among the known values."
 
     def _doubts(self) -> Iterator[str]:
         belief = self.belief

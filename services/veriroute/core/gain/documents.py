@@ -1,6 +1,6 @@
 """What is asked about a document as a whole: nothing, its doubts, or all of it."""
 
-from veriroute.core.documents.decisions import is_unanimous
+from veriroute.core.documents.decisions import is_unanimous, is_unlisted
 from veriroute.core.documents.readiness import Assessment
 from veriroute.core.gain.doubts import doubts_of
 from veriroute.messages.documents import Certificate, DocumentAudit
@@ -25,6 +25,8 @@ def routed_doubts(
     least, is_done = 0.0, (ready and is_bounded) or (is_agreed and (ready or not has_threshold))
     if audit:  # one document after another, so that audits are completed
         least = _AUDIT + unit_interval(document.doc_id) / 2
+    elif is_unlisted(belief).any():
+        pass  # that value has a weight of its own, and its answer may be all that is needed
     elif not ready and (assessment.faults or (is_clear and has_threshold)):
         least = _HELD_BACK  # only more answers can let it through
     if settings.assigner.objective == "affinity" and not audit:

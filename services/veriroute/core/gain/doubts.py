@@ -12,7 +12,12 @@ from veriroute.core.answers.lines import lines_of
 from veriroute.core.answers.matching import empty_field
 from veriroute.core.arrays import Flags, Floats, Ints, group_max
 from veriroute.core.belief.belief import Belief
-from veriroute.core.documents.decisions import chances_right, open_empty_fields, weights_of
+from veriroute.core.documents.decisions import (
+    chances_right,
+    is_unlisted,
+    open_empty_fields,
+    weights_of,
+)
 from veriroute.core.gain.expected import choice_gains, correction_worth, expected_gains
 from veriroute.core.gain.grouping import group_rivals
 from veriroute.core.gain.repeats import note_repeats
@@ -24,6 +29,7 @@ from veriroute.messages.identity import unit_interval
 
 _NEGLIGIBLE = 1e-4
 _SECOND_OPINION = 2.0  # for asking again: more than settling any one value gains, so it goes first
+_UNLISTED = 0.5  # as much as a value that is an even bet, since it holds its document back
 _FINISHING = 1.0  # what a wrong document costs, beyond its wrong cells
 
 
@@ -166,11 +172,13 @@ def agent_weights(belief: Belief, question: Ints) -> dict[str, Floats]:
     """The objective's weight per agent and candidate; on settled ones, the worth as a probe."""
     # Probes should look like real tasks, so they favour what the votes leave in doubt.
     as_probe, weights = 0.02 + belief.prior * (1 - belief.prior), {}
+    unlisted = is_unlisted(belief)
     for name, agent in belief.settings.agents.items():
         own = as_probe
         if not belief.settled.all():
             own = np.where(belief.settled, as_probe, _weights(belief, name, question))
         own = own + _SECOND_OPINION * ((belief.unconfirmed | belief.reopened) & agent.trusted)
+        own = own + _UNLISTED * (unlisted & agent.trusted)
         weights[name] = group_max(question, own) if agent.asks == "choice" else own
     return weights
 

@@ -17,6 +17,7 @@ from veriroute.core.reliability.rates import AgentRates, answers_on_known_truth,
 from veriroute.core.text.source import FeatureSource
 from veriroute.core.training.bundle import Bundle, HeldOut, votes_digest
 from veriroute.core.training.card import AgentRecord, Card
+from veriroute.messages.candidates import Fused
 from veriroute.messages.identity import digest
 from veriroute.settings import Settings
 
@@ -57,6 +58,10 @@ class Training:
         return digest(self.system_changes, dict(self.changed_at), *sorted(examples))
 
     def fit(self) -> Bundle:
+        return self.cross_fit()[0]
+
+    def cross_fit(self) -> tuple[Bundle, list[Fused]]:
+        """The model, and each example as it was fused by a fit that left it out."""
         # Their libraries take seconds to load, and most runs fit nothing.
         from veriroute.core.fusion.fit import fit_ensemble
         from veriroute.core.training.scorer_fit import fit_scorer
@@ -86,10 +91,10 @@ class Training:
             settings=settings_digest(settings),
         )
         links = fit_links(examples, priors, settings.seed)
-        unseen = (
+        unseen = [
             ensemble.fused(example.tally, chances._replace(priors=own), scored.threshold)
             for example, chances, own in zip(examples, fused.chances, priors, strict=True)
-        )
+        ]
         bundle = Bundle(
             ensemble,
             scored.scorer,
@@ -98,7 +103,7 @@ class Training:
             HeldOut(priors=held_out, documents={digest(e.tally.doc_id) for e in examples}),
             card,
         )
-        return self.with_fresh_rates(bundle, priors)
+        return self.with_fresh_rates(bundle, priors), unseen
 
     def with_fresh_rates(self, bundle: Bundle, priors: Sequence[Floats]) -> Bundle:
         """The same fusion, with the agents measured again against its honest `priors`."""

@@ -90,16 +90,18 @@ def test_with_an_encoder_the_routing_is_reported_for_each_alpha(data, monkeypatc
     assert (list(sweep), sweep[0.3]) == ([0.3, 1], result["routing"]["affinity"]["accuracy"])
 
 
-def test_a_plan_gets_more_from_choices_than_from_as_many_yes_or_no(tmp_path):
+def test_a_plan_settles_the_doubts_with_fewer_choices_than_yes_or_no(tmp_path):
     data = tmp_path / "data"
     write_sample(data, documents=12, labelled=10)
 
     def planned(asks):
         settings = f'scorer.encoder = "none"\n[agents.expert]\ntrusted = true\nasks = "{asks}"'
         (data / "veriroute.toml").write_text(settings)
-        return json.loads(veriroute("plan", data, "--budget", 3, "--json"))["budgets"][-1]["f1"]
+        return json.loads(veriroute("plan", data, "--budget", 1000, "--json"))["budgets"][-1]
 
-    assert planned("choice") > planned("yes-no")
+    choices, verdicts = planned("choice"), planned("yes-no")
+    assert choices["cost"] < verdicts["cost"]
+    assert choices["f1"] >= verdicts["f1"]
 
 
 def test_a_report_with_nowhere_to_go_is_refused_before_any_work(data):

@@ -8,7 +8,7 @@ from tests.support.folds import never_labelled
 from veriroute.core.candidates.tally import tally_of
 from veriroute.core.examples import Example
 from veriroute.errors import VerirouteError
-from veriroute.evaluation import analysis, plots
+from veriroute.evaluation import ablation, analysis, plots
 from veriroute.evaluation.ablation import Refitter, contributions
 from veriroute.evaluation.fusion import evaluate_fusion
 from veriroute.evaluation.plan import dearest_task, make_plan
@@ -139,7 +139,9 @@ def test_clones_contribute_only_as_a_group(blobs):
     assert [one.f1 for one in lost.values()] == pytest.approx([0, 0, 0], abs=0.01)
 
 
-def test_a_contribution_is_what_the_method_that_runs_loses(evaluate, blobs):
+@pytest.mark.parametrize("in_full", [6, 0])
+def test_a_contribution_is_what_the_method_that_runs_loses(evaluate, blobs, monkeypatch, in_full):
+    monkeypatch.setattr(ablation, "MOST_FITTED_IN_FULL", in_full)
     # Its votes mean "false". A vote can only ignore them, and the default learns from them.
     others, settings = {"fair": (0.7, 0.3), "poor": (0.6, 0.4)}, settings_with()
     fusion, lost = lost_without_each(others | {"contrary": (0.05, 0.9)}, blobs, settings)

@@ -189,7 +189,7 @@ def test_a_plan_says_what_share_of_the_documents_is_ready_for_what_effort(tmp_pa
     assert after["ready"] == 1
     assert after["ready_error"] <= 0.1
     assert 0 < plan["cheapest"]["cost"] <= after["cost"] < 240
-    assert ("at most 10%" if documents else "no guarantee") in plan["promise"]
+    assert ("after those audits" if documents else "no guarantee") in plan["promise"]
 
 
 def test_the_share_that_goes_through_is_counted_among_all_documents_and_ties_go_together():

@@ -38,15 +38,16 @@ def test_each_route_refuses_no_token_a_wrong_token_and_another_role(start):
     real = site.token("operator")
     strangers = [site.client(token) for token in (None, "secret", real[:16] + "0" * 48)]
     roles = {"ingest": site.producer, "agent": site.agent(), "operator": site.operator}
+    ids = {"task_id": task["id"], "fact_id": site.facts()[0]["id"], "number": 1, "alias_id": "a"}
     writes, tried = site.home.backend.writes, 0
     for method, path, role in operations(site):
-        url = site.url + path.format(task_id=task["id"], fact_id=site.facts()[0]["id"], number=1)
+        url = site.url + path.format(**ids)
         others = [client for name, client in roles.items() if role not in (name, None)]
         for clients, status in ((strangers, 401), (others, 403)):
             for client in clients:
                 assert client.request(method, url, json={"verdict": True}).status_code == status
         tried += 1
-    assert tried == 25
+    assert tried == 30
     assert site.home.backend.writes == writes
 
 

@@ -20,6 +20,10 @@ from veriroute.settings import Settings
 from veriroute.storage.blobs import Texts
 from veriroute.telemetry.progress import progress
 
+# Each costs about one fit, so past a few they are fitted roughly, and past many not all are tried.
+MOST_FITTED_IN_FULL = 6
+_MOST_SYSTEMS = 40
+
 
 @dataclass(frozen=True)
 class Contribution:
@@ -44,26 +48,28 @@ class Refitter:
         self._features = FeatureCache(settings, texts)
         self.counts = cache(self._counts)
 
-    def _counts(self, systems: frozenset[str]) -> Floats:
+    def _counts(self, systems: frozenset[str], method: str = "auto") -> Floats:
         """Hits, accepted and gold in each labelled document."""
         key, folds = self._fusion.key, self._fusion.folds
         examples = _examples_without(key.votes.keys() - systems, self._folder, self._settings)
         if not any(example.in_gold.any() for example in examples):
             return key.by_document(np.zeros_like(key.truth))
-        rest = evaluate_fusion(examples, self._features, self._settings, folds, only="auto")
-        return rest.key.by_document(rest.outcomes["auto"].accepted)
+        rest = evaluate_fusion(examples, self._features, self._settings, folds, only=method)
+        return rest.key.by_document(rest.outcomes[method].accepted)
 
 
 def contributions(fusion: Fusion, refitter: Refitter, settings: Settings) -> list[Contribution]:
     """Each system's, then each named group's. Systems that are alike show only as a group."""
+    left_out = _left_out(fusion, settings)
+    method = "auto" if len(left_out) <= MOST_FITTED_IN_FULL else "rough"
 
     def scores_without(systems: Collection[str]) -> tuple[Floats, Floats]:
         """Precision, recall and F1; and F1 on each resample of the documents."""
-        counts = refitter.counts(frozenset(fusion.key.votes).difference(systems))
+        counts = refitter.counts(frozenset(fusion.key.votes).difference(systems), method)
         return np.array(astuple(Score.of(*counts.sum(axis=0)))), resampled_f1(counts, settings.seed)
 
     (whole, whole_resampled), found = scores_without(()), []
-    for name, systems in progress(_left_out(fusion, settings), "Refitting without each system"):
+    for name, systems in progress(left_out, "Refitting without each system"):
         rest, resampled = scores_without(systems)
         precision, recall, f1 = (whole - rest).tolist()
         spread = interval(whole_resampled - resampled)
@@ -72,11 +78,12 @@ def contributions(fusion: Fusion, refitter: Refitter, settings: Settings) -> lis
 
 
 def _left_out(fusion: Fusion, settings: Settings) -> list[tuple[str, list[str]]]:
-    groups = defaultdict(list)
-    for system in fusion.key.votes:
+    key, groups = fusion.key, defaultdict(list)
+    for system in key.votes:
         if system in settings.systems and (group := settings.systems[system].group):
             groups[group].append(system)
-    return [*((system, [system]) for system in fusion.key.votes), *groups.items()]
+    best = sorted(key.votes, key=lambda system: -key.score(key.votes[system]).f1)[:_MOST_SYSTEMS]
+    return [*((system, [system]) for system in best), *groups.items()]
 
 
 def _examples_without(

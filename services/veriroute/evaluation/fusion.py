@@ -79,7 +79,10 @@ def evaluate_fusion(
     folds: int = 2,
     only: str | None = None,
 ) -> Fusion:
-    """The documents are sorted by id and dealt to the folds in turn. No verdict is used."""
+    """The documents are sorted by id and dealt to the folds in turn. No verdict is used.
+
+    `only` names one method, or "rough" for a quick stand-in for `auto`, with no trees or text.
+    """
     require_reviewed(examples)
     labelled = [_without_verdicts(example.gold_only()) for example in examples if example.complete]
     labelled.sort(key=lambda example: example.tally.doc_id)
@@ -97,9 +100,9 @@ def evaluate_fusion(
     settings = settings.model_copy(update={"agents": {}, "assigner": assigner})
     chosen, encoders = [], []
 
-    def vote(name: str) -> Method:
+    def by_ensemble(name: str | None, rough: bool = False) -> Method:
         def outcomes(training: Sequence[Example], tallies: Sequence[Tally]) -> list[Outcome]:
-            ensemble = fit_ensemble(training, settings, name).ensemble
+            ensemble = fit_ensemble(training, settings, name, rough).ensemble
             fused = ensemble.fuse(tallies, settings)
             return _outcomes([Scored(**asdict(one)) for one in fused], Links(), settings)
 
@@ -112,7 +115,10 @@ def evaluate_fusion(
         scored = bundle.score(tallies, features, settings)
         return _outcomes(scored, bundle.links, settings)
 
-    methods = {"best_single": _best_single, **{name: vote(name) for name in VOTES}, "auto": as_run}
+    votes = {name: by_ensemble(name) for name in VOTES}
+    methods = {"best_single": _best_single, **votes, "auto": as_run}
+    if only == "rough":
+        methods = {only: by_ensemble(None, rough=True)}
     outcomes = {
         name: cross_validate(methods[name], labelled, folds)
         for name in ([only] if only else progress(methods, "Comparing methods"))

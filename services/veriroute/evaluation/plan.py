@@ -5,13 +5,14 @@ Retraining is left out, so the figures lean to the cautious side.
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import asdict
 
 from veriroute.assigner.backlog import least_weights
-from veriroute.core.documents.certificate import certify
+from veriroute.core.documents.certificate import certify, promise_of
 from veriroute.core.examples import Example
 from veriroute.core.training.fit import Training
 from veriroute.errors import VerirouteError
@@ -65,12 +66,15 @@ class Curve(Struct):
         )
 
 
-class Plan(Struct):
-    """A curve for each mix of agents. `trials` are the documents that no fault holds back."""
+class Plan(NamedTuple):
+    """A curve for each mix of agents, and the `promise` that comes with being ready.
+
+    `trials` are the labelled documents that no fault holds back, before any verification.
+    """
 
     curves: list[Curve]
     trials: list[Trial]
-    certificate: Certificate
+    promise: str
 
 
 def cheapest(curves: Sequence[Curve], targets: dict[str, float]) -> Point | None:
@@ -108,13 +112,18 @@ def make_plan(examples: Sequence[Example], features: FeatureCache, settings: Set
     bundle, unseen = Training(examples, features, settings).cross_fit()
     trials, max_error = bundle.documents.gold, settings.documents.max_error
     certificate = certify(trials, [], max_error) if max_error else Certificate()
+    promise = promise_of(certificate, settings)
+    if max_error and certificate.threshold() is None:
+        # If the confidences mean what they say, audits will show at least this much.
+        certificate = Certificate(by_audits=1 - max_error)
+        promise += " These figures are for the time after those audits, and leave out their cost."
     curves = []
     for mix in progress(list(_mixes(list(agents))), "Simulating"):
         only = settings.model_copy(update={"agents": {name: agents[name] for name in mix}})
         pairs = zip(examples, unseen, strict=True)
         documents = [Replay(*pair, bundle, certificate, only) for pair in pairs]
         curves.append(Curve(list(mix), list(_spend(documents, only))))
-    return Plan(curves, trials, certificate)
+    return Plan(curves, trials, promise)
 
 
 def _mixes(agents: list[str]) -> Iterator[tuple[str, ...]]:

@@ -47,7 +47,7 @@ class Replay:
         attributes = {k: replace(own, meetings=[]) for k, own in unseen.tally.attributes.items()}
         tally = replace(unseen.tally, gold=None, unfound=[], attributes=attributes)
         rates = bundle.scorer.rates.on(tally, np.array(unseen.priors), settings)[0]
-        self._scored = Scored(**asdict(unseen) | {"tally": tally, "trained": True}, rates=rates)
+        self._scored = Scored(**asdict(replace(unseen, tally=tally, trained=True)), rates=rates)
         self._display = Display("", lines_of(tally, unseen.priors))
         self.resolve()
 
@@ -90,7 +90,7 @@ class Replay:
         self._asked[doubt.candidate.id, name] += 1
 
     def _gain(self, doubt: Doubt, agent: str) -> float:
-        """A choice's gain stands at its first candidate. An answer that fails is not sought again."""
+        """A choice's gain stands at its first candidate. No agent is asked for ever."""
         one, settings = doubt.candidate, self._settings
         if settings.agents[agent].asks == "choice" and doubt.question != one.id:
             return 0.0

@@ -7,7 +7,7 @@ import jinja2
 from veriroute.core.quality.checked import Checked
 from veriroute.core.quality.table import quality_table
 from veriroute.evaluation import analysis, plots
-from veriroute.evaluation.ablation import Contribution
+from veriroute.evaluation.ablation import MOST_FITTED_IN_FULL, Contribution
 from veriroute.evaluation.fusion import Fusion
 from veriroute.evaluation.plan import Plan, dearest_task, with_an_expert
 from veriroute.evaluation.purchase import Purchase, prices_of
@@ -41,7 +41,7 @@ def render_report(
         m: CalibrationCurve.of(outcomes[m].confidence, key.truth) for m in ("ga", "auto")
     }
     costs = [share * dearest_task(settings) for share in _SHARES_VERIFIED]
-    curves, trials = (plan.curves, plan.trials) if plan else ([], [])
+    curves, trials, promise = plan or Plan([], [], "")
     through = Throughput.of(trials, len(key.examples))
     return _template().render(
         name=name,
@@ -57,11 +57,13 @@ def render_report(
         attributes=analysis.by_attribute(fusion),
         most_parts=_MOST_PARTS,
         contributions=contributions,
+        rough=len(contributions) > MOST_FITTED_IN_FULL,
         reliability=reliability,
         routing=routing,
         curves=curves,
         costs=costs,
         through=through,
+        promise=promise,
         errors=sorted(filter(None, {*_USUAL_ERRORS, settings.documents.max_error})),
         agents=with_an_expert(settings),
         unlabelled=unlabelled,

@@ -45,7 +45,6 @@ def plan(
     """Predict from your gold what each budget buys, and the cheapest agents for a target."""
     from msgspec.structs import replace
 
-    from veriroute.core.documents.certificate import promise_of
     from veriroute.evaluation.plan import cheapest, dearest_task, make_plan
     from veriroute.evaluation.workload import unlabelled_in
     from veriroute.inputs.folder import read_folder
@@ -56,8 +55,7 @@ def plan(
     with tempfile.TemporaryDirectory(prefix="veriroute-plan-") as scratch:
         texts = Texts(Blobs(scratch))
         examples = labelled_examples(data, settings, texts)
-        planned = make_plan(examples, FeatureCache(settings, texts), settings)
-    curves, promise = planned.curves, promise_of(planned.certificate, settings)
+        curves, _, promise = make_plan(examples, FeatureCache(settings, texts), settings)
     profile = read_folder(data, settings, labelled_only=True).profile
     unlabelled = unlabelled_in(data, profile, settings).candidates
     size = unlabelled or sum(len(example.truth) for example in examples)

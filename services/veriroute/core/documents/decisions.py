@@ -78,10 +78,11 @@ def in_doubt(belief: Belief) -> Flags:
 
 
 def is_unlisted(belief: Belief) -> Flags:
-    """For each candidate, whether it is exported, missing from its list, and yet to be confirmed."""
+    """For each candidate, whether it is accepted, not on its list, and not yet confirmed."""
     names = {name for name, own in belief.settings.attributes.items() if own.review_unlisted}
     unlisted = [one.attribute in names and one.known_id is None for one in belief.candidates]
-    return np.array(unlisted, dtype=bool) & belief.accepted & ~belief.settled
+    flags: Flags = np.array(unlisted, dtype=bool) & belief.accepted & ~belief.settled
+    return flags
 
 
 def _differs_in_wording(belief: Belief) -> Flags:

@@ -9,7 +9,7 @@ import numpy as np
 
 from veriroute.core.arrays import Floats
 from veriroute.core.candidates.voters import with_systems
-from veriroute.core.examples import DRAWN, Example, folds_of, sample_weights
+from veriroute.core.examples import DRAWN, FOLDS, Example, folds_of, sample_weights
 from veriroute.core.fusion.calibration import is_calibrated, labels_missing
 from veriroute.core.fusion.labelled import Labelled, Split
 from veriroute.core.fusion.learning import learn
@@ -43,12 +43,15 @@ class EnsembleFit:
 
 
 def fit_ensemble(
-    examples: Sequence[Example], settings: Settings, method: str | None = None
+    examples: Sequence[Example], settings: Settings, method: str | None = None, rough: bool = False
 ) -> EnsembleFit:
-    """`method` overrides the setting. With no label at all, the result is the untrained model."""
-    chosen, folds = _sample(examples), folds_of(examples)
+    """`method` overrides the setting. With no label at all, the result is the untrained model.
+
+    A `rough` fit has two folds and no trees, which saves three quarters of the time.
+    """
+    chosen, folds = _sample(examples), folds_of(examples, 2 if rough else FOLDS)
     served, method = [_as_served(examples[i]) for i in chosen], method or settings.ensemble.method
-    fit = _fit(served, [folds[i] for i in chosen], method, settings)
+    fit = _fit(served, [folds[i] for i in chosen], method, settings, rough)
     held_out = dict(zip(chosen, fit.chances, strict=True))
     others = [index for index in range(len(examples)) if index not in held_out]
     held_out |= zip(others, fit.ensemble.decide([examples[i].tally for i in others]), strict=True)
@@ -82,7 +85,7 @@ def _as_served(example: Example) -> Example:
 
 
 def _fit(
-    examples: Sequence[Example], folds: list[int], method: str, settings: Settings
+    examples: Sequence[Example], folds: list[int], method: str, settings: Settings, rough: bool
 ) -> EnsembleFit:
     labelled = Labelled.of(examples)
     options, splits = labelled.options, labelled.splits(folds)
@@ -94,7 +97,7 @@ def _fit(
         vote = fit_vote(
             labelled, "ga" if len(options.systems) <= _MOST_EVOLVED else "weighted", settings
         )
-        learned, scores = learn(labelled, splits, vote.margins(options), settings.seed)
+        learned, scores = learn(labelled, splits, vote.margins(options), settings.seed, not rough)
     chances = marginals(options, scores)
     threshold = float(chance_of(np.array(vote.intercept)))  # the vote's own decision
     if learned:

@@ -20,7 +20,7 @@ _OF_A_DOCUMENT = 0.5  # the spread of its own intercept
 
 
 def learn(
-    labelled: Labelled, splits: Sequence[Split], margins: Floats, seed: int
+    labelled: Labelled, splits: Sequence[Split], margins: Floats, seed: int, with_trees: bool
 ) -> tuple[Learned, Floats]:
     """The model and its out-of-fold scores, given the GA vote's `margins`."""
     options, said = labelled.options, labelled.options.opinions
@@ -30,7 +30,7 @@ def learn(
         sums[rows] = regression.fit(training).sums(inputs.sparse)[rows]
     weights, scores = regression.fit(labelled), inputs.prior + sums.sum(axis=1)
     fair = labelled.without(labelled.origin == COLLECTED)
-    if fair.known.sum() < _FEWEST_FOR_TREES:
+    if not with_trees or fair.known.sum() < _FEWEST_FOR_TREES:
         return Learned(weights, None, []), scores
 
     from veriroute.core.fusion.trees import correction, fit_trees, to_onnx  # slow to load

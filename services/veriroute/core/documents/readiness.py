@@ -144,8 +144,11 @@ class Assessment:
         for place, rivals in self._places(doubtful).items():
             values = list(dict.fromkeys(f"“{one.value[:_VALUE_WIDTH]}”" for one in rivals))
             if len(values) > _MOST_RIVALS:
-                values[_MOST_RIVALS:] = ["another"]
-            yield f"Check {place}: is it {' or '.join(values)}?"
+                values[_MOST_RIVALS:] = ["others"]
+            if rivals[0].field is None:  # any number of them may be true
+                yield f"Check {place}: does it include {' and '.join(values)}?"
+            else:
+                yield f"Check {place}: is it {' or '.join(values)}?"
         for name, chance in self._empty.items():
             if 1 - chance < REVIEW_BELOW:
                 written = self._tally.as_written(name)

@@ -16,7 +16,7 @@ from tests.agents.doubts import choice_task, doubts_about
 from tests.support.builders import settings_with
 from veriroute.assigner.tables import LEDGER, TASKS
 from veriroute.cli import app
-from veriroute.core.answers.last_words import Word
+from veriroute.core.answers.last_words import PlacedRemark
 from veriroute.errors import VerirouteError
 from veriroute.exchange.exchange import Exchange
 from veriroute.labelstudio.annotations import read_export
@@ -104,7 +104,7 @@ def account(home):
 
 def judged(home):
     answers = (decode(incoming.payload) for incoming in home.backend.history("evidence"))
-    return [(each.id, Word(each, each.remarks[0]).verdict) for each in answers]
+    return [(each.id, PlacedRemark(each, each.remarks[0]).verdict) for each in answers]
 
 
 @pytest.mark.parametrize(

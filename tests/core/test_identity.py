@@ -2,8 +2,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from veriroute.core.candidates.mentions import find_mention, nearest_mention
+from veriroute.core.candidates.mentions import find_mentions, nearest_mention
 from veriroute.messages.identity import candidate_id, digest
+
+
+def find_mention(value, text):
+    return find_mentions([value], text).get(value)
 
 
 @given(st.lists(st.text(alphabet="1:a"), max_size=3), st.lists(st.text(alphabet="1:a"), max_size=3))

@@ -34,7 +34,7 @@ def test_a_revised_answer_replaces_only_that_persons_earlier_one():
 
 
 def test_someone_without_skill_neither_counts_nor_waters_down_the_rest():
-    people = {"spam": Person(lean=3, skill=0)}
+    people = {"spam": Person(bias=3, skill=0)}
     assert weight(("ann", True), ("spam", False), people=people) == pytest.approx(ONE)
 
 

@@ -138,7 +138,7 @@ class LlmAgent(RoundsAgent):
         return None if answer.usable else self._trouble_in(answer)
 
     def _trouble_in(self, result: Failure | Judgement) -> Trouble:
-        """Of the rejections, only the control's may come here: a task's may quote its text."""
+        """Describes a failure. Pass only the control's rejection: a task's may quote its text."""
         address, variable = self._endpoint.address, self._settings.api_key_env
         if isinstance(result, Judgement):
             cause = f"the replies of {address} {_UNUSABLE[result.outcome]}"

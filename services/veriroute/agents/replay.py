@@ -23,7 +23,7 @@ _Slot = tuple[str, str, str]
 def recorded_verdicts(
     file: Path, agent: str, settings: Settings
 ) -> list[tuple[str, CollectedVerdict]]:
-    """The agent's own rows, or all of them if they are of one agent."""
+    """Reads an agent's own rows or, if the file has only one agent, all of them."""
     rows = list(read_verdicts(file, settings, agent))
     recorded = {row.agent for _, row in rows}
     if agent not in recorded and len(recorded) > 1:

@@ -41,7 +41,7 @@ _GIVE_UP_SECONDS = 120.0
 
 
 class Submitted(NamedTuple):
-    """A verdict is `outdated` if its task has a different one that was given later."""
+    """Counts of verdicts. One is `outdated` if its task has a different, later one."""
 
     new: int
     unchanged: int
@@ -82,7 +82,7 @@ class Exchange:
         return [lease.task for lease in leases if lease.task and lease.person == self._holder]
 
     def out_of_reach(self) -> int:
-        """The agent's tasks that count toward `max_open`, and that the holder cannot claim."""
+        """Counts the tasks that take up the agent's `max_open` but that the holder cannot claim."""
         account = self._account
         return account.claimed - account.reading + account.offered - len(self._offers())
 
@@ -110,7 +110,7 @@ class Exchange:
         return [task for task in tasks if (task.agent, task.person) == (self._agent, self._holder)]
 
     def submit(self, verdicts: Mapping[str, Verdict]) -> Submitted:
-        """The keys say where each stands in its file.
+        """Sends verdicts, whose keys say where each stands in its file.
 
         Those that the assigner would refuse are not sent, so they leave no dead letters.
         """
@@ -191,7 +191,7 @@ class Exchange:
         return True
 
     def _stand_in(self) -> None:
-        """Only this agent's messages. Windows and expiry are left to the real assigner."""
+        """Runs the assigner on this agent's messages, but opens no window and expires nothing."""
         home = self._home
         assigner = build_service(OWNER, home)
         worker = Worker(assigner, home.backend, max_poison=home.settings.max_poison)

@@ -9,7 +9,7 @@ from fastapi import HTTPException
 from msgspec import Meta
 
 from veriroute.core.answers.corrections import Corrections, spelled
-from veriroute.core.answers.last_words import Word
+from veriroute.core.answers.last_words import PlacedRemark
 from veriroute.core.answers.matching import Matching
 from veriroute.gateway.access import Caller, Operator
 from veriroute.gateway.routes import Body, Queued, Routes
@@ -58,7 +58,7 @@ def rule_on_fact(caller: Operator, fact_id: str, doc_id: str, body: RulingBody) 
         about=matching.display(case.accepted).value(candidate), says=SAYS_OF_A_VALUE[body.verdict]
     )
     ruling, earlier = ruling_of(caller, case, [remark], body.person), case.rulings_on(fact_id)
-    if overrules_unseen(Word(ruling, remark).on(fact_id), earlier, body.seen):
+    if overrules_unseen(PlacedRemark(ruling, remark).on(fact_id), earlier, body.seen):
         last = earlier[-1]
         raise HTTPException(
             409,

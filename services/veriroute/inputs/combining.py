@@ -37,7 +37,7 @@ _Given = dict[_Section, list[_Items]]  # what each answer that has a section giv
 
 
 def added(parts: Sequence[Answer]) -> Answer:
-    """Lists follow each other, and a value in one part outweighs "none" in another."""
+    """Joins the parts of an answer. Lists follow each other, and a value outweighs "none"."""
     if len(parts) == 1:
         return parts[0]
     return _flattened({section: _joined(own) for section, own in _by_section(parts).items()})
@@ -55,7 +55,7 @@ def voted(samples: Sequence[Answer]) -> Answer:
 
 
 def merged(answers: Sequence[Answer]) -> Answer:
-    """For answers that may be samples or parts. Lists that repeat each other vote, and others add.
+    """Combines answers that may be samples or parts. Lists that repeat vote, and others add up.
 
     Fields vote if the answers have the same lines or, without lines, if half of the fields agree.
     Pages without lines look like samples, so there a value is never outvoted by "none".
@@ -124,12 +124,12 @@ def _repeats(one: _Items, other: _Items) -> bool:
 
 
 def _is_changed(one: _Item, other: _Item) -> bool:
-    """In one cell at most."""
+    """Tells whether two items are the same but for one cell at most."""
     return len(one.content ^ other.content) <= 2 and _resembles(one, other)
 
 
 def _aligned(lists: list[_Items]) -> list[_Items]:
-    """Each item with its counterparts, in the order of the latest list and then of the others."""
+    """Groups each item with its counterparts, in the order of the latest list first."""
     groups = [[item] for item in lists[-1]]
     for items in reversed(lists[:-1]):
         free: dict[Hashable, list[int]] = defaultdict(list)
@@ -153,7 +153,7 @@ def _aligned(lists: list[_Items]) -> list[_Items]:
 
 
 def _commonest(items: _Items) -> _Item:
-    """Each cell that half of the items have, with its commonest value."""
+    """Makes an item of the cells that half of the items have, each with its commonest value."""
     cells: dict[JsonPath, list[Extraction]] = defaultdict(list)
     for item in reversed(items):
         for path, value in item.cells.items():

@@ -15,7 +15,7 @@ from veriroute.messages.base import Part
 
 REST_SECONDS = 2.0
 _BLOCK = 1 << 20
-# Growth is told from an edit by a checksum of all that was read. Pacing those checks by the
+# A checksum of all that was read distinguishes growth from an edit. Pacing those checks by the
 # file's size keeps a large, busy file from taking all the reader's time.
 _CHECKED_BYTES_PER_SECOND = 50 << 20
 
@@ -50,7 +50,7 @@ class _Sighting:
 
 
 class Watch:
-    """Looks at one file. It remembers only what spares it reading the file again."""
+    """Watches one file. It remembers only what spares it reading the file again."""
 
     def __init__(self, path: Path, encoding: str) -> None:
         self._path, self._encoding = path, encoding
@@ -96,7 +96,7 @@ class Watch:
         return following.startswith(_line_ends(self._encoding))
 
     def extend(self, cursor: Cursor, to_the_end: bool) -> Cursor:
-        """The cursor, set to read all that is ready. A last line may be half written."""
+        """Moves a cursor's end over all that is ready to read. A last line may be half written."""
         size = self.size if to_the_end or self.rested else self._whole_lines(cursor)
         if size == cursor.size:
             return cursor

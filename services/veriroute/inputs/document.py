@@ -35,8 +35,8 @@ unpack_verdicts = msgspec.msgpack.Decoder(list[CollectedVerdict]).decode
 class Statement(Part):
     """What one reading of a file says of the document or, without a `file`, what was posted.
 
-    One that is `kept` outlasts its file, until a later file speaks in its place. `at` is when it
-    came.
+    A statement that is `kept` outlasts its file, until a later file speaks in its place. `at` is
+    when it arrived.
     """
 
     file: str = ""
@@ -53,7 +53,7 @@ class Statement(Part):
         return self.file or RECORDS
 
     def rank(self) -> tuple[object, ...]:
-        """What is kept, then the folder's files in the order of reading, then what was posted."""
+        """Orders kept statements first, then files in the order of reading, then posted ones."""
         kind, *rest = self.file.split("/")
         return self.posted, not self.kept, self.kept and self.delivery, kind.lower(), rest
 
@@ -133,7 +133,7 @@ class StoredDocument(Part):
     extractions: int = 0
 
     def apply(self, record: Record, now: float) -> bool:
-        """Whether anything changed. The caller stores the text of a new revision."""
+        """Applies a record, and tells whether anything changed. The caller stores a new text."""
         origin = record.origin or _POSTED
         match record:
             case Document() | Deletion() | Restoration():
@@ -160,7 +160,7 @@ class StoredDocument(Part):
 
     @property
     def shut(self) -> bool:
-        """It takes no text and no rows."""
+        """Tells whether the document is deleted and erased, and so takes no text and no rows."""
         return self.deleted and self.erased
 
     @property
@@ -186,7 +186,7 @@ class StoredDocument(Part):
         return self.deleted or any(rival.at >= time for rival in rivals)
 
     def drop(self, unwanted: Callable[[Statement], bool]) -> bool:
-        """Whether there was any such statement."""
+        """Removes the unwanted statements, and tells whether there were any."""
         if not any(map(unwanted, self.statements())):
             return False
         for shares in (*self.reports.values(), self.gold, self.collected):
@@ -197,14 +197,14 @@ class StoredDocument(Part):
         return True
 
     def keep(self, gone: Callable[[Statement], bool]) -> bool:
-        """Let these outlast their files. Whether there were any."""
+        """Lets the statements of files that are gone stay, and tells whether there were any."""
         found = [one for one in self.statements() if not one.kept and gone(one)]
         for one in found:
             one.kept = True
         return bool(found)
 
     def erase(self) -> None:
-        """Leave only the deletions themselves."""
+        """Removes everything but the deletions themselves."""
         self.drop(lambda one: not isinstance(one, Version) or one.revision is not None)
         self.retired |= self.fitted
         self.erased, self.placed, self.fitted = True, {}, set()

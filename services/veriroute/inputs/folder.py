@@ -148,9 +148,10 @@ def read_sources(
 
 
 class FolderScan:
-    """`problems` and `counted` are complete once `documents` has been run through.
+    """One pass over a folder's files.
 
-    `pages` are those of the present pile's originals.
+    `problems` and `counted` are complete once `documents` has been run through. `pages` are those
+    of the originals in the pile that is being read.
     """
 
     def __init__(self, folder: Path | list[Source], settings: Settings) -> None:

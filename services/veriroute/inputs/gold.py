@@ -14,7 +14,7 @@ _PLAIN = RowInfo()
 
 
 class Truth(NamedTuple):
-    """If it `is_complete`, every value but the `true` ones is false."""
+    """A document's gold. If it `is_complete`, every value but the `true` ones is false."""
 
     true: list[Extraction]
     false: list[Extraction]
@@ -50,15 +50,15 @@ def _meaning(value: Extraction) -> Hashable:
 
 
 def _clashing(rows: Sequence[StoredRow]) -> Iterator[Hashable]:
-    """Separate annotations of one text add up, except where they read the same words otherwise."""
+    """Yields the overlapping spans on which two annotations of one text disagree."""
     spans = [(v, n) for n, row in enumerate(rows) if row.info.answer for v in row.values if v.end]
     clusters: list[dict[Hashable, set[int]]] = []  # of overlapping spans, the rows that have each
-    reach = 0
+    covered_to = 0
     for span, number in sorted(spans, key=lambda pair: pair[0].start or 0):
-        if (span.start or 0) >= reach:
+        if (span.start or 0) >= covered_to:
             clusters.append(defaultdict(set))
         clusters[-1][_meaning(span)].add(number)
-        reach = max(reach, span.end or 0)
+        covered_to = max(covered_to, span.end or 0)
     for cluster in clusters:
         if len(set(map(frozenset, cluster.values()))) > 1:
             yield from cluster

@@ -134,7 +134,7 @@ def inspect_folder(folder: Path, settings: Settings) -> Inspection:
 
 
 def _thinned(snapshots: list[Snapshot]) -> list[Snapshot]:
-    """Those that may yet be in the profile's sample of all documents, or of the labelled ones."""
+    """Keeps the snapshots that may yet be in one of the profile's two samples."""
     ordered = sorted(snapshots, key=lambda snapshot: sample_order(snapshot.doc_id))
     labelled = (snapshot for snapshot in ordered if snapshot.gold is not None)
     return list({one.doc_id: one for one in (*sample_of(ordered), *sample_of(labelled))}.values())
@@ -159,7 +159,7 @@ def _stray_originals(reading: FolderScan) -> Iterator[str]:
 
 
 def _unread(folder: Path, sources: list[Source], settings: Settings) -> Iterator[str]:
-    """Files that look like input, but are not."""
+    """Warns of the files that look like input, but are not read."""
     read = {source.path.resolve() for source in sources}
     read |= {agent.file.resolve() for agent in settings.agents.values() if agent.file}
     read |= {path.with_suffix(".txt") for path in read if path.suffix == ".ann"}

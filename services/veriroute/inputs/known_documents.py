@@ -40,11 +40,11 @@ class KnownDocuments:
         return ids
 
     def has_text(self, text: str) -> bool | None:
-        """`None` if no document has any text."""
+        """Tells whether a document has this text, or returns `None` if none has any text."""
         return digest(text) in self._ids if len(self._ids) > (digest("") in self._ids) else None
 
     def matching(self, doc_id: str | None, text: str) -> list[str]:
-        """The documents that a row is about. Without any, its id or its text's digest is new."""
+        """Finds the documents that a row is about. Without any, its id or text names a new one."""
         same = self._ids.get(digest(text), []) if text else []
         if doc_id is None:
             return same or [digest(text)]

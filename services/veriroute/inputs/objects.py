@@ -13,6 +13,7 @@ from veriroute.inputs.formats.lines import Unreadable
 from veriroute.inputs.places import box_of, page_of
 from veriroute.inputs.replies import samples_in
 from veriroute.messages.limits import MAX_CANDIDATES, MAX_LIST_ITEMS, MAX_OBJECT_DEPTH
+from veriroute.messages.paths import BARE_LIST, names_of
 from veriroute.messages.records import Gold, Record, Report
 from veriroute.messages.values import Extraction, JsonPath
 
@@ -47,12 +48,12 @@ def flatten(
     if isinstance(output, list):
         if not all(isinstance(item, dict) for item in output):
             raise BadRowError(f"the answer is a list, and names no attribute: {quoted(output)}")
-        output = {"items": output} if output else {}
+        output = {BARE_LIST: output} if output else {}
     found: list[Extraction] = []
     for path, value, own, marks in _leaves(output, (), score, {}, declared) if output else ():
         is_empty = value in ([], {})
         one = extraction_of(
-            _name(path), None if is_empty else value, line=line, score=own, subject=subject
+            names_of(path), None if is_empty else value, line=line, score=own, subject=subject
         )
         one.value = json.dumps(value) if is_empty else one.value
         one.path = path if len(path) > 1 else ()
@@ -135,12 +136,8 @@ def _is_one_value(given: dict[str, Any]) -> bool:
     return "value" in given and given.keys() <= _OF_A_VALUE and not _MARKS.isdisjoint(given)
 
 
-def _name(path: JsonPath) -> str:
-    return ".".join([step for step in path if isinstance(step, str)])
-
-
 def _declares(declared: Collection[str], path: JsonPath, keys: Collection[str]) -> bool:
-    return bool(declared) and any(_name((*path, key)) in declared for key in keys)
+    return bool(declared) and any(names_of((*path, key)) in declared for key in keys)
 
 
 def _first(marks: dict[str, Any], keys: Collection[str]) -> Any:

@@ -1,4 +1,4 @@
-"""Refused rows, with each cause told once."""
+"""Refused rows, grouped so that each cause is reported once."""
 
 import re
 from collections.abc import Iterable
@@ -12,7 +12,7 @@ _LINES_SHOWN = 5
 
 
 class CommonCause(Struct):
-    """`cause` is the first row's, and `lines` are those of the first few."""
+    """Rows refused for one cause. `cause` is the first row's, and `lines` has the first few."""
 
     file: str
     cause: str

@@ -18,12 +18,12 @@ _remembered: dict[Path, tuple[object, str]] = {}
 
 
 def is_read_whole(path: Path) -> bool:
-    """Such a file cannot be read in part, or continued after it has grown."""
+    """Tells whether a file can neither be read in part nor be continued after it has grown."""
     return is_gzipped(path) or not has_lines(path)
 
 
 def reading_digest(source: Source, settings: Settings) -> str:
-    """When this changes, the same bytes may give other records."""
+    """Digests all that a file's records depend on apart from its own bytes."""
     shapes: dict[str, ShapeSettings] = {"": settings.ingest.gold} if source.kind == "gold" else {}
     shapes |= settings.systems if source.kind == "extractions" else {}
     own = {

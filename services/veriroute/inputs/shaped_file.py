@@ -60,14 +60,11 @@ class ShapedFile:
 
     def documents_of(self, reader: ShapeReader, row: Row, text: str) -> list[str]:
         given = reader.id(row)
-        if (
-            reader.shape.line
-            and (line := as_offset("Line", row.get(reader.shape.line))) is not None
-        ):
-            own = f"{given}:{line}"
-            return [
-                own if own in self.documents.texts else str(self._first_lines[str(given)] + line)
-            ]
+        line = as_offset("Line", row.get(reader.shape.line)) if reader.shape.line else None
+        if line is not None:
+            if (own := f"{given}:{line}") in self.documents.texts:
+                return [own]
+            return [str(self._first_lines[str(given)] + line)]
         if given is None and row.get("doc_id") is None and text:
             return self.documents.matching(None, text)
         if given is None or not reader.shape.joins_by_text:
@@ -75,7 +72,7 @@ class ShapedFile:
         return self.documents.matching(as_id(given), text)
 
     def digest(self) -> str:
-        """Of what more rows, or other documents, can change in the reading of the earlier rows."""
+        """Digests the decisions that further rows, or other documents, could still change."""
         decided = [(system, self._of_head(system)) for system in sorted(self._head)]
         return digest(
             [(system, shape) for system, shape in decided if not shape.is_plain],

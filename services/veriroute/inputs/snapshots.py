@@ -29,7 +29,7 @@ _TOO_LARGE = (
 
 
 class SnapshotBuilder:
-    """One look at an entry. `refusals` has a dead letter per bad row, by a digest of the row.
+    """Validates one stored document. `refusals` has a dead letter per bad row, by its digest.
 
     The digest leaves out the line, so a row that only moves is not refused again. `bad_rows`
     has those of the reports by system, and those of the gold under "".
@@ -42,7 +42,7 @@ class SnapshotBuilder:
         self._names: dict[str, str] = {}
 
     def refuse_orphans(self) -> None:
-        """For an entry without a document."""
+        """Refuses, for now, every row that is about a document which has not arrived."""
         entry = self._entry
         cause = f"there is no document {quoted(self._doc_id)}; the row is kept in case it arrives"
         for owner, shares in (*entry.reports.items(), ("", entry.gold)):
@@ -89,7 +89,7 @@ class SnapshotBuilder:
         return snapshot
 
     def _distinct(self, values: list[Extraction]) -> list[Extraction]:
-        """Those without offsets as they were given, then spans by position.
+        """Removes repeats. Values without offsets keep their order, and spans follow by position.
 
         Of equal values, the one with the highest score counts.
         """
@@ -143,7 +143,7 @@ class SnapshotBuilder:
         return [latest[subject] for subject in sorted(latest)] + recorded
 
     def _place(self, verdict: CollectedVerdict, text: SpanText, placed: _Placed) -> None:
-        """One that has fitted a text stays as it was there, and the resolver follows its words."""
+        """Checks a verdict's offsets once. After an edit, the resolver follows its words."""
         verdict.attribute = checked_attribute(verdict.attribute)
         key = "" if verdict.start is None else digest(*_subject(verdict))
         if key in placed:

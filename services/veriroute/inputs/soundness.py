@@ -79,7 +79,7 @@ def _against_gold(counted: FolderCounts) -> Iterator[str]:
 
 
 def warnings_in(counted: FolderCounts) -> Iterator[str]:
-    """What may be meant, but distorts the scores if it is not."""
+    """Warns of what may be intended, but distorts the scores if it is not."""
     gold, systems = counted.gold, counted.systems
     yield from (finding for finding, fatal in _mostly_refused(counted) if not fatal)
     if gold.documents and not counted.has_labels:

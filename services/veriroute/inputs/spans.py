@@ -24,7 +24,7 @@ class SpanText(Text):
     def unit_of(
         self, values: Sequence[Extraction], usual: Unit | None, *, is_set: bool
     ) -> tuple[Unit | None, str | None]:
-        """What offsets count that come without values, and why they are refused if they are.
+        """Infers the unit of offsets that come without values, or else a reason to refuse them.
 
         The tool's `usual` unit holds unless another fits the words better. `None` is code points.
         """
@@ -44,7 +44,7 @@ class SpanText(Text):
         )
 
     def place(self, span: Extraction, unit: Unit | None = None, usual: Unit | None = None) -> bool:
-        """Give it the text at its offsets, without white space at its edges.
+        """Sets a span's value to the text at its offsets, without white space at its edges.
 
         Offsets without a value count `unit`, and the others code points or their tool's `usual`
         unit. Returns whether anything is left of the span. Raises `BadRowError`.
@@ -125,7 +125,7 @@ class SpanText(Text):
         return self._text[last.start : span.end]
 
     def _found(self, span: Extraction, start: int, end: int, unit: Unit | None) -> tuple[int, int]:
-        """Where the value is, if it was only detokenised or is counted in its tool's own unit."""
+        """Locates a value that a tokeniser respelled, or whose offsets are in its tool's unit."""
         first, last = self.converted(start, end, unit)
         if 0 < last - first <= 4 * len(span.value) + 16 and last <= len(self._text):
             there = self._text[first:last]
@@ -139,8 +139,7 @@ class SpanText(Text):
 
     def _near(self, value: str, start: int) -> int | None:
         """Each character that is not ASCII may shift an offset by one, either way."""
-        slack = bisect_left(self._shifting, 2 * start)
-        slack = min(slack, 10_000)
+        slack = min(bisect_left(self._shifting, 2 * start), 10_000)
         before = self._text.rfind(value, max(start - slack, 0), start + len(value))
         after = self._text.find(value, start, start + slack + len(value))
         places = [place for place in (before, after) if place >= 0]

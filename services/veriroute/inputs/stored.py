@@ -27,7 +27,7 @@ class StoredRow:
 
 
 def one_answer(rows: Sequence[StoredRow], several: str | None) -> Answer:
-    """`several` is the user's word that the rows are "samples" or "parts"."""
+    """Combines a system's rows. `several` is the setting that calls them "samples" or "parts"."""
     if len(rows) == 1:
         return rows[0].values
     parts = _grouped(sorted(rows, key=lambda row: row.info.part or 0), lambda row: row.info.part)

@@ -40,7 +40,7 @@ def check_record(record: Record) -> None:
 
 
 def admit_system(system: str, known: set[str]) -> None:
-    """Add it to the `known` systems, each of which has a vote on every document."""
+    """Adds a system to the `known` ones, unless that would pass the limit."""
     if system not in known and len(known) >= limits.MAX_SYSTEMS:
         raise BadRowError(f"{quoted(system)} is one more than the limit of {len(known)} systems")
     known.add(system)
@@ -53,7 +53,7 @@ def checked_attribute(attribute: str) -> str:
 
 
 def check_value(value: str, start: int | None, end: int | None) -> None:
-    """All that can be checked without the text."""
+    """Checks all that can be checked of a value without its document's text."""
     check_length("value", value, limits.MAX_VALUE_CHARACTERS)
     if (start is None) != (end is None):
         raise BadRowError("give both `start` and `end`, or neither")
@@ -83,7 +83,7 @@ class Text:
             )
 
     def converted(self, start: int, end: int, unit: Unit | None) -> tuple[int, int]:
-        """In code points. An offset inside a character, or past the text, comes out past it."""
+        """Converts offsets to code points. One inside a character comes out past the text's end."""
         if unit not in _WIDTHS or (
             self._text.isascii() and (unit != "lf" or "\r" not in self._text)
         ):

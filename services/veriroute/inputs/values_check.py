@@ -34,7 +34,7 @@ def rows_in(shares: list[FileRows]) -> list[StoredRow]:
 
 
 class ValuesCheck:
-    """`refuse` hears of each bad value, with its system, or "" for gold, and its file."""
+    """Checks one document. `refuse` gets each bad value with its system ("" for gold) and file."""
 
     def __init__(self, text: str, settings: Settings, refuse: Refuse) -> None:
         self.text = SpanText(text)
@@ -42,7 +42,7 @@ class ValuesCheck:
         self._is_refused: set[str] = set()
 
     def gold(self, shares: list[FileRows]) -> Truth | None:
-        """With a bad row, nothing is known."""
+        """Returns what the gold establishes, which is nothing if any of its rows is bad."""
         rows = self._valid("", shares, self._settings.ingest.gold, spanless=False)
         if "" in self._is_refused or any(row.info.failed for row in rows):
             return None
@@ -56,7 +56,7 @@ class ValuesCheck:
     def reports(
         self, reports: dict[str, list[FileRows]], gold: list[Extraction]
     ) -> dict[str, list[Extraction]]:
-        """A system whose every call failed has none."""
+        """Returns each system's one answer. A system whose every call failed has none."""
         given = {system: self._settings.systems.get(system, _UNSET) for system in reports}
         rows = {s: self._valid(s, reports[s], own, own.ignore_offsets) for s, own in given.items()}
         every = [row for own in rows.values() for row in own]
@@ -75,10 +75,8 @@ class ValuesCheck:
     def _valid(
         self, system: str, shares: list[FileRows], given: ShapeSettings, spanless: bool
     ) -> list[StoredRow]:
-        rows, names = (
-            rows_in(shares),
-            {old.casefold(): new for old, new in given.attributes.items()},
-        )
+        rows = rows_in(shares)
+        names = {old.casefold(): new for old, new in given.attributes.items()}
         for row in rows:
             unit, miscount = self.text.unit_of(row.values, row.info.unit, is_set=bool(given.unit))
             valid = []
@@ -159,7 +157,7 @@ def _is_doubtful(value: Extraction, row: StoredRow) -> bool:
 
 
 def _rename(value: Extraction, names: Mapping[str, str]) -> None:
-    """`names` are by the old name in lower case. One of a list or an object renames its cells."""
+    """Renames a value by `names`, whose keys are lower case. A list's name renames its cells."""
     steps = [step for step in value.path if isinstance(step, str)] or [value.attribute]
     whole = names.get(value.attribute.casefold())
     new = (

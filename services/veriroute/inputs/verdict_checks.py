@@ -33,7 +33,7 @@ def unmatched_in(
 
 
 def unmatched_warning(documents: Iterable[_Unmatched]) -> Iterator[str]:
-    """It quotes values, so it is not for a log."""
+    """Warns of verdicts that match nothing. The warning quotes values, so it must not be logged."""
     named: list[str] = []
     count = 0
     for doc_id, verdicts in documents:

@@ -21,7 +21,7 @@ SAYS_OF_A_VALUE: dict[bool | None, Says] = {True: "right", False: "wrong", None:
 
 
 class Anchor(Part, kw_only=True):
-    """The words that a value rested on, and what told them from the text's other such words.
+    """The words that a value rested on, and what distinguishes them from their other mentions.
 
     The text had `mentions` of them. `peers` stood in like surroundings, this one at `rank` among
     them, and `rival` is the likeness of the best other.

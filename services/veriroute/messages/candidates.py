@@ -85,7 +85,7 @@ class Candidate(Place, kw_only=True):
 
     @property
     def match_key(self) -> str:
-        """Equal for an attribute's values that mean the same. `key` is stored only if it must."""
+        """Is equal for an attribute's values that mean the same. `key` is stored only if needed."""
         return self.key or normal_form(self.value)
 
 
@@ -172,7 +172,7 @@ class Fused(DocumentMessage, kw_only=True):
 
 
 class Scored(Fused, kw_only=True):
-    """The same with refined priors, the untrusted agents' rates, and the paper's affinities.
+    """A fused tally with refined priors, untrusted agents' rates, and the paper's affinities.
 
     `earlier_rates` weigh the verdicts that an agent gave before the time in `changed_at`. The rates
     are those of `model` unless another has `rated` it since. If they have raised the threshold,

@@ -6,7 +6,7 @@ from veriroute.messages.base import DocumentMessage, Part
 
 
 class Readiness(Part, kw_only=True):
-    """`confidence` is the chance that every cell is right and none is missing.
+    """Whether a document may be used. `confidence` is the chance that it is wholly right.
 
     A document that is `ready` may be used with no further review. Otherwise `reasons` say why not.
     """
@@ -41,9 +41,9 @@ class Trial(Part, kw_only=True):
 class Certificate(Part, kw_only=True):
     """The confidences from which `max_error` has been shown to hold, if it has.
 
-    That `by_audits` is for documents with no cell in doubt, since only those are drawn. About
-    `missing` more audits would show it, if none of them finds an error. The evidence from before
-    `drifted_at` no longer counts.
+    The threshold `by_audits` applies to documents with no cell in doubt, since only those are
+    drawn. About `missing` more audits would show it, if none of them finds an error. The evidence
+    from before `drifted_at` no longer counts.
     """
 
     by_gold: float | None = None

@@ -22,10 +22,10 @@ class Audit(Part, kw_only=True):
 class Person(Part, kw_only=True, array_like=True):
     """How one person differs from their agent.
 
-    `lean` is added to the log-odds of their "yes", and `skill` multiplies the agent's.
+    `bias` is added to the log-odds of their "yes", and `skill` multiplies the agent's.
     """
 
-    lean: float = 0.0
+    bias: float = 0.0
     skill: float = 1.0
 
 

@@ -214,7 +214,7 @@ class Verdict(AgentMessage, kw_only=True):
         return bool(self.values or self.lines or self.same)
 
     def on(self, mention: str) -> bool | None:
-        """What it says of one mention. That of a yes-no task is "1.1"."""
+        """Returns its verdict on one mention. The only mention of a yes-no task is "1.1"."""
         if self.picked is None:
             return self.verdict if mention == "1.1" else None
         return mention.partition(".")[0] in self.picked and mention not in self.unticked

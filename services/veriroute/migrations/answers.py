@@ -82,7 +82,7 @@ def _recounted(case: Plain, upgrade: Upgrade) -> Totals:
 
 
 def _standing(judged: list[Plain], places: Places) -> list[Evidence]:
-    """Every ruling, and each task's last verdict on each mention."""
+    """Keeps every ruling, and each task's last verdict on each mention."""
     last = {(one.get("task") or n, one.get("mention")): one for n, one in enumerate(judged)}
     found = msgspec.convert(list(last.values()), list[Evidence])
     return [replace(one, candidate=places.current_id(one.candidate)) for one in found]
@@ -101,7 +101,7 @@ def _verdicts(judged: list[Evidence], places: Places) -> Iterator[_Said]:
 
 
 def _answers(doc_id: str, said: Iterable[_Said]) -> list[Answer]:
-    """Oldest first. A task's remarks make one answer, unless they are from several revisions."""
+    """Makes answers, oldest first. A task's remarks make one for each revision that they are on."""
     answers: dict[str, Answer] = {}
     for number, (one, revision, remark) in enumerate(said):
         key = one.task or digest(doc_id, number)

@@ -28,7 +28,7 @@ def take_correction(record: Plain, upgrade: Upgrade) -> None:
 
 
 def typed_values(entry: Plain, places: Places) -> Iterator[tuple[Evidence, Seen]]:
-    """Each with its author. A row without a verdict took back its task's rows of that value."""
+    """Yields each typed value with its author. A row without a verdict withdrew its value."""
     standing: dict[tuple[str, str], list[Plain]] = defaultdict(list)
     for task, row in _rows(entry):
         if task:
@@ -58,7 +58,7 @@ def keep_rows(doc_id: str, entry: Plain, upgrade: Upgrade) -> Plain:
 
 
 def _typed(row: Plain, entry: Plain, places: Places) -> Seen | None:
-    """It takes its line from the candidate that it replaced."""
+    """Places a typed value. It takes its line from the candidate that it replaced."""
     if _has_moved(row, places.text):
         return earlier_span(row, entry)
     tally, replaced = places.scored.tally, row.get("candidate") or ""
@@ -87,7 +87,7 @@ def _key_of(row: Plain) -> str:
 
 
 def _rows(entry: Plain) -> Iterator[tuple[str | None, Plain]]:
-    """Each with its task, if it has one."""
+    """Yields each row of verdicts with its task, if it has one."""
     for share in entry.get("collected", []):
         for pack in share.get("packs", []):
             yield from ((share.get("task"), row) for row in msgspec.msgpack.decode(pack))

@@ -23,7 +23,7 @@ def add_versions(doc_id: str, entry: Plain, upgrade: Upgrade) -> Plain:
 
 
 def fuse_again(doc_id: str, entry: Plain, upgrade: Upgrade) -> Plain:
-    """Have the profile inferred anew, and then the document sent through today's services."""
+    """Has the profile inferred anew, and then the document sent through today's services."""
     state = upgrade.state
     if entry.get("revision"):  # format 1 kept no samples
         state.rank(SAMPLE, doc_id, sample_order(doc_id))

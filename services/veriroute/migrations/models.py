@@ -45,7 +45,7 @@ _LONGEST_WAIT = 30.0
 
 
 def upgrade_models(blobs: Blobs, attributes: Sequence[str] = ()) -> None:
-    """Each version in place. A damaged one stays as it is, and is refused as before.
+    """Rewrites each version in place. A damaged one stays as it is, and is refused as before.
 
     The second regression's weights for an attribute carry over only if it is among `attributes`.
     """
@@ -57,13 +57,13 @@ def upgrade_models(blobs: Blobs, attributes: Sequence[str] = ()) -> None:
 
 
 def refit(key: str, journal: Plain, upgrade: Upgrade) -> Plain:
-    """Once the labelled documents have been fused again: when all is idle, or after a wait."""
+    """Schedules a refit for when all is idle or a wait is over, so that labels are fused anew."""
     wait = {"first_new_at": upgrade.now, "last_new_at": upgrade.now + _LONGEST_WAIT}
     return journal | wait | {"settings": _OUTDATED} if journal.get("settings") else journal
 
 
 def upgrade_header(header: Plain) -> Plain:
-    """That of a saved model, whose systems had a `weight` of about 1, and no rule for silence."""
+    """Upgrades a saved model's header, in which systems had a `weight` and no rule for silence."""
     if header.get("format") != 1:
         return header
     profile = header.get("profile", {})
@@ -102,7 +102,7 @@ def _weights(stored: Plain) -> SparseWeights:
 
 
 def _first_stage(stages: Plain) -> SparseWeights:
-    """It started spans from 5 · (share − 0.33) − 0.5, so more weights undo today's priors."""
+    """Converts the first stage. It had its own priors for spans, so added weights undo today's."""
     old, span = _weights(stages["first"]), np.array([[Kind.SPAN]], dtype=np.uint64)
     element = np.array([[Kind.ELEMENT]], dtype=np.uint64)
     keys = [
@@ -142,7 +142,7 @@ class _Graph:
         return self("Cast", self("Less", self.column(_KIND), kind), to=onnx.TensorProto.FLOAT)
 
     def bent(self, score: str, below: float, above: float) -> str:
-        """With one slope on each side of 0."""
+        """Multiplies a score by one slope below 0, and by another above."""
         low, high = self("Min", score, 0), self("Max", score, 0)
         return self("Add", self("Mul", low, below), self("Mul", high, above))
 

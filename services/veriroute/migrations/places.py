@@ -45,7 +45,7 @@ class Seen(NamedTuple):
 
 
 class Places:
-    """Of one case. `scored` is its document in today's type, with the ids that it had."""
+    """The places of one stored case. `scored` is its document in today's type, with old ids."""
 
     def __init__(self, case: Plain, upgrade: Upgrade) -> None:
         self.scored = msgspec.convert(case["scored"], Scored)
@@ -59,7 +59,7 @@ class Places:
         return str(self._case.get("aliases", {}).get(candidate_id, candidate_id))
 
     def find(self, candidate_id: str) -> Seen | None:
-        """`None` where nothing but the id was kept, as in format 1 once a candidate had gone."""
+        """Finds what an id showed, or `None` if only the id was kept, as format 1 did."""
         key, revision = self.current_id(candidate_id), self.scored.tally.revision
         if candidate := self.candidates.get(key):
             return Seen(revision, self.display.value(candidate))
@@ -90,7 +90,7 @@ class Places:
 
     @cached_property
     def _attributes(self) -> dict[str, str]:
-        """By their names in lower case."""
+        """Maps the attributes' names in lower case to their real spellings."""
         names = (*known_attributes(self._upgrade.view), *self.scored.tally.usually_filled)
         return {name.casefold(): name for name in names}
 

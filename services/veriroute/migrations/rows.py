@@ -39,7 +39,7 @@ def repack(doc_id: str, entry: Plain, upgrade: Upgrade) -> Plain:
 
 
 def is_old(record: Plain) -> bool:
-    """What producers posted had no such values."""
+    """Tells whether a record has the old layout. Records that producers posted never had it."""
     if record.get("type") == "Collected":
         return any(one != _stated(one) for one in record.get("verdicts", []))
     is_filed = record.get("type") in ("Report", "Gold") and record.get("origin") is not None
@@ -74,16 +74,13 @@ def _rows(old: list[Plain]) -> Iterator[tuple[RowInfo, list[Extraction]]]:
         value = msgspec.convert(_stated(one) | {"continues": "continues" in hints}, Extraction)
         info = said.get(value.line, plain)
         is_listed = value.line is not None and int in map(type, value.path)
+        is_rejected, is_unsure = "rejected" in hints, "unsure" in hints
         own = replace(
             info,
             answer=(value.line, 0) if is_listed else info.answer,
             doubtful=(str((value.path or [value.attribute])[0]),) * ("doubtful" in hints),
             unit=next((hint for hint in hints if hint in get_args(Unit)), None),
-            decision="reject"
-            if "rejected" in hints
-            else "ignore"
-            if "unsure" in hints
-            else "accept",
+            decision="reject" if is_rejected else "ignore" if is_unsure else "accept",
         )
         rows[own].append(value)
     yield from rows.items() or [(RowInfo(), [])]

@@ -50,7 +50,7 @@ _STEPS: dict[int, dict[str, Step]] = {
 
 
 def steps_from(state_format: int) -> dict[str, Step]:
-    """By the names under which their progress is stored."""
+    """Returns the steps after a format, by the names under which their progress is stored."""
     return {
         f"{target} {name}": step
         for target, steps in _STEPS.items()

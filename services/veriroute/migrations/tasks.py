@@ -10,10 +10,8 @@ BACKLOG = plain("assigner", "backlog")
 def add_shown(task_id: str, task: Plain, upgrade: Upgrade) -> Plain:
     """It reads the resolver's cases, so it runs before they change."""
     doc_id, view = task["doc_id"], upgrade.view
-    case, entry = (
-        view.get(CASES, doc_id) or view.get(SHELVED, doc_id),
-        upgrade.state.get(BACKLOG, doc_id),
-    )
+    case = view.get(CASES, doc_id) or view.get(SHELVED, doc_id)
+    entry = upgrade.state.get(BACKLOG, doc_id)
     if audit := task.pop("audit", None):
         task["audits"] = {"1.1": audit}
     task["verdicts"], task["whole"] = int("verdict" in task), task.get("blank", False)

@@ -68,7 +68,7 @@ def receive(pipe: IO[bytes]) -> bytes:
 
 
 class _Decoder:
-    """Its process starts on first use, and again after a file has ended it."""
+    """A child process, which starts on first use and again after a file has ended it."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

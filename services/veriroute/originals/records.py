@@ -14,7 +14,7 @@ def uses_ocr(settings: Settings) -> bool:
 
 
 def without_ocr(settings: Settings) -> Settings:
-    """For a look at a folder that should not take seconds a page."""
+    """Turns OCR off, for a look at a folder that should not take seconds a page."""
     ingest = settings.ingest.model_copy(update={"ocr": False})
     return settings.model_copy(update={"ingest": ingest})
 

@@ -14,7 +14,7 @@ NOWHERE: Box = (0, 0, 0, 0)
 
 
 def words_from(pieces: Iterable[Piece]) -> Iterator[Word]:
-    """What lies outside the page is left out."""
+    """Joins pieces into words, and leaves out those that lie outside the page."""
     line, joined = 0, False
     for kind, group in groupby(pieces, lambda piece: _kind(piece[0][0])):
         texts, boxes = zip(*group, strict=True)

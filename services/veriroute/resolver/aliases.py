@@ -6,9 +6,8 @@ from veriroute.core.answers.aliases import aliases_in
 from veriroute.messages.answers import Alias, Answer
 from veriroute.service.state import State, Table, View
 
-ALIASES = Table(
-    "resolver", "aliases", dict[str, list[Alias]]
-)  # one row per shard, "all", by document
+# Each shard has one row, "all", which holds its aliases by document.
+ALIASES = Table("resolver", "aliases", dict[str, list[Alias]])
 
 
 def note_aliases(state: State, doc_id: str, log: Iterable[Answer], trusted: Container[str]) -> None:

@@ -19,12 +19,12 @@ _IDS_PER_CANDIDATE = 8  # a document that is edited for ever must not grow for e
 
 
 class Case(Part, kw_only=True):
-    """`answers` is the log, oldest first. The lists after it follow from it.
+    """A document's stored state. `answers` is its log, oldest first, and the rest follows from it.
 
     `scored` has the values and lines that people added, and `unamended` is what it was before, if
-    they added any. `aliases` lead from facts' earlier ids to today's. One that is `drawn` is to be
-    checked whole, and `trials` counts the outcomes of that. `logged` is the number of its entry in
-    the change log.
+    they added any. `aliases` lead from facts' earlier ids to today's. A case that is `drawn` is to
+    be audited whole, and `trials` counts the outcomes of that. `logged` is the number of its entry
+    in the change log.
     """
 
     scored: Scored
@@ -46,7 +46,7 @@ class Case(Part, kw_only=True):
 
     @property
     def given(self) -> Scored:
-        """As the scorer sent it."""
+        """Returns the document as the scorer sent it, without what people added."""
         return self.unamended or self.scored
 
     def facts(self) -> list[Fact]:
@@ -57,7 +57,7 @@ class Case(Part, kw_only=True):
         return self.aliases.get(fact_id, fact_id)
 
     def rulings_on(self, fact_id: str) -> list[Evidence]:
-        """Oldest first. The last one stands."""
+        """Lists a fact's rulings, oldest first. The last one stands."""
         return [ruling for ruling in self.rulings if ruling.candidate == fact_id]
 
     def record(self, answer: Answer) -> None:
@@ -65,7 +65,7 @@ class Case(Part, kw_only=True):
         self.answers = [*(one for one in self.answers if one.id != answer.id), answer]
 
     def repeats(self, answer: Answer) -> bool:
-        """Whether the log has it or a later revision, or its last ruling says the very same."""
+        """Tells whether an answer, or a revision of it, is logged, or the last ruling equals it."""
         if any(one.id == answer.id and one.number >= answer.number for one in self.answers):
             return True
         rulings = [one for one in self.answers if one.source == "ruling"]
@@ -98,7 +98,7 @@ class Case(Part, kw_only=True):
 
 
 def overrules_unseen(ruling: Evidence, earlier: list[Evidence], seen: int) -> bool:
-    """Whether it would change another operator's ruling, past the first `seen` of the fact's."""
+    """Tells whether a ruling reverses another operator's, which its author had not `seen`."""
     if len(earlier) <= seen or earlier[-1].verdict in (None, ruling.verdict):
         return False
     last = earlier[-1]

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from itertools import islice, takewhile
 
+from veriroute.core.belief.estimate import Totals
 from veriroute.core.documents.certificate import MOST_OPEN_AUDITS, certify
 from veriroute.core.documents.confidence import DocumentModel
 from veriroute.core.documents.readiness import Assessment, audit_of
@@ -37,7 +38,7 @@ class Certification:
         self.models = Loaded(models, DocumentModel.from_files)
 
     def certificate(self, state: State) -> Certificate:
-        """One for another `max_error` shows nothing."""
+        """Returns the stored certificate, or an empty one if `max_error` has changed since."""
         stored = state.get(CERTIFIED, "all") or Certified()
         return stored.certificate if stored.max_error == self._max_error else Certificate()
 
@@ -52,10 +53,8 @@ class Certification:
         if answered and (trial := assessment.trial(case.answers)):
             state.put(TRIALS, doc_id, trial)
             case.trials += 1
-        draw, audit = (
-            assessment.draw(certificate),
-            audit_of(case.answers, case.scored.tally.revision),
-        )
+        draw = assessment.draw(certificate)
+        audit = audit_of(case.answers, case.scored.tally.revision)
         case.drawn = draw is not None and (
             case.drawn or draw < self._settings.documents.audit_share
         )
@@ -69,12 +68,12 @@ class Certification:
         return audit
 
     def forget(self, doc_id: str, state: State) -> None:
-        """Its trial stays, since dropping the wrong ones would flatter the rest."""
+        """Forgets a document but not its trial: dropping wrong ones would flatter the rest."""
         for ranking in (_UNCHECKED, _UNDRAWN, _DUE):
             state.rank(ranking, doc_id, None)
 
     def next_cases(self, live: int, turn: Turn) -> Iterator[Case]:
-        """A page of those that a new threshold concerns, or that are drawn for an audit."""
+        """Yields a page of the cases that a new threshold concerns, or that are to be audited."""
         state = turn.state
         if self._max_error is not None:
             self._recertify(self._max_error, live, turn)
@@ -95,13 +94,11 @@ class Certification:
             _reassess_between(before.threshold(finished), now.threshold(finished), state)
 
     def _draw(self, turn: Turn) -> None:
-        """While nothing has been shown, more are drawn than `audit_share`, a few at a time."""
+        """Draws extra audits, a few at a time, for as long as `max_error` has not been shown."""
         state, shards = turn.state, len(turn.view.split(OWNER))
         missing = self.certificate(state).missing * bool(self._settings.trusted)
-        totals = state.get(TOTALS, "all")
-        wanted = math.ceil(min(missing, MOST_OPEN_AUDITS) / shards) - (
-            totals.auditing if totals else 0
-        )
+        under_way = (state.get(TOTALS, "all") or Totals()).auditing
+        wanted = math.ceil(min(missing, MOST_OPEN_AUDITS) / shards) - under_way
         for doc_id, _ in list(islice(state.ranked(_UNDRAWN), max(wanted, 0))):
             if case := state.get(CASES, doc_id):
                 case.drawn = True

@@ -70,7 +70,7 @@ def present_cursor(view: View) -> Cursor:
 
 
 def leads_to(cursor: Cursor, view: View) -> bool:
-    """False for another deployment's cursor, or one from after the backup that was restored."""
+    """Tells whether a cursor is of this log, and not another deployment's or a lost future's."""
     shards = list(view.split(OWNER))
     return len(cursor) == len(shards) and all(map(_was_reached, cursor, shards))
 
@@ -82,7 +82,7 @@ def _was_reached(place: LogPlace, shard: State) -> bool:
 
 
 def histories_after(view: View, cursor: Cursor) -> Iterator[tuple[int, History]]:
-    """Each with its shard's place in the cursor. A document that changes meanwhile comes again."""
+    """Yields later changes, each with its shard's position. One that changes meanwhile recurs."""
     for shard, position in zip(view.split(OWNER), cursor, strict=True):
         for _, history in shard.scan(LOG, _key(position.changes)):
             yield position.changes, history

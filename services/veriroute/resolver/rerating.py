@@ -40,7 +40,7 @@ class Rerating(Part):
 
 
 RERATING = Table(OWNER, "rerating", Rerating)  # one row per shard, "all"
-HEARD = Table(OWNER, "heard", list[str])  # by document, the untrusted agents that have answered
+ANSWERED_BY = Table(OWNER, "heard", list[str])  # each document's untrusted agents with answers
 
 
 class LiveRates:
@@ -50,7 +50,7 @@ class LiveRates:
         self._rates = Loaded(models, AgentRates.from_files)
 
     def follow(self, state: State) -> int:
-        """The live version. If it is new, the cases that it concerns are lined up."""
+        """Returns the live version and, if it is new, queues the cases that it concerns."""
         live, job = self._models.live(), state.get(RERATING, "all") or Rerating()
         if job.version != live:
             self._plan(job, live)
@@ -95,15 +95,15 @@ class LiveRates:
 
     def _concerned(self, job: Rerating, state: State) -> Iterator[tuple[str, Case | None]]:
         if not job.reweighed:
-            for doc_id, heard in state.scan(HEARD, job.after or ""):
-                yield doc_id, state.get(CASES, doc_id) if job.changed.intersection(heard) else None
+            for doc_id, names in state.scan(ANSWERED_BY, job.after or ""):
+                yield doc_id, state.get(CASES, doc_id) if job.changed.intersection(names) else None
             return
         agents = [one for name, one in self._settings.agents.items() if name in job.reweighed]
         for doc_id, case in state.scan(CASES, job.after or ""):
             tally = case.scored.tally
             attributes = {candidate.attribute for candidate in tally.candidates}
             askable = any(one.handles(tally.category, a) for one in agents for a in attributes)
-            answered = job.changed.intersection(state.get(HEARD, doc_id) or ())
+            answered = job.changed.intersection(state.get(ANSWERED_BY, doc_id) or ())
             yield doc_id, case if askable or answered else None
 
     def _is_stale(self, scored: Scored, live: int) -> bool:

@@ -31,7 +31,7 @@ from veriroute.resolver.aliases import note_aliases
 from veriroute.resolver.case import Case, overrules_unseen
 from veriroute.resolver.certification import Certification
 from veriroute.resolver.history import ChangeLog, Run
-from veriroute.resolver.rerating import HEARD, LiveRates
+from veriroute.resolver.rerating import ANSWERED_BY, LiveRates
 from veriroute.resolver.tables import AUDITS, CASES, ECHOES, OWNER, SHELVED, TOTALS, UNMATCHED
 from veriroute.service import Service, Turn
 from veriroute.service.state import Table, View
@@ -44,7 +44,7 @@ _CLOCK_SKEW = 1.1
 
 
 class Resolver(Service):
-    """`attributes` tells how those are read that people may add to a document."""
+    """Resolves documents. `attributes` says how to read the values that people add to them."""
 
     name = OWNER
     topics = (Scored.TOPIC,)
@@ -91,15 +91,8 @@ class Resolver(Service):
             else:
                 if case and not present:
                     state.put(SHELVED, doc_id, None)
-                self._resolve(
-                    case or Case(scored=message),
-                    message,
-                    live,
-                    sources,
-                    turn,
-                    log,
-                    answered=was_answered,
-                )
+                case = case or Case(scored=message)
+                self._resolve(case, message, live, sources, turn, log, answered=was_answered)
         for case in answered.values():
             self._resolve(case, None, live, sources, turn, log, answered=True)
 
@@ -113,7 +106,7 @@ class Resolver(Service):
         self._echo(turn)
 
     def _record(self, answer: Answer, case: Case, sources: "_Sources", turn: Turn) -> bool:
-        """Whether it is news. Two operators may rule at one moment, and both pass the gateway."""
+        """Logs an answer if it is new. Two operators' rulings may both have passed the gateway."""
         answer = sources.matching(case.scored, self._settings).witnessed(answer)
         if case.repeats(answer):
             return False
@@ -129,7 +122,7 @@ class Resolver(Service):
         return True
 
     def _echo(self, turn: Turn) -> None:
-        """Repeat an erased document's last facts, once `kafka.retention` has passed.
+        """Repeats an erased document's last facts, once `kafka.retention` has passed.
 
         Kafka compacts only closed segments, and it takes a new record to close one.
         """
@@ -185,8 +178,8 @@ class Resolver(Service):
         if rows:
             state.put(UNMATCHED, doc_id, rows.unmatched(matched.placed) or None)
         if case.answers:
-            heard = {answer.agent for answer in case.answers}.intersection(case.scored.rates)
-            state.put(HEARD, doc_id, sorted(heard) or None)
+            agents = {answer.agent for answer in case.answers}.intersection(case.scored.rates)
+            state.put(ANSWERED_BY, doc_id, sorted(agents) or None)
             state.put(AUDITS, doc_id, audit_results(case.answers, settings.trusted) or None)
         log.append(case)
         self._publish(doc_id, case, turn)
@@ -209,7 +202,7 @@ class Resolver(Service):
             log.append(case, gone=True)
             self._certification.forget(doc_id, turn.state)
             case.labels_sent = case.ready_sent = ""
-            tables: list[Table[Any]] = [CASES, HEARD, UNMATCHED, AUDITS]
+            tables: list[Table[Any]] = [CASES, ANSWERED_BY, UNMATCHED, AUDITS]
             for table in tables:
                 turn.state.put(table, doc_id, None)
             turn.state.put(SHELVED, doc_id, None if erased else case)
@@ -226,7 +219,7 @@ class Resolver(Service):
             self._publish_ready(doc_id, case, facts, turn)
 
     def _publish_ready(self, doc_id: str, case: Case | None, facts: list[Fact], turn: Turn) -> None:
-        """Only when it becomes ready or stops being so, or its values change while it is."""
+        """Publishes a document when it becomes ready or stops being so, or changes while it is."""
         message = ReadyDocument(doc_id=doc_id, ready=bool(case and case.readiness.ready))
         if case and message.ready:
             tally = case.scored.tally
@@ -250,7 +243,7 @@ class _Sources:
         self._text, self._attributes = lru_cache(maxsize=4)(texts.read), cache(attributes)
 
     def of(self, scored: Scored) -> tuple[str, Attributes]:
-        """Without its text the document has changed, and is about to come again."""
+        """Returns the text and attributes. A missing text means that a new one is on its way."""
         return self._text(scored.tally.revision) or "", self._attributes()
 
     def matching(self, scored: Scored, settings: Settings) -> Matching:
@@ -259,7 +252,7 @@ class _Sources:
 
 
 def _count(case: Case, own: Totals | None, turn: Turn) -> None:
-    """Replace the case's part in its shard's counts."""
+    """Replaces the case's part in its shard's counts."""
     totals = turn.state.get(TOTALS, "all") or Totals()
     totals.add(case.totals or Totals(), -1)
     totals.add(own or Totals())

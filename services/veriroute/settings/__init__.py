@@ -86,7 +86,7 @@ class Settings(BaseSettings):
     attributes: dict[AttributeName, AttributeSettings] = {}
 
     def attribute(self, name: str, category: str | None = None) -> AttributeSettings:
-        """Its own settings over its schema's. With no `category`, over what the schemas share."""
+        """Lays an attribute's settings over its schema's or, with no `category`, all schemas'."""
         own = self.attributes.get(name, _UNSET_ATTRIBUTE)
         if not (self._schemas or self.placeholders):
             return own
@@ -108,7 +108,7 @@ class Settings(BaseSettings):
 
     @cached_property
     def _schemas(self) -> dict[str, str]:
-        """As JSON text, since a compiled validator could not be copied with the settings."""
+        """Holds the schemas as JSON text, since a compiled validator cannot be copied."""
         schemas = self.json_schema if isinstance(self.json_schema, dict) else {}
         return {category: json.dumps(schema) for category, schema in schemas.items() if schema}
 

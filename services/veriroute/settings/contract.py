@@ -22,7 +22,7 @@ _CLOCK = r"\d\d:\d\d:\d\d(\.\d+)?(Z|[-+]\d\d:\d\d)?"
 
 
 class Contract:
-    """`attributes` has each declared attribute's settings. Raises `ValueError` for a bad schema."""
+    """A compiled schema, with each declared attribute's settings. A bad one raises `ValueError`."""
 
     def __init__(self, schema: dict[str, Any]) -> None:
         from jsonschema_rs import Draft7Validator, ReferencingError, Registry, validator_for
@@ -51,7 +51,7 @@ class Contract:
             raise ValueError("it describes no object: it needs `properties`, or a `type`")
 
     def leaf_at(self, path: JsonPath) -> Subschema:
-        """What a value there must follow. Spans have no paths, and may still fill a list."""
+        """Finds the schema of the value at a path. A span has no path, but may fill a list."""
         place = reduce(step_into, path, self.root)
         return place.child(0) if place.kinds - {"null"} == {"array"} else place
 
@@ -64,12 +64,12 @@ class Contract:
         )
 
     def errors(self, output: Any) -> list[str]:
-        """Where and why it is not valid."""
+        """Says where and why an output is not valid."""
         found = _innermost(self._validator.iter_errors(output))
         return sorted({f"{_named(e.instance_path)}: {_brief(e.message)}" for e in found})
 
     def _declared(self) -> Iterator[tuple[str, dict[str, Any]]]:
-        """Breadth first, so that a limit cuts off only the depths."""
+        """Yields the attributes breadth first, so that the limit cuts off only the deepest."""
         places: list[tuple[JsonPath, Subschema, str]] = [((), self.root, "")]
         seen = set()
         for path, place, described in places:
@@ -112,7 +112,7 @@ def _settings_of(place: Subschema, single: bool) -> dict[str, Any]:
 
 
 def _innermost(errors: Iterable[Any]) -> Iterator[Any]:
-    """Of a union such as "this or null", the errors of the one branch whose type fits."""
+    """Replaces a union's error by those of its one branch whose type fits, as in "this or null"."""
     for error in errors:
         branches = [
             own
@@ -130,7 +130,7 @@ def _named(path: Iterable[str | int]) -> str:
 
 
 def _brief(message: str) -> str:
-    """It begins with the whole value and ends with the cause, so its middle goes."""
+    """Shortens a message in the middle, since it begins with the value and ends with the cause."""
     half = _LONGEST_CAUSE // 2
     return message if len(message) <= _LONGEST_CAUSE else f"{message[:half]}…{message[-half:]}"
 

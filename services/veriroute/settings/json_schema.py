@@ -23,7 +23,7 @@ _KEYWORDS = {"$schema", "$ref", "type", "properties", "anyOf", "oneOf", "allOf"}
 
 
 def schemas_by_category(given: Any) -> dict[str, Any] | None:
-    """From one schema or a table of them. Each is a path, a dict, or a Pydantic model.
+    """Loads one schema or a table of them. Each is a path, a dict, or a Pydantic model.
 
     The result always has `ANY_CATEGORY`, which tells it from a schema. Raises `ValueError`.
     """
@@ -73,7 +73,7 @@ def _unwrapped(schema: Any) -> Any:
 
 
 def _with_neighbours(schema: dict[str, Any], path: Path) -> dict[str, Any]:
-    """With the files that it refers to inside it. Nothing is fetched from a network."""
+    """Embeds the files that a schema refers to. Nothing is fetched from a network."""
     from jsonschema_rs import Registry
 
     neighbours = {}

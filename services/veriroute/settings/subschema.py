@@ -69,7 +69,7 @@ class Subschema:
 
     @cached_property
     def allowed(self) -> list[Any] | None:
-        """The only values besides null, if every alternative lists its own."""
+        """Lists the only values other than null, if every alternative lists its own."""
         listed = [_listed(one) for one in self._alternatives if _kinds(one) - {"null"}]
         if not listed or None in listed:
             return None

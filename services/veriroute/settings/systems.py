@@ -70,7 +70,7 @@ class SystemSettings(ShapeSettings):
     ignore_offsets: bool = False
     """Match this system's extractions by value alone. LLMs miscount offsets."""
     answers: Literal["samples", "parts"] | None = None
-    """What several answers on one document are. Unset, that is told from what they share."""
+    """What several answers on one document are. Unset, it is inferred from what they share."""
     cost: float | None = Field(None, ge=0)
     """What it costs for one document. With it, `evaluate` tells which systems to pay for."""
     group: str | None = None

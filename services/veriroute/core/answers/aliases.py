@@ -21,7 +21,7 @@ from veriroute.settings import Settings
 
 
 def aliases_in(log: Iterable[Answer], trusted: Container[str]) -> list[Alias]:
-    """Of one document. The last word on a set of spellings counts."""
+    """Reads the aliases in one document's log. The last word on a set of spellings counts."""
     said: dict[str, Alias] = {}
     for answer in (one for one in log if one.source == "ruling" or one.agent in trusted):
         for remark in (one for one in answer.remarks if one.is_on_spellings):
@@ -43,7 +43,7 @@ def aliases_in(log: Iterable[Answer], trusted: Container[str]) -> list[Alias]:
 
 
 def apart(attribute: str, spellings: Sequence[str]) -> Remark:
-    """It ends the asking everywhere, and undoes an alias of them in its own document's log."""
+    """Says that spellings differ, which stops the question and undoes this document's alias."""
     shown = Shown(attribute=attribute, value=spellings[0], spellings=list(spellings[1:]))
     return Remark(about=shown, says="apart")
 
@@ -64,11 +64,11 @@ class Aliases:
 
     @property
     def standing(self) -> list[Alias]:
-        """Each once, however many have said it."""
+        """Lists each alias that is in force once, however many people have given it."""
         return list({one.id: one for one in self.said if one.same}.values())
 
     def applied(self, snapshot: Snapshot) -> Snapshot:
-        """With the aliases of its own values, and those meetings that are still to be asked."""
+        """Gives a snapshot the aliases of its values, and the pairs that are still to be asked."""
         profile = snapshot.profile
         attributes = profile.attributes if profile else {}
         names = [
@@ -94,7 +94,7 @@ class Aliases:
         )
 
     def _to_ask(self, name: str, meetings: Sequence[Meeting]) -> list[Meeting]:
-        """A spanning forest of those not yet asked: A with B and B with C may settle A with C."""
+        """Chooses a spanning forest of the unasked pairs, since A = B and B = C settle A = C."""
         preferred, chosen = self._preferred.get(name, {}), []
         joined: dict[str, frozenset[str]] = {}
         for *keys, count in meetings:
@@ -108,9 +108,10 @@ class Aliases:
         return sorted(chosen)
 
     def _join(self, alias: Alias) -> None:
-        """A listed value names its group, and two listed values never join.
+        """Adds an alias to its group. A known value names the group, and two of them never join.
 
-        Else the earlier preferred spelling stays, unless this alias names it and prefers another.
+        Otherwise the group keeps its preferred spelling, unless this alias names it and prefers
+        another.
         """
         preferred, own = self._preferred[alias.attribute], self._settings.attribute(alias.attribute)
         keys = set(map(text_key, (alias.preferred, *alias.spellings)))

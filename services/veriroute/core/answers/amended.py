@@ -6,7 +6,6 @@ from itertools import compress
 
 from msgspec.structs import replace
 
-from veriroute.core.answers.display import list_name
 from veriroute.core.answers.lines import Cells, Listing, cells_by_item, cells_of, position_of
 from veriroute.core.answers.meanings import Meanings
 from veriroute.core.candidates.mentions import add_context
@@ -15,6 +14,7 @@ from veriroute.core.values.text import text_key
 from veriroute.messages.answers import Line, Shown
 from veriroute.messages.candidates import Candidate, Item, Scored
 from veriroute.messages.identity import candidate_id, digest
+from veriroute.messages.paths import names_of
 from veriroute.messages.values import JsonPath
 
 # The chance of a value or a line that no system gave, before its proposer's word is weighed.
@@ -51,7 +51,7 @@ class AmendedDocument:
         cells.setdefault(shown.attribute, []).append(shown.value or "")
 
     def item(self, lines: Sequence[Line], *, certain: bool = False) -> str | None:
-        """The innermost of these lines, as it is today."""
+        """Finds today's id of the innermost of these lines."""
         item = None
         for depth, line in enumerate(lines, 1):
             key = item, _identity(line), certain and depth == len(lines)
@@ -64,7 +64,7 @@ class AmendedDocument:
         return item
 
     def slot(self, shown: Shown) -> Slot | None:
-        """`None` if its line is gone."""
+        """Finds the slot of a shown value, or returns `None` if its line is gone."""
         item = self.item(shown.lines)
         if shown.lines and item is None:
             return None
@@ -72,7 +72,7 @@ class AmendedDocument:
         return slot_of(shown, self._meanings.attribute(shown.attribute), item)
 
     def find(self, slot: Slot, shown: Shown) -> list[int]:
-        """By offsets where both have them, else by spelling, and only then by meaning."""
+        """Finds a value's candidates by offsets, else by spelling, and only then by meaning."""
         own = [(index, self.candidates[index]) for index in self.slots.get(slot, ())]
         own = [(index, one) for index, one in own if one.repeat == shown.repeat]
         if shown.start is not None:
@@ -86,7 +86,7 @@ class AmendedDocument:
         return [index for index, one in own if one.match_key in keys]
 
     def add(self, slot: Slot, shown: Shown, share: float = _PROPOSED) -> int:
-        """A value that no system gave. It takes a `share` of what its field's others leave."""
+        """Adds a value that no system gave, with a `share` of the chance that its rivals leave."""
         one = self._meanings.read(shown if self._spans else replace(shown, start=None, end=None))
         owners = (slot.subject, slot.item or "") if slot.subject or slot.item else ()
         name = one.value if one.start is not None else one.normalized or one.value
@@ -116,7 +116,7 @@ class AmendedDocument:
         return len(self.candidates) - 1
 
     def add_line(self, lines: Sequence[Line], *, with_cells: bool) -> str | None:
-        """An item that no system lists. `None` if the item that holds it is gone."""
+        """Adds an item that no system lists. It returns `None` if the parent item is gone."""
         parent, line = self.item(lines[:-1]), lines[-1]
         if lines[:-1] and parent is None:
             return None
@@ -163,7 +163,7 @@ class AmendedDocument:
             self.candidates[index] = replace(self.candidates[index], field=None)
 
     def finished(self, but: Collection[int] = ()) -> Scored:
-        """The message itself, if nothing has changed."""
+        """Returns the amended message, or the original one if nothing has changed."""
         scored, tally = self._scored, self._scored.tally
         kept = [index not in but for index in range(len(self.candidates))]
         candidates = list(compress(self.candidates, kept))
@@ -232,7 +232,7 @@ class AmendedDocument:
             places = [path[-1] for path in paths if path and isinstance(path[-1], int)]
             return (*paths[0][:-1], max(places) + 1) if places else paths[0]
         owner = self.items[slot.item].path if slot.item else ()
-        name = slot.attribute.removeprefix(f"{list_name(owner)}.") if owner else slot.attribute
+        name = slot.attribute.removeprefix(f"{names_of(owner)}.") if owner else slot.attribute
         nested = owner or any(one.path for one in self.candidates) or self._blanks
         return (*owner, *name.split(".")) if nested else ()
 

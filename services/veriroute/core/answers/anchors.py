@@ -21,7 +21,7 @@ _EDGE = "\0"
 
 
 def mention(words: str, start: int, before: str, after: str) -> Anchor:
-    """`before` and `after` may be of any length."""
+    """Makes an anchor. The surroundings `before` and `after` may be of any length."""
     return Anchor(
         words=words,
         start=start,
@@ -44,7 +44,7 @@ def mentions_of(words: str, text: str) -> list[Anchor]:
 
 
 def anchored(own: Anchor, mentions: Sequence[Anchor]) -> Anchor:
-    """A mention, with what tells it from the other `mentions` of its words."""
+    """Adds to a mention what distinguishes it from the other `mentions` of its words."""
     others = [(one.start, _likeness(own, one)) for one in mentions if one.start != own.start]
     peers = [start for start, likeness in others if likeness >= _ALIKE]
     return Anchor(
@@ -60,7 +60,7 @@ def anchored(own: Anchor, mentions: Sequence[Anchor]) -> Anchor:
 
 
 def follow(anchor: Anchor, mentions: Sequence[Anchor]) -> Anchor | None:
-    """Which of today's `mentions` of its words it is."""
+    """Finds which of today's `mentions` of the same words an anchor has become."""
     scores = [_likeness(anchor, one) for one in mentions]
     if anchor.mentions == len(mentions) == 1:
         stands = scores[0] >= _ALIKE_IF_ALONE or mentions[0].start == anchor.start

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from veriroute.core.answers.display import Display, list_name
+from veriroute.core.answers.display import Display
 from veriroute.core.answers.meanings import Meanings
 from veriroute.core.candidates.mentions import nearest_mention
 from veriroute.errors import BadAnswerError
 from veriroute.messages.answers import Line, Remark, Shown
 from veriroute.messages.limits import MAX_NAME_CHARACTERS, MAX_VALUE_CHARACTERS
+from veriroute.messages.paths import names_of
 from veriroute.messages.tasks import LineEdit, Proposal, Typed
 from veriroute.messages.values import JsonKind
 
@@ -18,7 +19,7 @@ _KINDS: dict[type, JsonKind] = {str: "string", bool: "boolean"}
 
 
 class Corrections:
-    """What they leave unsaid is taken from the place that they were `asked` about, if any.
+    """Turns corrections into remarks. What they omit is taken from the place that was `asked`.
 
     A correction that does not fit raises `BadAnswerError`.
     """
@@ -95,7 +96,7 @@ class Corrections:
         if proposal.item:
             lines = self._display.line(proposal.item).lines
             if not _holds(lines[-1], attribute):
-                raise BadAnswerError(f"{attribute} is no cell of {list_name(lines[-1].path)}")
+                raise BadAnswerError(f"{attribute} is no cell of {names_of(lines[-1].path)}")
         elif not (lines and _holds(lines[-1], attribute)):
             if self._display.is_a_cell(attribute):
                 raise BadAnswerError(_which_line(attribute))
@@ -105,7 +106,7 @@ class Corrections:
         return lines
 
     def _start(self, proposal: Proposal, value: str, place: Shown) -> int | None:
-        """A rival of a value without offsets has none. Given ones may have moved in an edit."""
+        """Locates a typed value, whose offsets an edit may have moved, if its rivals are spans."""
         asked, start = self._asked, proposal.start
         if (start is None) != (proposal.end is None):
             raise BadAnswerError("give both `start` and `end`, or neither")
@@ -139,7 +140,7 @@ def _which_line(attribute: str) -> str:
 
 
 def _holds(line: Line, attribute: str) -> bool:
-    return attribute.startswith(f"{list_name(line.path)}.")
+    return attribute.startswith(f"{names_of(line.path)}.")
 
 
 def _checked(attribute: str) -> str:

@@ -12,16 +12,12 @@ from veriroute.core.candidates.passage import passage_around
 from veriroute.errors import BadAnswerError
 from veriroute.messages.answers import Anchor, Line, Shown
 from veriroute.messages.candidates import Candidate
+from veriroute.messages.paths import BARE_LIST, names_of
 from veriroute.messages.values import JsonPath
 
 
-def list_name(path: JsonPath) -> str:
-    """The attribute that a path leads to, as `items` for ["items", 2]."""
-    return ".".join(step for step in path if isinstance(step, str))
-
-
 class Display:
-    """`lines` are by item id."""
+    """A document's text, and its `lines` by item id, as a reviewer sees them."""
 
     def __init__(self, text: str, lines: Mapping[str, Line]) -> None:
         self.text, self.lines = text, lines
@@ -62,7 +58,7 @@ class Display:
         ahead = sum(one[:-1] == path[:-1] and one[-1:] <= path[-1:] for one in self._added)
         self._added.append(path)
         path = (*path[:-1], int(path[-1]) + ahead)
-        name = list_name(path)
+        name = names_of(path)
         if stray := [one for one in cells if not one.startswith(f"{name}.")]:
             raise BadAnswerError(f"{stray[0]} is no cell of {name}")
         # A doubtful line that is like it is the very line that the person misses.
@@ -71,7 +67,7 @@ class Display:
         return self.showing([*lines, line])
 
     def is_a_cell(self, attribute: str) -> bool:
-        return attribute.startswith(tuple(f"{list_name(path)}." for path in self._lists))
+        return attribute.startswith(tuple(f"{names_of(path)}." for path in self._lists))
 
     def anchor(self, candidate: Candidate, lines: Iterable[Line] = ()) -> Anchor | None:
         """The mention that a reviewer is shown, if the text has one."""
@@ -88,7 +84,7 @@ class Display:
         name = max(cells, key=lambda name: len(cells[name]), default=None)
         longest = Candidate(id="", attribute=name, value=cells[name]) if name else None
         return Shown(
-            attribute=list_name(lines[-1].path) or "items",
+            attribute=names_of(lines[-1].path) or BARE_LIST,
             lines=lines,
             anchor=self.anchor(longest) if longest else None,
         )
@@ -119,16 +115,16 @@ class Display:
 
     def _list_of(self, cells: Collection[str], inside: JsonPath) -> JsonPath:
         """The innermost list that all the cells belong to, which may be a new one."""
-        owners = [p for p in self._lists if all(c.startswith(f"{list_name(p)}.") for c in cells)]
-        longest = max(owners, key=lambda path: len(list_name(path)), default=None)
-        name = list_name(longest or ())
-        if longest is None or name == list_name(inside):
+        owners = [p for p in self._lists if all(c.startswith(f"{names_of(p)}.") for c in cells)]
+        longest = max(owners, key=lambda path: len(names_of(path)), default=None)
+        name = names_of(longest or ())
+        if longest is None or name == names_of(inside):
             name = min((cell.rpartition(".")[0] for cell in cells), key=len)
-        if not name.removeprefix(list_name(inside)):
+        if not name.removeprefix(names_of(inside)):
             raise BadAnswerError("name each cell with its list, as in `items.amount`")
         if longest and not inside and any(isinstance(step, int) for step in longest):
             raise BadAnswerError(f"{name} is inside a line, so name that line as the `item`")
-        steps = name.removeprefix(f"{list_name(inside)}." if inside else "").split(".")
+        steps = name.removeprefix(f"{names_of(inside)}." if inside else "").split(".")
         return longest if longest and not inside else (*inside, *steps)
 
     def _members(self, owner: JsonPath) -> Mapping[str, Line]:

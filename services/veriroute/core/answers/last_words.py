@@ -14,7 +14,7 @@ _VERDICTS |= {"present": True, "missing": True, "absent": False, "same": False}
 _VERDICTS |= {"alias": True, "apart": False}
 
 
-class Word(NamedTuple):
+class PlacedRemark(NamedTuple):
     """A remark that has found its place."""
 
     answer: Answer
@@ -43,8 +43,8 @@ class Word(NamedTuple):
         )
 
 
-def voice_of(answer: Answer, trusted: Collection[str]) -> tuple[str, ...]:
-    """Operators speak as one. A trusted person is one under any agent."""
+def author_of(answer: Answer, trusted: Collection[str]) -> tuple[str, ...]:
+    """Tells who spoke. All operators count as one, and so does a trusted person under any agent."""
     if answer.source == "ruling":
         return ("operators",)
     if answer.agent in trusted and answer.person:
@@ -53,17 +53,18 @@ def voice_of(answer: Answer, trusted: Collection[str]) -> tuple[str, ...]:
 
 
 class LastWords:
-    """One voice's, on the values of one slot. Hear them in the order in which they were said.
+    """One author's remarks on the values of one slot. They must be added in the order given.
 
-    `words` has the standing ones by candidate, and `empty` one that says that there is no value.
+    `words` has the remarks that stand, by candidate. `empty` is one that says that there is no
+    value.
     """
 
     def __init__(self, document: AmendedDocument, slot: Slot, decides: bool) -> None:
         self._document, self._slot, self._decides = document, slot, decides
-        self.words: dict[int, list[Word]] = defaultdict(list)
-        self.empty: Word | None = None
+        self.words: dict[int, list[PlacedRemark]] = defaultdict(list)
+        self.empty: PlacedRemark | None = None
 
-    def hear(self, word: Word, candidates: Collection[int]) -> None:
+    def add(self, word: PlacedRemark, candidates: Collection[int]) -> None:
         remark = word.remark
         lifts = word.verdict is None and word.answer.source == "ruling"
         # An untrusted agent that says yes to two rivals has erred, which must stay on its record.
@@ -79,12 +80,12 @@ class LastWords:
             if word.verdict is not None or lifts or all(w.verdict is None for w in earlier):
                 self.words[index] = self._after(earlier, word, index)
 
-    def picks(self) -> dict[str, Word]:
-        """By the key of the value that each affirms."""
+    def picks(self) -> dict[str, PlacedRemark]:
+        """Returns the remarks that affirm a value, by the key of that value."""
         return {self._key(i): word for i, own in self.words.items() for word in own if word.verdict}
 
-    def ruled_out(self) -> Iterator[tuple[int, Word]]:
-        """The values that were not shown, and that the field's one value, or none, excludes."""
+    def ruled_out(self) -> Iterator[tuple[int, PlacedRemark]]:
+        """Yields the unjudged values that are excluded because another, or none, was picked."""
         picks, document = self.picks(), self._document
         own = document.slots.get(self._slot, [])
         is_field = any(document.candidates[index].field is not None for index in own)
@@ -95,16 +96,18 @@ class LastWords:
             if unjudged and self._key(index) not in picks:
                 yield index, reasons[-1]
 
-    def _withdraw_picks(self, word: Word, but: Collection[str]) -> None:
+    def _withdraw_picks(self, word: PlacedRemark, but: Collection[str]) -> None:
         for index, own in self.words.items():
             if self._key(index) not in but:
                 own[:] = [one for one in own if one.answer is word.answer or not one.verdict]
 
-    def _after(self, earlier: list[Word], word: Word, index: int) -> list[Word]:
-        """What were two options then may be one candidate now.
+    def _after(
+        self, earlier: list[PlacedRemark], word: PlacedRemark, index: int
+    ) -> list[PlacedRemark]:
+        """Returns the remarks that stand after a new one. Two past options may be one by now.
 
-        It is true if any of its mentions is, or if one answer chose one spelling over another. Two
-        answers that contradict each other both stay, and so it is disputed.
+        That candidate is true if any of its mentions is, or if one answer chose one spelling over
+        another. Two answers that contradict each other both stay, and so it is disputed.
         """
         one, shown = self._document.candidates[index], word.remark.about
         spellings, kept = {one.value, *one.spellings}, []

@@ -25,7 +25,7 @@ _RUNNER_UP = 0.75  # what a cell counts for if it agrees with a value that is no
 
 
 def cells_by_item(tally: Tally, priors: Sequence[float]) -> dict[str, dict[str, list[str]]]:
-    """They go by the priors, so that a line as it is shown gives no verdict or gold away."""
+    """Ranks each cell's spellings by prior, so that a shown line reveals no verdict or gold."""
     cells: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     in_items = [(c, prior) for c, prior in zip(tally.candidates, priors, strict=True) if c.item]
     for one, _ in sorted(in_items, key=lambda pair: -pair[1]):
@@ -172,7 +172,7 @@ def _is_words(value: str) -> bool:
 
 
 def _is_a_slip(one: str, other: str) -> bool:
-    """Bolt M6 is not Bolt M8."""
+    """Tells whether two texts differ by a misreading. Digits must agree: M6 is not M8."""
     digits = [[c for c in spelling if c.isdigit()] for spelling in (one, other)]
     similarity = Indel.normalized_similarity(one.casefold(), other.casefold())
     return digits[0] == digits[1] and similarity >= _A_SLIP

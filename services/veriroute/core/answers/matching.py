@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from veriroute.core.answers.amended import AmendedDocument
 from veriroute.core.answers.display import Display
-from veriroute.core.answers.last_words import LastWords, Word, voice_of
+from veriroute.core.answers.last_words import LastWords, PlacedRemark, author_of
 from veriroute.core.answers.lines import lines_of
 from veriroute.core.answers.meanings import Attributes, Meanings
 from veriroute.core.answers.standing import Hold, Standing, deciding
@@ -22,9 +22,9 @@ from veriroute.settings import Settings
 
 @dataclass
 class Matched:
-    """`scored` has the values and lines that people added, and their spellings.
+    """A document with its answers applied. `scored` has the values and lines that people added.
 
-    `rulings` are all that its facts have had, oldest first. `placed` has the ids of the answers
+    `rulings` are all the rulings on its facts, oldest first. `placed` has the ids of the answers
     that are about something in it. `set_aside` counts the decisions that have lost what they rested
     on, and have not been made again.
     """
@@ -37,7 +37,7 @@ class Matched:
 
 
 def empty_field(doc_id: str, attribute: str) -> Candidate:
-    """What is asked about where no system gave a value."""
+    """Makes the candidate that a question is about where no system gave a value."""
     return Candidate(id=digest(doc_id, attribute), attribute=attribute, value="")
 
 
@@ -58,7 +58,7 @@ def unscored(tally: Tally) -> Scored:
 
 
 class Matching:
-    """A document, ready for its answers. `attributes` tells of those that it has no value of."""
+    """Matches answers to one document. `attributes` describes those that it has no value of."""
 
     def __init__(
         self, scored: Scored, text: str, settings: Settings, attributes: Attributes | None = None
@@ -73,17 +73,17 @@ class Matching:
         self._standing = Standing(tally, text, self.document, self.meanings)
         self._settings, self._trusted = settings, settings.trusted
         self._matched = Matched(scored)
-        self._lost: list[tuple[Word, Slot | None]] = []
+        self._lost: list[tuple[PlacedRemark, Slot | None]] = []
 
     def display(self, accepted: Sequence[bool] | None = None) -> Display:
-        """Without the `accepted` candidates, it goes by the priors to tell which lines stand."""
+        """Shows the document. Without `accepted`, the priors tell which of its lines stand."""
         scored = self.scored
         if accepted is None:
             accepted = [prior >= scored.threshold for prior in scored.priors]
         return Display(self._text, lines_of(self._tally, scored.priors, accepted))
 
     def witnessed(self, answer: Answer) -> Answer:
-        """With what the systems say at its places, so that a later change of theirs shows."""
+        """Adds the systems' votes to an answer, so that a later change in them can be noticed."""
         if answer.revision != self._tally.revision or not self._decides(answer):
             return answer
         votes = {
@@ -124,14 +124,14 @@ class Matching:
         last: dict[object, Evidence] = {}
         for answer in answers:
             for remark in (remark for remark in answer.remarks if remark.is_on_a_line):
-                word = Word(answer, remark)
+                word = PlacedRemark(answer, remark)
                 if self._standing.of_line(answer, remark) is Hold.SET_ASIDE:
                     self._lost.append((word, None))
                     continue
                 for item, exists in self._items(answer, remark):
                     self._matched.placed.add(answer.id)
                     said = replace(word.on(item), verdict=exists)
-                    last[voice_of(answer, self._trusted), item] = said
+                    last[author_of(answer, self._trusted), item] = said
         return list(last.values())
 
     def _items(self, answer: Answer, remark: Remark) -> Iterator[tuple[str, bool]]:
@@ -152,7 +152,7 @@ class Matching:
             yield item, exists
 
     def _by_place(self, answer: Answer) -> list[tuple[Slot | None, list[Remark]]]:
-        """A field's remarks stand or fall together, and any other alone."""
+        """Groups the remarks on one field, which stand or fall together. Others stand alone."""
         groups: dict[object, tuple[Slot | None, list[Remark]]] = {}
         for number, remark in enumerate(answer.remarks):
             if remark.is_on_spellings:  # ingest applies it, to all documents
@@ -163,7 +163,7 @@ class Matching:
                 groups.setdefault(key, (slot, []))[1].append(remark)
         return list(groups.values())
 
-    def _placed(self, answer: Answer) -> Iterator[tuple[Word, Slot]]:
+    def _placed(self, answer: Answer) -> Iterator[tuple[PlacedRemark, Slot]]:
         for slot, remarks in self._by_place(answer):
             first, hold = deciding(remarks)[0], Hold.SET_ASIDE
             if slot and first.about.start is None:
@@ -171,24 +171,26 @@ class Matching:
             elif slot and (today := self._standing.span(answer, first.about)):
                 hold, remarks = Hold.FIRM, [replace(first, about=today)]
             if slot is None or hold is Hold.SET_ASIDE:
-                self._lost.append((Word(answer, first), slot))
+                self._lost.append((PlacedRemark(answer, first), slot))
             else:
-                yield from ((Word(answer, one, hold is Hold.OUTDATED), slot) for one in remarks)
+                yield from (
+                    (PlacedRemark(answer, one, hold is Hold.OUTDATED), slot) for one in remarks
+                )
 
-    def _on_values(self, words: Sequence[tuple[Word, Slot]]) -> Iterator[Evidence]:
-        document, voices = self.document, dict[tuple[object, Slot, bool], LastWords]()
+    def _on_values(self, words: Sequence[tuple[PlacedRemark, Slot]]) -> Iterator[Evidence]:
+        document, authors = self.document, dict[tuple[object, Slot, bool], LastWords]()
         for word, slot in words:
             answer, shown = word.answer, word.remark.about
             found = document.find(slot, shown) if shown.value is not None else []
-            key = self._voice(answer, slot), slot, self._decides(answer)
-            voices.setdefault(key, LastWords(document, slot, key[2])).hear(word, found)
+            key = self._author(answer, slot), slot, self._decides(answer)
+            authors.setdefault(key, LastWords(document, slot, key[2])).add(word, found)
             if found or shown.value is None:
                 self._matched.placed.add(answer.id)
             if answer.source == "ruling":
                 self._matched.rulings += [word.on(document.candidates[index].id) for index in found]
         # Operators go last, so that their spelling is the one that stays.
         for (_, slot, decides), own in sorted(
-            voices.items(), key=lambda v: v[0][0] == ("operators",)
+            authors.items(), key=lambda v: v[0][0] == ("operators",)
         ):
             if decides:
                 yield from self._decide(own, slot)
@@ -197,19 +199,17 @@ class Matching:
             if own.empty and not (slot.item or slot.subject):
                 yield own.empty.on(empty_field(self._tally.doc_id, slot.attribute).id)
 
-    def _voice(self, answer: Answer, slot: Slot) -> tuple[str, ...]:
+    def _author(self, answer: Answer, slot: Slot) -> tuple[str, ...]:
         """Two people who word free text differently do not disagree: the last wording stays."""
-        profile, own = (
-            self._tally.attributes.get(slot.attribute),
-            self._settings.attribute(slot.attribute),
-        )
+        profile = self._tally.attributes.get(slot.attribute)
+        own = self._settings.attribute(slot.attribute)
         is_worded = profile is not None and profile.free_text and own.opinions == 1
         if is_worded and answer.source != "ruling" and answer.agent in self._trusted:
             return ("people",)
-        return voice_of(answer, self._trusted)
+        return author_of(answer, self._trusted)
 
     def _decide(self, own: LastWords, slot: Slot) -> Iterator[Evidence]:
-        """What only a trusted word does: it spells a value, and speaks for its whole field."""
+        """Applies a trusted author's remarks, which set the spelling and rule out rivals."""
         document = self.document
         for index, said in own.words.items():
             for word in (word for word in said if word.verdict):
@@ -226,7 +226,7 @@ class Matching:
             yield replace(said_of, verdict=False, score=None, audit=None, implied=True)
 
     def _reopened(self) -> Iterator[Evidence]:
-        """The candidates that a decision which is set aside may have been about."""
+        """Reopens the candidates that an answer may have been about before it was set aside."""
         matched = self._matched
         verdicts = decisive(matched.evidence, self._settings)
         decided = {one.candidate for one in verdicts}

@@ -36,7 +36,7 @@ class Meanings:
         self._keys: dict[str, Keys] = {}
 
     def attribute(self, written: str) -> str:
-        """Today's name for it, which may have another letter case or style."""
+        """Returns an attribute's current name, which may have another letter case or style."""
         name = attribute_name(written)
         return name if name in self._attributes else self._by_letters.get(_letters(name), name)
 

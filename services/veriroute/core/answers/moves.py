@@ -49,7 +49,7 @@ def _moved_spans(old: Sequence[Candidate], new: Sequence[Candidate]) -> Iterator
 
 
 def _mentions(candidates: Sequence[Candidate]) -> dict[object, dict[str, Anchor]]:
-    """By value and id."""
+    """Groups the anchors of the spans by value, and then by candidate id."""
     mentions: dict[object, dict[str, Anchor]] = defaultdict(dict)
     for one in candidates:
         if one.start is not None:

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from veriroute.core.answers.amended import slot_of
 from veriroute.core.answers.corrections import Corrections
 from veriroute.core.answers.display import Display
-from veriroute.core.answers.last_words import Word
+from veriroute.core.answers.last_words import PlacedRemark
 from veriroute.core.answers.matching import Matching, empty_field
 from veriroute.errors import BadAnswerError
 from veriroute.messages.answers import SAYS_OF_A_VALUE, Answer, Remark, Says, Shown
@@ -40,14 +40,14 @@ def as_rows(answer: Answer) -> Iterator[CollectedVerdict]:
             end=shown.end,
             agent=answer.agent,
             person=answer.person,
-            verdict=Word(answer, remark).verdict,
+            verdict=PlacedRemark(answer, remark).verdict,
             correction=remark.says == "typed",
             record=msgspec.json.encode(replace(answer, remarks=[remark])).decode(),
         )
 
 
 def recorded_aliases(doc_id: str, rows: Iterable[CollectedVerdict]) -> Iterator[Answer]:
-    """The rows that speak of spellings. Unlike the rest, they are needed before any candidate."""
+    """Yields the answers on spellings, which are needed before candidates can be made."""
     for row in (row for row in rows if _ON_SPELLINGS.search(row.record or "")):
         with suppress(BadAnswerError):
             yield replace(_recorded(row), doc_id=doc_id, agent=row.agent, person=row.person)
@@ -149,7 +149,7 @@ class VerdictRows:
         return corrections.value(proposal)
 
     def _fact(self, row: CollectedVerdict, named: Candidate) -> Shown:
-        """An id may have passed to a rival, as when the order of day and month is settled."""
+        """Prefers the rival that has the row's spelling, since an id can pass to another value."""
         document = self._matching.document
         rivals = (
             document.candidates[i]
@@ -196,7 +196,7 @@ class VerdictRows:
 
 
 def _recorded(row: CollectedVerdict) -> Answer:
-    """A verdict that has been changed in the file counts."""
+    """Decodes a row's record. If the row's verdict was edited in the file, the edit counts."""
     try:
         answer = msgspec.json.decode(row.record or "", type=Answer)
     except msgspec.DecodeError as error:
@@ -206,13 +206,13 @@ def _recorded(row: CollectedVerdict) -> Answer:
     for remark in answer.remarks:
         if remark.is_on_spellings:
             remark.says = "alias" if row.verdict else "apart"
-        elif remark.about.value is not None and Word(answer, remark).verdict != row.verdict:
+        elif remark.about.value is not None and PlacedRemark(answer, remark).verdict != row.verdict:
             remark.says = SAYS_OF_A_VALUE[row.verdict]
     return answer
 
 
 def _origin(row: CollectedVerdict) -> object:
-    """Equal for the rows of one answer, whose records begin alike."""
+    """Returns a key that the rows of one answer share, since their records begin alike."""
     return (row.agent, row.person, row.record.partition('"remarks"')[0]) if row.record else id(row)
 
 

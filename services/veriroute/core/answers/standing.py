@@ -27,7 +27,7 @@ class Hold(IntEnum):
 
 
 def deciding(remarks: Sequence[Remark]) -> Sequence[Remark]:
-    """Of one answer's remarks on a field, those that the others stand or fall with."""
+    """Picks, from one answer's remarks on a field, those that the others stand or fall with."""
     return [one for one in remarks if one.affirms] or remarks
 
 
@@ -39,7 +39,7 @@ class Standing:
         self._mentions = cache(lambda words: mentions_of(words, text))
 
     def span(self, answer: Answer, shown: Shown) -> Shown | None:
-        """A span at today's offsets."""
+        """Moves a span to today's offsets, or returns `None` if its words are not found."""
         stands = not shown.anchor or self._text.startswith(shown.anchor.words, shown.start)
         if answer.revision == self._tally.revision and stands:
             return shown
@@ -60,7 +60,7 @@ class Standing:
         return Hold.FIRM if stands else Hold.SET_ASIDE
 
     def of_value(self, answer: Answer, remark: Remark, slot: Slot) -> Hold:
-        """For a remark without offsets."""
+        """Tells how firmly a remark on a value without offsets still holds."""
         shown, same_text = remark.about, answer.revision == self._tally.revision
         if same_text and self._tally.length:
             return Hold.FIRM

@@ -14,7 +14,7 @@ from veriroute.core.arrays import Flags, Floats
 
 # Each spread is a standard deviation beforehand, in log-odds or, for a slope, in its logarithm.
 _USUAL_SLOPE, _SLOPE_SPREAD = 0.8, 0.6  # models are more often too sure than too timid
-_LEAN = 0.5  # toward true or toward false, which moves the two strata in opposite ways
+_BIAS = 0.5  # toward true or toward false, which moves the two strata in opposite ways
 _STRATUM_SHIFT, _STRATUM_SLOPE = 0.25, 0.2
 _BUMP, _BUMP_WIDTH = 0.35, 1.5
 _AGE_SHIFT, _AGE_SLOPE = 0.5, 0.3
@@ -53,9 +53,9 @@ class Levels:
             information = self.audits * rates * (1 - rates)
             curvature = np.eye(len(mode)) + shapes.T * information @ shapes
             step = np.linalg.solve(curvature, shapes.T @ (self.errors - self.audits * rates) - mode)
-            reach = np.abs(shapes @ step).max()
-            mode += step / max(reach, 1)
-            if reach < 1e-3:
+            longest = np.abs(shapes @ step).max()
+            mode += step / max(longest, 1)
+            if longest < 1e-3:
                 break
         root = np.linalg.cholesky(curvature)
         noise = random.standard_normal((_DRAWS_PER_SLOPE, len(mode)))
@@ -72,7 +72,7 @@ class Levels:
         past = _AGE_SHIFT**2 + _AGE_SLOPE**2 * tilts
         within = own + np.minimum.outer(self.age, self.age) * past
         covariance: Floats = (
-            _LEAN**2 * np.outer(side, side)
+            _BIAS**2 * np.outer(side, side)
             + np.equal.outer(side, side) * within
             + 1e-3 * np.eye(len(side))
         )

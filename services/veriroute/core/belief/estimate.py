@@ -215,7 +215,7 @@ def _unsure_by_level(totals: Totals) -> Counter[tuple[int, bool, float]]:
 
 
 def _interval(draws: Floats, weights: Floats, error_seen: bool) -> Interval:
-    """Perfection is ruled out by an error that was seen, and never by the model alone."""
+    """Summarises the draws. The upper end is 1 until an audit has actually found an error."""
     shares = np.quantile(draws, [0.5, 0.025, 0.975], weights=weights, method="inverted_cdf")
     value, low, high = shares.tolist()
     return Interval(value, low, high if error_seen else 1.0)

@@ -15,7 +15,7 @@ def facts_of(
     accepted: Sequence[bool],
     bases: Sequence[Basis],
 ) -> list[Fact]:
-    """One per candidate, then the gold that no system found."""
+    """Makes a fact of each candidate, and then of each gold value that no system found."""
     tally = scored.tally
     verdicts = by_candidate(one for one in evidence if not one.implied)
 

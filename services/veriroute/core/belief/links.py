@@ -57,14 +57,14 @@ class Pairs:
         return cls(np.append(first, second), np.append(second, first), relation, len(candidates))
 
     def dilution(self, told: Floats, more: int = 0) -> Floats:
-        """Per pair: many look-alikes that agree are not independent, so their effects average.
+        """Weighs each pair. Look-alikes that agree are not independent, so their effects average.
 
         Overlapping rivals add up instead: one confirmed rival is enough, however many are refuted.
         `more` counts verdicts that are yet to come.
         """
         slot = self.target * len(Relation) + self.relation
-        heard = np.bincount(slot, told[self.source], self.count * len(Relation))[slot]
-        averaged = 2 / (1 + np.maximum(heard + more, 1))
+        answered = np.bincount(slot, told[self.source], self.count * len(Relation))[slot]
+        averaged = 2 / (1 + np.maximum(answered + more, 1))
         return np.where(self.relation >= Relation.SAME_VALUE, averaged, 1.0)
 
 
@@ -76,7 +76,7 @@ def signals(prior: Floats, posterior: Floats) -> Floats:
 
 
 def told(moves: Floats) -> Floats:
-    """From 0 for a candidate with no verdict to 1 for a settled one."""
+    """Measures how far each candidate is decided, from 0 with no verdict to 1 when settled."""
     return moves[..., 2] + moves[..., 3]
 
 

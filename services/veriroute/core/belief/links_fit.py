@@ -62,10 +62,8 @@ def _misses(examples: Sequence[Example]) -> Links:
     )
     for example in (example.gold_only() for example in examples if example.complete):
         found, unfound = example.tally.candidates, example.tally.unfound
-        vacant = {c.field for c in found} - {
-            None,
-            *(c.field for c in compress(found, example.truth)),
-        }
+        filled = {c.field for c in compress(found, example.truth)}
+        vacant = {c.field for c in found} - filled - {None}
         fields += len(vacant.intersection(c.field for c in unfound)), len(vacant)
         shares = vacant_stretches(found, example.truth)
         own, other = overlaps([*found, *unfound])

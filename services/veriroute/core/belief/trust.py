@@ -13,7 +13,7 @@ _STRONGEST_FIRST: tuple[Basis, ...] = ("override", "gold", "trusted")
 
 
 class Finding(NamedTuple):
-    """With the basis "evidence", the truth awaits more opinions. A dispute has none."""
+    """A truth and its basis. With "evidence" it awaits more opinions, and a dispute has none."""
 
     truth: bool | None
     basis: Basis
@@ -40,7 +40,7 @@ def decisive(evidence: Iterable[Evidence], settings: Settings) -> list[Evidence]
 
 
 def findings(tally: Tally, evidence: Iterable[Evidence], settings: Settings) -> dict[str, Finding]:
-    """By the id of a candidate or an item, for those that any of the three speaks of."""
+    """Returns what rulings, gold and trusted verdicts decide, by the id of a candidate or item."""
     said, found = by_candidate(decisive(evidence, settings)), {}
     if not said and tally.gold is None:
         return {}
@@ -79,7 +79,7 @@ def _majority(said: Sequence[Evidence], basis: Basis) -> Finding:
 def _one_value(
     rivals: Sequence[Candidate], found: dict[str, Finding], said: dict[str, list[Evidence]]
 ) -> dict[str, Finding]:
-    """A field in which several values are confirmed, or none wins though all were picked."""
+    """Corrects a field's findings where several values are confirmed, or picks cancel out."""
     true = [one for one in rivals if found[one.id].settled and found[one.id].truth]
     if len({one.match_key for one in true}) > 1:
         basis = min((found[one.id].basis for one in true), key=_STRONGEST_FIRST.index)

@@ -18,7 +18,7 @@ Rows = Mapping[str, Sequence[Extraction]]
 
 @dataclass
 class _Listed:
-    """An element of one author's list. `place` is how far down the list it stands."""
+    """An element of one author's list. `place` is its position in that list."""
 
     content: Content
     place: int
@@ -42,7 +42,7 @@ class _Aligned:
 
 
 class Alignment:
-    """Neither the order of a list nor that of the systems matters, and `gold` only joins items.
+    """Matches the authors' items, whatever their order. The `gold` author never defines an item.
 
     `key` gives a value's match key, or `None` if it says that there is no value. `is_text` tells
     the attributes whose values may be nearly equal.
@@ -70,7 +70,7 @@ class Alignment:
         return found and (found[0], (*found[1], *path[end:]))
 
     def _align(self, rows: Rows, depth: int, parent: str | None, prefix: JsonPath) -> None:
-        """The lists that begin past the first `depth` steps of these rows' paths."""
+        """Aligns the lists that begin past the first `depth` steps of these rows' paths."""
         lists: dict[JsonPath, dict[str, dict[JsonPath, list[Extraction]]]] = defaultdict(dict)
         for author, own in rows.items():
             for row in own:
@@ -131,5 +131,5 @@ def _as_listed_by(author: str, aligned: Sequence[_Aligned]) -> list[int]:
 
 @lru_cache(maxsize=1 << 16)
 def _item_ends(path: JsonPath) -> list[int]:
-    """The lengths of the path's beginnings that lead to an item."""
+    """Returns the length of each prefix of a path that leads to an item."""
     return [at for at, step in enumerate(path[:-1], 1) if isinstance(step, int)]

@@ -14,7 +14,7 @@ _EMPTY: Element = (None, 0)  # alone, it stands for an empty list
 
 
 class Layout:
-    """It is told of each value without offsets, in the order in which its author gave them."""
+    """Collects each value without offsets, in the order in which its author gave them."""
 
     def __init__(self) -> None:
         self._repeats = Counter[tuple[str, Slot, str | None]]()
@@ -23,7 +23,7 @@ class Layout:
         self._keys: dict[JsonPath, dict[str, dict[str, None]]] = defaultdict(dict)
 
     def note(self, author: str, placed: Placed, key: str | None) -> None:
-        """Also numbers a list's repeats, so that the second 200 votes with another's second."""
+        """Records a value, and numbers a list's repeats so that systems' second 200s match."""
         slot, path = placed.slot, placed.path or (placed.slot.attribute,)
         if isinstance(path[-1], int):
             placed.repeat = self._repeats[author, slot, key]
@@ -41,7 +41,7 @@ class Layout:
                 own[step] = None
 
     def is_plain(self, slot: Slot, voters: int) -> bool:
-        """Whether each of so many systems gave one value there, and none a list."""
+        """Tells whether each of the `voters` gave one value in a slot, and none gave a list."""
         authors = self._plain.get(slot, [])
         return slot not in self._lists and len(authors) == len(set(authors)) == voters
 

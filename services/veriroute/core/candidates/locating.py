@@ -27,7 +27,7 @@ _NAME_WORDS = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}|[^\W\d_A-Za-z]{2,}")
 
 
 class _Spot(NamedTuple):
-    """`upright` is the box as it would be if the page's lines ran from left to right."""
+    """A place on a page. `upright` is its box as if the page's lines ran from left to right."""
 
     page: int
     box: Box
@@ -60,7 +60,7 @@ class _Spots(list[_Spot]):
 
 
 def located(tally: Tally, snapshot: Snapshot, pages: Sequence[Page]) -> Tally:
-    """The same tally. A box that a system gave is kept."""
+    """Sets the boxes in a tally, and returns it. A box that a system gave is kept."""
     if pages:
         tally.ocr = snapshot.original == snapshot.revision and any(page.ocr for page in pages)
         _Locating(tally, pages).run()
@@ -122,7 +122,7 @@ class _Locating:
                 one.page, one.box, self._taken[spot] = spot.page, spot.box, one
 
     def _rows(self) -> dict[str, _Spot]:
-        """By item, the place of one of its rarest cells around which most of the others stand."""
+        """Finds each item's row: the place of a rare cell around which most other cells stand."""
         items: dict[str, list[Candidate]] = defaultdict(list)
         for one in self._candidates:
             if one.item:
@@ -183,18 +183,19 @@ class _Locating:
             ]
         return max(spots, key=score, default=None)
 
-    def _fit(self, one: Candidate, spot: _Spot, reach: float) -> float:
+    def _fit(self, one: Candidate, spot: _Spot, max_lines: float) -> float:
         """A place that another decision has taken is less likely to be this one's too."""
         other = self._taken.get(spot, one)
         is_taken = _decision(other) != _decision(one)
-        return self._labelled(one, spot, reach) - is_taken / 4
+        return self._labelled(one, spot, max_lines) - is_taken / 4
 
-    def _labelled(self, one: Candidate, spot: _Spot, reach: float) -> float:
-        """The share of its label's words that are beside the place, or `reach` lines above it."""
+    def _labelled(self, one: Candidate, spot: _Spot, max_lines: float) -> float:
+        """Returns the share of the label's words that are beside a spot, or just above it."""
         stems, found = _label_of(one), 0
         for stem in stems:
             found += any(
-                not (lines := spot.lines_from(label)) or (lines <= reach and _is_above(label, spot))
+                not (lines := spot.lines_from(label))
+                or (lines <= max_lines and _is_above(label, spot))
                 for label in self._labels.get((spot.page, stem), ())
             )
         return found / max(len(stems), 1)
@@ -205,7 +206,7 @@ class _Locating:
 
 
 def _label_of(one: Candidate) -> list[str]:
-    """The stems of its name's words. A span is known by the words around it instead."""
+    """Returns the word stems of a candidate's attribute or, for a span, of its surroundings."""
     name = one.attribute.rpartition(".")[2] if one.start is None else f"{one.before} {one.after}"
     return [folded(word)[:_STEM] for word in _NAME_WORDS.findall(name)]
 

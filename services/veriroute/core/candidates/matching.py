@@ -45,7 +45,7 @@ def match_contents(
 
 
 def _description(content: Content, is_text: Callable[[str], bool]) -> tuple[str, str]:
-    """The cell with most letters. It is blank if none has any."""
+    """Picks an element's text cell with most letters, or a blank one if none has any."""
     texts = [
         (sum(map(str.isalpha, value)), (name, value)) for name, value in content if is_text(name)
     ]

@@ -54,10 +54,6 @@ def find_mentions(
     return found
 
 
-def find_mention(value: str, text: str) -> Offsets | None:
-    return find_mentions([value], text).get(value)
-
-
 def nearest_mention(value: str, text: str, near: int) -> int | None:
     """The start of the exact mention that is closest to a place. One right there always counts."""
     if text.startswith(value, near):
@@ -68,7 +64,7 @@ def nearest_mention(value: str, text: str, near: int) -> int | None:
 
 
 def add_context(candidates: Sequence[Candidate], text: str) -> None:
-    """Give each the few characters around it, or flag it if the text does not have it."""
+    """Gives each candidate the characters around it, or flags it if the text does not have it."""
     mentions = find_mentions((c.printed or c.value for c in candidates if c.start is None), text)
     for candidate in candidates:
         start, end = candidate.start, candidate.end
@@ -83,7 +79,7 @@ def add_context(candidates: Sequence[Candidate], text: str) -> None:
 
 @lru_cache(maxsize=1 << 10)
 def folded(text: str) -> str:
-    """Without width, case, white space and punctuation."""
+    """Removes differences of width, case, white space and punctuation from a text."""
     return "".join(map(_fold, text))
 
 
@@ -115,7 +111,7 @@ def _first(
 
 
 def cuts_a_number(text: str, start: int, end: int) -> bool:
-    """As 3 does in 435.30, and 240 in 1,240. A list such as 1,2,3 is not one number."""
+    """Tells whether a span is part of a number, as 240 is of 1,240 but 2 is not of 1,2,3."""
     return (text[start].isdecimal() and _is_inside_a_number(text, start)) or (
         text[end - 1].isdecimal() and _is_inside_a_number(text, end)
     )

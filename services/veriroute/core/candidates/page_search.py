@@ -69,11 +69,11 @@ class PageSearch:
             while (at := self._folded.find(letters, at + 1)) >= 0:
                 if self._stands_alone(*(span := self._unfolded(at, at + len(letters))), spelling):
                     spans.add(span)
-        outermost, reach = [], 0
+        outermost, covered_to = [], 0
         for start, end in sorted(spans, key=lambda span: (span[0], -span[1])):
-            if start >= reach:
+            if start >= covered_to:
                 outermost.append(self._box(start, end))
-                reach = end
+                covered_to = end
         return outermost
 
     def wrapped(self, wanted: Wanted) -> list[Box]:
@@ -81,7 +81,7 @@ class PageSearch:
         return [box for spelling in wanted.spellings for box in self._wrapped(folded(spelling))]
 
     def near(self, wanted: Wanted) -> list[Box]:
-        """A long text with a slip in it, whether the system's or the OCR's."""
+        """Finds a long text despite a misreading in it, whether the system's or the OCR's."""
         spelling = folded(wanted.spellings[0]) if wanted.is_text and wanted.spellings else ""
         if not _LONG <= len(spelling) <= len(self._folded):
             return []

@@ -48,7 +48,7 @@ def _marking(span: Offsets, text: str, context: int) -> Passage:
 
 
 def _stretches_near(span: Offsets, text: str) -> list[Offsets]:
-    """The likeliest first: the rest of its line, its whole line, what follows, what precedes."""
+    """Lists where to search: the rest of the line, the line, what follows, what precedes."""
     start, end = span
     low, high = max(start - _NEAR, 0), end + _NEAR
     line_start = text.rfind("\n", low, start) + 1 or low
@@ -59,6 +59,6 @@ def _stretches_near(span: Offsets, text: str) -> list[Offsets]:
 def _longest_mention(
     values: Iterable[str], text: str, within: Offsets | None = None
 ) -> Offsets | None:
-    """The longest is the least likely to be a part of something else, as Ann is of Ann Lee."""
+    """Finds the longest value's mention, since a short one may be a part, as Ann is of Ann Lee."""
     spans = find_mentions(filter(None, values), text, within).values()
     return max(spans, key=lambda span: (span[1] - span[0], -span[0]), default=None)

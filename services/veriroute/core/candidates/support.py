@@ -21,10 +21,11 @@ _LONG, _COMPARED = 12, 500  # characters
 
 
 def support_among(rivals: Sequence[Candidate], labels: LabelProfile | None = None) -> Floats:
-    """From 0 to 1, how far the value of each column speaks for that of each row.
+    """Returns a matrix of how far each rival (column) supports each other (row), from 0 to 1.
 
-    Texts do by the words that they share, or if they differ by a slip. A date that is left open
-    does for what it may mean. `labels` do as far as systems tend to confuse them.
+    Texts support each other by the words that they share, or if they differ by a misreading. An
+    ambiguous date supports the days that it may mean. `labels` support those that systems confuse
+    them with.
     """
     keys = [rival.match_key[:_COMPARED] for rival in rivals]
     if labels:
@@ -54,7 +55,7 @@ def _by_letters(keys: Sequence[str]) -> Floats:
 
 
 def _by_words(values: Sequence[str]) -> Floats:
-    """The product of the shares of each one's letters that lie in words which both have."""
+    """Multiplies, for each pair, the shares of the two values' letters that lie in common words."""
     bags = [set(_WORD.findall(normal_form(value[:_COMPARED]))) for value in values]
     shared = np.array([[sum(map(len, a & b)) for b in bags] for a in bags], dtype=float)
     sizes = np.maximum(shared.diagonal(), 1)

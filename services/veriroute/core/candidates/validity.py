@@ -14,7 +14,7 @@ from veriroute.settings.subschema import Subschema
 def hold_to(
     contract: Contract, found: Candidates, profiles: Mapping[str, AttributeProfile]
 ) -> None:
-    """Votes get nothing accepted under a forbidden key, nor what is invalid beside a valid value.
+    """Bars the values under a forbidden key, and the invalid values that have a valid rival.
 
     An invalid value with no such rival stays, and the export says what is wrong with it.
     """

@@ -11,7 +11,7 @@ Value = TypeVar("Value")
 
 
 def with_systems(tally: Tally, rename: Callable[[str], str | None]) -> Tally:
-    """`None` leaves a system out. Its candidates stay, so that their places and labels do."""
+    """Renames a tally's systems. `None` drops a system's votes, but its candidates stay."""
 
     def listed(systems: list[str]) -> list[str]:
         return list(filter(None, map(rename, systems)))

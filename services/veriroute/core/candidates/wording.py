@@ -14,7 +14,7 @@ def is_worded(one: Candidate, tally: Tally) -> bool:
 
 
 def is_undisputed(chosen: Candidate, rivals: Iterable[Candidate], tally: Tally) -> bool:
-    """Most systems give some wording with its numbers. Other words cannot be compared."""
+    """Tells whether most systems gave free text with the same numbers. Words are not compared."""
     numbers = set(_NUMBER.findall(chosen.value))
     alike = {s for one in rivals if set(_NUMBER.findall(one.value)) == numbers for s in one.systems}
     return is_worded(chosen, tally) and 2 * len(alike) > len(tally.voters)

@@ -23,7 +23,7 @@ _ROUNDS = 30
 def unsaid_votes(
     covering: Collection[str], reported: Collection[str], systems: Mapping[str, SystemProfile]
 ) -> list[str]:
-    """Of the systems `covering` a document's category, those whose silence means "nothing here"."""
+    """Lists the systems `covering` a document's category whose silence means "nothing here"."""
     return sorted(
         s for s in covering if s in systems and not systems[s].sparse and s not in reported
     )
@@ -32,7 +32,7 @@ def unsaid_votes(
 def voters_of(
     snapshot: Snapshot, candidates: Sequence[Candidate], systems: Mapping[str, SystemProfile]
 ) -> list[str]:
-    """The systems that have a say. Even one that sees everything may have failed on a long text."""
+    """Lists the systems that have a say. A silent one has none if it probably failed here."""
     voters = set(snapshot.reports).difference(snapshot.silent)
     if silent := unsaid_votes(snapshot.silent, (), systems):
         findable = np.array(_findable(candidates, len(voters)))
@@ -53,7 +53,7 @@ def profiles_of(
 
 
 def sparse_systems(tallies: Sequence[Tally], recalls: Mapping[str, float]) -> Iterator[str]:
-    """Of the voters in these tallies, in which no silent system votes."""
+    """Yields the systems whose silence is no vote. No silent system may vote in these tallies."""
     spoke, answers = defaultdict(list), dict.fromkeys(recalls, 0)
     for at, tally in enumerate(tallies):
         for system in tally.voters:
@@ -74,7 +74,7 @@ def sparse_systems(tallies: Sequence[Tally], recalls: Mapping[str, float]) -> It
 
 
 def _was_absent(findable: Floats, spoken: int, recall: float) -> bool:
-    """Whether absence explains most of what a system's silences missed, with its coverage by EM."""
+    """Tells whether a system skipped the documents where it is silent. EM fits its coverage."""
     coverage, seen = _MOST_COVERAGE, findable
     for _ in range(_ROUNDS if findable.any() else 0):
         seen = _seen(coverage, recall, findable)
@@ -89,7 +89,7 @@ def _findable(candidates: Sequence[Candidate], voters: int) -> float:
 
 
 def _seen(coverage: float, recall: float, findable: Floats) -> Floats:
-    """The posterior that a silent system saw the document. Its misses come in runs."""
+    """Returns the posterior that a silent system saw a document, given that misses come in runs."""
     silent_anyway = coverage * (1 - 0.8 * recall) ** np.sqrt(findable)
     chance: Floats = silent_anyway / (silent_anyway + 1 - coverage)
     return chance

@@ -24,7 +24,7 @@ def usually_filled(tallies: Sequence[Tally]) -> Shares:
 
 
 def left_empty(snapshot: Snapshot, shares: Shares, renamed: dict[str, str]) -> Shares:
-    """Those for which no system has a value here."""
+    """Picks the usually filled fields for which no system has a value in this document."""
     if not (usual := shares.get(snapshot.category)):
         return {}
     given = {v.attribute for own in snapshot.reports.values() for v in own if v.kind != "null"}

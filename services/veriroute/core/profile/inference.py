@@ -37,7 +37,7 @@ _FALSE_BY_CHANCE = 2  # so many values that the systems agree on may all be wron
 def infer_profile(
     sample: Sequence[Snapshot], labelled: Sequence[Snapshot], settings: Settings, text_of: TextOf
 ) -> Profile:
-    """From a sample of all documents, and one of those with gold."""
+    """Infers a profile from a `sample` of all documents, and one of the `labelled` ones."""
     documents = {snapshot.doc_id: snapshot for snapshot in (*sample, *labelled)}
     renamed = usual_names(
         documents.values(), {*settings.attributes, *settings.documents.attributes}
@@ -66,7 +66,7 @@ def infer_profile(
 def _tally_as_spoken(
     snapshot: Snapshot, text: str, profile: Profile, settings: Settings, but: Container[str] = ()
 ) -> Tally:
-    """A system's silence is what is to be explained, so it is no vote here."""
+    """Tallies the systems that wrote something, since silence is what is to be explained."""
     reports = {
         system: [value for value in own if value.attribute not in but] if but else own
         for system, own in snapshot.reports.items()
@@ -77,7 +77,7 @@ def _tally_as_spoken(
 
 
 def _note_who_ignores(profile: Profile, sample: Sequence[Snapshot]) -> None:
-    """Never to name what others find in most documents is not to say that it is absent."""
+    """Marks the systems that never extract a common attribute, so that they do not vote on it."""
     named, found, seen = defaultdict(set), Counter[str](), Counter[str]()
     for snapshot in sample:
         for system, own in snapshot.reports.items():
@@ -99,7 +99,7 @@ def _note_who_ignores(profile: Profile, sample: Sequence[Snapshot]) -> None:
 
 
 def _note_unlabelled(profile: Profile, labelled: Sequence[Snapshot], settings: Settings) -> None:
-    """An attribute that the gold never names, though the systems agree on values of it there."""
+    """Marks the attributes that the gold never names, though systems agree on values of them."""
     covered = {value.attribute for snapshot in labelled for value in snapshot.gold or ()}
     covered.update(name for name, own in settings.attributes.items() if own.labelled)
     others = (snapshot for snapshot in labelled if not covered.issuperset(names_in(snapshot)))
@@ -121,9 +121,13 @@ def _systems(sample: Sequence[Snapshot], tallies: Sequence[Tally]) -> dict[str, 
         covering[tally.category].update(set(tally.voters) - sparse)
         for name, own in snapshot.reports.items():
             scores[name] += [value.score for value in own if value.score is not None]
-    heard = [replace(t, voters=sorted(covering[t.category].union(t.voters))) for t in tallies]
+    with_silent = [replace(t, voters=sorted(covering[t.category].union(t.voters))) for t in tallies]
     has_gold = np.array([snapshot.gold is not None for snapshot in sample], dtype=bool)
-    options, reaches, coverages = Options(heard), _reaches(heard, has_gold), _coverages(heard)
+    options, reaches, coverages = (
+        Options(with_silent),
+        _reaches(with_silent, has_gold),
+        _coverages(with_silent),
+    )
     return {
         name: replace(
             own,
@@ -145,7 +149,7 @@ def _coverages(tallies: Sequence[Tally]) -> dict[str, float]:
 
 
 def _reaches(tallies: Sequence[Tally], has_gold: Flags) -> dict[str, float]:
-    """For the systems that ran mostly on the documents with gold."""
+    """Measures, for systems that ran mostly on labelled documents, how often they ran on others."""
     if min(has_gold.sum(), (~has_gold).sum()) < _FEWEST_DOCUMENTS:
         return {}
     on_gold, elsewhere = (
@@ -160,7 +164,7 @@ def _reaches(tallies: Sequence[Tally], has_gold: Flags) -> dict[str, float]:
 def profile_of(
     snapshots: Iterable[Snapshot], settings: Settings, text_of: TextOf = lambda _: None
 ) -> Profile:
-    """The same for documents that are all at hand."""
+    """Infers a profile from documents that are all in memory."""
     ordered = sorted(snapshots, key=lambda snapshot: sample_order(snapshot.doc_id))
     labelled = (snapshot for snapshot in ordered if snapshot.gold is not None)
     return infer_profile(list(sample_of(ordered)), list(sample_of(labelled)), settings, text_of)
@@ -204,11 +208,11 @@ def _is_near(old: SystemProfile, new: SystemProfile) -> bool:
 
 
 def with_profile(snapshot: Snapshot, profile: Profile, covering: Collection[str]) -> Snapshot:
-    """With its part of the profile, and an empty report for each system whose silence is a vote."""
+    """Adds to a snapshot its part of the profile, and an empty report for each silent voter."""
     silent = unsaid_votes(covering, snapshot.reports, profile.systems)
     reports = dict(sorted((snapshot.reports | {system: [] for system in silent}).items()))
-    heard = replace(snapshot, reports=reports, silent=sorted({*snapshot.silent, *silent}))
-    return replace(heard, profile=part_for(heard, profile))
+    with_silent = replace(snapshot, reports=reports, silent=sorted({*snapshot.silent, *silent}))
+    return replace(with_silent, profile=part_for(with_silent, profile))
 
 
 def part_for(snapshot: Snapshot, profile: Profile) -> Profile:
@@ -231,7 +235,7 @@ def part_for(snapshot: Snapshot, profile: Profile) -> Profile:
 
 
 def _for(attributes: Container[str], system: SystemProfile) -> SystemProfile:
-    """Items' lists are no attributes, and are few, so theirs all stay."""
+    """Drops a system's error rates for other attributes. Those for lists are few, and all stay."""
     if not (errors := system.errors):
         return system
     return replace(

@@ -17,7 +17,7 @@ Value = TypeVar("Value", bound=Extraction)
 
 
 def words_in(key: str) -> list[str]:
-    """The same for invoice_total, invoiceTotal and Invoice Total."""
+    """Splits a key into words, alike for invoice_total, invoiceTotal and Invoice Total."""
     return re.sub(r"(?<=[a-z\d])(?=[A-Z])|[-_]", " ", key).casefold().split()
 
 
@@ -38,7 +38,7 @@ def names_in(snapshot: Snapshot) -> set[str]:
 
 
 def usual_names(snapshots: Iterable[Snapshot], known: Collection[str]) -> dict[str, str]:
-    """For each other spelling the one that is `known`, else the gold's, else most systems'.
+    """Maps each variant of a name to the `known` one, else the gold's, else that of most systems.
 
     Spellings differ in meaning if one object has both, as n and N, or if most systems use both.
     """

@@ -11,12 +11,12 @@ _LEVELS = np.linspace(0, 1, 9)
 
 
 def quantiles_of(scores: Sequence[float]) -> list[float]:
-    """Empty if they are too few to show their scale."""
+    """Returns the quantiles of a system's scores, or none if too few show their scale."""
     return np.quantile(scores, _LEVELS, method="nearest").tolist() if len(scores) >= _FEWEST else []
 
 
 def rank_of(score: float, system: SystemProfile | None) -> float:
-    """From 0 to 1 among the system's scores. With too few, it is a share or a percentage."""
+    """Ranks a score from 0 to 1. Without quantiles, it is read as a share or a percentage."""
     if system and (quantiles := system.scores):
         # Equal quantiles share their levels, so a score that never varies says nothing.
         rising = np.interp(score, quantiles, _LEVELS)

@@ -26,7 +26,7 @@ _HARDLY = 0.05  # as a share of the usual disagreement
 
 
 def reliabilities(options: Options) -> dict[str, SystemProfile]:
-    """The tallies' own profiles give only the groups."""
+    """Estimates each system's rates. Of the tallies' own profiles, only the groups are used."""
     terms, counts, recall = Terms(options), _counts(options), recalls(options)
     shares, voices = _shares(terms, counts), Voices.of(options)
     share = np.where(voices.share < 1, voices.share, shares[options.opinions.system])
@@ -61,7 +61,7 @@ def _errors(terms: Terms, voices: Voices, counts: Floats) -> dict[int, SystemPro
 
 
 def _vote(terms: Terms, voices: Voices) -> tuple[Floats, Floats]:
-    """How far each option is right, in part by being near the truth, and that its item exists."""
+    """Returns the chance that each option is right or nearly so, and that its item exists."""
     options, said = terms.options, terms.options.opinions
     voters = options.total(voices.share)
     # Of two systems that differ, either may be right. Weights would only confirm themselves.
@@ -106,7 +106,7 @@ def _counts(options: Options) -> Floats:
 
 
 def _shares(terms: Terms, counts: Floats) -> Floats:
-    """Each system's share of a vote: 1 if it stands alone, and about 1/n among n copies.
+    """Gives each system its share of a vote: 1 if it is independent, and about 1/n among n copies.
 
     Independent systems agree on the truth. Only copies keep agreeing on what is probably wrong, or
     hardly ever differ while the others often do.
@@ -118,12 +118,12 @@ def _shares(terms: Terms, counts: Floats) -> Floats:
     busiest = np.argsort(-np.bincount(said.system, said.backs), kind="stable")[:_MOST_COMPARED]
     column = np.full(len(shares), -1)
     column[busiest] = np.arange(len(busiest))
-    votes, heard = np.zeros((2, len(options), len(busiest) + 1))
-    heard[said.row, column[said.system]] = np.sqrt(counts)[said.row]
+    votes, reported = np.zeros((2, len(options), len(busiest) + 1))
+    reported[said.row, column[said.system]] = np.sqrt(counts)[said.row]
     votes[said.row, column[said.system]] = np.sqrt(counts)[said.row] * said.backs
-    votes, heard = votes[:, :-1], heard[:, :-1]
+    votes, reported = votes[:, :-1], reported[:, :-1]
 
-    answers = votes.T @ heard
+    answers = votes.T @ reported
     differing = answers + answers.T - 2 * votes.T @ votes
     expected = (answers + answers.T) * differing.sum() / (2 * answers.sum() + 1)
     likeness = np.maximum(1 - (differing + 1) / (_HARDLY * expected + 1), 0)

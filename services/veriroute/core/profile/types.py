@@ -54,16 +54,12 @@ def type_of(name: str, values: Sequence[Extraction], *, is_string: bool = False)
     return "text" if 2 * sum(" " in spelled for spelled, _ in numeric) > len(numeric) else "code"
 
 
-def _mostly(
-    some: Sequence[Use],
-    among: Sequence[Use],
-    uses: Counter[Use],
-) -> bool:
+def _mostly(some: Sequence[Use], among: Sequence[Use], uses: Counter[Use]) -> bool:
     return 2 * sum(map(uses.__getitem__, some)) > sum(map(uses.__getitem__, among))
 
 
 def _is_boolean(uses: Counter[Use]) -> bool:
-    """NO alone may be Norway, and N north."""
+    """Tells whether the values are truth words. NO by itself may be Norway, and N north."""
     words = [text_key(spelled) for spelled, _ in uses.elements()]
     truths = [word for word in words if word in TRUTH_WORDS]
     both = len({TRUTH_WORDS[word] for word in truths}) == 2

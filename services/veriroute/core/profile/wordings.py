@@ -60,7 +60,7 @@ def _is_free_text(fields: Sequence[Rivals]) -> bool:
 
 
 def _length(value: str) -> int:
-    """In words. In scripts without spaces, a word has about two characters."""
+    """Counts a value's words. In scripts without spaces, a word has about two characters."""
     return len(value.split()) + sum(character >= "\u3040" for character in value) // 2
 
 
@@ -73,7 +73,7 @@ def _agreement(rivals: Rivals) -> float:
 
 
 def _meetings(fields: Sequence[Rivals]) -> list[Meeting]:
-    """The likeliest to be the same first, with the fields in which the rarer spelling leads."""
+    """Ranks the pairs that may be one value, each with how many fields an alias would change."""
     leads = Counter(own[0].match_key for own in fields)
     seen, met = Counter(one.match_key for own in fields for one in own), defaultdict(list)
     for own in fields:
@@ -90,6 +90,6 @@ def _meetings(fields: Sequence[Rivals]) -> list[Meeting]:
 
 
 def _is_a_habit(meetings: Sequence[tuple[Candidate, Candidate]]) -> bool:
-    """Each system keeps to its side, as with DE and Germany. Labels that are confused do not."""
+    """Tells whether each system keeps to one spelling, as with DE and Germany."""
     first, second = (Counter(s for pair in meetings for s in pair[side].systems) for side in (0, 1))
     return len(meetings) >= _MANY and (first & second).total() <= _STRAYS * (first + second).total()

@@ -91,7 +91,7 @@ def shares_of(
 
 
 def who_was_right(example: Example, agents: Sequence[str], trusted: frozenset[str]) -> Floats:
-    """1, 0, or NaN for no answer. Where the truth is known, a trusted agent would be right."""
+    """Marks each agent's answers 1 or 0, or NaN if absent. A trusted agent is taken to be right."""
     right = np.full((len(example.truth), len(agents)), np.nan)
     column = {agent: index for index, agent in enumerate(agents)}
     for index, item in answers_on_known_truth(example):

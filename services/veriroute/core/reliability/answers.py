@@ -80,19 +80,19 @@ class Answers:
         return self.means(self.said_yes.astype(float))
 
     def means(self, per_answer: Floats) -> Floats:
-        """By candidate, so that each counts once however many people answered."""
+        """Averages by candidate, so that each counts once however many people answered."""
         means: Floats = np.bincount(self.question, per_answer) / np.bincount(self.question)
         return means
 
 
 def credit(outcomes: Floats) -> float:
-    """How far these carry, from 0 to 1. However many they are, nowhere if all are alike."""
+    """Rates from 0 to 1 how much these outcomes can teach. Outcomes that are all alike give 0."""
     both_sides = outcomes.sum() * (1 - outcomes).sum() / max(len(outcomes), 1)
     return float(both_sides**2 / (both_sides**2 + _HALF_CREDIT**2))
 
 
 def last_answers(verdicts: Iterable[Evidence]) -> Iterable[Evidence]:
-    """Each person's last yes or no on each candidate. An agent's nameless answers are one's."""
+    """Keeps each person's last yes or no on each candidate. All nameless people count as one."""
     return {
         (item.candidate, item.agent, item.person): item
         for item in sorted(verdicts, key=lambda item: item.at)

@@ -13,13 +13,13 @@ from veriroute.core.reliability.record import TrackRecord
 from veriroute.core.reliability.weighing import answer_weights, repetition, traits_of
 from veriroute.messages.rates import USUAL_SHARED_ERRORS, Person
 
-_LEAN_SPREAD, _SKILL_SPREAD = 0.8, 0.4
+_BIAS_SPREAD, _SKILL_SPREAD = 0.8, 0.4
 _SHARED_ERRORS = np.geomspace(0.02, 1, 40)
 _MOST_REGULARS = 32  # they travel with every document
 
 
 def fit_people(record: TrackRecord, answers: Answers) -> dict[str, Person]:
-    """Everyone starts as their agent, and moves away as far as their own answers carry."""
+    """Fits each person's bias and skill, shrunk towards those of their agent."""
     names = [item.person or "" for item in answers.items]
     count = len(set(names))
     if count < 2:
@@ -27,34 +27,34 @@ def fit_people(record: TrackRecord, answers: Answers) -> dict[str, Person]:
     if_true, if_false = logit(record.measured(answers.questions))[:, answers.question]
     truth, authors = answers.truth[answers.question], sparse.eye_array(count, format="csr")
     by_author = authors[numbered(names)]
-    reach = (truth - 0.5) * (if_true - if_false)
-    inputs = sparse.hstack([by_author, by_author * reach[:, None]], format="csr")
-    spread = np.repeat([_LEAN_SPREAD, _SKILL_SPREAD], count)
+    margin = (truth - 0.5) * (if_true - if_false)
+    inputs = sparse.hstack([by_author, by_author * margin[:, None]], format="csr")
+    spread = np.repeat([_BIAS_SPREAD, _SKILL_SPREAD], count)
     expected = np.where(truth, if_true, if_false)
     fitted = fit_logistic(inputs, answers.said_yes.astype(float), spread, expected)
-    leans, gains = (record.skill_credit * fitted).reshape(2, count).tolist()
+    biases, gains = (record.skill_credit * fitted).reshape(2, count).tolist()
     return {
-        name: Person(lean=round(lean, 2), skill=round(max(1 + gain, 0.0), 2))
-        for name, lean, gain in zip(dict.fromkeys(names), leans, gains, strict=True)
+        name: Person(bias=round(bias, 2), skill=round(max(1 + gain, 0.0), 2))
+        for name, bias, gain in zip(dict.fromkeys(names), biases, gains, strict=True)
     }
 
 
 def regulars_among(people: dict[str, Person], answers: Answers) -> list[str]:
-    """Of those who answer tasks, the ones whose difference from their agent matters most."""
+    """Lists the people who answer tasks and whose difference from their agent matters most."""
     tasks = Counter(item.person or "" for item in answers.items if item.task)
 
     def consequence(name: str) -> float:
-        lean, skill = people[name].lean, people[name].skill
-        return tasks[name] * (abs(lean) / _LEAN_SPREAD + abs(skill - 1) / _SKILL_SPREAD)
+        bias, skill = people[name].bias, people[name].skill
+        return tasks[name] * (abs(bias) / _BIAS_SPREAD + abs(skill - 1) / _SKILL_SPREAD)
 
     return sorted(sorted(tasks.keys() & people), key=consequence, reverse=True)[:_MOST_REGULARS]
 
 
 def fit_shared_errors(record: TrackRecord, answers: Answers) -> float:
     """The discount under which several people's answers together best predict the truth."""
-    rows, (leans, skills) = answers.question, traits_of(answers.items, record.people)
+    rows, (biases, skills) = answers.question, traits_of(answers.items, record.people)
     true_yes, false_yes = record.measured(answers.questions)
-    weights = answer_weights(answers.said_yes, true_yes[rows], false_yes[rows], leans, skills)
+    weights = answer_weights(answers.said_yes, true_yes[rows], false_yes[rows], biases, skills)
     weight, skill, squared = (
         np.bincount(rows, own).astype(float) for own in (weights, skills, skills**2)
     )

@@ -59,9 +59,9 @@ class TrackRecord(Part, kw_only=True):
         return split_yes(self.yes_chances(questions), self.true_chances(questions), skills)
 
     def chances(self, questions: Circumstances, assumed_accuracy: float) -> tuple[Floats, Floats]:
-        """The same, as far as that truth carries."""
+        """Returns the measured chances, shrunk towards the assumed accuracy if truth is scarce."""
         true_yes, false_yes = self.measured(questions)
-        lean = self.lean_credit * (logit(true_yes) + logit(false_yes)) / 2
+        bias = self.lean_credit * (logit(true_yes) + logit(false_yes)) / 2
         assumed = 2 * logit(assumed_accuracy)
         skills = questions.look_up(self.skill_by_attribute, self.skill)
         if not self.lean_credit:
@@ -69,7 +69,7 @@ class TrackRecord(Part, kw_only=True):
             weaker = np.minimum(true_yes / false_yes, (1 - false_yes) / (1 - true_yes))
             skills = np.minimum(skills, np.maximum(2 * np.log(weaker), assumed))
         skills = assumed + self.skill_credit * (skills - assumed)
-        return _possible(expit(lean + skills / 2)), _possible(expit(lean - skills / 2))
+        return _possible(expit(bias + skills / 2)), _possible(expit(bias - skills / 2))
 
 
 UNMEASURED = TrackRecord(habit=[0.0] * 4, skill_credit=0.0, lean_credit=0.0, probation=True)

@@ -1,7 +1,7 @@
 """Fits an agent's record. Known truth is seldom a random sample, and the fit allows for that.
 
 Picking candidates by their truth, or by the agent's answer, leaves the odds ratio between the two
-as it is, so any truth can show skill. Only fair truth shows whether the agent leans to yes or no.
+as it is, so any truth can show skill. Only fair truth shows the agent's bias to yes or no.
 """
 
 from collections.abc import Sequence
@@ -99,8 +99,8 @@ def _measure_skill(record: TrackRecord, answers: Answers) -> None:
         measured.append(np.average(true_yes - false_yes, weights=doubt))
     belief, skills = _believe_skill(np.column_stack(fits))
 
-    unleaning = np.tanh(_SKILLS / 4)
-    margins = unleaning + record.lean_credit * (np.array(measured) - unleaning)
+    unbiased = np.tanh(_SKILLS / 4)
+    margins = unbiased + record.lean_credit * (np.array(measured) - unbiased)
     proven = 1 - belief[0] >= _PROVEN
     promising = belief[margins >= _WORTH_ASKING].sum() > _RULED_OUT
     record.probation = bool(not proven and (promising or len(priors) < _FEWEST_ANSWERS))

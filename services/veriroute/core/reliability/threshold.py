@@ -23,7 +23,7 @@ _DIVERGENCE_SCALE = 5.0
 def threshold_with_verdicts(
     scored: Scored, evidence: Sequence[Evidence], target: EnsembleSettings
 ) -> float:
-    """It depends on who answered and how well they have been measured, not on what they said."""
+    """Raises the threshold by who answered and how reliable they are, whatever they said."""
     if target.min_precision is not None or not (scored.rates and evidence):
         return scored.threshold
     priors = np.array(scored.priors)

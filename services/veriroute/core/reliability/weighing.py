@@ -16,7 +16,7 @@ _ORDINARY = Person()
 
 
 def weight_of_answers(verdicts: Sequence[Evidence], scored: Scored, index: int) -> float:
-    """For the verdicts on one candidate. Each person's last word counts."""
+    """Sums the weights of the verdicts on one candidate. Each person's last word counts."""
     by_agent = defaultdict(list)
     for item in last_answers(verdicts):
         by_agent[item.agent, item.at < scored.changed_at.get(item.agent, -np.inf)].append(item)
@@ -29,10 +29,10 @@ def weight_of_answers(verdicts: Sequence[Evidence], scored: Scored, index: int) 
 
 def pooled_weight(answers: Sequence[Evidence], rates: Rates, index: int) -> float:
     """What the answers of one agent's people add together."""
-    leans, skills = traits_of(answers, rates.people)
+    biases, skills = traits_of(answers, rates.people)
     said_yes = np.array([bool(item.verdict) for item in answers])
     true_yes, false_yes = np.array([rates.true_yes[index]]), np.array([rates.false_yes[index]])
-    weight = answer_weights(said_yes, true_yes, false_yes, leans, skills).sum()
+    weight = answer_weights(said_yes, true_yes, false_yes, biases, skills).sum()
     for item in answers:
         if item.score is not None:
             usual = rates.usual_yes_score if item.verdict else rates.usual_no_score
@@ -41,24 +41,24 @@ def pooled_weight(answers: Sequence[Evidence], rates: Rates, index: int) -> floa
 
 
 def traits_of(answers: Sequence[Evidence], people: dict[str, Person]) -> tuple[Floats, Floats]:
-    """The lean and the skill of whoever gave each answer."""
+    """Returns the bias and the skill of whoever gave each answer."""
     authors = [people.get(item.person or "", _ORDINARY) for item in answers]
-    return np.array([one.lean for one in authors]), np.array([one.skill for one in authors])
+    return np.array([one.bias for one in authors]), np.array([one.skill for one in authors])
 
 
 def answer_weights(
     said_yes: Flags,
     true_yes: Floats,
     false_yes: Floats,
-    leans: Floats | float = 0.0,
+    biases: Floats | float = 0.0,
     skills: Floats | float = 1.0,
 ) -> Floats:
     """Each answer's log likelihood ratio, from its agent's rates and its person's traits."""
     if_true, if_false = log_odds(true_yes), log_odds(false_yes)
-    middle, reach = (if_true + if_false) / 2 + leans, (if_true - if_false) / 2 * skills
+    middle, margin = (if_true + if_false) / 2 + biases, (if_true - if_false) / 2 * skills
     sign = np.where(said_yes, -1, 1)
-    weights: Floats = np.logaddexp(0, sign * (middle - reach))
-    return weights - np.logaddexp(0, sign * (middle + reach))
+    weights: Floats = np.logaddexp(0, sign * (middle - margin))
+    return weights - np.logaddexp(0, sign * (middle + margin))
 
 
 def repetition(skills: Floats, squared_skills: Floats, shared_errors: float) -> Floats:

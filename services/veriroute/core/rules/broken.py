@@ -33,7 +33,7 @@ def broken_by(values: Sequence[Candidate], settings: Settings, attributes: Attri
 def broken_as_typed(
     cells: Iterable[Extraction], settings: Settings, attributes: Attributes, category: str = ""
 ) -> list[str]:
-    """The same for cells as someone has spelled them. A cell of a line has its `path`."""
+    """Describes the rules that hand-typed cells break. A cell of a line must have its `path`."""
     meanings = Meanings(attributes, settings, "", category=category)
     filled = [c for c in cells if c.kind != "null" and c.value and not is_placeholder(c.value)]
     places = Counter((one.attribute, one.path) for one in filled)
@@ -68,7 +68,7 @@ def _numbers(row: Row) -> list[int]:
 
 
 def _line(row: Row, grid: Grid) -> str:
-    """Its number among the lines that the document has, as in 3, or 2.1 within another line."""
+    """Numbers a row among the document's lines, as in 3, or 2.1 within another line."""
     numbers = [
         1 + sum(_numbers(other) < _numbers(one) for other in grid.rows(one.name, one.parent))
         for one in row.ancestry()

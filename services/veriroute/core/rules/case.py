@@ -11,7 +11,7 @@ Judge = Callable[[Changes], RuleOutcome | None]
 
 
 class RuleCase(Protocol):
-    """`rule` names what its rates are learned under. `cost` is that of judging it, in cells."""
+    """A rule applied to one `row`. `rule` is its name, and `cost` counts the cells it reads."""
 
     rule: str
     row: Row
@@ -26,7 +26,7 @@ class RuleCase(Protocol):
 
 
 def picked(choice: Choice | None, changes: Changes) -> Value:
-    """Its leading option, unless the changes have another. A cell with no choice is empty."""
+    """Returns a choice's leading option, unless `changes` has another. `None` is an empty cell."""
     if choice is None:
         return None
     return choice.options[changes[choice] if choice in changes else choice.leader()]

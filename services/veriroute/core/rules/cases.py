@@ -14,7 +14,7 @@ from veriroute.settings.checksums import checked
 
 
 def checksums_of(settings: Settings, attributes: Mapping[str, AttributeProfile]) -> dict[str, str]:
-    """By attribute. The settings have those of the values that only a person gave."""
+    """Maps attributes to checksums. The settings cover the attributes that only a person gave."""
     described: list[tuple[str, AttributeProfile | AttributeSettings]] = [
         *attributes.items(),
         *settings.attributes.items(),

@@ -96,13 +96,13 @@ _FUNCTIONS = {
 
 
 class Evaluator:
-    """One is not to be shared between threads."""
+    """Evaluates parsed expressions. An instance must not be shared between threads."""
 
     def __init__(self) -> None:
         self._simpleeval = EvalWithCompoundTypes(_OPERATORS, dict(_FUNCTIONS), {})
 
     def __call__(self, tree: ast.expr, values: Mapping[str, Value]) -> Value:
-        """`None` where the values leave it unknown."""
+        """Returns `None` where the values leave the result unknown."""
         self._simpleeval.names = values
         try:
             return self._simpleeval.eval("", tree)

@@ -10,7 +10,7 @@ _FLOAT_NOISE = 1e-14
 
 
 class RuleOutcome(IntEnum):
-    """What a rule comes to. The first two equal False and True, so conditions can return them."""
+    """A rule's result. BROKEN and KEPT equal False and True, so a condition can return them."""
 
     BROKEN = 0
     KEPT = 1

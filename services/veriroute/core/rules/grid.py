@@ -64,14 +64,14 @@ class Row:
             row = row.parent
 
     def cell(self, attribute: str) -> Choice | None:
-        """Its own, or that of a row that holds it."""
+        """Finds an attribute's cell in this row, or else in a row that holds it."""
         return next(
             (row.cells[attribute] for row in self.ancestry() if attribute in row.cells), None
         )
 
 
 class Grid:
-    """It starts with the items of these candidates, and no cells.
+    """A document's rows. A new grid has a row for each item of the candidates, and no cells.
 
     An attribute is `listed` if it has several values in one place. Each of those is a row.
     """
@@ -93,7 +93,7 @@ class Grid:
         return grid
 
     def item_of(self, candidate: Candidate) -> Row:
-        """The innermost item on its path, or else the document."""
+        """Finds the innermost item on a candidate's path, or else the document's own row."""
         row, path = self.document, candidate.path
         steps = [path[:end] for end, step in enumerate(path[:-1], 1) if isinstance(step, int)]
         for own in steps:
@@ -101,14 +101,14 @@ class Grid:
         return row
 
     def row_for(self, candidate: Candidate) -> Row:
-        """The row that has it as a cell, which is a new one if its attribute is listed."""
+        """Finds the row of a candidate's cell. A value of a listed attribute gets a new row."""
         item = self.item_of(candidate)
         if candidate.attribute not in self.listed:
             return item
         return self._add(candidate.path, item, candidate.attribute)
 
     def list_of(self, attributes: Iterable[str]) -> str:
-        """The innermost list that has one of them, or "" if they are the document's own."""
+        """Names the innermost list that has one of the attributes, or "" if no list does."""
         prefixes = (
             name[:end]
             for name in attributes
@@ -128,7 +128,7 @@ class Grid:
         return self._lists.get((name, holder), ())
 
     def all_rows(self) -> Iterator[Row]:
-        """Each comes after the row that holds it."""
+        """Yields every row, each after the row that holds it."""
         yield self.document
         for (_, holder), rows in self._lists.items():
             yield from rows if holder is self.document else ()
@@ -141,7 +141,7 @@ class Grid:
 
 
 def value_of(candidate: Candidate) -> Value:
-    """What does not fit its type, or leaves its meaning open, is text."""
+    """Converts a candidate for use in rules. One that misfits its type or is ambiguous is text."""
     standard = candidate.normalized or candidate.value
     if candidate.type in AMOUNTS or (candidate.kind == "number" and candidate.type != "code"):
         amount = parse_amount(standard, candidate.type == "money")

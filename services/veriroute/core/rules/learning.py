@@ -39,7 +39,7 @@ def rules_in(
 def suggestions_for(
     tallies: Iterable[Tally], profile: Profile, settings: Settings
 ) -> dict[str, float]:
-    """The rules that the fused values keep, but for attributes that a rule joins already."""
+    """Suggests rules that the fused values keep, on attributes that no rule relates yet."""
     if sum(own.type in AMOUNTS for own in profile.attributes.values()) < 2:
         return {}
     grids = [

@@ -31,9 +31,10 @@ class Combination(NamedTuple):
 
 
 def combinations(case: RuleCase) -> list[Combination]:
-    """The likeliest, by beam search. There are none if the rule is unknown for them all.
+    """Finds the likeliest combinations of a case's values by beam search, and judges them.
 
-    Otherwise one that leaves the rule unknown counts as breaking it, and so never gains.
+    A combination that leaves the rule unknown counts as breaking it, and so never gains. If all of
+    them leave it unknown, none is returned.
     """
     chances = {choice: choice.chances() for choice in case.choices}
     leaders = {choice: choice.leader() for choice in case.choices}

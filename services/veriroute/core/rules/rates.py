@@ -28,12 +28,12 @@ _MAX_CASES = 5000  # of one rule
 
 
 def likelihood_ratios(rule: str, learned: RuleProfile | None) -> Sequence[float]:
-    """By outcome."""
+    """Returns a rule's likelihood ratio for each outcome, from its priors until it is learned."""
     return learned.ratios if learned else _ratios(_TRUE_PRIOR, _chance_prior(rule))
 
 
 def learn_rules(cases: Iterable[RuleCase]) -> dict[str, RuleProfile]:
-    """From cases whose choices have the chances that the votes give."""
+    """Fits each rule's rates to its cases, whose chances must come from the votes alone."""
     seen: dict[str, list[Floats]] = defaultdict(list)
     for case in cases:
         if len(own := seen[case.rule]) < _MAX_CASES and (tried := combinations(case)):

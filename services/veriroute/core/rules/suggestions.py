@@ -3,7 +3,7 @@
 import keyword
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import combinations
+from itertools import combinations, islice
 
 from veriroute.core.rules.evaluation import Evaluator
 from veriroute.core.rules.expressions import expression_cases
@@ -23,7 +23,7 @@ Guess = tuple[str, Sequence[str]]  # a rule, and the attributes that it names
 def suggested_rules(
     grids: Sequence[Grid], joined: Sequence[set[str]]
 ) -> Iterator[tuple[str, float]]:
-    """Each with the share of its cases that keep it. Attributes that are `joined` get no other."""
+    """Yields rules with the share of cases that keep them. The `joined` attributes have one."""
     having, lists = _amounts(grids)
     evaluate, taken = Evaluator(), [one for one in joined if len(one) > 1]
     for form, names in _guesses(lists):
@@ -57,7 +57,7 @@ def _amounts(grids: Sequence[Grid]) -> tuple[dict[str, Documents], dict[str, lis
 
 
 def _guesses(lists: dict[str, list[str]]) -> Iterator[Guess]:
-    """The simplest come first."""
+    """Yields the rules that are worth trying, the simplest first."""
     sums = [
         (term, result, others)
         for name, terms in lists.items()
@@ -85,9 +85,7 @@ def _guesses(lists: dict[str, list[str]]) -> Iterator[Guess]:
 def _share_kept(rule: str, grids: Sequence[Grid], evaluate: Evaluator) -> float:
     kept = broken = 0
     for grid in grids:
-        for _, case in zip(
-            range(_MOST_CASES), expression_cases(rule, grid, evaluate), strict=False
-        ):
+        for case in islice(expression_cases(rule, grid, evaluate), _MOST_CASES):
             outcome = case.judge()({})
             kept, broken = kept + bool(outcome), broken + (outcome is RuleOutcome.BROKEN)
         if broken >= max(_FIRST_BREAKS, kept):

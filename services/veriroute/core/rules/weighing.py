@@ -149,7 +149,7 @@ class Weighing:
 
 
 def _existence(chance: float, *, disputed: bool) -> Choice:
-    """That a row does not exist is an option only if some system left it out."""
+    """Makes the choice of whether a row exists. Absence is an option only if it is in doubt."""
     if disputed or chance < 0.5:
         return Choice([True, False], [chance, 1 - chance])
     return Choice([True], [chance])

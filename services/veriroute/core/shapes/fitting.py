@@ -10,7 +10,7 @@ _HOLDS_THE_VALUE = ("value", "amount", "name", "text")
 
 
 class Fitting:
-    """`strays` are the parts that the usual shape has no room for, such as an amount's currency."""
+    """Fits trees to a shape. `strays` are the parts that have no room in it, such as a currency."""
 
     def __init__(self) -> None:
         self.strays: list[Tree] = []
@@ -110,7 +110,7 @@ class Fitting:
 
 
 class _Missing:
-    """The usual keys that an object lacks. Each can be given to one of its own."""
+    """The usual keys that an object lacks. Each can replace one of the object's own keys."""
 
     def __init__(self, tree: Tree, shape: UsualShape) -> None:
         self._shape, self._is_sole = shape, len(tree.members) == 1 == len(shape.names)
@@ -130,7 +130,7 @@ class _Missing:
         return alike[0]
 
     def _is_renamed(self, key: str, member: Tree, name: str) -> bool:
-        """A bare list has no name of its own. Any other must show by its values what it is."""
+        """Tells whether `key` is `name` in other words: a bare list is, or one with like values."""
         usual = self._shape.child(name)
         is_bare = BARE_LIST in (key, name) and member.kind == "array" and "array" in usual.kinds
         if not (is_bare or (self._is_sole and member.contents() & usual.contents())):

@@ -22,7 +22,9 @@ Source = tuple[str, str | None]  # an author, and the subject that it speaks of
 
 
 class Met(NamedTuple):
-    """`moves` has the old and the new attribute of what was joined. `strays` are the attributes
+    """A snapshot whose reports have one shape.
+
+    `moves` has the old and the new attribute of each value that moved. `strays` are the attributes
     that the usual shape has no room for.
     """
 
@@ -68,7 +70,7 @@ def _are_flat_and_distinct(reports: Collection[list[Extraction]]) -> bool:
 def _most_typical_first(
     outlines: dict[Source, set[JsonPath]], shape: UsualShape | None
 ) -> list[Source]:
-    """Gold comes last. The places that most systems have are usual from the start."""
+    """Orders the authors, gold last, and gives `shape` the places that most systems have."""
     systems = {source: own for source, own in outlines.items() if source[0] != GOLD}
     uses = Counter(path for own in systems.values() for path in own)
     if shape is not None:

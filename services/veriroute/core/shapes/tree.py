@@ -11,7 +11,7 @@ from veriroute.settings.subschema import Subschema
 
 @dataclass(slots=True)
 class Tree:
-    """It has several parts only where rows name one place in several ways."""
+    """A node of an object. It has more than one kind of content only where flat rows conflict."""
 
     values: list[Extraction] = field(default_factory=list)
     members: dict[str, "Tree"] = field(default_factory=dict)
@@ -30,7 +30,7 @@ class Tree:
 
     @property
     def kind(self) -> str | None:
-        """`None` for null."""
+        """Returns "scalar", "object" or "array", or `None` for null."""
         for value in self.values:
             if value.kind != "null":
                 return "scalar"

@@ -46,7 +46,7 @@ _RAISED_DIGIT = re.compile(r"\d[⁰¹²³⁴-⁹]")  # NFKC would turn 10² into
 
 
 class Amount(NamedTuple):
-    """`numbers` has a reading for each decimal mark that fits. `side` is a ledger's CR or DR.
+    """A parsed amount. `numbers` has a reading for each decimal mark, and `side` is CR or DR.
 
     It is `doubtful` if it may well be no amount, like (2019), CAD-123, TOP 10 or 14H.
     """
@@ -64,7 +64,7 @@ class Amount(NamedTuple):
 
     @property
     def is_padded(self) -> bool:
-        """Like 007, which a number would not be."""
+        """Tells whether it has leading zeros, like 007, which a number would not have."""
         return len(self.numeral) > 1 and self.numeral[0] == "0" and self.numeral.isdigit()
 
 
@@ -128,7 +128,7 @@ def _words_of(
 
 
 def read_amount(amount: Amount, convention: Convention) -> Meaning:
-    """Where nothing says which its decimal mark is, the digits are compared as written."""
+    """Gives an amount its meaning. If its decimal mark is unknown, its digits count as written."""
     numbers, mark = set(amount.numbers.values()), convention.decimal
     if len(numbers) > 1 and mark is None and amount.currency:
         mark = decimal_mark_in(amount.currency, "," if "," in amount.numeral else ".")

@@ -47,7 +47,7 @@ class Day(NamedTuple):
 
 
 class Moment(NamedTuple):
-    """`days` has its readings by whether the day comes first, or `None` if that is no question."""
+    """A parsed date. `days` has its readings by whether the day comes first, or under `None`."""
 
     days: dict[bool | None, Day]
     clock: Clock | None
@@ -68,7 +68,7 @@ def parse_date(value: str) -> Moment | None:
 
 
 def read_date(value: str, convention: Convention) -> Meaning | None:
-    """Where nothing says whether its day comes first, it is compared as written."""
+    """Gives a date its meaning. If the order of day and month is unknown, it counts as written."""
     if (moment := parse_date(value)) is None:
         return None
     days, clock = moment
@@ -89,7 +89,7 @@ def read_date(value: str, convention: Convention) -> Meaning | None:
 
 
 def possible_days(value: str) -> set[str]:
-    """What a date that is left open may be: whole ISO dates, or for 7/18 their ends."""
+    """Lists the ISO dates that an ambiguous date may be or, for one like 7/18, their endings."""
     if match := _WITHOUT_YEAR.fullmatch(value.strip()):
         orders = (match.group(1, 2), match.group(2, 1))
         return {f"-{month:0>2}-{day:0>2}" for month, day in orders if 0 < int(month) <= 12}
@@ -148,7 +148,7 @@ def _is_a_year(digits: str) -> bool:
 
 
 def _is_recent(year: str) -> bool:
-    """Without a day, 4711-03 is a number of some kind."""
+    """Tells a month such as 2026-03 from a number such as 4711-03."""
     return 1800 <= int(year) < 2200
 
 

@@ -23,7 +23,7 @@ def readings_of(numeral: str) -> dict[str, Decimal]:
 
 
 def plain(number: Decimal) -> str:
-    """Without grouping or needless zeros, and without the noise of 0.30000000000000004."""
+    """Spells a number without grouping, needless zeros or the noise of 0.30000000000000004."""
     rounded = _FLOAT_DIGITS.normalize(number)
     if number != number.to_integral_value() and len(rounded.as_tuple().digits) <= _SURE_DIGITS:
         number = rounded

@@ -29,7 +29,7 @@ _WIDEST_OFFSET = 14
 
 
 class Clock(NamedTuple):
-    """`zone` is an offset such as +02:00, or a name such as CST, which several zones share.
+    """A time of day. `zone` is an offset such as +02:00, or an ambiguous name such as CST.
 
     It is `doubtful` if it may be a ratio or a duration, like 1:20 or 01:30:00.
     """
@@ -71,7 +71,7 @@ def split_time(value: str) -> tuple[Clock | None, str]:
 
 
 def _zone(written: str) -> str | None:
-    """`None` for an offset that no zone has."""
+    """Standardises a written zone, or returns `None` for an offset that no zone has."""
     if found := _OFFSET.search(written):
         hours, minutes = int(found[2]), int(found[3] or 0)
         sign = found[1] if hours or minutes else "+"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 
 class Unit(NamedTuple):
-    """`factor` turns it into the other units of its `dimension`. Facts' ids hold its `name`."""
+    """A unit. `factor` converts it within its `dimension`, and facts' ids depend on its `name`."""
 
     name: str
     symbol: str

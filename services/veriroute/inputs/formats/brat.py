@@ -13,7 +13,7 @@ _RELATION = re.compile(r"R\w+\t(\S+) [^\s:]+:(\w+) [^\s:]+:(\w+)\s*")
 
 
 def brat_rows(path: Path, encoding: str) -> NumberedRows:
-    """One row. A span in several pieces has no offsets, and a relation is a triple."""
+    """Reads a file as one row. A span in pieces gets no offsets, and a relation is a triple."""
     spans: dict[str, dict[str, Any]] = {}
     relations = []
     for number, line in enumerate(

@@ -33,7 +33,7 @@ def column_name(cell: str) -> str:
 
 
 def is_header(names: Sequence[str], own_ids: Collection[str]) -> bool:
-    """It names what tells the document. `own_ids` are such columns from the settings."""
+    """Tells whether a row names a column of ids or texts. `own_ids` come from the settings."""
     if "doc_id" in names:
         return True
     filled = [bare(name[:64]) for name in names if name]

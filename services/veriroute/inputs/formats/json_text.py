@@ -115,7 +115,7 @@ def parse_answer(text: str) -> Any:
 
 
 def _python_as_json(text: str) -> Iterator[str]:
-    """Commas are put in afresh, since NumPy leaves them out."""
+    """Rewrites a Python literal as JSON. Commas are put in afresh, since NumPy leaves them out."""
     closers: list[str] = []
     follows_value = False
     for token in _PYTHON_TOKEN.finditer(text):

@@ -18,7 +18,7 @@ _DECODING_ERRORS = UnicodeError, EOFError, gzip.BadGzipFile, zlib.error
 
 
 class Unreadable(NamedTuple):
-    """In place of a row: why it could not be read, and how it begins."""
+    """Stands in for a row that could not be read, with the cause and the row's beginning."""
 
     cause: str
     beginning: str = ""
@@ -118,7 +118,7 @@ class Lines:
 
 
 def beginning_of(path: Path) -> str:
-    """Its brackets are the same bytes in every encoding, once marks and UTF-16's zeros are out."""
+    """Returns the ASCII characters at a file's start, which shows its brackets in any encoding."""
     with suppress(BrokenFileError):
         return _read(path, 4096, "latin-1").encode("ascii", "ignore").decode().replace("\0", "")
     return ""

@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -61,9 +62,9 @@ def workbook_rows(path: Path, own_ids: Collection[str]) -> NumberedRows:
 
 
 def _rows(sheet: list[list[Any]], own_ids: Collection[str]) -> Iterator[tuple[int, Row]]:
-    """The header first."""
+    """Yields a sheet's header, and then its rows."""
     filled = ((n, cells) for n, cells in enumerate(sheet, 1) if cells.count("") < len(cells))
-    for _, (number, cells) in zip(range(MAX_TITLE_LINES), filled, strict=False):
+    for number, cells in islice(filled, MAX_TITLE_LINES):
         names = [column_name(str(cell)) for cell in cells]
         if is_header(names, own_ids):
             check_header(names)
@@ -74,7 +75,7 @@ def _rows(sheet: list[list[Any]], own_ids: Collection[str]) -> Iterator[tuple[in
 
 
 def _cell(value: Any) -> Any:
-    """Every number is a float, and keeps 15 digits."""
+    """Excel stores every number as a float with 15 digits, so whole ones are turned back."""
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
         return int(value)
     return None if value == "" else as_json(value)

@@ -47,7 +47,7 @@ class ConllFile:
         self._tagged = [c for c in range(self._word + 1 - self.width, 0) if self._holds_tags(c)]
 
     def tag_columns(self, *, may_nest: bool) -> list[int]:
-        """Usually the last. Chunks are not entities, and an inner column adds to its outer."""
+        """Chooses the columns of entity tags: usually the last, and two if entities nest."""
         columns = [c for c in self._tagged if not self._holds_phrases(c)] or self._tagged[-1:]
         if len(columns) < 2 or not may_nest:
             return columns[-1:] or [-1]
@@ -112,7 +112,7 @@ class ConllFile:
         )
 
     def _word_column(self) -> int:
-        """1 if the first column only counts the tokens."""
+        """Returns the words' column: 1 if the first column only numbers the tokens."""
         tokens = [token for token in self._tokens if len(token.cells) == self.width]
         numbers = [(t, int(t.cells[0])) for t in tokens if re.fullmatch(r"[0-9]{1,9}", t.cells[0])]
         steps = [

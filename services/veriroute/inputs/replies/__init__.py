@@ -37,7 +37,7 @@ def service_of(reply: Any) -> str | None:
 
 
 def samples_in(output: Any) -> Samples:
-    """What is no service's reply is the answer itself. Raises `BadRowError`."""
+    """Unwraps a service's reply. Anything else is the answer itself. Raises `BadRowError`."""
     output = chat.parsed(output)
     service = service_of(output)
     return _READERS[service](output) if service else [[output]]

@@ -15,7 +15,7 @@ _FINISHED, _UNFINISHED = (bare_names(STATUSES[kind]) for kind in ("finished", "u
 
 
 def at(node: Any, path: str) -> Any:
-    """What is at a dotted path, or `None`. Of a list on the way, the first element is taken."""
+    """Follows a dotted path, or returns `None`. Of a list on the way it takes the first element."""
     for name in path.split("."):
         node = node[0] if isinstance(node, list) and node else node
         if not isinstance(node, dict):
@@ -32,7 +32,7 @@ def each(node: Any, path: str) -> list[Row]:
 
 
 def is_finished(status: Any) -> bool:
-    """From a job's status or a finish reason. An unknown one may mean either, so it is refused."""
+    """Reads a job's status or a finish reason. An unknown one may be either, so it is refused."""
     word = bare(str(status).rpartition(".")[2])  # an SDK may write its enum's name first
     if word not in _FINISHED and word not in _UNFINISHED:
         raise BadRowError(f"the reply's status {quoted(status)} is not known to be a success")

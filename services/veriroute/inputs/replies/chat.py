@@ -57,7 +57,7 @@ def _has_stopped(reply: Any) -> bool:
 
 
 def _samples(messages: list[Any]) -> Samples:
-    """A choice that cannot be read is passed over, unless all are such."""
+    """Parses each choice. One that cannot be read is passed over, unless none can be read."""
     samples, faults = [], []
     for message in messages:
         try:

@@ -69,11 +69,11 @@ def _of_blocks(blocks: list[Row]) -> Iterator[tuple[Any, Row]]:
         children = related(block, "CHILD")
         return " ".join(str(one.get("Text", one.get("SelectionStatus", ""))) for one in children)
 
-    answered = []
-    for query in (block for block in blocks if block.get("BlockType") == "QUERY"):
-        answered.append(
-            (at(query, "Query.Alias") or at(query, "Query.Text"), related(query, "ANSWER"))
-        )
+    answered = [
+        (at(query, "Query.Alias") or at(query, "Query.Text"), related(query, "ANSWER"))
+        for query in blocks
+        if query.get("BlockType") == "QUERY"
+    ]
     for name, answers in answered:
         for answer in answers:
             yield name, _value(answer, answer.get("Text"), answer.get("Page"))

@@ -17,7 +17,7 @@ _LISTS = (
 
 
 def rows_within(row: Row, keyed_by_id: bool) -> list[Any] | None:
-    """`None` for what is a row itself. With `keyed_by_id`, keys may be documents' ids."""
+    """Unpacks an object of rows, or returns `None` for a row. `keyed_by_id` allows ids as keys."""
     if isinstance(ids := row.get("doc_id"), dict | list):
         return _from_columns(row, ids)
     if isinstance(row.get("data"), dict) and _is_list_of(dict, row.get("annotations")):

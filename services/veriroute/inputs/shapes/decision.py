@@ -59,7 +59,7 @@ def _without_id(sample: RowSample) -> Shape:
 
 
 def _of_replies(sample: RowSample) -> Shape | None:
-    """Rows that are, or hold, what a service returned."""
+    """Returns the shape of rows that are, or hold, a service's replies."""
     rows, frame, given = sample.all, sample.frame, sample.given
     for name, preset in BATCHES.items():
         if preset["key"] in rows.keys and rows.values(preset["needs"]):
@@ -79,7 +79,7 @@ def _of_replies(sample: RowSample) -> Shape | None:
 
 
 def _wrapped(sample: RowSample, listed: Shape | None) -> Shape | None:
-    """Rows whose answer is under one key. `listed` is their reading as values, if they have one."""
+    """Returns the shape of rows with an answer under one key. `listed` reads them as values."""
     rows, frame = sample.all, replace(sample.frame, name="wrapped")
     if key := rows.first(sample.choices("output"), lambda v: type(v) is str or not is_scalar(v)):
         found = rows.values(key)

@@ -30,7 +30,7 @@ def is_call_id(value: object) -> bool:
 
 
 def doubtful_keys(body: Collection[str], shape: Shape, has_failed: bool) -> tuple[str, ...]:
-    """With those that the first rows lacked, as that of an error often is."""
+    """Lists a row's keys that may be metadata, including those that the first rows lacked."""
     return tuple(
         key
         for key in body
@@ -45,7 +45,7 @@ def doubtful_keys(body: Collection[str], shape: Shape, has_failed: bool) -> tupl
 def sort_keys(
     finder: FieldFinder, keys: Collection[str], is_gold: bool
 ) -> tuple[list[str], list[str]]:
-    """Of a bare object's keys, those to ignore and those in doubt. The rest are attributes."""
+    """Picks a bare object's keys to ignore and those in doubt. The rest are attributes."""
     ignored = [key for key in keys if key[:1] == "_" or bare(key) in _ALWAYS - _SOMETIMES]
     doubtful = [key for key in keys if bare(key) in _MODELS and _names_llm(finder, key, is_gold)]
     for key in keys:
@@ -81,7 +81,7 @@ def _is_words(value: object) -> bool:
 
 
 def _names_llm(finder: FieldFinder, key: str, is_gold: bool) -> bool:
-    """One system's calls name the same model throughout, or well-known ones. Cars differ."""
+    """Tells whether `model` names an LLM: it is always the same, or a well-known one."""
     names = {str(value) for value in finder.values(key)}
     return (len(names) < 2 and not is_gold) or any(map(_MODEL_NAME.search, names))
 

@@ -47,7 +47,7 @@ class FieldFinder:
         self._has_lists = any(isinstance(row, list) for row in rows)
 
     def values(self, expression: str | None) -> list[Any]:
-        """Those that are not blank."""
+        """Returns the values that an expression finds, without the blank ones."""
         head = head_of(expression or "")
         is_absent = head.isidentifier() and bare(head) not in self._spelled
         if is_absent and expression not in self.keys and "||" not in (expression or ""):
@@ -58,7 +58,7 @@ class FieldFinder:
         return self._values[expression]
 
     def spelled(self, expression: str) -> str:
-        """As the rows spell it."""
+        """Returns a key as the rows spell it."""
         return (
             expression
             if expression in self.keys
@@ -68,7 +68,7 @@ class FieldFinder:
     def first(
         self, expressions: Iterable[str], suits: Callable[[Any], bool] = lambda _: True
     ) -> str | None:
-        """The first that finds something, and mostly what `suits`."""
+        """Returns the first expression that finds values, of which at least half must suit."""
         for expression in map(self.spelled, expressions):
             if self._has_lists or not expression.startswith("["):
                 found = self.values(expression)

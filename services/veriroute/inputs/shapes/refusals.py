@@ -17,7 +17,7 @@ _GEOMETRY, _BOXES, _JOBS, _RESULTS = (
 
 
 def if_no_object(sample: RowSample) -> Shape | None:
-    """Spans and tagged tokens, in a shape that is not known."""
+    """Returns a refusal if the rows hold spans or tagged tokens in an unknown shape."""
     rows = sample.all
     lists = [
         found
@@ -44,7 +44,7 @@ def if_no_object(sample: RowSample) -> Shape | None:
 
 
 def if_envelope(sample: RowSample, bodies: Sequence[Any], output: str | None) -> Shape | None:
-    """The reply of a service that is not known. `output` is where the bodies were found."""
+    """Returns a refusal if the `bodies`, found at `output`, are an unknown service's replies."""
     if sample.given.get("shape") == "object":
         return None
     for body in bodies:

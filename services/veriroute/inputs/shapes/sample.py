@@ -53,9 +53,10 @@ def is_decision(key: str, value: Any) -> bool:
 
 
 class RowSample:
-    """`telling` are the rows that say something, and `frame` has the parts that every shape has.
+    """Some rows of one system.
 
-    `is_a_document` says whether some document has a text, or `None` if none has any.
+    `telling` are the rows that say something, and `frame` has the parts that every shape has.
+    `is_a_document` says whether some document has a given text, or `None` if none has any.
     """
 
     def __init__(

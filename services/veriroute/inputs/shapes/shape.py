@@ -77,7 +77,7 @@ class Shape(Struct, kw_only=True, omit_defaults=True, frozen=True):
 
 @lru_cache(maxsize=4096)
 def getter(expression: str | None, *, of_dict: bool = False) -> Getter:
-    """It gives `None` where it finds nothing. A column's name need not be quoted.
+    """Compiles a look-up that gives `None` for what is absent. A column's name needs no quotes.
 
     `of_dict` promises a dict, which makes the commonest case a plain look-up.
     """

@@ -49,6 +49,9 @@ quality: .venv/dev  ## F1, calibration and the live estimate, on real data
 	$(BIN)/python -m benchmarks.agents people
 	$(BIN)/python -m benchmarks.api
 	$(BIN)/python -m benchmarks.learning
+	$(BIN)/python -m benchmarks.repeats
+	$(BIN)/python -m benchmarks.intervals
+	$(BIN)/python -m benchmarks.prices
 
 generated: .venv/dev  ## Rewrite the files that are generated from the types
 	$(BIN)/python -m veriroute.cli.schemas schemas

@@ -1,6 +1,6 @@
 """How often the intervals of `quality` hold the truth, with no gold and simulated audits alone.
 
-python -m benchmarks.intervals ../shared/data/sroie ../shared/data/cards
+python -m benchmarks.intervals [--sets sroie cards] [--runs 200]
 """
 
 import argparse
@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.quality import DATA
 from tests.support.trials import Trial
 from veriroute.core.belief.belief import Belief
 from veriroute.core.quality.checked import Checked, CheckedDocument
@@ -94,14 +95,15 @@ def held(interval, truth):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sets", nargs="+", type=Path)
+    parser.add_argument("--data", type=Path, default=DATA)
+    parser.add_argument("--sets", nargs="+", default=["sroie", "cards"])
     parser.add_argument("--runs", type=int, default=200)
     parser.add_argument("--audits", type=int, default=200)
     options = parser.parse_args()
     print(
         "| Set | Interval | Holds the truth | Its worst row | Median width |\n|---|---|---|---|---|"
     )
-    for source in options.sets:
+    for source in (options.data / name for name in options.sets):
         audited, found = Audited(Trial(source)), defaultdict(lambda: defaultdict(list))
         for seed in range(options.runs):
             for kind, name, *outcome in audited.outcomes(audited.run(options.audits, seed)):

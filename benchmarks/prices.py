@@ -1,13 +1,14 @@
 """Which card readers to pay for, at their real prices. One half chooses, and the other measures.
 
-python -m benchmarks.prices ../shared/data
+python -m benchmarks.prices
 """
 
-import sys
+import argparse
 from collections import defaultdict
 from pathlib import Path
 from statistics import mean
 
+from benchmarks.quality import DATA
 from tests.support.folds import read_rows
 from tests.support.trials import Trial, only
 from veriroute.evaluation.purchase import Shop
@@ -23,7 +24,10 @@ def prices_in(calls):
     return {system: mean(own) for system, own in sorted(paid.items())}
 
 
-def main(data):
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, default=DATA)
+    data = parser.parse_args().data
     trial, prices = Trial(data / "cards"), prices_in(data / "raw/cards/calls.jsonl")
     halves, whole = (trial.ids[0::2], trial.ids[1::2]), sum(prices.values())
     shops = [
@@ -42,4 +46,4 @@ def main(data):
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main()

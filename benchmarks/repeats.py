@@ -1,17 +1,18 @@
 """What questions go to when documents repeat each other. The reviewer is simulated from the truth.
 
-python -m benchmarks.repeats ../shared [vendors] [triples] [wordings]
+python -m benchmarks.repeats [--parts vendors triples wordings]
 """
 
+import argparse
 import json
 import re
-import sys
 from collections import Counter
 from contextlib import nullcontext
 from pathlib import Path
 from unittest.mock import patch
 
 import veriroute
+from benchmarks.quality import DATA
 from tests.support.folds import read_rows
 from tests.support.measures import key
 from tests.support.vendors import VENDOR_OF, invoices
@@ -64,8 +65,8 @@ def vendors(_):
         )
 
 
-def triples(shared):
-    source = shared / "data/webnlg"
+def triples(data):
+    source = data / "webnlg"
     true = set(map(key, read_rows(source / "gold.jsonl")))
     start = veriroute.fuse(
         source / "extractions.jsonl", source / "documents.jsonl", settings=SETTINGS
@@ -88,8 +89,8 @@ def triples(shared):
             )
 
 
-def wordings(shared):
-    source = shared / "cases/samples"
+def wordings(data):
+    source = data.parent / "cases/samples"
     truth = json.loads((source / "truth.json").read_text())
 
     def is_true(row):
@@ -113,7 +114,15 @@ def wordings(shared):
             print(f"| {name} | {rounds} | {count} of {len(asked)} | {shares(result)} |", flush=True)
 
 
+def main():
+    parts = {part.__name__: part for part in (vendors, triples, wordings)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, default=DATA)
+    parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
+    options = parser.parse_args()
+    for name in options.parts:
+        parts[name](options.data)
+
+
 if __name__ == "__main__":
-    for part in (vendors, triples, wordings):
-        if part.__name__ in sys.argv[2:] or not sys.argv[2:]:
-            part(Path(sys.argv[1]))
+    main()

@@ -90,7 +90,7 @@ def scores(true, given):
 
 
 def held(interval, truth):
-    return interval.low <= round(truth, 4) <= interval.high, interval.high - interval.low
+    return interval.low <= round(truth, 6) <= interval.high, interval.high - interval.low
 
 
 def main():

@@ -36,12 +36,11 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Fusion:
-    """`chosen` names `auto`'s method in each fold. `reads_text` is whether any kept the encoder."""
+    """`reads_text` is whether `auto` kept the encoder in any fold."""
 
     key: AnswerKey
     folds: int
     outcomes: dict[str, Outcome]
-    chosen: list[str]
     reads_text: bool
 
     @property
@@ -98,7 +97,7 @@ def evaluate_fusion(
         )
     assigner = settings.assigner.model_copy(update={"objective": "gain"})
     settings = settings.model_copy(update={"agents": {}, "assigner": assigner})
-    chosen, encoders = [], []
+    encoders = []
 
     def by_ensemble(name: str | None, rough: bool = False) -> Method:
         def outcomes(training: Sequence[Example], tallies: Sequence[Tally]) -> list[Outcome]:
@@ -110,7 +109,6 @@ def evaluate_fusion(
 
     def as_run(training: Sequence[Example], tallies: Sequence[Tally]) -> list[Outcome]:
         bundle = Training(training, features, settings).fit()
-        chosen.append(bundle.ensemble.method)
         encoders.append(bundle.scorer.encoder)
         scored = bundle.score(tallies, features, settings)
         return _outcomes(scored, bundle.links, settings)
@@ -123,7 +121,7 @@ def evaluate_fusion(
         name: cross_validate(methods[name], labelled, folds)
         for name in ([only] if only else progress(methods, "Comparing methods"))
     }
-    return Fusion(key, folds, outcomes, chosen, any(encoders))
+    return Fusion(key, folds, outcomes, any(encoders))
 
 
 def require_reviewed(examples: Sequence[Example]) -> None:

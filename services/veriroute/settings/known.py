@@ -53,7 +53,7 @@ def known_values(given: object) -> object:
     if isinstance(given, str | Path):
         return {"rows": _read(beside_settings(Path(given)))}
     if isinstance(given, list):
-        return {"rows": [{"value": one} if isinstance(one, str) else one for one in given]}
+        return {"rows": [one if isinstance(one, dict) else {"value": one} for one in given]}
     return given
 
 

@@ -166,8 +166,7 @@ def _show(fusion: "Fusion") -> None:
             for name, s in fusion.methods.items()
         ),
     )
-    used = " and ".join(dict.fromkeys(fusion.chosen))
-    print_line(f"auto is what `veriroute run` gives before any verification. It used {used}.")
+    print_line("auto is what `veriroute run` gives with your settings, before any verification.")
     print_line("With 95% intervals: auto on each attribute, and each system on what it read.")
 
 

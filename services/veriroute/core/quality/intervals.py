@@ -117,4 +117,4 @@ def _shares(amounts: Floats) -> Floats:
 def _interval(value: Floats, lower_draws: Floats, upper_draws: Floats) -> Interval:
     middle = float(value)
     low, high = float(np.quantile(lower_draws, 0.025)), float(np.quantile(upper_draws, 0.975))
-    return Interval(*(round(x, 4) for x in (middle, min(low, middle), max(high, middle))))
+    return Interval(*(round(x, 6) for x in (middle, min(low, middle), max(high, middle))))

@@ -1,8 +1,11 @@
 """Documents that are all at hand, taken through the core without services or files."""
 
+import dataclasses
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+
+from msgspec.structs import replace
 
 from veriroute.api.allocation import collector_paused
 from veriroute.core.answers.aliases import Aliases, aliases_in
@@ -17,7 +20,8 @@ from veriroute.core.training.bundle import Bundle
 from veriroute.core.training.fit import Training
 from veriroute.inputs.folder import Folder
 from veriroute.messages.answers import Alias, Answer
-from veriroute.messages.candidates import Scored, Tally
+from veriroute.messages.candidates import Scored, Snapshot, Tally
+from veriroute.messages.values import CollectedVerdict
 from veriroute.scorer.features import FeatureCache
 from veriroute.settings import Settings
 from veriroute.storage.blobs import Texts
@@ -26,7 +30,7 @@ from veriroute.storage.models import Models
 from veriroute.telemetry.progress import progress, stderr, watched
 from veriroute.trainer.contest import challenge
 
-_SCORED_AT_ONCE = 64
+_SCORED_AT_ONCE = 256
 
 
 class Batch:
@@ -41,6 +45,7 @@ class Batch:
         inherited: Sequence[Alias] = (),
     ) -> None:
         self.inherited = inherited
+        self._counted: dict[str, Tally] = {}
         self.folder, self.settings, self.logs = folder, settings, logs or {}
         self.blobs = MemoryBlobs(blobs or {})
         self.models, texts = Models(self.blobs), Texts(self.blobs)
@@ -58,15 +63,34 @@ class Batch:
     @cached_property
     @collector_paused()
     def tallies(self) -> list[Tally]:
-        snapshots, texts = progress(self.folder.snapshots, "Counting votes"), self.folder.texts
-        return [
-            located(
-                tally_of(one, texts[one.revision], self.settings),
-                one,
-                self.folder.pages.get(one.original or "", []),
-            )
-            for one in map(self.aliases.applied, snapshots)
+        snapshots = progress(self.folder.snapshots, "Counting votes")
+        return [self._counted.get(one.doc_id) or self._tally(one) for one in snapshots]
+
+    def _tally(self, given: Snapshot) -> Tally:
+        snapshot = self.aliases.applied(given)
+        tally = tally_of(snapshot, self.folder.texts[snapshot.revision], self.settings)
+        return located(tally, snapshot, self.folder.pages.get(snapshot.original or "", []))
+
+    def with_rows(
+        self,
+        collected: Mapping[str, list[CollectedVerdict]],
+        settings: Settings,
+        blobs: Mapping[str, bytes],
+        inherited: Sequence[Alias],
+    ) -> "Batch":
+        """The same documents, some with other verdicts. `settings` differ only in their agents.
+
+        Unless the aliases change, the other documents' votes are not counted again.
+        """
+        snapshots = [
+            replace(one, collected=collected[one.doc_id]) if one.doc_id in collected else one
+            for one in self.folder.snapshots
         ]
+        folder = dataclasses.replace(self.folder, snapshots=snapshots)
+        batch = Batch(folder, settings, blobs, self.answers, inherited)
+        if batch.aliases.said == self.aliases.said:
+            batch._counted = {t.doc_id: t for t in self.tallies if t.doc_id not in collected}
+        return batch
 
     @cached_property
     @collector_paused()
@@ -107,6 +131,7 @@ class Batch:
         return Bundle.from_files(self.models.open(self.models.live()))
 
     @cached_property
+    @collector_paused()
     def scored(self) -> list[Scored]:
         scored, version = [], self.models.live()
         for start in progress(range(0, len(self.tallies), _SCORED_AT_ONCE), "Fusing"):

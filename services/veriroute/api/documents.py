@@ -2,6 +2,7 @@
 
 from functools import cached_property
 
+from veriroute.api.allocation import collector_paused
 from veriroute.api.batch import Batch
 from veriroute.core.documents.certificate import MOST_OPEN_AUDITS, certify
 from veriroute.core.documents.readiness import Assessment, audit_of
@@ -15,6 +16,7 @@ from veriroute.settings import Settings
 class Assessments:
     """What the resolver works out document by document, here all at once."""
 
+    @collector_paused()
     def __init__(self, batch: Batch, settings: Settings) -> None:
         self.settings, self._answers, model = settings, batch.answers, batch.bundle.documents
         self.by_id = {one.scored.doc_id: Assessment(one, model) for one in batch.beliefs(settings)}

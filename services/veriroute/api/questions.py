@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 from msgspec.structs import asdict
 
+from veriroute.api.allocation import collector_paused
 from veriroute.api.batch import Batch
 from veriroute.api.documents import Assessments
 from veriroute.assigner.rehearsal import next_tasks
@@ -30,19 +31,23 @@ def with_agent(settings: Settings, agent: str) -> Settings:
     return settings.model_copy(update={"agents": named | settings.agents})
 
 
+@collector_paused()
 def best_questions(
-    batch: Batch, count: int, agent: str, attributes: Collection[str], random: bool
+    batch: Batch,
+    assessments: Assessments,
+    count: int,
+    agent: str,
+    attributes: Collection[str],
+    random: bool,
 ) -> pd.DataFrame:
     """Audits of some attributes say nothing of the rest, so those are drawn only if asked for."""
-    settings, wanted = with_agent(batch.settings, agent), Selection(attributes=attributes)
+    settings, wanted = assessments.settings, Selection(attributes=attributes)
     known = {one.attribute for tally in batch.tallies for one in tally.candidates}
     if unknown := [n for n in attributes if not any(map(Selection(attributes=[n]).names, known))]:
         raise VerirouteError(f"no document has the attribute {unknown[0]!r:.60}")
     if random and agent not in settings.trusted:
         raise VerirouteError(f"a random sample measures only if {agent} is trusted")
-    documents = {
-        one.doc_id: one for one in Assessments(batch, settings).doubts(bool(attributes or random))
-    }
+    documents = {one.doc_id: one for one in assessments.doubts(bool(attributes or random))}
     texts = Texts(MemoryBlobs({}))
     for document in documents.values():
         _narrow(document, wanted)

@@ -28,7 +28,6 @@ from veriroute.core.quality.checked import Checked
 from veriroute.core.quality.table import Comparison, compared, quality_table
 from veriroute.errors import VerirouteError
 from veriroute.messages.answers import Alias
-from veriroute.messages.candidates import Snapshot
 from veriroute.messages.values import CollectedVerdict
 from veriroute.queries.export import By, Export, Format, format_of
 from veriroute.queries.export.sheets import (
@@ -53,27 +52,38 @@ _VERDICT_COLUMNS = [
 class Result:
     """From `fuse` or `Model.apply`. It never changes: `answer` gives a new one."""
 
-    @collector_paused()
     def __init__(self, batch: Batch, applied: Model | None = None) -> None:
         self._batch, self._applied = batch, applied
         self._asked: dict[str, dict[str, Any]] = {}
-        self._assessments = assessments = Assessments(batch, batch.settings)
-        self._documents = []
-        for one in assessments.by_id.values():
-            tally, readiness = one.belief.scored.tally, one.readiness(assessments.certificate)
+        self._assessments = Assessments(batch, batch.settings)
+        self._by_agent: dict[str, Assessments] = {}
+
+    @cached_property
+    @collector_paused()
+    def _unassessed(self) -> list[DocumentFacts]:
+        """The facts alone, which is all that most callers want."""
+        batch, documents = self._batch, []
+        for one in self._assessments.by_id.values():
+            tally = one.belief.scored.tally
             text = partial(batch.folder.texts.get, tally.revision)
             contract = batch.settings.contract(tally.category)
-            self._documents.append(
-                DocumentFacts(
-                    tally, one.belief.facts(), text, contract=contract, readiness=readiness
-                )
-            )
+            documents.append(DocumentFacts(tally, one.belief.facts(), text, contract=contract))
+        return documents
+
+    @cached_property
+    @collector_paused()
+    def _documents(self) -> list[DocumentFacts]:
+        by_id, certificate = self._assessments.by_id, self._assessments.certificate
+        return [
+            replace(one, readiness=by_id[one.tally.doc_id].readiness(certificate))
+            for one in self._unassessed
+        ]
 
     @cached_property
     @collector_paused()
     def facts(self) -> pd.DataFrame:
         """A row for each candidate, accepted or not, as in `veriroute export --all`."""
-        return _frame(fact_sheet(self._documents, Selection(everything=True)))
+        return _frame(fact_sheet(self._unassessed, Selection(everything=True)))
 
     @property
     def accepted(self) -> pd.DataFrame:
@@ -126,7 +136,7 @@ class Result:
     @cached_property
     def values(self) -> pd.DataFrame:
         """Each distinct accepted fact once, with its documents, as in `export --by value`."""
-        return _frame(value_sheet(self._documents, Selection()))
+        return _frame(value_sheet(self._unassessed, Selection()))
 
     @cached_property
     def estimate(self) -> Estimate:
@@ -188,7 +198,7 @@ class Result:
         to measure and calibrate. With `random`, all are.
         """
         names = [attributes] if isinstance(attributes, str) else attributes
-        frame = best_questions(self._batch, count, agent, names, random)
+        frame = best_questions(self._batch, self._assessed_for(agent), count, agent, names, random)
         self._asked.update(as_asked(frame))
         return frame
 
@@ -249,38 +259,40 @@ class Result:
             said = aliases_in(recorded_aliases(doc_id, [row]), old.settings.trusted)
             return any(one.id == alias_id for one in said)
 
-        snapshots = [
-            msgspec.structs.replace(
-                one, collected=[r for r in one.collected if not says_it(one.doc_id, r)]
-            )
+        collected = {
+            one.doc_id: [row for row in one.collected if not says_it(one.doc_id, row)]
             for one in old.folder.snapshots
-        ]
+            if one.collected
+        }
         inherited = [one for one in old.inherited if one.id != alias_id]
-        return self._refitted(snapshots, old.settings, inherited)
+        return self._refitted(collected, old.settings, inherited)
+
+    def _assessed_for(self, agent: str) -> Assessments:
+        """An agent that the settings do not name yet may change what is open to question."""
+        if agent in self._batch.settings.agents:
+            return self._assessments
+        if agent not in self._by_agent:
+            settings = with_agent(self._batch.settings, agent)
+            self._by_agent[agent] = Assessments(self._batch, settings)
+        return self._by_agent[agent]
 
     def _reviewer(self, agent: str, person: str | None) -> Reviewer:
-        assessments = Assessments(self._batch, with_agent(self._batch.settings, agent))
-        return Reviewer(self._batch, assessments, agent, person)
+        return Reviewer(self._batch, self._assessed_for(agent), agent, person)
 
     def _with(self, rows: RowsByDocument, agent: str) -> "Result":
         old = self._batch
-        settings = with_agent(old.settings, agent)
-        snapshots = [
-            msgspec.structs.replace(one, collected=[*one.collected, *rows.get(one.doc_id, ())])
-            for one in old.folder.snapshots
-        ]
-        return self._refitted(snapshots, settings, old.inherited)
+        answered = (one for one in old.folder.snapshots if one.doc_id in rows)
+        collected = {one.doc_id: [*one.collected, *rows[one.doc_id]] for one in answered}
+        return self._refitted(collected, with_agent(old.settings, agent), old.inherited)
 
     def _refitted(
-        self, snapshots: list[Snapshot], settings: Settings, inherited: Sequence[Alias]
+        self, collected: RowsByDocument, settings: Settings, inherited: Sequence[Alias]
     ) -> "Result":
         old = self._batch
         blobs = old.blobs.held
         if not self._applied:
             blobs = {name: data for name, data in blobs.items() if not name.startswith("models/")}
-        batch = Batch(
-            replace(old.folder, snapshots=snapshots), settings, blobs, old.answers, inherited
-        )
+        batch = old.with_rows(collected, settings, blobs, inherited)
         if not self._applied:
             batch.fit()
         return Result(batch, self._applied)
@@ -298,12 +310,12 @@ class Result:
         return f'<div class="{classes}"><p>{escape(self._summary())}</p>{table}</div>'
 
     def _summary(self) -> str:
-        facts = [fact for document in self._documents for fact in document.facts]
+        facts = [fact for document in self._unassessed for fact in document.facts]
         calibrated = "" if all(fact.calibrated for fact in facts) else ", not calibrated"
         left_out = len(self._batch.folder.problems)
         return (
             f"{sum(fact.accepted for fact in facts):,} of {len(facts):,} candidates accepted in "
-            f"{len(self._documents):,} documents{calibrated}"
+            f"{len(self._unassessed):,} documents{calibrated}"
             + (f", {left_out:,} bad rows left out" if left_out else "")
         )
 

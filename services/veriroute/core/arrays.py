@@ -23,12 +23,13 @@ def crossed(first: Ints, second: Ints) -> Ints:
 
 def group_sum(group: Ints, strength: Floats) -> Floats:
     """For each row, the sum over its group."""
-    sums: Floats = np.bincount(group, strength)[group].astype(float)
+    sums: Floats = np.bincount(group, strength)[group].astype(float, copy=False)
     return sums
 
 
 def group_max(group: Ints, strength: Floats) -> Floats:
-    best = np.full(group.max(initial=-1) + 1, -np.inf)
+    best: Floats = np.zeros(len(np.bincount(group)))
+    best[group] = strength  # any member's will do as a start
     np.maximum.at(best, group, strength)
     return best[group]
 

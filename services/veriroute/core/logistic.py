@@ -18,7 +18,8 @@ Loss = Callable[[Floats], tuple[float, Floats]]
 
 
 def uncertain(probabilities: Floats) -> Floats:
-    return np.clip(probabilities, LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
+    # On a document's few values, `np.clip` takes three times as long.
+    return np.minimum(np.maximum(probabilities, LEAST_PROBABILITY), 1 - LEAST_PROBABILITY)
 
 
 def log_odds(probabilities: Floats) -> Floats:

@@ -9,19 +9,20 @@ from typing import Any
 from msgspec.structs import replace
 
 from veriroute.inputs.fields import (
+    PLAIN_KEYS,
     BadRowError,
     as_id,
     as_name,
     as_truth,
     document_of,
     judged_document,
+    plain_value,
     verdict_of,
 )
 from veriroute.inputs.formats.json_text import Row
 from veriroute.inputs.formats.lines import Unreadable
 from veriroute.inputs.layout import Source
 from veriroute.inputs.shaped_file import ShapedFile
-from veriroute.inputs.shapes.reading import plain_value
 from veriroute.inputs.shapes.shape import Shape
 from veriroute.inputs.shapes.statements import statements_of
 from veriroute.inputs.validation import admit_system, check_record
@@ -118,6 +119,7 @@ class FileReader:
                     chunk.rows += 1
                     if not self._add_plain(row, line):
                         self._add_row(row, line, number)
+                        self._add_alike(row, line)
             if (
                 chunk.rows + chunk.size >= CHUNK_ROWS or rows.characters >= stop
             ) and not rows.broken:
@@ -131,10 +133,25 @@ class FileReader:
             held = self._open.get((row["doc_id"], self._plain[row.get("system")], None))
         except (KeyError, TypeError):
             return False
-        if held is None or len(held) >= _RECORD_VALUES or not (value := plain_value(row, line)):
+        if held is None or len(held) >= _RECORD_VALUES or not PLAIN_KEYS.issuperset(row):
             return False
-        held.append(value)
-        return True
+        get = row.get
+        value = plain_value(
+            get("attribute"), get("value"), get("start"), get("end"), get("subject"), line
+        )
+        if value:
+            held.append(value)
+        return bool(value)
+
+    def _add_alike(self, row: Row, line: int) -> None:
+        """Once a plain row has opened a record, the rest of its report may join it all at once."""
+        named = row.get("system")
+        system = self._plain.get(named) if isinstance(named, str | None) else None
+        if system is None or (self._about, system, None) not in self._open:
+            return
+        if values := self.rows.take_alike():
+            self._chunk.rows += len(values)
+            self._add(self._about, system, _PLAIN, values, line)
 
     def _add_row(self, row: Row, line: int, number: int) -> None:
         kind, self._about, self._answerer = self._source.kind, "", ""

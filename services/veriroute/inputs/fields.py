@@ -12,6 +12,8 @@ from veriroute.messages import limits
 from veriroute.messages.records import Deletion, Document
 from veriroute.messages.values import CollectedVerdict, Extraction, JsonKind
 
+PLAIN_KEYS = frozenset({"system", "doc_id", "attribute", "value", "start", "end", "subject"})
+
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _WHOLE = re.compile(r"\s*([0-9]{1,10})(?:[.,]0{1,2})?\s*")
 _ROUNDED = re.compile(r"[0-9](?:[.,][0-9]+)?[eE]\+[0-9]+|[0-9]{16,}\.0")
@@ -188,6 +190,30 @@ def extraction_of(
         score=own_score(score),
         kind=kind,
     )
+
+
+def plain_value(
+    attribute: Any, value: Any, start: Any, end: Any, subject: Any, line: int
+) -> Extraction | None:
+    """A short cut for the commonest row, which has only `PLAIN_KEYS` and needs no conversion."""
+    if (
+        type(attribute) is str
+        and type(value) is str
+        and 0 < len(attribute) <= limits.MAX_NAME_CHARACTERS
+        and 0 < len(value) <= limits.MAX_VALUE_CHARACTERS
+        and (
+            0 <= start < end < 2**31
+            if type(start) is int and type(end) is int
+            else start is end is None and not value.isspace()
+        )
+    ):
+        found = Extraction(attribute=attribute, value=value, start=start, end=end, line=line)
+        if subject is None:
+            return found
+        if type(subject) is str and len(subject) <= limits.MAX_VALUE_CHARACTERS:
+            found.subject = as_subject(subject)
+            return found
+    return None
 
 
 def _field(row: Row, *names: str) -> Any:

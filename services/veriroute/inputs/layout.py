@@ -3,23 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
 from veriroute.errors import VerirouteError
-from veriroute.inputs.formats.json_text import Row
-from veriroute.inputs.formats.lines import Unreadable, plain_name, printable
+from veriroute.inputs.formats.lines import plain_name, printable
 from veriroute.inputs.formats.rows import JSON_SUFFIXES, TABLE_SUFFIXES, WHOLE_SUFFIXES
+
+if TYPE_CHECKING:  # it loads pandas
+    from veriroute.inputs.formats.held import HeldRows
 
 Kind = Literal["documents", "extractions", "gold", "verdicts"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
-
-
-@dataclass(frozen=True, eq=False)
-class HeldRows:
-    """Numbered rows in memory, which stand in for a file."""
-
-    rows: Sequence[tuple[int, Row | Unreadable]]
-    is_table: bool
 
 
 @dataclass(frozen=True)
@@ -30,7 +24,7 @@ class Source:
     name: str
     kind: Kind
     author: str | None = None
-    held: HeldRows | None = None
+    held: "HeldRows | None" = None
     documents: tuple["Source", ...] = field(default=(), repr=False)
     """The documents' files beside it."""
     folder: Path | None = None

@@ -9,9 +9,8 @@ import pandas as pd
 
 from veriroute.errors import VerirouteError
 from veriroute.inputs.folder import Fitted, Folder, read_sources
-from veriroute.inputs.formats.native import native_rows
-from veriroute.inputs.layout import HeldRows, Kind, Source, arranged, sources_in
-from veriroute.inputs.preparing import HEAD_ROWS
+from veriroute.inputs.formats.held import HeldRows
+from veriroute.inputs.layout import Kind, Source, arranged, sources_in
 from veriroute.settings import Settings
 
 OneInput: TypeAlias = pd.DataFrame | Iterable[Mapping[str, Any]] | str | os.PathLike[str]
@@ -60,20 +59,4 @@ def _source(kind: Kind, name: str, author: str | None, given: object) -> Source:
         raise VerirouteError(
             f"{name} must be a DataFrame, a list of dicts or a path, not a {type(given).__name__}"
         )
-    rows = given if isinstance(given, pd.DataFrame) else list(given)
-    return Source(
-        Path("memory"), name, kind, author, HeldRows(list(native_rows(rows)), _is_table(rows))
-    )
-
-
-def _is_table(rows: pd.DataFrame | list[Any]) -> bool:
-    """Dicts may have come from one, by `to_dict("records")` or `csv.DictReader`."""
-    if isinstance(rows, pd.DataFrame):
-        return True
-    head = rows[:HEAD_ROWS]
-    if not all(isinstance(row, Mapping) and row.keys() == head[0].keys() for row in head):
-        return False
-    cells = [cell for row in head for cell in row.values()]
-    return all(type(cell) is str for cell in cells) or any(
-        type(cell) is float and cell != cell for cell in cells
-    )
+    return Source(Path("memory"), name, kind, author, HeldRows(given))

@@ -49,7 +49,7 @@ class RowPreparer:
 
     def open(self, size: int | None = None, bookmark: str = "0", number: int = 0) -> Rows:
         if self._source.held:
-            return Rows(self._source.held.rows)
+            return self._source.held.open()
         return open_rows(self._source.path, self._encoding, self._own_ids, size, (bookmark, number))
 
     def prepared(self, row: Row) -> list[Any]:

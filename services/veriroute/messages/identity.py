@@ -1,6 +1,7 @@
 """Deterministic ids. They are stored, so changing one needs a migration."""
 
 import unicodedata
+from functools import lru_cache
 from hashlib import blake2b
 
 
@@ -10,6 +11,7 @@ def digest(*parts: object) -> str:
     return blake2b(framed.encode(), digest_size=10).hexdigest()
 
 
+@lru_cache(maxsize=1 << 14)
 def normal_form(value: str) -> str:
     """The spelling under which values match: NFKC, case folded, white space collapsed."""
     return " ".join(unicodedata.normalize("NFKC", value).casefold().split())

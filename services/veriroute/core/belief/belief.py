@@ -75,6 +75,12 @@ class Belief:
     def pairs(self) -> Pairs:
         return Pairs.of(self.candidates)
 
+    @cached_property
+    def strongest_rival(self) -> Floats:
+        """The confidence in the best other value of each candidate's field."""
+        assert self.decisions
+        return self.decisions.strongest_rival(self.confidence)
+
     def _weigh(self, index: int, verdicts: Sequence[Evidence], finding: Finding | None) -> None:
         if finding and finding.settled:
             self.own[index], self.basis[index] = bool(finding.truth), finding.basis

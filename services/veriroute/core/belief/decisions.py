@@ -64,7 +64,7 @@ class Decisions:
         existed = np.array([scored.exists.get(item, 1.0) for item in items])
         share = before / np.maximum(self.in_field(before) * (1 + 1e-6), existed)
         fit = self.in_field(share * likelihood) + np.maximum(1 - self.in_field(share), 1e-9)
-        exists = self._exists(existed, fit, backed)
+        exists = self._exists(existed, fit, backed) if scored.exists else existed
         if lines:
             said = np.array([lines.get(item) for item in items], dtype=float)
             exists = np.where(np.isnan(said), exists, uncertain(said))
@@ -77,14 +77,14 @@ class Decisions:
     def _exists(self, existed: Floats, fit: Floats, backed: Flags) -> Floats:
         """Evidence on cells never removes a line, and it takes two of them to bring one in."""
         log_fit = group_sum(self.item, np.log(fit) * self._first_of_field)
-        evidence = np.exp(np.clip(log_fit, -50, 50))
+        evidence = np.exp(log_fit.clip(-50, 50))
         exists = existed * evidence / (existed * evidence + 1 - existed)
         doubtful = existed < 0.5
         cells = group_sum(
             self.item, group_max(self.field, backed.astype(float)) * self._first_of_field
         )
         borne_out = doubtful & (cells > 1)
-        for item in np.unique(self.item[borne_out]):
+        for item in sorted(set(self.item[borne_out].tolist())):
             if self._repeats_a_line(backed & (self.item == item), existed):
                 borne_out[self.item == item] = False
         held = np.where(doubtful, np.minimum(exists, existed), np.maximum(exists, existed))
@@ -127,6 +127,7 @@ class Decisions:
 
 
 def _firsts(group: Ints) -> Floats:
-    firsts = np.zeros(len(group))
-    firsts[np.unique(group, return_index=True)[1]] = 1
+    """1 in the first row of each group. They are numbered in the order of their first rows."""
+    firsts, seen = np.ones(len(group)), np.maximum.accumulate(group)
+    firsts[1:] = seen[1:] > seen[:-1]
     return firsts

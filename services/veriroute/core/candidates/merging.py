@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -43,7 +43,11 @@ class Placed(Struct, gc=False):
 
     @classmethod
     def of(cls, value: Extraction, item: str | None, path: JsonPath) -> "Placed":
-        return cls(value, _slot(value.attribute, subject_key(value), item), path)
+        subject = subject_key(value) if value.subject else ""
+        return cls(value, _slot(value.attribute, subject, item), path)
+
+
+Vote = tuple[str, Placed]  # by a system
 
 
 class Candidates:
@@ -51,49 +55,50 @@ class Candidates:
 
     def __init__(self, doc_id: str, keys: dict[str, Keys], spans: bool) -> None:
         self.slots: dict[Slot, dict[str, list[Candidate]]] = defaultdict(dict)
-        self.votes: dict[str, list[tuple[str, Placed]]] = defaultdict(list)
+        self.votes: dict[str, list[Vote]] = defaultdict(list)
         self._doc_id, self._keys, self._spans = doc_id, keys, spans
         self._by_span: dict[tuple[Slot, int | None, int | None], Candidate] = {}
+        self._added: dict[tuple[Any, ...], Candidate] = {}  # by their place in `all`
 
     def key_of(self, placed: Placed) -> str:
-        return Placed.numbered(self._keys[placed.slot.attribute].key(placed.value), placed.repeat)
+        key = self._keys[placed.slot.attribute].key(placed.value)
+        return Placed.numbered(key, placed.repeat) if placed.repeat else key
 
     def matching(self, placed: Placed) -> Sequence[Candidate]:
         """Spans are compared where both sides have one, and meanings otherwise."""
-        spanned = self._has_span(placed)
-        if spanned and (exact := self._by_span.get(_span_of(placed))):
+        spanned, value = self._has_span(placed), placed.value
+        if spanned and (exact := self._by_span.get((placed.slot, value.start, value.end))):
             return [exact]
         alike = self.slots.get(placed.slot, {}).get(self.key_of(placed), [])
         return [] if spanned and alike and alike[0].start is not None else alike
 
-    def add_votes(self, votes: Iterable[tuple[str, Placed]]) -> None:
-        by_meaning: dict[tuple[Slot, str], list[tuple[str, Placed]]] = defaultdict(list)
-        for vote in votes:
-            placed = vote[1]
-            value = placed.value
-            if self._spans and value.start is not None:
-                candidate = self._by_span.get((placed.slot, value.start, value.end))
-                candidate = candidate or self._add(placed)
-                self.votes[candidate.id].append(vote)
-            else:
-                by_meaning[placed.slot, self.key_of(placed)].append(vote)
-        for (slot, key), own in by_meaning.items():
+    def add_votes(self, reports: Iterable[tuple[str, Iterable[Placed]]]) -> None:
+        """`reports` has each system with its values."""
+        by_span: dict[object, list[Vote]] = defaultdict(list)
+        by_meaning: dict[tuple[Slot, str], list[Vote]] = defaultdict(list)
+        for system, own in reports:
+            for placed in own:
+                value = placed.value
+                if self._spans and value.start is not None:
+                    by_span[placed.slot, value.start, value.end].append((system, placed))
+                else:
+                    by_meaning[placed.slot, self.key_of(placed)].append((system, placed))
+        for votes in by_span.values():
+            self.votes[self._add(votes[0][1]).id] += votes
+        for (slot, key), votes in by_meaning.items():
             if key not in self.slots[slot]:
-                self._add(_usual_spelling([placed for _, placed in own]))
+                self._add(_usual_spelling([placed for _, placed in votes]))
             for candidate in self.slots[slot][key]:
-                self.votes[candidate.id] += own
-        for candidate in (
-            c for own in self.slots.values() for alike in own.values() for c in alike
-        ):
-            own = self.votes[candidate.id]
-            candidate.systems = sorted(dict(own))
-            if located := [(s, one.value) for s, one in own if one.value.page or one.value.box]:
+                self.votes[candidate.id] += votes
+        for candidate in self._added.values():
+            votes = self.votes[candidate.id]
+            candidate.systems = sorted(dict(votes))
+            if located := [(s, one.value) for s, one in votes if one.value.page or one.value.box]:
                 _, best = min(located, key=lambda vote: (vote[1].box is None, vote[0]))
                 candidate.page, candidate.box = best.page, best.box
-            if candidate.start is None or by_meaning:
-                candidate.spellings = sorted(
-                    {one.value.value for _, one in own} - {candidate.value}
-                )
+            if by_meaning:
+                spellings = {one.value.value for _, one in votes}
+                candidate.spellings = sorted(spellings - {candidate.value})
 
     def add_unmatched(self, values: Iterable[Placed]) -> None:
         """Make a candidate without systems of each value that matches none."""
@@ -103,13 +108,7 @@ class Candidates:
 
     def all(self) -> list[Candidate]:
         """In the order of the text, then those without a span in one that no spelling changes."""
-        ranked = [
-            ((c.start is None, c.start, c.end, slot[:2], slot.item or "", key), c)
-            for slot, meanings in self.slots.items()
-            for key, alike in meanings.items()
-            for c in alike
-        ]
-        return [candidate for _, candidate in sorted(ranked, key=lambda pair: pair[0])]
+        return [self._added[place] for place in sorted(self._added)]
 
     def _has_span(self, placed: Placed) -> bool:
         return self._spans and placed.value.start is not None
@@ -153,13 +152,11 @@ class Candidates:
             barred=keys.allowed_as(value) is None,
         )
         self.slots[slot].setdefault(key, []).append(candidate)
+        place = not spanned, start, end, slot.attribute, slot.subject, slot.item or "", key
+        self._added[place] = candidate
         if spanned:
-            self._by_span[_span_of(placed)] = candidate
+            self._by_span[slot, start, end] = candidate
         return candidate
-
-
-def _span_of(placed: Placed) -> tuple[Slot, int | None, int | None]:
-    return placed.slot, placed.value.start, placed.value.end
 
 
 def _usual_spelling(alike: list[Placed]) -> Placed:

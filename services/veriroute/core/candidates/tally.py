@@ -70,9 +70,7 @@ class _Tallying:
         snapshot = self._snapshot
         spans = self._settings.ensemble.match == "span"
         found, unfound = (Candidates(snapshot.doc_id, self._keys, spans) for _ in range(2))
-        found.add_votes(
-            (s, one) for s, own in snapshot.reports.items() for one in self._place(s, own)
-        )
+        found.add_votes((s, self._place(s, own)) for s, own in snapshot.reports.items())
         gold = list(self._place(GOLD, snapshot.gold or []))
         unfound.add_unmatched(one for one in gold if not found.matching(one))
         self._mark_fields([found, unfound], gold)
@@ -119,6 +117,9 @@ class _Tallying:
     def _place(self, author: str, values: Iterable[Extraction]) -> Iterator[Placed]:
         """The real values. Votes for none are noted apart."""
         for value in values:
+            if value.start is not None and not value.path and value.kind != "null":
+                yield Placed.of(value, None, ())  # a span is in no list, and is no placeholder
+                continue
             place = self._alignment.place_of(author, value) if value.path else (None, ())
             if place is None:
                 continue

@@ -82,7 +82,7 @@ def _answer_gains(
     confidence = belief.confidence
     answered = _updated(confidence, if_true, if_false)
     if belief.decisions:
-        worth = _choice_worth(belief, belief.decisions, answered)
+        worth = _choice_worth(belief, answered)
     else:
         worth = _flip_worth(belief, np.arange(len(confidence)), answered)
     if linked:
@@ -96,14 +96,14 @@ def _threshold(belief: Belief) -> float:
     return belief.scored.threshold if least is None else min(belief.scored.threshold, least, 0.95)
 
 
-def _choice_worth(belief: Belief, decisions: Decisions, answered: Floats) -> Floats:
+def _choice_worth(belief: Belief, answered: Floats) -> Floats:
     """A field takes the candidate, its strongest rival or nothing, and a "no" helps the rival."""
-    before, threshold = belief.confidence, _threshold(belief)
-    rival = decisions.strongest_rival(before)
-    options = np.stack([before, rival, np.full(len(before), threshold)])
-    rival_after = rival * (1 - answered) / np.maximum(1 - before, 1e-12)
-    after = np.stack([answered, np.minimum(rival_after, 1), options[2]])
-    worth: Floats = after.max(axis=0) - after[options.argmax(axis=0), np.arange(len(before))]
+    before, rival, threshold = belief.confidence, belief.strongest_rival, _threshold(belief)
+    rival_after = np.minimum(rival * (1 - answered) / np.maximum(1 - before, 1e-12), 1)
+    # What is taken now, at its probability after the answer.
+    taken = np.where(rival >= threshold, rival_after, threshold)
+    taken = np.where(before >= np.maximum(rival, threshold), answered, taken)
+    worth: Floats = np.maximum(np.maximum(answered, rival_after), threshold) - taken
     return worth
 
 

@@ -28,6 +28,8 @@ class Hint(NamedTuple):
 
 def hints_in(given: Sequence[Given], kind: ValueType) -> list[Hint]:
     """From spellings that can be read in one way only, such as 1.234,5 or 25/12/2026."""
+    if kind not in (*AMOUNTS, "date"):
+        return []
     hints = []
     for author, spelled in {(m.author, m.value.value) for m in given if m.value.kind == "string"}:
         if kind in AMOUNTS and (amount := parse_amount(spelled)) and len(amount.numbers) == 1:

@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from veriroute.core.profile.names import GOLD
 from veriroute.core.values.placeholders import LONGEST_PLACEHOLDER, may_be_placeholder
 from veriroute.messages.identity import normal_form
@@ -13,7 +15,7 @@ _FREQUENT = 3  # places
 _CONTESTED = 0.25  # the share of them where another system reads otherwise
 
 
-class Given(NamedTuple):
+class Given(Struct, gc=False):
     """A value with its author. `voters` are all the systems that spoke on its document."""
 
     doc_id: str

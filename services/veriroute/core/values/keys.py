@@ -40,6 +40,10 @@ class Keys:
         self._placeholders: dict[str, bool] = {}
         self._fullest: dict[str, dict[Meaning, str]] = defaultdict(dict)
         self._by_size: dict[str, str] = {}
+        self._usual = profile.convention("")
+        self._respells = bool(
+            profile.aliases or settings.known or settings.aliases or settings.allowed
+        )
         if profile.type not in ("text", "code"):
             self._read(votes)
 
@@ -60,29 +64,31 @@ class Keys:
         return kind in ("text", "code") or bool(read_as(spelled, kind, Convention(), True))
 
     def key(self, value: Extraction) -> str:
-        spelling = _spelling(value)
-        if spelling not in self._keys:
-            self._keys[spelling] = self._join(self.meaning(value))
-        return self._keys[spelling]
+        spelling = value.value, value.kind == "number"
+        if (key := self._keys.get(spelling)) is None:
+            key = self._keys[spelling] = self._join(self.meaning(value))
+        return key
 
     def meaning(self, value: Extraction) -> Meaning:
-        spelling = _spelling(value)
-        if spelling not in self._meanings:
-            self._meanings[spelling] = self._meaning(spelling, self.profile.convention(""))
-        return self._meanings[spelling]
+        spelling = value.value, value.kind == "number"
+        if (meaning := self._meanings.get(spelling)) is None:
+            meaning = self._meanings[spelling] = self._meaning(spelling, self._usual)
+        return meaning
 
     def allowed_as(self, value: Extraction) -> str | None:
         """The allowed value that it is a spelling of. Where any is allowed, that is itself."""
         allowed, standard = self._settings.allowed, self._standard(value.value)
         if allowed is None or value.value in allowed or standard in allowed:
             return standard or value.value
-        own, usual = self.meaning(value), self.profile.convention("")
+        own, usual = self.meaning(value), self._usual
         return next(
             (one for one in allowed if own.narrows(self._meaning((one, False), usual))), None
         )
 
     def preferred(self, spelling: str) -> tuple[str | None, str | None]:
         """The spelling that an alias or the known values give it, and its id among those."""
+        if not self._respells:
+            return None, None
         aliases = self.profile.aliases
         name = aliases.get(text_key(spelling)) if aliases else None
         if known := known_as(name or spelling, self._settings):
@@ -111,6 +117,8 @@ class Keys:
         return meaning.normalized is None and self.profile.type not in ("text", "code")
 
     def _standard(self, spelling: str) -> str | None:
+        if not self._respells:
+            return None
         name, _ = self.preferred(spelling)
         return self._settings.standard(name or spelling) or name
 
@@ -135,15 +143,18 @@ class Keys:
         elif is_number and standard is None:
             convention, value = replace(convention, decimal="."), value.lower()
             kind = kind if kind in (*AMOUNTS, "boolean") else "number"
-        meaning = read_as(standard or value, kind, convention, padded)
-        return meaning or read_text(standard or value, kind == "code")._replace(normalized=standard)
+        if meaning := read_as(standard or value, kind, convention, padded):
+            return meaning
+        text = read_text(standard or value, kind == "code")
+        return text if standard is None else text._replace(normalized=standard)
 
     def _read(self, votes: Iterable[tuple[str, Extraction]]) -> None:
         """One spelling has one meaning, by the conventions of the systems that wrote it."""
         conventions: dict[Spelling, set[Convention]] = defaultdict(set)
         for system, value in votes:
             if not self.says_none(value):
-                conventions[_spelling(value)].add(self.profile.convention(system))
+                spelling = value.value, value.kind == "number"
+                conventions[spelling].add(self.profile.convention(system))
         alike: dict[str, dict[tuple[str, ...], Meaning]] = defaultdict(dict)
         for spelling in sorted(conventions):
             self._meanings[spelling] = meaning = self._meaning(
@@ -173,10 +184,6 @@ class Keys:
 
 def _in_utc_first(meaning: Meaning) -> tuple[bool, str]:
     return meaning.parts[-1] != "+00:00", meaning.normalized or ""
-
-
-def _spelling(value: Extraction) -> Spelling:
-    return value.value, value.kind == "number"
 
 
 def _common(conventions: set[Convention]) -> Convention:

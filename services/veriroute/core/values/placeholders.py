@@ -1,6 +1,7 @@
 """Spellings that only say that there is no value."""
 
 import re
+from functools import lru_cache
 
 from veriroute.messages.identity import normal_form
 
@@ -15,6 +16,7 @@ _PLAIN = re.compile(
 _DOUBTFUL = re.compile(r"(?:na|nan|nil|none|unknown|missing|empty|なし|不明|[–—]+)\.?")
 
 
+@lru_cache(maxsize=1 << 14)
 def is_placeholder(value: str) -> bool:
     """Like N/A, which is never a value."""
     return len(value) <= LONGEST_PLACEHOLDER and bool(_PLAIN.fullmatch(normal_form(value)))

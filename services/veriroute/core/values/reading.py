@@ -1,6 +1,7 @@
 """A value's meaning under its attribute's type."""
 
 import unicodedata
+from functools import lru_cache
 
 from veriroute.core.values.amounts import parse_amount, read_amount
 from veriroute.core.values.dates import read_date
@@ -17,6 +18,7 @@ TRUTH_WORDS = {
 _TRUTH = TRUTH_WORDS | {"1": "true", "1.0": "true", "0": "false", "0.0": "false"}
 
 
+@lru_cache(maxsize=1 << 14)
 def read_as(value: str, kind: ValueType, convention: Convention, padded: bool) -> Meaning | None:
     """`None` unless the whole spelling is of that type. 007 is no number unless `padded`."""
     if kind in AMOUNTS:

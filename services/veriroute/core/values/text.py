@@ -42,6 +42,7 @@ class _Unpunctuated(dict[int, str]):
 _UNPUNCTUATED = _Unpunctuated()
 
 
+@lru_cache(maxsize=1 << 14)
 def words(value: str) -> str:
     """The normal form, with a space for punctuation that tells nothing."""
     if _MAY_HOLD_AN_ADDRESS.search(value):
@@ -51,6 +52,8 @@ def words(value: str) -> str:
 
 
 def _words(value: str) -> str:
+    if value.isascii() and value.replace(" ", "").isalnum():  # most values have no mark at all
+        return " ".join(value.lower().split())
     form = normal_form(_POWER.sub("^", value)).translate(_DASHES)
     characters = list(form.translate(_UNPUNCTUATED))
     for mark in _TELLING.finditer(form):

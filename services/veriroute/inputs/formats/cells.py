@@ -36,6 +36,11 @@ def whole_columns(rows: Sequence[Row]) -> frozenset[str]:
     return frozenset(whole)
 
 
+def may_be_restored(cell: str) -> bool:
+    """Whether `restored` could change it, in some column."""
+    return cell[:1] in "[{" or cell in _NOT_A_NUMBER or cell.endswith(".0")
+
+
 def restored(row: Row, whole: Collection[str], is_escaped: bool, nests: bool) -> Row:
     """`is_escaped` is for veriroute's own CSV. With `nests`, lists and objects come back."""
     if not is_escaped and _are_plain(tuple(row)):

@@ -2,7 +2,7 @@
 
 import datetime as dt
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from enum import Enum
 from typing import Any
@@ -11,38 +11,45 @@ import numpy as np
 import pandas as pd
 
 from veriroute.inputs.formats.headers import column_name
-from veriroute.inputs.formats.json_text import NumberedRows, Numeral
+from veriroute.inputs.formats.json_text import NumberedRows, Numeral, Row
 from veriroute.inputs.formats.lines import Unreadable
 from veriroute.messages.limits import MAX_NESTING
 
 
 def native_rows(rows: Iterable[Any]) -> NumberedRows:
     """Rows are numbered from 1."""
-    for number, given in enumerate(_records(rows) if isinstance(rows, pd.DataFrame) else rows, 1):
-        try:
-            row = as_json(given)
-        except ValueError as error:
-            row = Unreadable(str(error))
-        if not isinstance(row, dict | Unreadable):
-            row = Unreadable(f"a row must be a dict, not a {type(given).__name__}")
-        yield number, row
+    if isinstance(rows, pd.DataFrame):
+        columns = columns_of(rows)
+        lines = zip(*columns.values(), strict=True)
+        rows = (dict(zip(columns, cells, strict=True)) for cells in lines)
+    yield from enumerate(map(native_row, rows), 1)
 
 
-def _records(frame: pd.DataFrame) -> Iterator[dict[str, Any]]:
+def native_row(given: Any) -> Row | Unreadable:
+    try:
+        row = as_json(given)
+    except ValueError as error:
+        return Unreadable(str(error))
+    if isinstance(row, dict):
+        return row
+    return Unreadable(f"a row must be a dict, not a {type(given).__name__}")
+
+
+def columns_of(frame: pd.DataFrame) -> dict[str, list[Any]]:
+    """A named index is a column too, and a gap is `None`."""
     named = [name for name in frame.index.names if name is not None and name not in frame.columns]
     frame = frame.reset_index(named) if named else frame
-    names = [column_name(str(name)) for name in frame.columns]
-    columns = [_cells(column) for _, column in frame.items()]
-    return (dict(zip(names, cells, strict=True)) for cells in zip(*columns, strict=True))
+    return {column_name(str(name)): _cells(column) for name, column in frame.items()}
 
 
-def _cells(column: "pd.Series[Any]") -> Iterable[Any]:
+def _cells(column: "pd.Series[Any]") -> list[Any]:
     if column.dtype == np.float32:  # as Python's floats, they would gain digits
         return list(column.to_numpy())
     # One gap turns a column of whole numbers into floats.
     if column.dtype.kind == "f" and column.hasnans and column.abs().max() < 1e15:
         column = column.convert_dtypes()
-    return list(column.to_numpy(object, na_value=None))
+    cells: list[Any] = column.to_numpy(object, na_value=None).tolist()
+    return cells
 
 
 def as_json(value: Any, depth: int = 0) -> Any:

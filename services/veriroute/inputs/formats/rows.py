@@ -30,6 +30,7 @@ from veriroute.inputs.formats.lines import (
     read_text,
 )
 from veriroute.messages.limits import MAX_LINE_BYTES, MAX_WHOLE_BYTES
+from veriroute.messages.values import Extraction
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 TABLE_SUFFIXES = (".csv", ".tsv")
@@ -80,6 +81,13 @@ class Rows:
 
     def bookmark(self) -> str:
         return "0"
+
+    def take_alike(self) -> list[Extraction]:
+        """The values of later rows that differ from the last only in those, if they are at hand.
+
+        Their rows are then passed over.
+        """
+        return []
 
     def id_cell(self, line: str) -> str | None:
         """The `doc_id` on a table's line that cannot be read as a whole."""

@@ -9,7 +9,6 @@ from veriroute.inputs.fields import (
     BadRowError,
     as_name,
     as_offset,
-    as_subject,
     as_text,
     extraction_of,
     is_score,
@@ -24,7 +23,6 @@ from veriroute.inputs.shapes.metadata import doubtful_keys
 from veriroute.inputs.shapes.presets import ELEMENT_PARTS, head_of
 from veriroute.inputs.shapes.sample import says_something, settings_of
 from veriroute.inputs.shapes.shape import Shape, elements, getter, is_blank
-from veriroute.messages.limits import MAX_NAME_CHARACTERS, MAX_VALUE_CHARACTERS
 from veriroute.messages.records import Decision
 from veriroute.messages.values import Extraction
 from veriroute.settings import Settings
@@ -35,31 +33,6 @@ OWN: tuple[None, Decision] = None, "accept"
 
 _NO_ERROR = ("", "false", "none", "null", "na", "0", "ok")
 _FAILURES = ("error", "errored", "failed", "failure", "timeout")
-_PLAIN_KEYS = {"system", "doc_id", "attribute", "value", "start", "end", "subject"}
-
-
-def plain_value(row: Row, line: int) -> Extraction | None:
-    """A short cut for the commonest row, where a reader that `is_plain` has nothing else to do."""
-    attribute, value = row.get("attribute"), row.get("value")
-    start, end, subject = row.get("start"), row.get("end"), row.get("subject")
-    if (
-        type(attribute) is str
-        and type(value) is str
-        and 0 < len(attribute) <= MAX_NAME_CHARACTERS
-        and 0 < len(value) <= MAX_VALUE_CHARACTERS
-        and (
-            0 <= start < end < 2**31
-            if type(start) is int and type(end) is int
-            else start is end is None and not value.isspace()
-        )
-        and (subject is None or (type(subject) is str and len(subject) <= MAX_VALUE_CHARACTERS))
-        and _PLAIN_KEYS.issuperset(row)
-    ):
-        found = Extraction(attribute=attribute, value=value, start=start, end=end, line=line)
-        if subject is not None:
-            found.subject = as_subject(subject)
-        return found
-    return None
 
 
 class ShapeReader:

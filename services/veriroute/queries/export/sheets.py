@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 from msgspec import Raw
+from msgspec.structs import astuple
 
 from veriroute.core.candidates.order import usual_order
 from veriroute.core.output.nested import SCHEMA_ERRORS, nested_row, readiness_of
@@ -67,8 +68,13 @@ def value_sheet(documents: Iterable[DocumentFacts], selection: Selection) -> She
 def _flat(title: str, fields: Sequence[str], rows: Iterable[object], selection: Selection) -> Sheet:
     names = ("change", *fields) if selection.since else fields
     columns = [Column(name, _FACT_KINDS.get(name, "text"), name in _LISTS) for name in names]
-    cells = (list(map(msgspec.to_builtins(row).get, names)) for row in rows)
-    return Sheet(title, columns, cells, typed=True)
+    return Sheet(title, columns, (_cells(row, names) for row in rows), typed=True)
+
+
+def _cells(row: object, names: Sequence[str]) -> Sequence[object]:
+    if isinstance(row, Fact) and not row.verdicts:  # nothing in it needs converting
+        return astuple(row)
+    return list(map(msgspec.to_builtins(row).get, names))
 
 
 class _Entry(NamedTuple):

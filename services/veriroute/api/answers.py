@@ -7,6 +7,7 @@ import msgspec
 import pandas as pd
 from msgspec.structs import replace
 
+from veriroute.api.allocation import collector_paused
 from veriroute.api.batch import Batch
 from veriroute.api.documents import Assessments
 from veriroute.core.answers.aliases import apart
@@ -46,6 +47,7 @@ class Reviewer:
         # Every round fits anew, so the number of earlier answers tells one model from the next.
         self._model = sum(map(len, batch.answers.values()))
 
+    @collector_paused()
     def answer(self, answers: Answers, questions: Mapping[str, Row]) -> RowsByDocument:
         """A row with neither verdict nor correction is unanswered. `questions` were handed out."""
         if isinstance(answers, Mapping):

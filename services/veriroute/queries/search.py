@@ -118,7 +118,7 @@ class _Query:
             (total,) = self._ask(f"SELECT sum(facts) {self._kinds}").fetchone()
             return total or 0, True
         source = self._narrow or (_WITH_TRIGRAMS if _WITH_TRIGRAMS in self._sources else None)
-        total = self._count(f"SELECT 1 {self._matches(source)}")
+        total = self._count(f"SELECT 1 {self._matches(source, in_order=False)}")
         return min(total, self._few), total <= self._few
 
     def _require_words(self, words: list[str]) -> None:
@@ -130,11 +130,13 @@ class _Query:
             self._values["trigrams"] = " ".join(f'"{trigram}"' for trigram in quoted)
             self._sources.append(_WITH_TRIGRAMS)
 
-    def _matches(self, source: str | None) -> str:
+    def _matches(self, source: str | None, *, in_order: bool = True) -> str:
         """The plan is spelled out, since SQLite cannot know which source is narrow."""
         tests, by_kind = [self._shown, *self._tests], f"kind IN (SELECT kind {self._kinds})"
         if source:
             facts = f"({source}) CROSS JOIN facts NOT INDEXED USING (number)"
+        elif not in_order:  # an old SQLite refuses an index that is of no use
+            facts = "facts"
         elif self._search.sort == "document":
             facts = "facts INDEXED BY by_document"
         elif self._filters and not self._tests:  # each kind's first few are merged

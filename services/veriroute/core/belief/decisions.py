@@ -121,6 +121,11 @@ class Decisions:
         values = group_max(self.value, confidence) * self._first_of_value
         return group_max(self.value, best_other(self.field, values) * self._first_of_value)
 
+    def product(self, by_field: Floats, by_item: Floats) -> float:
+        """Of one factor for each field and one for each item."""
+        fields, items = by_field[self._first_of_field > 0], by_item[_firsts(self.item) > 0]
+        return float(fields.prod() * items.prod())
+
     def in_field(self, amounts: Floats) -> Floats:
         """The sum over each candidate's field, in which a value counts once."""
         return group_sum(self.field, amounts * self._first_of_value)

@@ -17,16 +17,21 @@ def usual_order(sequences: Iterable[Sequence[Thing]]) -> list[Thing]:
     given = [tuple(sequence) for sequence in sequences if sequence]
     if len(set(given)) <= 1:
         return list(given[0]) if given else []
-    positions = [{thing: at for at, thing in enumerate(one)} for one in sorted(given, key=repr)]
-    shares = defaultdict(list)
-    for own in positions:
-        for thing, at in own.items():
-            shares[thing].append((at + 0.5) / len(own))
-    ranks = {thing: at for at, thing in enumerate(sorted(shares, key=lambda t: fmean(shares[t])))}
+    given.sort(key=repr)
+    positions: dict[Thing, dict[int, int]] = defaultdict(dict)  # in each sequence that has it
+    for number, sequence in enumerate(given):
+        for at, thing in enumerate(sequence):
+            positions[thing][number] = at
+    lengths = [len(set(sequence)) for sequence in given]
+
+    def mean_place(thing: Thing) -> float:
+        return fmean([(at + 0.5) / lengths[number] for number, at in positions[thing].items()])
+
+    ranks = {thing: at for at, thing in enumerate(sorted(positions, key=mean_place))}
 
     def compare(one: Thing, other: Thing) -> int:
-        both = (own for own in positions if one in own and other in own)
-        majority = sum(1 if own[one] > own[other] else -1 for own in both)
+        first, second = positions[one], positions[other]
+        majority = sum([1 if first[n] > second[n] else -1 for n in first.keys() & second.keys()])
         return majority or ranks[one] - ranks[other]
 
     return sorted(ranks, key=cmp_to_key(compare))

@@ -1,5 +1,6 @@
 """How likely each of a document's decisions is to be right, and which are in doubt."""
 
+import math
 from collections import defaultdict
 from itertools import compress
 
@@ -48,7 +49,7 @@ def chances_right(belief: Belief) -> tuple[Floats, float]:
     """
     confidence, accepted, matters = belief.confidence, belief.accepted, weights_of(belief) > 0
     own = np.where(accepted, confidence, 1 - confidence)
-    others = np.prod([1 - chance for chance in open_empty_fields(belief).values()])
+    others = math.prod([1 - chance for chance in open_empty_fields(belief).values()])
     if (decisions := belief.decisions) is None:
         return own, float(own[matters].prod() * others)
     field, item, exists = decisions.field, decisions.item, belief.joint.exists
@@ -58,9 +59,7 @@ def chances_right(belief: Belief) -> tuple[Floats, float]:
     in_line = np.where(decisions.bound, in_line, own)
     in_line[(exists < 0.5) | (group_max(field, is_open.astype(float)) == 0)] = 1
     line = np.where(group_max(item, is_open.astype(float)), np.maximum(exists, 1 - exists), 1)
-    firsts = (np.unique(group, return_index=True)[1] for group in (field, item))
-    parts = (chances[first].prod() for chances, first in zip((in_line, line), firsts, strict=True))
-    return in_line * line, float(np.prod(list(parts)) * others)
+    return in_line * line, decisions.product(in_line, line) * others
 
 
 def is_unanimous(belief: Belief) -> Flags:
@@ -80,6 +79,8 @@ def in_doubt(belief: Belief) -> Flags:
 def is_unlisted(belief: Belief) -> Flags:
     """For each candidate, whether it is accepted, not on its list, and not yet confirmed."""
     names = {name for name, own in belief.settings.attributes.items() if own.review_unlisted}
+    if not names:
+        return np.zeros(len(belief.candidates), dtype=bool)
     unlisted = [one.attribute in names and one.known_id is None for one in belief.candidates]
     flags: Flags = np.array(unlisted, dtype=bool) & belief.accepted & ~belief.settled
     return flags
@@ -88,6 +89,8 @@ def is_unlisted(belief: Belief) -> Flags:
 def _differs_in_wording(belief: Belief) -> Flags:
     """For each candidate, whether it is in a field of free text over which there is no dispute."""
     tally, fields = belief.scored.tally, defaultdict(list)
+    if not any(own.free_text for own in tally.attributes.values()):
+        return np.zeros(len(belief.candidates), dtype=bool)
     for one in (one for one in belief.candidates if is_worded(one, tally)):
         fields[one.field].append(one)
     undisputed = {

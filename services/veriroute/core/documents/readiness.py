@@ -25,7 +25,7 @@ class Assessment:
     """What stands between a document and being used.
 
     It is `checked` once gold or people have settled every decision that matters. Its `faults` hold
-    it back however likely it is to be right, and it is `finished` if it has no `doubts`.
+    it back however likely it is to be right, and it is `finished` if nothing is in doubt.
     """
 
     def __init__(self, belief: Belief, model: DocumentModel) -> None:
@@ -39,30 +39,42 @@ class Assessment:
         is_read = self._matters.any() or (self._tally.gold is not None and not self._tally.partial)
         is_settled = belief.settled[self._matters].all() and not (self._empty and askable)
         self.checked = bool(is_read and is_settled)
-        self.confidence = 1.0 if self.checked else model.confidence(belief)
-        self.faults = [*self._schema_errors(), *(() if self.checked else self._faults())]
-        self.doubts = [] if self.checked else list(self._doubts())
+        self._model = model
 
-    @property
+    @cached_property
+    def confidence(self) -> float:
+        return 1.0 if self.checked else self._model.confidence(self.belief)
+
+    @cached_property
+    def faults(self) -> list[str]:
+        return [*self._schema_errors(), *(() if self.checked else self._faults())]
+
+    @cached_property
     def finished(self) -> bool:
-        return not self.doubts
+        return self.checked or not (self._doubtful.any() or self._likely_missed)
+
+    def is_ready(self, certificate: Certificate) -> bool:
+        if self.belief.settings.documents.max_error is None:
+            return self.finished and not self.faults
+        return (self.checked or self._passes(certificate)) and not self.faults
 
     def readiness(self, certificate: Certificate) -> Readiness:
-        reasons, max_error = self.faults, self.belief.settings.documents.max_error
-        if max_error is None:
-            reasons = [*self.faults, *self.doubts]
-        elif not self.checked and not self._passes(certificate):
-            unshown = (
+        max_error = self.belief.settings.documents.max_error
+        if self.is_ready(certificate):
+            return Readiness(ready=True, confidence=self.confidence, reasons=[])
+        passes = self.checked or (max_error is not None and self._passes(certificate))
+        reasons = [*self.faults, *(() if passes else self._doubts())]
+        if max_error and not reasons:
+            reasons = [
                 f"Nobody has checked it, and at {min(self.confidence, 0.999):.1%} confidence an "
                 f"error rate of {100 * max_error:g}% has not been shown."
-            )
-            reasons = [*self.faults, *self.doubts] or [unshown]
+            ]
         if len(reasons) > _MOST_REASONS:
             reasons = [
                 *reasons[: _MOST_REASONS - 1],
                 f"There are {len(reasons) - _MOST_REASONS + 1:,} more.",
             ]
-        return Readiness(ready=not reasons, confidence=self.confidence, reasons=reasons)
+        return Readiness(ready=False, confidence=self.confidence, reasons=reasons)
 
     def draw(self, certificate: Certificate) -> float | None:
         """Its place in the order in which documents are audited, if it can be.
@@ -118,19 +130,27 @@ class Assessment:
         if not self._tally.voters:
             yield "No system has read it."
         yield from belief.broken
-        disputed = np.array([basis == "disputed" for basis in belief.basis], dtype=bool)
-        for flags, sentence in (
-            (disputed, "Reviewers disagree on {}."),
-            (belief.reopened, "The document has changed since {} was answered."),
-            (belief.unconfirmed & ~disputed, "A second opinion is needed on {}."),
-        ):
-            yield from map(sentence.format, self._places(flags & self._matters))
+        if belief.evidence:
+            disputed = np.array([basis == "disputed" for basis in belief.basis], dtype=bool)
+            for flags, sentence in (
+                (disputed, "Reviewers disagree on {}."),
+                (belief.reopened, "The document has changed since {} was answered."),
+                (belief.unconfirmed & ~disputed, "A second opinion is needed on {}."),
+            ):
+                yield from map(sentence.format, self._places(flags & self._matters))
         for place, (one, *_) in self._places(is_unlisted(belief) & self._matters).items():
             yield f"Confirm {place}: “{one.value[:_VALUE_WIDTH]}” is not among the known values."
 
+    @cached_property
+    def _doubtful(self) -> Flags:
+        return in_doubt(self.belief) & ~self.belief.reopened & ~self.belief.unconfirmed
+
+    @property
+    def _likely_missed(self) -> list[str]:
+        return [name for name, chance in self._empty.items() if 1 - chance < REVIEW_BELOW]
+
     def _doubts(self) -> Iterator[str]:
-        belief = self.belief
-        doubtful = in_doubt(belief) & ~belief.reopened & ~belief.unconfirmed
+        belief, doubtful = self.belief, self._doubtful
         if decisions := belief.decisions:
             exists = belief.joint.exists
             in_doubtful_line = doubtful & (np.maximum(exists, 1 - exists) < REVIEW_BELOW)
@@ -149,15 +169,13 @@ class Assessment:
                 yield f"Check {place}: does it include {' and '.join(values)}?"
             else:
                 yield f"Check {place}: is it {' or '.join(values)}?"
-        for name, chance in self._empty.items():
-            if 1 - chance < REVIEW_BELOW:
-                written = self._tally.as_written(name)
-                yield f"Check {written}: no system found one, and most documents have one."
+        for written in map(self._tally.as_written, self._likely_missed):
+            yield f"Check {written}: no system found one, and most documents have one."
 
     def _places(self, flags: Flags) -> dict[str, list[Candidate]]:
         """The flagged candidates by the name of their place, the likeliest first."""
         places = defaultdict(list)
-        for index in sorted(np.flatnonzero(flags), key=lambda at: -self.belief.confidence[at]):
+        for index in sorted(flags.nonzero()[0], key=lambda at: -self.belief.confidence[at]):
             one = self.belief.candidates[index]
             owner = f" of {one.subject[:_VALUE_WIDTH]}" if one.subject else ""
             line = f" in the line “{self._lines[one.item]}”" if one.item else ""

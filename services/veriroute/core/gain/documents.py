@@ -18,7 +18,7 @@ def routed_doubts(
     belief, settings = assessment.belief, assessment.belief.settings
     document = doubts_of(belief)
     document.audit = audit
-    ready, is_bounded = assessment.readiness(certificate).ready, bool(settings.documents.max_error)
+    ready, is_bounded = assessment.is_ready(certificate), bool(settings.documents.max_error)
     has_threshold = certificate.threshold() is not None
     is_clear = assessment.finished and not assessment.faults
     is_agreed = is_clear and bool((is_unanimous(belief) | belief.settled).all())

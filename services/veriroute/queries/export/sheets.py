@@ -8,7 +8,7 @@ from itertools import count
 from typing import Literal, NamedTuple
 
 import msgspec
-from msgspec import Raw
+from msgspec import Raw, Struct
 from msgspec.structs import astuple
 
 from veriroute.core.candidates.order import usual_order
@@ -32,12 +32,19 @@ class Column(NamedTuple):
 
 @dataclass(frozen=True)
 class Sheet:
-    """Its rows can be gone through once. Unless `typed`, a cell is as a system wrote it."""
+    """Its rows can be gone through once. Unless `typed`, a cell is as a system wrote it.
+
+    Where objects' keys vary most cells are empty, so a row may be a dict by the column's number.
+    """
 
     name: str
     columns: list[Column]
-    rows: Iterable[Sequence[object]]
+    rows: Iterable[Sequence[object] | dict[int, object]]
     typed: bool = False
+
+    def full_rows(self) -> Iterator[Sequence[object]]:
+        numbers = range(len(self.columns))
+        return (list(map(row.get, numbers)) if isinstance(row, dict) else row for row in self.rows)
 
 
 _LISTS = ("systems", "verdicts", "box", "documents")
@@ -72,8 +79,9 @@ def _flat(title: str, fields: Sequence[str], rows: Iterable[object], selection: 
 
 
 def _cells(row: object, names: Sequence[str]) -> Sequence[object]:
-    if isinstance(row, Fact) and not row.verdicts:  # nothing in it needs converting
-        return astuple(row)
+    if isinstance(row, Struct):
+        cells: Sequence[object] = msgspec.to_builtins(astuple(row))
+        return cells
     return list(map(msgspec.to_builtins(row).get, names))
 
 
@@ -158,7 +166,7 @@ def _sheet(name: str, own: tuple[str, ...], sheets: dict[tuple[str, ...], list[_
     for row in rows:
         for path, entry in row.entries.items():
             entries[path].append(entry)
-    columns, parts = list(map(Column, keys)), []
+    columns, parts = list(map(Column, keys)), {}
     for path in usual_order(dict.fromkeys(tuple(row.entries) for row in rows)):
         values = [value for entry in entries[path] for value in entry.values if value is not None]
         title, is_list = ".".join(path), any(entry.is_list for entry in entries[path])
@@ -169,19 +177,20 @@ def _sheet(name: str, own: tuple[str, ...], sheets: dict[tuple[str, ...], list[_
         )
         # A list of items has a sheet of its own. Here it only says whether one may be missing.
         first = 2 if (*own, *path) in sheets and not values else 0
+        parts[path] = len(columns), is_list, first
         columns += three[first:]
-        parts.append((path, is_list, first))
+    end = len(columns)
     columns += () if own else _READINESS
     names = distinct(column.name for column in columns)
 
-    def cells(row: _Row) -> list[object]:
-        line: list[object] = list(map(row.keys.get, keys))
-        for path, is_list, first in parts:
-            values, _, confidence, review = row.entries.get(path, ([], False, None, None))
-            line += ((values if is_list else values[0]) if values else None, confidence, review)[
-                first:
-            ]
-        return [*line, *row.readiness.values()]
+    def cells(row: _Row) -> dict[int, object]:
+        line: dict[int, object] = dict(enumerate(map(row.keys.get, keys)))
+        for path, (values, _, confidence, review) in row.entries.items():
+            start, is_list, first = parts[path]
+            value = (values if is_list else values[0]) if values else None
+            line.update(enumerate((value, confidence, review)[first:], start))
+        line.update(enumerate(row.readiness.values(), end))
+        return line
 
     columns = [column._replace(name=title) for column, title in zip(columns, names, strict=True)]
     return Sheet(name, columns, map(cells, rows))
@@ -221,4 +230,4 @@ def typed_rows(sheet: Sheet) -> Iterator[Sequence[object]]:
         return as_number(value) if isinstance(value, Raw) else value
 
     kinds = [column.kind for column in sheet.columns]
-    return (row if sheet.typed else list(map(typed, row, kinds)) for row in sheet.rows)
+    return (row if sheet.typed else list(map(typed, row, kinds)) for row in sheet.full_rows())

@@ -31,9 +31,8 @@ class TooLargeForExcelError(VerirouteError):
 def write_csv(sheet: Sheet, out: BinaryIO) -> None:
     table = csv.writer(codecs.getwriter("utf-8")(out))
     table.writerow(escaped(column.name) for column in sheet.columns)
-    table.writerows(
-        ["" if cell is None else escaped(as_text(cell)) for cell in row] for row in sheet.rows
-    )
+    for row in sheet.full_rows():
+        table.writerow(["" if cell is None else escaped(as_text(cell)) for cell in row])
 
 
 def write_parquet(sheet: Sheet, out: BinaryIO) -> None:
@@ -54,11 +53,13 @@ def write_parquet(sheet: Sheet, out: BinaryIO) -> None:
 
 
 def write_xlsx(sheets: Sequence[Sheet], out: BinaryIO) -> None:
+    from veriroute.queries.export.worksheet import SparseWorksheet
+
     legal = (re.sub(r"[][:*?/\\'\x00-\x1f]", "_", sheet.name) for sheet in sheets)
     names = distinct([_RESERVED_BY_EXCEL, *legal], _EXCEL_SHEET_NAME)[1:]
     with workbook_into(out) as book:
         for sheet, name in zip(sheets, names, strict=True):
-            _fill(book, book.add_worksheet(name), sheet)
+            _fill(book, book.add_worksheet(name, SparseWorksheet), sheet)
 
 
 @contextmanager
@@ -93,7 +94,7 @@ def _fill(book: Any, page: Any, sheet: Sheet) -> None:
         raise TooLargeForExcelError(sheet, _EXCEL_COLUMNS, "columns")
     heading, marked = book.add_format({"bold": True}), book.add_format({"bg_color": "#FFE28A"})
     places = {name: index for index, name in enumerate(names)}
-    marks = [places.get(name if name.endswith(REVIEW) else name + REVIEW) for name in names]
+    marks = [places.get(name if name.endswith(REVIEW) else name + REVIEW, -1) for name in names]
 
     def write(row: int, column: int, cell: object, style: object) -> None:
         if isinstance(cell, bool | int | float | None):
@@ -112,7 +113,10 @@ def _fill(book: Any, page: Any, sheet: Sheet) -> None:
     for number, row in enumerate(sheet.rows, 1):
         if number >= _EXCEL_ROWS:
             raise TooLargeForExcelError(sheet, _EXCEL_ROWS, "rows")
-        for column, (cell, mark) in enumerate(zip(row, marks, strict=True)):
-            write(number, column, cell, marked if mark and row[mark] else None)
+        cells = row if isinstance(row, dict) else dict(enumerate(row))
+        for column, cell in cells.items():
+            is_marked = cells.get(marks[column])
+            if cell is not None or is_marked:
+                write(number, column, cell, marked if is_marked else None)
     page.freeze_panes(1, 1)
     page.autofilter(0, 0, number, len(names) - 1)

@@ -1,5 +1,7 @@
 """The assigner's speed: against the plain integer program and min-cost flow, and by backlog."""
 
+import gc
+import os
 import tempfile
 import time
 from pathlib import Path
@@ -20,13 +22,13 @@ from veriroute.storage.blobs import Blobs, Texts
 CANDIDATES, AGENTS = 10_000, 6
 
 
-def timed(work, repeats=1):
+def timed(work, repeats=1, clock=time.perf_counter):
     """The result, and the median of the seconds taken."""
     seconds = []
     for _ in range(repeats):
-        started = time.perf_counter()
+        started = clock()
         result = work()
-        seconds.append(time.perf_counter() - started)
+        seconds.append(clock() - started)
     return result, float(np.median(seconds))
 
 
@@ -57,34 +59,45 @@ def compare_solvers(name, shares):
     )
 
 
+def cpu_seconds():
+    """CBC's are included."""
+    return sum(os.times()[:4])
+
+
+def doubts_of(doc_id, agents, rng):
+    weights = rng.random((100, 1)) * rng.random((100, AGENTS)) / 4
+    doubts = [
+        Doubt(
+            candidate=candidate(f"{doc_id}/{i}", i, i + 1),
+            confidence=0.5,
+            accepted=i % 3 == 0,
+            weights=dict(zip(agents, row, strict=True)),
+        )
+        for i, row in enumerate(weights.round(5).tolist())
+    ]
+    return Doubts(doc_id=doc_id, revision="r", doubts=doubts)
+
+
 def window_seconds(backlog):
     rng, agents = np.random.default_rng(0), {f"agent{n}": {} for n in range(AGENTS)}
     agents["agent0"] = {"trusted": True}
     with tempfile.TemporaryDirectory() as scratch:
         texts, backend = Texts(Blobs(scratch)), SqliteBackend(Path(scratch, "state.sqlite"))
-        texts.write("r", "x" * 1000)
+        texts.write("r", "".join(chr(0x4E00 + n) for n in range(1000)))  # no value is repeated
         bench = Bench(Assigner(settings_with(agents=agents), texts), backend)
-        for document in range(backlog // 100):
-            weights = rng.random((100, 1)) * rng.random((100, AGENTS)) / 4
-            doubts = [
-                Doubt(
-                    candidate=candidate(f"{document}/{i}", i, i + 1),
-                    confidence=0.5,
-                    accepted=i % 3 == 0,
-                    weights=dict(zip(agents, row.round(5).tolist(), strict=True)),
-                )
-                for i, row in enumerate(weights)
-            ]
-            bench.send(Doubts(doc_id=str(document), revision="r", doubts=doubts))
-        _, seconds = timed(lambda: bench.tick(10))
+        for first in range(0, backlog // 100, 100):
+            bench.send(*(doubts_of(str(first + n), agents, rng) for n in range(100)))
+        _, seconds = timed(lambda: bench.tick(10), clock=cpu_seconds)
         offers = sum(len(bench.sent(f"tasks.{agent}")) for agent in agents)
         backend.close()
-    print(f"backlog of {backlog:,}: a window of {offers} offers takes {seconds:.2f} s")
+    print(f"backlog of {backlog:,}: a window of {offers} offers takes {seconds:.2f} CPU s")
+    return seconds
 
 
 if __name__ == "__main__":
     random = np.random.default_rng(0)
     compare_solvers("affinities", random.dirichlet(np.ones(AGENTS), CANDIDATES))
     compare_solvers("gains", random.random((CANDIDATES, 1)) * random.random(AGENTS))
-    window_seconds(10_000)
-    window_seconds(1_000_000)
+    gc.set_threshold(200_000)  # as the command does
+    short, long = window_seconds(10_000), window_seconds(1_000_000)
+    print(f"{long / short:.1f} times as long with 100 times the backlog")

@@ -6,7 +6,7 @@ documents as it has places, however long the backlog is.
 
 import bisect
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from itertools import islice
 from operator import attrgetter
 from typing import Literal, NamedTuple
@@ -99,8 +99,8 @@ class Backlog:
         for doc_id, order in islice(self._state.ranked(_ranking(agent, queue)), count + _DEEPEST):
             if len(found) == count and found[-1].order <= order:
                 break
-            entry = self.entry(doc_id)
-            for waiting in filter(wanted, sorted(self.queued(entry, agent, queue), key=_order)):
+            bar = found[-1].order if len(found) == count else math.inf
+            for waiting in filter(wanted, self.queued(self.entry(doc_id), agent, queue, bar)):
                 bisect.insort(found, waiting, key=_order)
             del found[count:]
         return found
@@ -114,15 +114,15 @@ class Backlog:
         for doc_id, entry in self._changed.items():
             in_doubt: set[str] = set()
             for name, agent in self._settings.agents.items():
+                free = self._free(entry, name) if entry else []
                 checks: tuple[Queue, ...] = (
                     ("accepted", "rejected") if agent.trusted else ("probes",)
                 )
                 for queue in ("doubts", "wordings", *checks):
-                    queued = list(self.queued(entry, name, queue))
-                    best = min((waiting.order for waiting in queued), default=None)
-                    self._state.rank(_ranking(name, queue), doc_id, best)
+                    doubts, orders = self._members(free, name, queue)
+                    self._state.rank(_ranking(name, queue), doc_id, min(orders, default=None))
                     if queue == "doubts":
-                        in_doubt.update(waiting.doubt.candidate.id for waiting in queued)
+                        in_doubt.update([doubt.candidate.id for doubt in doubts])
             since = entry.latest.received_at if entry and in_doubt else None
             self._state.rank(WAITING_SINCE, doc_id, since)
             if entry:
@@ -130,37 +130,51 @@ class Backlog:
                 entry.waiting = len(in_doubt)
         self._changed.clear()
 
-    def queued(self, entry: BacklogEntry | None, agent: str, queue: Queue) -> Iterator[Waiting]:
-        """A choice is queued as its first candidate, but an audit draws from all."""
+    def queued(
+        self, entry: BacklogEntry | None, agent: str, queue: Queue, bar: float = math.inf
+    ) -> list[Waiting]:
+        """A document's part of a queue, in order.
+
+        From the order `bar` on it has only doubts with a topic, which add to its worth elsewhere.
+        """
         if entry is None:
-            return
-        choice = self._settings.agents[agent].asks == "choice"
+            return []
+        members = zip(*self._members(self._free(entry, agent), agent, queue), strict=True)
+        own = [Waiting(order, entry, one) for one, order in members if order < bar or one.topic]
+        return sorted(own, key=_order)
+
+    def _free(self, entry: BacklogEntry, agent: str) -> list[Doubt]:
+        """The doubts that the agent could be asked now."""
         taken = {
-            (choice and doubt.question) or doubt.candidate.id
-            for doubt in (entry.latest.doubts if entry.asked else ())
-            if (asked := entry.asked.get(doubt.candidate.id))
-            and not (_is_free(asked) and _may_ask(agent, asked))
+            key for key, one in entry.asked.items() if not (_is_free(one) and _may_ask(agent, one))
         }
-        for doubt in entry.latest.doubts:
-            question = (choice and doubt.question) or doubt.candidate.id
-            if (
-                agent not in doubt.weights
-                or doubt.known != (queue == "probes")
-                or question in taken
-                or (choice and not doubt.question)  # it was weighed before the agent took choices
-            ):
-                continue
-            if queue in ("accepted", "rejected"):
-                if doubt.accepted == (queue == "accepted") and doubt.candidate.value:
-                    yield Waiting(self._draw(doubt) / self.aim(doubt), entry, doubt)
-            elif question != doubt.candidate.id:
-                continue
-            elif queue == "probes":
-                yield Waiting(self._draw(doubt) / doubt.weights[agent], entry, doubt)
-            elif doubt.is_rationed(agent) != (queue == "wordings"):
-                continue
-            elif weight := self.worth(doubt, agent):
-                yield Waiting(-weight, entry, doubt)
+        doubts = entry.latest.doubts
+        if self._settings.agents[agent].asks != "choice":
+            return [d for d in doubts if agent in d.weights and d.candidate.id not in taken]
+        # One without a question was weighed before the agent took choices.
+        closed = {None, *(doubt.question for doubt in doubts if doubt.candidate.id in taken)}
+        return [d for d in doubts if agent in d.weights and d.question not in closed]
+
+    def _members(
+        self, free: list[Doubt], agent: str, queue: Queue
+    ) -> tuple[list[Doubt], list[float]]:
+        """With their orders. A choice is queued as its first candidate, but an audit draws all."""
+        if queue in ("accepted", "rejected"):
+            accepted = queue == "accepted"
+            own = [d for d in free if d.accepted == accepted and d.candidate.value and not d.known]
+            return own, [self._draw(doubt) / self.aim(doubt) for doubt in own]
+        if self._settings.agents[agent].asks == "choice":
+            free = [doubt for doubt in free if doubt.question == doubt.candidate.id]
+        if queue == "probes":
+            own = [doubt for doubt in free if doubt.known]
+            return own, [self._draw(doubt) / doubt.weights[agent] for doubt in own]
+        if queue == "wordings":
+            free = [d for d in free if d.share is not None and d.is_rationed(agent)]
+        else:
+            free = [d for d in free if d.share is None or not d.is_rationed(agent)]
+        least = self._least[agent]
+        own = [doubt for doubt in free if doubt.weights[agent] > least and not doubt.known]
+        return own, [-doubt.weights[agent] for doubt in own]
 
     def aim(self, doubt: Doubt) -> float:
         return audit_aim(doubt) if self._settings.assigner.aimed_audits else 1.0

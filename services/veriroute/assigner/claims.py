@@ -73,9 +73,8 @@ def _extra(claim: Claim, doc_id: str, count: int, dispatcher: Dispatcher) -> Ite
         return
     spare = dispatcher.capacity.room(claim.agent, MAX_CLAIM) * (1 - settings.assigner.audit_share)
     least = _NEARLY_AS_GOOD * backlog.best_worth(claim.agent, outside=doc_id)
-    for waiting in sorted(
-        backlog.queued(backlog.entry(doc_id), claim.agent, "doubts"), key=lambda w: w.order
-    )[: min(round(spare), count)]:
+    queued = backlog.queued(backlog.entry(doc_id), claim.agent, "doubts")
+    for waiting in queued[: min(round(spare), count)]:
         worthwhile = -waiting.order >= least and not waiting.doubt.not_for
         if worthwhile and (task := dispatcher.offer(waiting, claim.agent, "doubt")):
             yield task

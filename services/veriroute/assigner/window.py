@@ -125,11 +125,8 @@ class Window:
         contenders: dict[str, Waiting] = {}
         wanted: set[tuple[str, str]] = set()
         topics = Topics()
-        for name in names:
-            is_wanted, count = partial(self._is_wanted, name, topics), sum(places.values())
-            heads = dispatcher.backlog.first(name, "doubts", count, is_wanted)
-            if topics.any_repeated:  # one that many repeat may be worth more than those before it
-                heads = dispatcher.backlog.first(name, "doubts", _WIDER * count, is_wanted)
+        for name, heads in self._heads(places, topics).items():
+            is_wanted = partial(self._is_wanted, name, topics)
             due = self._wordings_due(name, places[name])
             for waiting in (*heads, *dispatcher.backlog.first(name, "wordings", due, is_wanted)):
                 contenders[waiting.doubt.candidate.id] = waiting
@@ -171,6 +168,35 @@ class Window:
                 dispatcher.offer(waiting, names[choice], "doubt")
         for name, count in samples.items():
             self._sample(name, count)
+
+    def _heads(self, places: dict[str, int], topics: Topics) -> dict[str, list[Waiting]]:
+        """Enough of each agent's queue to hold an optimum.
+
+        That is as many candidates as there are places in all, or fewer if the agent can fill its
+        own places with those that are in no other agent's part.
+        """
+        backlog, total = self._dispatcher.backlog, sum(places.values())
+
+        def first(name: str, count: int) -> list[Waiting]:
+            return backlog.first(name, "doubts", count, partial(self._is_wanted, name, topics))
+
+        counts = {name: min(own + own // 4, total) for name, own in places.items()}
+        heads = {name: first(name, count) for name, count in counts.items()}
+        while not topics.any_repeated:
+            uses = Counter(one.doubt.candidate.id for own in heads.values() for one in own)
+            short = [
+                name
+                for name, own in heads.items()
+                if len(own) == counts[name] < total
+                and sum(uses[one.doubt.candidate.id] == 1 for one in own) < places[name]
+            ]
+            if not short:
+                return heads
+            for name in short:
+                counts[name] = min(_WIDER * counts[name], total)
+                heads[name] = first(name, counts[name])
+        # A question that many documents repeat may be worth more than those before it.
+        return {name: first(name, _WIDER * total) for name in places}
 
     def _is_wanted(self, agent: str, topics: Topics, waiting: Waiting) -> bool:
         """A topic has one task at a time."""

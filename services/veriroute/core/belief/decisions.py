@@ -77,7 +77,7 @@ class Decisions:
     def _exists(self, existed: Floats, fit: Floats, backed: Flags) -> Floats:
         """Evidence on cells never removes a line, and it takes two of them to bring one in."""
         log_fit = group_sum(self.item, np.log(fit) * self._first_of_field)
-        evidence = np.exp(log_fit.clip(-50, 50))
+        evidence = np.exp(np.clip(log_fit, -50, 50))
         exists = existed * evidence / (existed * evidence + 1 - existed)
         doubtful = existed < 0.5
         cells = group_sum(

@@ -14,7 +14,7 @@ from tests.support.measures import author_words, cell_accuracy, cell_of, filled_
 from veriroute.api.batch import Batch
 from veriroute.core.output.nested import nested_row
 from veriroute.core.output.selection import DocumentFacts, Selection
-from veriroute.core.profile.inference import part_for, profile_of
+from veriroute.core.profile.inference import profile_of, with_part
 from veriroute.inputs.folder import Folder, read_folder
 from veriroute.messages.values import CollectedVerdict
 from veriroute.settings import Settings
@@ -62,7 +62,7 @@ class Trial:
             for one in self.folder.snapshots
         ]
         profile = profile_of(snapshots, self.settings, self.folder.texts.get)
-        snapshots = [replace(one, profile=part_for(one, profile)) for one in snapshots]
+        snapshots = [with_part(one, profile) for one in snapshots]
         return Batch(Folder(snapshots, self.folder.texts), self.settings)
 
     def run(self, labelled=(), edit=lambda snapshot: snapshot):

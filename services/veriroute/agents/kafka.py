@@ -1,31 +1,18 @@
 """A client for agents that work from their Kafka topics. It needs nothing but those three."""
 
-import math
 import time
 import uuid
-from collections import deque
-from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
-from typing import Self
+from typing import Any
 
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 from msgspec import DecodeError, ValidationError
 
+from veriroute.agents.client import BaseClient
 from veriroute.errors import VerirouteError
 from veriroute.messages import decode, encode
 from veriroute.messages.base import Message
-from veriroute.messages.tasks import (
-    Claim,
-    Extension,
-    Grant,
-    LineEdit,
-    Offer,
-    Proposal,
-    Release,
-    Same,
-    Task,
-    Verdict,
-)
+from veriroute.messages.tasks import Claim, Extension, Grant, Offer, Release, Task, Verdict
 from veriroute.settings.file import load_settings
 from veriroute.settings.kafka import KafkaSettings
 from veriroute.settings.kafka_clients import client_options, naming_brokers
@@ -34,20 +21,15 @@ from veriroute.settings.kafka_clients import client_options, naming_brokers
 _ASK_AGAIN_SECONDS = 30.0
 
 
-class AgentClient:
-    """Any number of clients may work for one agent; each task is leased to one of them.
-
-    Without `settings` it reads the `VERIROUTE_KAFKA__` variables. Use it from one thread, in a
-    `with` block. What it sends is durable on return, and a failure raises `VerirouteError`.
-    """
+class AgentClient(BaseClient):
+    """Without `settings`, it reads the `VERIROUTE_KAFKA__` variables."""
 
     def __init__(
         self, agent: str, settings: KafkaSettings | None = None, *, person: str | None = None
     ) -> None:
+        super().__init__(person)
         self.agent = agent
-        self._person = person
         self._settings = settings = settings or load_settings(None).kafka
-        self._unstarted: deque[Task] = deque()
         self._awaited: str | None = None
         self._offered = False
         options = client_options(settings) | {"allow_auto_create_topics": False}
@@ -66,58 +48,7 @@ class AgentClient:
             # Fixed before the first claim, so that its grant cannot be missed.
             for partition, end in self._consumer.end_offsets(partitions).items():
                 self._consumer.seek(partition, end)
-            self._clients = clients.pop_all()
-
-    def tasks(
-        self, *, batch: int = 1, lease: float | None = None, idle: float = math.inf
-    ) -> Iterator[Task]:
-        """Tasks leased to this client, until none has come for `idle` seconds.
-
-        It claims `batch` at a time, for `lease` seconds each. A claim charges the agent's
-        capacity, so keep the batch to what will be answered within the lease.
-        """
-        while self._unstarted or self._refill(batch, lease, time.monotonic() + idle):
-            yield self._unstarted.popleft()
-
-    def answer(self, task: Task, verdict: bool | None, *, score: float | None = None) -> None:
-        """Yes, no, or `None` to abstain. Answering again revises the verdict."""
-        self._send(
-            Verdict(
-                agent=self.agent,
-                task=task.id,
-                verdict=verdict,
-                score=score,
-                person=self._person,
-                given_at=time.time(),
-            )
-        )
-
-    def choose(
-        self,
-        task: Task,
-        picked: Iterable[str] = (),
-        *,
-        unticked: Iterable[str] = (),
-        values: Iterable[Proposal] = (),
-        lines: Iterable[LineEdit] = (),
-        same: Same | None = None,
-    ) -> None:
-        """Answer a choice with the ids of its true options, and any true `values` that it lacks."""
-        picked = list(picked)
-        self._send(
-            Verdict(
-                agent=self.agent,
-                task=task.id,
-                verdict=bool(picked),
-                picked=picked,
-                unticked=list(unticked),
-                values=list(values),
-                lines=list(lines),
-                same=same,
-                person=self._person,
-                given_at=time.time(),
-            )
-        )
+            self._connections = clients.pop_all()
 
     def extend(self, task: Task, lease: float | None = None) -> None:
         """Keep the task for `lease` more seconds, or else for the agent's usual lease."""
@@ -126,6 +57,9 @@ class AgentClient:
     def release(self, task: Task) -> None:
         """Give the task back unanswered."""
         self._send(Release(agent=self.agent, task=task.id))
+
+    def _send_verdict(self, task: Task, **fields: Any) -> None:
+        self._send(Verdict(agent=self.agent, task=task.id, given_at=time.time(), **fields))
 
     def _refill(self, count: int, lease: float | None, deadline: float) -> bool:
         """Claim, and claim again whenever an offer shows that there may be work."""
@@ -173,15 +107,3 @@ class AgentClient:
         with naming_brokers(self._settings):
             sent = self._producer.send(self._settings.prefix + message.topic, payload)
             sent.get(self._settings.timeout)
-
-    def close(self) -> None:
-        """Gives back the tasks that were claimed but never handed out."""
-        with self._clients:
-            while self._unstarted:
-                self.release(self._unstarted.popleft())
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self.close()

@@ -39,10 +39,8 @@ def checked_in(batch: Batch, has_seen_the_gold: bool = True) -> Checked:
 
 
 def _accepted(scored: Scored, batch: Batch) -> set[str]:
-    blind, bundle = (
-        replace(scored, tally=replace(scored.tally, gold=None, unfound=[])),
-        batch.bundle,
-    )
+    blind = replace(scored, tally=replace(scored.tally, gold=None, unfound=[]))
+    bundle = batch.bundle
     belief = resolve(blind, [], "", bundle.links, bundle.scorer.rates, batch.settings).belief
     return {fact.id for fact in belief.facts() if fact.accepted}
 

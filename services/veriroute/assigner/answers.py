@@ -18,7 +18,7 @@ from veriroute.settings import Settings
 
 
 class VerdictReader:
-    """For the tasks on one document. `text` is the latest that there is."""
+    """Reads the verdicts on one document's tasks. `text` is the document's latest."""
 
     def __init__(
         self, document: Doubts, text: str, attributes: Attributes, settings: Settings
@@ -65,7 +65,7 @@ class VerdictReader:
         return [*judged, *added, alias]
 
     def _same(self, task: Assignment, same: Same) -> tuple[str, list[str]]:
-        """The attribute and the spellings, the preferred one first."""
+        """Returns the attribute and the spellings of an alias, the preferred one first."""
         if task.agent not in self._settings.trusted:
             raise BadAnswerError("only a trusted agent can call two spellings the same")
         if unknown := [one for one in same.options if f"{one}.1" not in task.shown]:
@@ -95,9 +95,8 @@ class VerdictReader:
             raise BadAnswerError(f"{new.value!r:.60} is on offer, so choose it instead")
         sole = new.lines or new.value is None or self._settings.attribute(attribute).single_valued
         for pick in (one.about for one in rivals if one.affirms and one.about.single and sole):
-            if meanings.key(attribute, pick.value or "") != meanings.key(
-                attribute, new.value or ""
-            ):
+            picked, given = (meanings.key(attribute, one.value or "") for one in (pick, new))
+            if picked != given:
                 raise BadAnswerError(
                     f"{attribute} has one value, so choose one or give one, and not both"
                     + ". To add a line, give it as `missing`" * bool(new.lines)

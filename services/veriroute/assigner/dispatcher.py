@@ -62,7 +62,7 @@ class Dispatcher:
         purpose: Purpose,
         audits: Mapping[str, Audit] | None = None,
     ) -> Assignment | None:
-        """None if a question of this window has taken one of its candidates."""
+        """Offers a task, or returns `None` if another task has taken one of its candidates."""
         entry, now = waiting.entry, self.turn.now
         # Without its text the document has changed, and its new doubts are on their way.
         if (text := self.text(entry.latest.revision)) is None:
@@ -180,7 +180,7 @@ class Dispatcher:
             people.append(person)
 
     def asked(self, task: Assignment) -> list[Asked]:
-        """The records of its candidates, to be changed. A deleted document's are not kept."""
+        """Returns the records of a task's candidates, to be changed in place."""
         entry = self.backlog.entry(task.doc_id)
         if entry is None:
             return [Asked()]

@@ -21,7 +21,7 @@ _MUCH_BETTER = 1.5
 
 
 def expire(dispatcher: Dispatcher) -> bool:
-    """Deal with all whose time has come. Whether there was any."""
+    """Deals with everything whose time has come, and tells whether there was anything."""
     receipts, open_tasks, ended = (
         _due(dispatcher, one) for one in (RECEIPT_ENDS, DEADLINES, ENDED)
     )
@@ -51,7 +51,7 @@ def _end_lease(dispatcher: Dispatcher, task: Assignment) -> None:
 
 
 def _forget(dispatcher: Dispatcher, task: Assignment) -> None:
-    """Its verdict stays with the facts."""
+    """Drops an ended task's record. Its verdict stays with the facts."""
     dispatcher.state.put(TASKS, task.id, None)
     dispatcher.state.rank(ENDED, task.id, None)
     if (entry := dispatcher.backlog.entry(task.doc_id)) and task.id in entry.quoting:
@@ -76,11 +76,8 @@ def others_could_take(dispatcher: Dispatcher, doubt: Doubt, asked: Asked, holder
 def _repeat_offer(dispatcher: Dispatcher, task: Assignment) -> None:
     """Kafka forgets an offer after `kafka.retention`, and an agent may be away for longer."""
     age = dispatcher.turn.now - (task.repeated_at or task.offered_at)
-    if (
-        dispatcher.settings.runtime == "kafka"
-        and task.task
-        and age >= dispatcher.settings.kafka.retention
-    ):
+    settings = dispatcher.settings
+    if settings.runtime == "kafka" and task.task and age >= settings.kafka.retention:
         task.repeated_at = dispatcher.turn.now
         dispatcher.turn.send(Offer(agent=task.agent, task=task.task))
 

@@ -46,10 +46,8 @@ def _remarks(dispatcher: Dispatcher, task: Assignment, verdict: Verdict) -> list
         return []
     text, attributes = "", {}
     if verdict.has_words:
-        text, attributes = (
-            dispatcher.text(entry.latest.revision) or "",
-            dict(dispatcher.attributes()),
-        )
+        text = dispatcher.text(entry.latest.revision) or ""
+        attributes = dict(dispatcher.attributes())
     return VerdictReader(entry.latest, text, attributes, dispatcher.settings).remarks(task, verdict)
 
 

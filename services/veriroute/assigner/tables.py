@@ -71,7 +71,7 @@ class Assignment(Part, kw_only=True):
 
     @property
     def blank(self) -> bool:
-        """It asks for the value of an empty field."""
+        """Tells whether it asks for the value of an empty field."""
         return any(shown.value is None for shown in self.shown.values())
 
     @property
@@ -79,7 +79,7 @@ class Assignment(Part, kw_only=True):
         return self.charged_in is not None or self.waived
 
     def is_open_to(self, person: str | None) -> bool:
-        """If its agent is asked `again`, someone without a name could be the first person."""
+        """Tells whether a person may claim it. Someone nameless may not give a second opinion."""
         return person not in self.not_for if person else not self.again
 
     @property

@@ -25,7 +25,7 @@ class Topics:
         return next(iter(own.values())) is doubt
 
     def worth(self, waiting: Waiting, agent: str) -> float:
-        """What its answer may gain in the other documents. An alias's weight has that already."""
+        """Returns what an answer may gain in other documents. An alias's weight includes that."""
         doubt = waiting.doubt
         if doubt.topic is None or doubt.alike:
             return 0.0

@@ -19,14 +19,13 @@ def update(dispatcher: Dispatcher, latest: Doubts) -> None:
     same_text = entry.latest.revision == latest.revision
     entry.latest = replace(latest, moved={}, heard=[])
     _move(dispatcher, entry, latest.moved)
-    heard = set(latest.heard)
+    reflected = set(latest.heard)
     for asked in entry.asked.values():
-        asked.answered = [task for task in asked.answered if task not in heard]
+        asked.answered = [task for task in asked.answered if task not in reflected]
     dispatcher.backlog.put(latest.doc_id, entry)
     doubts = {doubt.candidate.id: doubt for doubt in latest.doubts}
-    for task in dispatcher.tasks(
-        list(dict.fromkeys(a.task for a in entry.asked.values() if a.task))
-    ):
+    open_tasks = dict.fromkeys(asked.task for asked in entry.asked.values() if asked.task)
+    for task in dispatcher.tasks(list(open_tasks)):
         wanted = [
             same_text and _still_wanted(dispatcher, task, doubts.get(c)) for c in task.candidates
         ]

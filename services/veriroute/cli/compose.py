@@ -22,7 +22,7 @@ def make_passwords(folder: Path) -> None:
 
 
 def _share(file: Path, content: str) -> None:
-    """Whole or not at all, and readable by the group, which the servers run in."""
+    """Writes a file whole or not at all, readable by the group that the servers run in."""
     draft = file.with_name(".draft")
     with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o640), "w") as opened:
         opened.write(content)
@@ -32,7 +32,7 @@ def _share(file: Path, content: str) -> None:
 
 
 def require_readable(data: Path, name: str) -> None:
-    """Else each service would fail by itself, over and over, and name only `/data`."""
+    """Checks the folder once, or each service would fail over and over, naming only `/data`."""
     if not data.is_dir():
         raise VerirouteError(f"DATA={name} is not a folder")
     try:

@@ -11,7 +11,7 @@ _CHECKS = {"audits": "audits", "gold": "candidates in gold"}
 
 
 def print_quality(rows: Sequence[QualityRow]) -> None:
-    """Only what has been checked. With many rows, those that were checked most."""
+    """Prints the rows that have been checked or, of many, those that were checked most."""
     for kind in ("attribute", "system"):
         own = [row for row in rows if row.checked and getattr(row, kind) is not None]
         shown = sorted(own, key=lambda row: -row.checked)[:_MOST_ROWS]

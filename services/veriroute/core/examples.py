@@ -62,7 +62,7 @@ class Example:
     @property
     def complete(self) -> bool:
         """It has gold, which covers every attribute but the `unlabelled`."""
-        return self.tally.gold is not None and not self.tally.partial
+        return self.tally.has_complete_gold
 
     @property
     def known(self) -> Flags:

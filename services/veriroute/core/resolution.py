@@ -29,9 +29,9 @@ def resolve(
     settings: Settings,
     attributes: Attributes | None = None,
 ) -> Resolution:
-    """It is always worked out whole, so repeats, undoing and rescoring need no care.
+    """Works a document out whole, so that repeats, undoing and rescoring need no special care.
 
-    `attributes` tells of those that people may add and that the document has no value of.
+    `attributes` describes those that people may add and that the document has no value of.
     """
     matched = Matched(scored)
     if answers:

@@ -11,7 +11,7 @@ from msgspec.structs import astuple, replace
 from veriroute.core.arrays import Floats
 from veriroute.core.candidates.tally import tally_of
 from veriroute.core.examples import Example
-from veriroute.core.profile.inference import part_for, profile_of
+from veriroute.core.profile.inference import profile_of, with_part
 from veriroute.evaluation.fusion import Fusion, evaluate_fusion
 from veriroute.evaluation.scores import Score, interval, resampled_f1
 from veriroute.inputs.folder import Folder
@@ -106,5 +106,7 @@ def _examples_without(
         for name, own in profile_of(snapshots, settings, folder.texts.get).systems.items()
     }
     profile = replace(folder.profile, systems=others)
-    profiled = (replace(one, profile=part_for(one, profile)) for one in snapshots)
-    return [Example.of(tally_of(one, folder.texts[one.revision], settings)) for one in profiled]
+    return [
+        Example.of(tally_of(with_part(one, profile), folder.texts[one.revision], settings))
+        for one in snapshots
+    ]

@@ -1,6 +1,6 @@
 """What verification would buy: the router, replayed on the gold with held-out priors.
 
-Retraining is left out, so the figures lean to the cautious side.
+Retraining is left out, so the figures err on the cautious side.
 """
 
 from collections.abc import Iterator, Sequence
@@ -53,7 +53,7 @@ class Curve(Struct):
     points: list[Point]
 
     def at(self, cost: float) -> Point:
-        """Interpolated. Past the last point, the last point."""
+        """Interpolates the point for a cost. Past the last point, it is the last point."""
         costs = [point.cost for point in self.points]
 
         def between(values: list[float]) -> float:
@@ -98,7 +98,7 @@ def with_an_expert(settings: Settings) -> dict[str, AgentSettings]:
 
 
 def make_plan(examples: Sequence[Example], features: FeatureCache, settings: Settings) -> Plan:
-    """For the agents in the settings, whatever their capacities.
+    """Plans for the agents in the settings, whatever their capacities.
 
     If none is trusted, a trusted "expert" at cost 1 is assumed beside them.
     """

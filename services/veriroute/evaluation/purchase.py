@@ -119,13 +119,13 @@ class Shop:
         return own
 
     def _neighbours(self, own: Systems, budget: float) -> Iterator[Systems]:
-        """With one system added, dropped or exchanged."""
+        """Yields the affordable sets that have one system added, dropped or exchanged."""
         for kept in (own, *(own - {name} for name in sorted(own))):
             sets = (kept, *(kept | {name} for name in self._prices if name not in own))
             yield from (one for one in sets if self.cost(one) <= budget)
 
     def _squared_error(self, systems: Systems) -> float:
-        """Of a ridge regression on who backs a value and who a rival. A miss costs 1."""
+        """Fits a ridge regression on who backs a value and who a rival. A missed value costs 1."""
         names = sorted(systems)
         columns = [own[name] for own in (self._votes, self._against) for name in names]
         inputs = np.column_stack([*columns, np.ones(len(self._truth))])

@@ -94,9 +94,7 @@ class Replay:
         one, settings = doubt.candidate, self._settings
         if settings.agents[agent].asks == "choice" and doubt.question != one.id:
             return 0.0
-        if (times := self._asked[one.id, agent]) and times >= settings.attribute(
-            one.attribute
-        ).opinions:
+        if self._asked[one.id, agent] >= settings.attribute(one.attribute).opinions:
             return 0.0
         return doubt.weights.get(agent, 0.0)
 

@@ -12,7 +12,7 @@ from veriroute.messages.documents import Trial
 
 @dataclass(frozen=True)
 class Throughput:
-    """For each distinct confidence as the threshold, the surest first."""
+    """The share let through and its error rate, for each distinct confidence as the threshold."""
 
     trials: Sequence[Trial]
     threshold: Floats

@@ -3,10 +3,8 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from veriroute.core.candidates.tally import tally_of
-from veriroute.core.profile.inference import part_for
+from veriroute.core.profile.inference import with_part
 from veriroute.inputs.folder import FolderScan
 from veriroute.messages.profile import Profile
 from veriroute.originals.records import without_ocr
@@ -25,7 +23,7 @@ def unlabelled_in(data: Path, profile: Profile, settings: Settings) -> Workload:
     reading = FolderScan(data, without_ocr(settings))
     piles = 1 + sum(source.path.stat().st_size for source in reading.sources) // _BYTES_PER_PILE
     counts = [
-        len(tally_of(replace(one, profile=part_for(one, profile)), text, settings).candidates)
+        len(tally_of(with_part(one, profile), text, settings).candidates)
         for one, text in progress(reading.documents(piles=piles), "Counting candidates")
         if one.gold is None
     ]

@@ -88,7 +88,7 @@ def explain_fact(caller: Operator, fact_id: str, doc_id: str) -> FactInContext:
     if case is None or explanation is None:
         raise HTTPException(404, NO_SUCH_FACT)
     tally = case.scored.tally
-    candidate = next(one for one in (*tally.candidates, *tally.unfound) if one.id == fact_id)
+    candidate = next(one for one in tally.all_values if one.id == fact_id)
     text = home.texts.read(tally.revision) or ""
     context, cells = home.settings.assigner.context, explanation.cells.values()
     before, marked, after, _ = passage_around(candidate, text, context, cells)

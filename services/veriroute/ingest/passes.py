@@ -62,7 +62,7 @@ class Planner:
         self._missing_since: float | None = None
 
     def plan(self, current: Pass, is_first: bool, turn: Turn) -> bool:
-        """Open a pass if there is anything to tell. One left open is planned afresh."""
+        """Opens a pass if anything has changed. A pass that was left open is planned afresh."""
         is_first = is_first or (current.open and current.is_first)
         at_once = is_first or current.open or turn.draining
         cursors = dict(turn.state.scan(CURSORS))

@@ -29,7 +29,7 @@ _LONGEST_SECONDS = 20.0
 
 
 def refresh_profile(shard: IngestShard, texts: Texts, settings: Settings, basis: str) -> None:
-    """`basis` stands for all else that shapes a snapshot."""
+    """Infers the profile again when it is due. `basis` digests all else that shapes a snapshot."""
     turn, stored = shard.turn, shard.profile
     shards = turn.view.each(PROGRESS, ALL)
     if len(shards) > 1:

@@ -40,14 +40,11 @@ class Releaser:
         self._said, self._aliases, self.spellings = list[Alias](), Aliases([], settings), ""
 
     def follow_aliases(self, view: View) -> None:
-        """`spellings` stands for them."""
+        """Takes up the current aliases, and keeps a digest of them in `spellings`."""
         if (said := self._downstream.aliases(view)) != self._said:
             self._said, self._aliases = said, Aliases(said, self._settings)
-            self.spellings = (
-                digest([(one.id, one.preferred, one.same) for one in self._aliases.said])
-                if said
-                else ""
-            )
+            contents = [(one.id, one.preferred, one.same) for one in self._aliases.said]
+            self.spellings = digest(contents) if said else ""
 
     def is_behind(self, entry: StoredDocument, shard: IngestShard, model: int) -> bool:
         """Whether an unchanged document has to be released again."""

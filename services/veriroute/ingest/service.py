@@ -228,7 +228,7 @@ class Ingest(Service):
             progress.sweep_after = _page(entries, revisit, lambda: len(turn.outgoing) >= room)
 
     def _remove_retired_text(self, turn: Turn) -> None:
-        """First in the tick, so it sees only what has committed. A revision may have come back."""
+        """Deletes unused texts. It runs first in a tick, so it sees only what has committed."""
         for revision, doc_id in list(islice(turn.state.scan(RETIRED), PAGE_DOCUMENTS)):
             entry = turn.state.get(DOCUMENTS, doc_id) or StoredDocument()
             if revision not in entry.texts():

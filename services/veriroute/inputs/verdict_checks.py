@@ -2,12 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
-from msgspec.structs import replace
-
 from veriroute.core.answers.matching import Matching, unscored
 from veriroute.core.answers.rows import VerdictRows
 from veriroute.core.candidates.tally import tally_of
-from veriroute.core.profile.inference import part_for
+from veriroute.core.profile.inference import with_part
 from veriroute.inputs.fields import quoted
 from veriroute.inputs.folder import FolderScan
 from veriroute.inputs.layout import Source
@@ -26,8 +24,8 @@ def unmatched_in(
     scan = FolderScan(sources, settings)
     judged = scan.ids("verdicts")
     for snapshot, text in scan.documents(judged) if judged else ():
-        stamped = replace(snapshot, profile=part_for(snapshot, profile))
-        matching = Matching(unscored(tally_of(stamped, text, settings)), text, settings)
+        tally = tally_of(with_part(snapshot, profile), text, settings)
+        matching = Matching(unscored(tally), text, settings)
         rows = VerdictRows(matching)
         yield snapshot.doc_id, rows.unmatched(matching.match(rows.added_to([])).placed)
 

@@ -138,6 +138,15 @@ class Tally(Part, kw_only=True):
     attributes: dict[str, AttributeProfile] = {}
     verdicts: list[CollectedVerdict] = []
 
+    @property
+    def all_values(self) -> list[Candidate]:
+        """Lists the candidates and then the unfound gold, which is the order of the facts."""
+        return [*self.candidates, *self.unfound]
+
+    @property
+    def has_complete_gold(self) -> bool:
+        return self.gold is not None and not self.partial
+
     def as_written(self, attribute: str) -> str:
         return self.spellings.get(attribute, attribute)
 

@@ -14,7 +14,7 @@ def standing_aliases(home: Home) -> list[Alias]:
 
 
 def rulings_against(home: Home, alias_id: str, person: str | None = None) -> list[Answer]:
-    """One for each document on which the alias was said."""
+    """Makes a ruling that undoes an alias, for each document on which the alias was given."""
     return [
         Answer(
             doc_id=alias.doc_id,

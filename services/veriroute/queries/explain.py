@@ -75,7 +75,7 @@ def explain(home: Home, case: Case, candidate_id: str) -> Explanation | None:
         return None
     bundle = Bundle.from_files(home.models.open_or_last_good(scored.model)[1])
     weights = bundle.ensemble.weights(tally.category)
-    candidates = [*tally.candidates, *tally.unfound]
+    candidates = tally.all_values
     candidate = candidates[index]
     others = [pair for pair in zip(candidates, facts, strict=True) if pair[0] is not candidate]
     others.sort(key=lambda pair: pair[1].confidence)

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from veriroute.core.documents.certificate import promise_of
 from veriroute.messages.documents import Certificate
-from veriroute.resolver.tables import CERTIFIED, current_totals
+from veriroute.resolver.tables import CERTIFIED, Certified, current_totals
 from veriroute.runtime.home import Home
 
 
@@ -20,8 +20,7 @@ class ReadinessStatus(Struct, kw_only=True):
 
 def readiness_status(home: Home) -> ReadinessStatus:
     totals, max_error = current_totals(home.view), home.settings.documents.max_error
-    stored = home.view.get(CERTIFIED, "all")
-    shown = stored.certificate if stored and stored.max_error == max_error else Certificate()
+    shown = (home.view.get(CERTIFIED, "all") or Certified()).shown_for(max_error)
     return ReadinessStatus(
         ready=totals.ready,
         checked=totals.checked,

@@ -38,9 +38,7 @@ class Certification:
         self.models = Loaded(models, DocumentModel.from_files)
 
     def certificate(self, state: State) -> Certificate:
-        """Returns the stored certificate, or an empty one if `max_error` has changed since."""
-        stored = state.get(CERTIFIED, "all") or Certified()
-        return stored.certificate if stored.max_error == self._max_error else Certificate()
+        return (state.get(CERTIFIED, "all") or Certified()).shown_for(self._max_error)
 
     def file(
         self, case: Case, assessment: Assessment, answered: bool, state: State

@@ -18,6 +18,10 @@ class Certified(Part):
     max_error: float | None = None
     certificate: Certificate = field(default_factory=Certificate)
 
+    def shown_for(self, max_error: float | None) -> Certificate:
+        """A certificate for another `max_error` shows nothing."""
+        return self.certificate if self.max_error == max_error else Certificate()
+
 
 CASES = Table(OWNER, "cases", Case)  # by document
 SHELVED = Table(OWNER, "shelved", Case)  # documents that have left, and may return

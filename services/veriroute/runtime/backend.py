@@ -46,7 +46,7 @@ class Backend(Stores, Protocol):
         """The oldest state format that a row or an unread message may have."""
 
     def migration(self) -> AbstractContextManager[None]:
-        """Earlier releases are shut out from its start. If it ends well, nothing older is left."""
+        """Shuts earlier releases out from its start. If it ends well, no older rows are left."""
 
     def checkpoint(self, owner: str, shard: int) -> Checkpoint: ...
 
@@ -70,7 +70,7 @@ class Backend(Stores, Protocol):
         """What a topic still holds, up to its present end, without consuming it."""
 
     def waiting(self, topic: str, shard: int, start: int) -> Iterator[Incoming]:
-        """One shard's part of it from the offset `start`, with any repeats of an outbox."""
+        """Reads one shard of a topic from the offset `start`, with any repeats of an outbox."""
 
     def lag(self, owner: str, topics: Sequence[str]) -> int:
         """The messages on these topics that the service has yet to commit."""

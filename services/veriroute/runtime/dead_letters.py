@@ -50,7 +50,7 @@ class LetterKeeper(Service):
     batch_size = _PAGE
 
     def keep(self, batch: Sequence[Incoming], turn: Turn) -> None:
-        """In place of `handle`: it needs the offsets, and must never refuse a letter."""
+        """Replaces `handle`, since the keeper needs the offsets and must never refuse a letter."""
         has_erasures = count_erasures(turn.view) > 0
         for incoming in batch:
             key, letter = f"{incoming.offset:019}", _letter_in(incoming.payload)
@@ -80,7 +80,7 @@ def count_erasures(view: View) -> int:
 
 
 def read_letters(backend: Backend) -> Iterator[Letter]:
-    """Oldest first: those that are kept, and then those that are still on their way."""
+    """Yields the letters oldest first: those that are kept, then those still on their way."""
     # In this order, a letter that is taken meanwhile is found twice rather than never.
     waiting = list(backend.history(DeadLetter.TOPIC))
     last = -1

@@ -40,7 +40,7 @@ class _Unread(Service):
 
 
 class Embedded:
-    """`extra` services run beside the built-in agents. Without `data`, neither reader nor agent."""
+    """Runs the services and any `extra` ones. Without `data`, it has no reader and no agents."""
 
     def __init__(
         self,

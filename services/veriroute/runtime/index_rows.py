@@ -68,7 +68,7 @@ def rows_of(case: Case) -> Iterator[tuple[FactWords, FactOutcome]]:
     tally, earlier = case.scored.tally, defaultdict(list)
     for old, new in case.aliases.items():
         earlier[new].append(old)
-    for candidate, fact in zip((*tally.candidates, *tally.unfound), case.facts(), strict=True):
+    for candidate, fact in zip(tally.all_values, case.facts(), strict=True):
         subject, item = fact.subject or "", fact.item or ""
         values = fact.value, fact.normalized, *candidate.spellings
         texts = (*values, subject, fact.attribute, fact.doc_id, tally.title)

@@ -70,10 +70,8 @@ class Migrator:
     def _page(self, name: str, step: Step, shard: int, *, only_the_end: bool = False) -> bool:
         """Whether there may be more to do."""
         backend, table = self._backend, Table(step.owner, "migration", StepProgress)
-        before, state = (
-            backend.checkpoint(step.owner, shard),
-            State(backend.store(step.owner, shard)),
-        )
+        before = backend.checkpoint(step.owner, shard)
+        state = State(backend.store(step.owner, shard))
         progress = state.get(table, name) or StepProgress()
         if progress.done or (only_the_end and progress.end is not None):
             return False

@@ -39,7 +39,7 @@ class _Request(NamedTuple):
 
     @classmethod
     def of(cls, tally: Tally, needed: Flags | None) -> "_Request":
-        spans = [span_of(candidate) for candidate in (*tally.candidates, *tally.unfound)]
+        spans = [span_of(candidate) for candidate in tally.all_values]
         if needed is None:
             return cls(tally.revision, spans, np.ones(len(spans), dtype=bool))
         return cls(tally.revision, spans[: len(needed)], needed)

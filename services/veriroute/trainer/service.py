@@ -176,7 +176,7 @@ class Trainer(Service):
         return Example.of(labels.tally, labels.evidence, self._settings)
 
     def _examples(self, journal: Journal, turn: Turn) -> list[Example]:
-        """All of them, or past a size at which more would only cost time, a fixed sample."""
+        """Reads all the examples or, past a size at which more only cost time, a fixed sample."""
         share = _MOST_CANDIDATES / max(journal.candidates, 1)
         kept = (row for key, row in turn.state.scan(LABELS) if unit_interval("fit", key) < share)
         return list(filter(None, map(self._example, kept)))

@@ -5,8 +5,11 @@ import typer
 from veriroute.cli.options import DEFAULT_HOME, AsJson, ConfigFile, HomeFolder, existing_home
 from veriroute.cli.output import print_json, print_line, print_table
 from veriroute.errors import VerirouteError
+from veriroute.messages.answers import Alias
 
 app = typer.Typer()
+
+_COLUMNS = "id", "attribute", "preferred", "also spelled", "said by", "on document"
 
 
 @app.command()
@@ -33,17 +36,9 @@ def aliases(
         elif not standing:
             print_line("There are no aliases.")
         else:
-            print_table(
-                ["id", "attribute", "preferred", "also spelled", "said by", "on document"],
-                (
-                    [
-                        a.id,
-                        a.attribute,
-                        a.preferred,
-                        " | ".join(a.spellings),
-                        a.person or a.agent,
-                        a.doc_id,
-                    ]
-                    for a in standing
-                ),
-            )
+            print_table(_COLUMNS, map(_row, standing))
+
+
+def _row(alias: Alias) -> list[str]:
+    spellings, author = " | ".join(alias.spellings), alias.person or alias.agent
+    return [alias.id, alias.attribute, alias.preferred, spellings, author, alias.doc_id]

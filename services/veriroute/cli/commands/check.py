@@ -1,6 +1,7 @@
 """`veriroute check`: what a data folder holds and what is wrong with it, before anything runs."""
 
 import json
+from collections import defaultdict
 from typing import TYPE_CHECKING
 
 import typer
@@ -32,24 +33,22 @@ def check(
 
 
 def _show_files(files: "list[FileReading]") -> None:
-    """Files that are read alike, as those of one document each, are told once."""
-    alike: dict[str, list[FileReading]] = {}
+    """Files that are read alike, as those of one document each, are shown once."""
+    alike: dict[str, list[FileReading]] = defaultdict(list)
     for file in files:
-        alike.setdefault(repr((file.systems, file.shape, file.fields, file.ignored)), []).append(
-            file
-        )
+        alike[repr((file.systems, file.shape, file.fields, file.ignored))].append(file)
     for first, *others in alike.values():
         more = f" and {len(others):,} more files" if others else ""
         systems = f" ({', '.join(first.systems[:8])}{', …' * (len(first.systems) > 8)})"
         print_line(f"{first.file}{more}{systems * bool(first.systems)}: {first.shape}")
-        for name, told in (
+        for name, described in (
             ("fields", ", ".join(f"{part} = {place[:70]}" for part, place in first.fields.items())),
             ("ignored", ", ".join(first.ignored[:30])),
             ("metadata, unless the text has it", ", ".join(first.doubtful)),
             ("first row", first.first_row),
         ):
-            if told:
-                print_line(f"  {name}: {told}")
+            if described:
+                print_line(f"  {name}: {described}")
 
 
 def _show(found: "Inspection") -> None:

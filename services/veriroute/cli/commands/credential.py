@@ -47,12 +47,10 @@ def create(
         require_external(agent, settings)
         holder = agent
         reads, writes = [Offer.topic_of(agent), Grant.topic_of(agent)], [Verdict.topic_of(agent)]
+    elif ingest:
+        holder, reads, writes = "ingest", [], [RECORDS]
     else:
-        holder, reads, writes = (
-            ("ingest", [], [RECORDS])
-            if ingest
-            else ("facts", [Facts.TOPIC, ReadyDocument.TOPIC], [])
-        )
+        holder, reads, writes = "facts", [Facts.TOPIC, ReadyDocument.TOPIC], []
     with _credentials(settings) as credentials:
         user, password = credentials.create(holder, reads, writes, group)
     encrypted = settings.kafka.security_protocol.endswith("SSL")
@@ -69,7 +67,7 @@ def list_credentials(home: HomeFolder = DEFAULT_HOME, config: ConfigFile = None)
     with _credentials(_settings(home, config)) as credentials:
         print_table(
             ["user", "reads", "writes", "group"],
-            ([user, *map(", ".join, reach)] for user, *reach in credentials.all()),
+            ([user, *map(", ".join, access)] for user, *access in credentials.all()),
         )
 
 

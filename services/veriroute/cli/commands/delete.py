@@ -68,7 +68,7 @@ def _require_deleted(home: Home, doc_id: str) -> None:
 
 
 def _carry_out(home: Home) -> bool:
-    """Whether it is done. A `run` may hold the home, or have left tasks for a built-in agent."""
+    """Erases at once if it can. A `run` may hold the home, or have left tasks for an agent."""
     from veriroute.runtime.embedded import Embedded
 
     try:

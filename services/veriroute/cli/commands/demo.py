@@ -61,7 +61,7 @@ def demo(
 
 
 def _facts(data: Path, home: Path, settings: Settings) -> list[Fact]:
-    """Those of the unlabelled documents, after a run to the end."""
+    """Runs the pipeline to its end, and returns the facts of the unlabelled documents."""
     from veriroute.cli.running import drain, fit_if_untrained
     from veriroute.runtime.embedded import Embedded
 

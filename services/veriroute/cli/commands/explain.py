@@ -60,17 +60,11 @@ def _show(explanation: "Explanation") -> None:
         f"{fact.confidence:.3f}{'' if fact.calibrated else ' (not calibrated)'}. "
         f"The threshold is {explanation.threshold:.3f}."
     )
-    print_table(
-        ["system", "voted", "weight"],
-        (
-            [
-                vote.system,
-                _ANSWERS[vote.voted],
-                None if vote.weight is None else f"{vote.weight:.3f}",
-            ]
-            for vote in explanation.votes
-        ),
-    )
+    rows = [
+        [vote.system, _ANSWERS[vote.voted], None if vote.weight is None else f"{vote.weight:.3f}"]
+        for vote in explanation.votes
+    ]
+    print_table(["system", "voted", "weight"], rows)
     for rival in explanation.rivals:
         voters = ", ".join(rival.systems) or "no system"
         print_line(f'Rival "{rival.value}", from {voters}, has {rival.confidence:.3f}.')

@@ -110,7 +110,7 @@ def _summarise(home: Home) -> None:
 
 
 def _show_troubles(home: Home) -> bool:
-    """Whether an agent needs repair."""
+    """Reports the agents that do not answer, and tells whether any needs repair."""
     from veriroute.queries.status import read_status
 
     agents = read_status(home).agents

@@ -8,9 +8,13 @@ from veriroute.cli.output import percent, print_json, print_line, print_table
 from veriroute.core.profile.summary import readings
 
 if TYPE_CHECKING:
-    from veriroute.queries.status import Status
+    from veriroute.queries.status import AgentStatus, Status
 
 app = typer.Typer()
+
+_AGENT_COLUMNS = (
+    "agent", "capacity used", "offered", "claimed", "answered", "spend", "accuracy", "weight",
+)  # fmt: skip
 
 
 @app.command()
@@ -38,39 +42,15 @@ def status(
             print_line(f"{'' if number else name:<13}{line}")
     print_quality(quality)
     if current.agents:
-        print_table(
-            [
-                "agent",
-                "capacity used",
-                "offered",
-                "claimed",
-                "answered",
-                "spend",
-                "accuracy",
-                "weight",
-            ],
-            (
-                [
-                    name,
-                    agent.charged
-                    if agent.capacity is None
-                    else f"{agent.charged} of {agent.capacity} ({agent.per})",
-                    agent.offered,
-                    agent.claimed,
-                    agent.answered,
-                    f"{agent.spend:g}",
-                    None
-                    if agent.accuracy is None
-                    else f"{percent(agent.accuracy)}% of {agent.tested}",
-                    "trusted"
-                    if agent.trusted
-                    else None
-                    if agent.weight is None
-                    else f"{agent.weight:.2f}",
-                ]
-                for name, agent in current.agents.items()
-            ),
-        )
+        print_table(_AGENT_COLUMNS, (_agent_row(*pair) for pair in current.agents.items()))
+
+
+def _agent_row(name: str, agent: "AgentStatus") -> list[object]:
+    limit = "" if agent.capacity is None else f" of {agent.capacity} ({agent.per})"
+    accuracy = None if agent.accuracy is None else f"{percent(agent.accuracy)}% of {agent.tested}"
+    weight = None if agent.weight is None else f"{agent.weight:.2f}"
+    load = f"{agent.charged}{limit}", agent.offered, agent.claimed, agent.answered
+    return [name, *load, f"{agent.spend:g}", accuracy, "trusted" if agent.trusted else weight]
 
 
 def _lines(status: "Status") -> dict[str, str]:

@@ -54,19 +54,11 @@ def create(
 def list_tokens(home: HomeFolder = DEFAULT_HOME, config: ConfigFile = None) -> None:
     """Show the tokens that work. A token begins with `vr_` and its id."""
     with open_home(home, config) as opened:
-        print_table(
-            ["id", "role", "agent", "person", "created (UTC)"],
-            (
-                [
-                    t.id,
-                    t.role,
-                    t.agent,
-                    t.person,
-                    f"{datetime.fromtimestamp(t.created_at, UTC):%F %R}",
-                ]
-                for t in Tokens(opened.blobs).all()
-            ),
-        )
+        rows = [
+            [t.id, t.role, t.agent, t.person, f"{datetime.fromtimestamp(t.created_at, UTC):%F %R}"]
+            for t in Tokens(opened.blobs).all()
+        ]
+    print_table(["id", "role", "agent", "person", "created (UTC)"], rows)
 
 
 @token.command()

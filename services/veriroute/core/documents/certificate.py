@@ -61,11 +61,9 @@ class _Sample:
         confidences = np.array([one.confidence for one in trials])
         negated, level, counts = np.unique(-confidences, return_inverse=True, return_counts=True)
         wrong = np.bincount(level, [not one.right for one in trials], len(counts))
-        self._thresholds, self._sizes, self._errors = (
-            -negated,
-            counts.cumsum() * 1.0,
-            wrong.cumsum(),
-        )
+        self._thresholds = -negated
+        self._sizes = counts.cumsum() * 1.0
+        self._errors = wrong.cumsum()
         self._claimed = (counts * (1 + negated)).cumsum()
 
     def surest(self, share: float) -> int:
@@ -115,7 +113,7 @@ def _anytime(errors: Floats, size: Floats, rate: float) -> Floats:
 
 
 def _last_drift(audits: Sequence[Trial], max_error: float) -> tuple[int, int] | None:
-    """The audits at which ready documents last began to be wrong too often, and that was noticed.
+    """Finds the audit at which errors last became too frequent, and the one that showed it.
 
     It is Page's cumulative sum.
     """

@@ -42,7 +42,7 @@ class DocumentModel(msgspec.Struct, frozen=True):
 
     @classmethod
     def fit(cls, products: Sequence[float], right: Sequence[bool], missed: Sequence[bool]) -> Self:
-        """On labelled documents. One that has `missed` a value is never `right`."""
+        """Fits the model on labelled documents. One that has `missed` a value is never `right`."""
         whole = ~np.array(missed, dtype=bool)
         claimed, truth = log_odds(np.array(products))[whole], np.array(right, dtype=float)[whole]
         inputs = np.column_stack([np.ones(len(claimed)), claimed])

@@ -87,7 +87,7 @@ def _readings(candidates: Sequence[Candidate], prior: Floats) -> Iterator[_Pair]
 
 
 def _extensions(candidates: Sequence[Candidate], scopes: Sequence[Hashable]) -> Iterator[_Pair]:
-    """Without offsets, a reading of the same words is a text that begins or ends as another."""
+    """Pairs the values without offsets of which one begins or ends as the other does."""
     slots = defaultdict(list)
     for index, one in enumerate(candidates):
         if one.start is None and one.field is None and one.type == "text":

@@ -42,7 +42,7 @@ def note_repeats(document: Doubts, belief: Belief) -> None:
 def _meetings(
     attribute: str, rivals: list[Doubt], tally: Tally
 ) -> Iterator[tuple[int, list[Doubt]]]:
-    """The spelling to suggest comes first: one that is already preferred, or else the fuller."""
+    """Yields the pairs of rivals that may be aliases, each with the spelling to suggest first."""
     by_key = {doubt.candidate.match_key: doubt for doubt in rivals}
     profile = tally.attributes.get(attribute)
     for first, second, count in profile.meetings if profile else ():

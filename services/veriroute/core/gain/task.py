@@ -46,7 +46,7 @@ def task_for(
 
 
 def numbered_mentions(rivals: Sequence[Doubt]) -> dict[str, Doubt]:
-    """By mention id. The order is the tally's, which tells nothing of confidence."""
+    """Gives rivals their mention ids, in the tally's order, which tells nothing of confidence."""
     options = defaultdict(list)
     for doubt in rivals:
         options[option_key(doubt.candidate)].append(doubt)
@@ -58,7 +58,7 @@ def numbered_mentions(rivals: Sequence[Doubt]) -> dict[str, Doubt]:
 
 
 def as_choice(task: Task, mentions: dict[str, Doubt], text: str, settings: Settings) -> Task:
-    """`task` is that of the first mention."""
+    """Turns the `task` of the first mention into a choice among all of them."""
     options: dict[str, Option] = {}
     context = min(settings.assigner.context, _MENTION_CONTEXT)
     for mention_id, doubt in mentions.items() if task.value else ():

@@ -15,7 +15,7 @@ SCHEMA_ERRORS = "schema_errors"
 
 
 def nested_row(document: DocumentFacts, selection: Selection) -> dict[str, object]:
-    """An object that `selection` has cut down to some attributes is not expected to be valid."""
+    """Builds a document's row. One cut down to some attributes is not held to the schema."""
     root, contract = places_of(document, selection), document.contract
     if selection.attributes or any(member.is_subject for member in root.members.values()):
         contract = None

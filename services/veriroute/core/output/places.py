@@ -120,8 +120,8 @@ def _sort_keys(node: Node, path: JsonPath, key_order: dict[str, list[str]]) -> N
 def _slots(
     document: DocumentFacts, selection: Selection
 ) -> dict[tuple[str, JsonPath], list[_Value]]:
-    """By subject and path. The values of a plain list share their list's, and are in its order."""
-    candidates = {one.id: one for one in (*document.tally.candidates, *document.tally.unfound)}
+    """Groups the facts by subject and path. A plain list's values share one path, in order."""
+    candidates = {one.id: one for one in document.tally.all_values}
     subjects, slots = {"": ""}, defaultdict(list)
     for fact in document.facts:
         if selection.names(fact.attribute):
@@ -168,7 +168,7 @@ def _cells(
 
 
 def _form(candidate: Candidate, document: DocumentFacts, normalized: bool) -> Form:
-    """In its schema's type, if it has one. What is a string there is never normalized."""
+    """Gives a value its schema's type, if it has one. A string there is never normalized."""
     written: Form = candidate.value, candidate.kind
     standard = _standard(candidate) if normalized else written
     contract = document.contract

@@ -76,7 +76,7 @@ class Selection:
         )
 
     def scope(self, doc_id: str | None) -> str:
-        """Stands for the filters, which must stay the same between exports of changes."""
+        """Digests the filters, which must stay the same between exports of changes."""
         return digest(
             sorted(set(self.categories)),
             sorted(set(self._prefixes)),

@@ -15,6 +15,8 @@ from veriroute.messages.profile import ValueType
 
 _SUREST = 0.999999  # only a person's word makes a value certain
 
+_Spelling = tuple[str | None, str, str, str, str | None]
+
 
 class Value(Struct, kw_only=True):
     """`confidence` is the chance that at least one of the `documents` holds it."""
@@ -31,7 +33,7 @@ class Value(Struct, kw_only=True):
 
 
 def types_in(tally: Tally) -> dict[str, ValueType]:
-    return {one.id: one.type for one in (*tally.candidates, *tally.unfound)}
+    return {one.id: one.type for one in tally.all_values}
 
 
 def accepted_values(
@@ -49,17 +51,14 @@ def accepted_values(
 class _Mentions:
     """`surest` has the best confidence for each set of sources that gave the value together."""
 
-    spellings: Counter[tuple[str | None, str, str, str, str | None]] = field(
-        default_factory=Counter
-    )
+    spellings: Counter[_Spelling] = field(default_factory=Counter)
     documents: set[str] = field(default_factory=set)
     systems: set[str] = field(default_factory=set)
     surest: dict[frozenset[str], float] = field(default_factory=dict)
 
     def add(self, fact: Fact, tally: Tally) -> None:
-        self.spellings[
-            fact.subject, fact.attribute, fact.value, fact.normalized, fact.known_id
-        ] += 1
+        spelling = fact.subject, fact.attribute, fact.value, fact.normalized, fact.known_id
+        self.spellings[spelling] += 1
         self.documents.add(fact.doc_id)
         self.systems.update(fact.systems)
         profiles = ((name, tally.systems.get(name)) for name in fact.systems)
@@ -68,10 +67,10 @@ class _Mentions:
 
     def confidence(self) -> float:
         """A system that errs once errs again, so only documents with other sources add to it."""
-        heard, doubt = set[str](), 1.0
+        counted, doubt = set[str](), 1.0
         for sources in sorted(self.surest, key=lambda own: (-self.surest[own], sorted(own))):
-            if heard.isdisjoint(sources):
-                heard |= sources
+            if counted.isdisjoint(sources):
+                counted |= sources
                 doubt *= 1 - self.surest[sources]
         return min(round(1 - doubt, 6), _SUREST) if doubt else 1.0
 

@@ -123,11 +123,9 @@ def _systems(sample: Sequence[Snapshot], tallies: Sequence[Tally]) -> dict[str, 
             scores[name] += [value.score for value in own if value.score is not None]
     with_silent = [replace(t, voters=sorted(covering[t.category].union(t.voters))) for t in tallies]
     has_gold = np.array([snapshot.gold is not None for snapshot in sample], dtype=bool)
-    options, reaches, coverages = (
-        Options(with_silent),
-        _reaches(with_silent, has_gold),
-        _coverages(with_silent),
-    )
+    options = Options(with_silent)
+    reaches = _reaches(with_silent, has_gold)
+    coverages = _coverages(with_silent)
     return {
         name: replace(
             own,
@@ -211,18 +209,18 @@ def with_profile(snapshot: Snapshot, profile: Profile, covering: Collection[str]
     """Adds to a snapshot its part of the profile, and an empty report for each silent voter."""
     silent = unsaid_votes(covering, snapshot.reports, profile.systems)
     reports = dict(sorted((snapshot.reports | {system: [] for system in silent}).items()))
-    with_silent = replace(snapshot, reports=reports, silent=sorted({*snapshot.silent, *silent}))
-    return replace(with_silent, profile=part_for(with_silent, profile))
+    snapshot = replace(snapshot, reports=reports, silent=sorted({*snapshot.silent, *silent}))
+    return with_part(snapshot, profile)
 
 
-def part_for(snapshot: Snapshot, profile: Profile) -> Profile:
-    """What concerns one document, so that a change elsewhere does not send it again."""
+def with_part(snapshot: Snapshot, profile: Profile) -> Snapshot:
+    """Adds only the part of a profile that concerns a document, so other changes pass it by."""
     written = names_in(snapshot)
     renamed = {name: usual for name, usual in profile.renamed.items() if name in written}
     written.update(renamed.values())
     joined = (name for old in written for name in profile.joined.get(old, ()))
     names = sorted(written.union(joined).intersection(profile.attributes))
-    return Profile(
+    part = Profile(
         renamed=renamed,
         attributes={name: profile.attributes[name] for name in names},
         systems={
@@ -232,6 +230,7 @@ def part_for(snapshot: Snapshot, profile: Profile) -> Profile:
         rules={rule: RuleProfile(ratios=own.ratios) for rule, own in profile.rules.items()},
         filled=left_empty(snapshot, profile.filled, renamed),
     )
+    return replace(snapshot, profile=part)
 
 
 def _for(attributes: Container[str], system: SystemProfile) -> SystemProfile:

@@ -22,7 +22,7 @@ _SETTLED = ("gold", "trusted", "override", "outdated")
 
 
 class CheckedDocument(NamedTuple):
-    """Its facts are in the order of the tally's candidates, and then of its unfound gold.
+    """A document with its facts, which are in the order of the tally's `all_values`.
 
     `held_out` has the ids of those that a model accepted which had not seen its gold.
     """
@@ -34,11 +34,8 @@ class CheckedDocument(NamedTuple):
 
     def in_gold(self) -> list[bool]:
         """For each fact, whether complete gold covers it."""
-        tally = self.tally
-        is_complete, left_out = tally.gold is not None and not tally.partial, set(tally.unlabelled)
-        return [
-            is_complete and c.attribute not in left_out for c in (*tally.candidates, *tally.unfound)
-        ]
+        is_complete, left_out = self.tally.has_complete_gold, set(self.tally.unlabelled)
+        return [is_complete and c.attribute not in left_out for c in self.tally.all_values]
 
 
 class Audits(NamedTuple):
@@ -111,7 +108,7 @@ class Checked:
 
     @cached_property
     def held_out(self) -> Flags | None:
-        """For the rows of labelled documents, if all of those have it."""
+        """Flags what a model accepted without the gold, or is `None` if a document lacks that."""
         if any(
             self.documents[at].held_out is None for at in np.unique(self.document[self.in_gold])
         ):

@@ -64,7 +64,7 @@ class GoldSample:
 
 
 class AuditSample:
-    """The same for any `rows`. `then` has each audit's group at the time that it was drawn."""
+    """The `rows` as audits show them. `then` has each audit's group at the time it was drawn."""
 
     def __init__(
         self, resampler: Resampler, rows: Flags, group: Ints, groups: int, then: Ints

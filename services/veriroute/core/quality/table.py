@@ -109,7 +109,7 @@ class _Measure:
                     yield self._row(attribute, system, rows & read, given, *self.basis(rows & read))
 
     def basis(self, rows: Flags, gold_counts: bool = True) -> tuple[Basis, int]:
-        """Whichever has checked more of these rows."""
+        """Chooses gold or audits, whichever has checked more of these rows."""
         audits, gold = int(self._checked.audited(rows).sum()), int((rows & self.gold).sum())
         return ("gold", gold) if gold_counts and gold > audits else ("audits", audits)
 

@@ -99,7 +99,7 @@ def _typer_for(
     for item in encoded:
         tally, seen = item.example.tally, dict[Span, int]()
         truth = np.r_[item.example.truth, np.ones(len(tally.unfound))]
-        for index, candidate in enumerate([*tally.candidates, *tally.unfound]):
+        for index, candidate in enumerate(tally.all_values):
             if np.isnan(truth[index]):
                 continue
             span = seen.setdefault(span_of(candidate), len(rows))

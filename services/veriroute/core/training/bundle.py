@@ -81,7 +81,7 @@ class Bundle:
     def honest_priors(
         self, examples: Sequence[Example], features: FeatureSource, settings: Settings
     ) -> list[Floats]:
-        """Out of fold for the training documents, so honest wherever the model `is_fair_on`."""
+        """Scores examples, using the stored out-of-fold priors for those that it was trained on."""
         keys = [votes_digest(example.tally) for example in examples]
         priors = self.held_out.priors
         unseen = {k: e.tally for k, e in zip(keys, examples, strict=True) if k not in priors}

@@ -52,7 +52,7 @@ def compare(
 
 
 def _weights(examples: Sequence[Example]) -> list[Floats]:
-    """Gold, and audits by 1/probability. Only while those are too few, every known label."""
+    """Weighs gold by 1 and audits by 1/probability or, while those are few, every known label."""
     weights = sample_weights(examples)
     if sum(map(np.count_nonzero, weights)) < _ENOUGH_RANDOM_LABELS:
         return [example.known.astype(float) for example in examples]

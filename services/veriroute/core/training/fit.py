@@ -23,7 +23,7 @@ from veriroute.settings import Settings
 
 
 def settings_digest(settings: Settings) -> str:
-    """Differs when the settings ask for another kind of model."""
+    """Digests the settings that would make a fit give another kind of model."""
     routed = sorted(settings.agents) if settings.assigner.objective == "affinity" else None
     scorer = settings.scorer.model_dump_json(exclude={"threads", "cache"})
     rules = settings.documents.model_dump_json(include={"rules"})
@@ -43,7 +43,7 @@ class Training:
     changed_at: Mapping[str, float] = field(default_factory=dict)
 
     def digest(self) -> str:
-        """The same for the same votes, labels and answers, however they arrived."""
+        """Digests the votes, labels and answers, whatever the order in which they arrived."""
         examples = (
             digest(
                 votes_digest(example.tally),

@@ -29,7 +29,7 @@ class BadExportError(VerirouteError):
 
 
 def format_of(path: Path | None) -> Format:
-    """What a file's name asks for."""
+    """Returns the format that a file's name asks for."""
     suffix = path.suffix.lower() if path else ""
     return next((name for name in FORMATS if suffix == f".{name}"), "jsonl")
 

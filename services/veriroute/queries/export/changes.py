@@ -41,11 +41,9 @@ def documents_in(
 
     The cursor is read first, so a change during the export may come twice, but is never missed.
     """
-    view, present, scope = (
-        home.view,
-        present_cursor(home.view),
-        selection.scope(doc_id) + "v" * by_value,
-    )
+    view = home.view
+    present = present_cursor(home.view)
+    scope = selection.scope(doc_id) + "v" * by_value
     cases = (case for _, case in view.scan(CASES)) if doc_id is None else view.each(CASES, doc_id)
     documents: Iterator[DocumentFacts] = (_document(home, case) for case in cases)
     if selection.since in (None, START):
@@ -98,19 +96,16 @@ def _logged_after(home: Home, cursor: Cursor) -> dict[str, _Log]:
 
 def _document(home: Home, case: Case) -> DocumentFacts:
     tally = case.scored.tally
-    text, contract = (
-        partial(home.texts.read, tally.revision),
-        home.settings.contract(tally.category),
-    )
+    text = partial(home.texts.read, tally.revision)
+    contract = home.settings.contract(tally.category)
     return DocumentFacts(tally, case.facts(), text, contract=contract, readiness=case.readiness)
 
 
 def _as_new(document: DocumentFacts, selection: Selection, by_value: bool) -> DocumentFacts:
-    ids = (
-        _value_ids(document, selection)
-        if by_value
-        else [f.id for f in selection.facts_of(document)]
-    )
+    if by_value:
+        ids = _value_ids(document, selection)
+    else:
+        ids = [fact.id for fact in selection.facts_of(document)]
     return replace(document, change="accepted", changes=dict.fromkeys(ids, "accepted"))
 
 
@@ -123,7 +118,7 @@ def _value_ids(document: DocumentFacts, selection: Selection) -> list[str]:
 def _by_value(
     documents: Iterator[DocumentFacts], logged: dict[str, _Log], selection: Selection
 ) -> Iterator[DocumentFacts]:
-    """All documents, since a value's row lists them all, each with the changes to its values."""
+    """Yields every document with its values' changes, since a value's row lists all of them."""
     dropped = {
         value_id
         for own in logged.values()
@@ -140,17 +135,17 @@ def _by_value(
         is_new = any(one.arrived > since for since, one in own)
         change: Change = "accepted" if is_new else "changed"
         yield replace(document, change=change, changes=dict.fromkeys(ids, change))
-    nothing = DocumentFacts(Tally(doc_id="", revision=""), [], lambda: None)
-    yield replace(nothing, change="withdrawn", changes=dict.fromkeys(dropped, "withdrawn"))
+    yield replace(_empty(""), change="withdrawn", changes=dict.fromkeys(dropped, "withdrawn"))
+
+
+def _empty(doc_id: str) -> DocumentFacts:
+    return DocumentFacts(Tally(doc_id=doc_id, revision=""), [], lambda: None)
 
 
 def _changed(home: Home, doc_id: str, logged: _Log, selection: Selection) -> DocumentFacts | None:
     """The log says which facts to tell of, and the case how they stand now."""
-    case, gone = (
-        home.view.get(CASES, doc_id),
-        DocumentFacts(Tally(doc_id=doc_id, revision=""), [], lambda: None),
-    )
-    document = _document(home, case) if case else gone
+    case = home.view.get(CASES, doc_id)
+    document = _document(home, case) if case else _empty(doc_id)
     flipped = {i for since, one in logged for i, at in one.flipped.items() if at > since}
     altered = {i for since, one in logged for i, at in one.altered.items() if at > since}
     covered = case is not None and selection.covers(document)
@@ -168,5 +163,5 @@ def _changed(home: Home, doc_id: str, logged: _Log, selection: Selection) -> Doc
         elif fact.id in altered:
             changes[fact.id] = "changed"
     if not covered:
-        return replace(gone, change="withdrawn", changes=changes)
+        return replace(_empty(doc_id), change="withdrawn", changes=changes)
     return replace(document, change="accepted" if arrived else "changed", changes=changes)

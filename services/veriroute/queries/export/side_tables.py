@@ -19,7 +19,7 @@ def paths_beside(path: Path, tables: Iterable[str]) -> list[Path]:
 
 
 def earlier_tables(path: Path, format: str) -> Iterator[Path]:
-    """Those of the export that is at this path now, known by its columns and by their own."""
+    """Finds the side tables of the export that is at this path now, by their columns."""
     columns = _columns(path, format)
     lists = [name.removesuffix(REVIEW) for name in columns if name.endswith(REVIEW)]
     # A file's name may have been cut short and numbered, and a list in an item adds to it.
@@ -48,7 +48,7 @@ def _legal(name: str) -> str:
 
 
 def _columns(path: Path, format: str) -> list[str]:
-    """None if it is no such table."""
+    """Reads a table's column names, which are empty if the file is no such table."""
     with suppress(OSError, ValueError, csv.Error):
         if format == "csv":
             with path.open(encoding="utf-8", newline="") as file:

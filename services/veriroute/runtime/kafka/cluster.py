@@ -202,7 +202,7 @@ class Cluster:
         self.ask(lambda admin: admin.delete_records(limits))
 
     def close_segments(self, partitions: Sequence[Partition]) -> None:
-        """Write to those that trimming has emptied, or their last segment would stay on disk.
+        """Writes to partitions that trimming has emptied, or their last segment would stay.
 
         A broker removes a segment only once a later one exists, and starts one only on a write.
         """

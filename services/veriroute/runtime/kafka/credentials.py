@@ -44,9 +44,8 @@ class Credentials:
         self._cluster = cluster
         self._prefix = settings.prefix
         self._timeout = settings.timeout
-        self._acls(
-            self._prefix
-        )  # fails without an authorizer, where a login would reach everything
+        # This fails without an authorizer, where any login would have access to everything.
+        self._acls(self._prefix)
 
     def create(
         self, holder: str, reads: Sequence[str], writes: Sequence[str], group: str | None = None

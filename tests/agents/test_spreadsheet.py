@@ -19,6 +19,8 @@ from veriroute.cli import app
 from veriroute.cli.options import existing_home
 from veriroute.errors import VerirouteError
 from veriroute.exchange.exchange import Exchange
+from veriroute.messages.doubts import Doubts
+from veriroute.messages.tasks import Same, Verdict
 from veriroute.runtime.home import Home
 from veriroute.runtime.wiring import build_service
 from veriroute.runtime.worker import Worker
@@ -242,3 +244,16 @@ def test_tests_of_known_truth_keep_their_share_and_look_like_the_rest(tmp_path):
         (t.value for t in held), key=lambda v: int(v[1:])
     )
     assert len({(row["Question"], row["Document"], len(row["ID"])) for row in rows}) == 1
+
+
+def test_a_spelling_typed_for_a_deleted_document_is_not_stored(home, monkeypatch):
+    exchange = Exchange(home, "team", "ann")
+    (task,) = exchange.claim(1, 60)
+    home.backend.publish([Doubts(doc_id=task.doc_id, revision="", deleted=True)])
+    worker = Worker(build_service("assigner", home), home.backend)
+    worker.consume(home.backend.fetch(["doubts"], 1))
+    sent, publish = [], home.backend.publish
+    monkeypatch.setattr(home.backend, "publish", lambda own: (sent.extend(own), publish(own)))
+    verdict = Verdict(agent="team", task=task.id, verdict=None, same=Same(preferred="Secret"))
+    assert [exchange.submit({"row 2": verdict}).new for _ in range(2)] == [1, 0]
+    assert [one.same for one in sent] == [None]

@@ -1,6 +1,5 @@
 """Which verdicts count, and what each does to its task and its agent's account."""
 
-from msgspec.structs import replace
 
 from veriroute.assigner.answers import VerdictReader
 from veriroute.assigner.dispatcher import Dispatcher
@@ -19,7 +18,7 @@ def judge(dispatcher: Dispatcher, verdict: Verdict) -> None:
     if task is None or task.agent != verdict.agent:
         return _refuse(dispatcher, verdict, f"it names no task of this agent, {OR_FORGOTTEN}")
     if not task.shown:  # its document has been deleted, so nothing of it is kept
-        verdict = replace(verdict, values=[], lines=[], same=None)
+        verdict = verdict.without_words()
     try:
         remarks = _remarks(dispatcher, task, verdict)
     except BadAnswerError as error:

@@ -36,7 +36,7 @@ def update(dispatcher: Dispatcher, latest: Doubts) -> None:
     if latest.deleted:
         for task in dispatcher.tasks(entry.quoting):
             task.shown, task.alike = {}, []
-            task.verdict = task.verdict and replace(task.verdict, values=[], lines=[], same=None)
+            task.verdict = task.verdict and task.verdict.without_words()
             dispatcher.state.put(TASKS, task.id, task)
         dispatcher.backlog.put(latest.doc_id, None)
     elif latest.revision != ABSENT and (

@@ -122,7 +122,7 @@ class Exchange:
             try:
                 task = self._task_of(verdict)
                 if not task.shown:  # nothing of a deleted document is kept
-                    verdict = replace(verdict, values=[], lines=[])
+                    verdict = verdict.without_words()
                 last = task.verdict
                 if last and replace(verdict, given_at=last.given_at) == last:
                     unchanged += 1

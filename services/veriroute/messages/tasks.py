@@ -3,6 +3,7 @@
 from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from veriroute.messages.base import AgentMessage, Name, Offset, Probability
 from veriroute.messages.values import Box
@@ -212,6 +213,10 @@ class Verdict(AgentMessage, kw_only=True):
     def has_words(self) -> bool:
         """Whether it does more than judge what was shown."""
         return bool(self.values or self.lines or self.same)
+
+    def without_words(self) -> "Verdict":
+        """Returns what may be kept of it once its document has been deleted."""
+        return replace(self, values=[], lines=[], same=None)
 
     def on(self, mention: str) -> bool | None:
         """Returns its verdict on one mention. The only mention of a yes-no task is "1.1"."""

@@ -62,7 +62,7 @@ class Capacity:
         return math.inf if budget is None else budget - self.ledger.spent + _ROUNDING
 
     def can_charge(self, task: Assignment) -> bool:
-        """False only if the limits were lowered after the offer."""
+        """Tells whether a task can be paid for. It cannot if a limit fell after its offer."""
         return self.left(task.agent) >= 1 and self.money_left() >= task.cost
 
     def room(self, agent: str, most: int | None = None) -> int:

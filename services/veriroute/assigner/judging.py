@@ -1,6 +1,5 @@
 """Which verdicts count, and what each does to its task and its agent's account."""
 
-
 from veriroute.assigner.answers import VerdictReader
 from veriroute.assigner.dispatcher import Dispatcher
 from veriroute.assigner.tables import OR_FORGOTTEN, OWNER, TASKS, Assignment

@@ -27,14 +27,20 @@ that copy, so give those commands their secrets through variables or `--config`.
 
 
 def reference() -> str:
-    return "\n".join([_INTRODUCTION, *_section("", Settings)])
+    return "\n".join([_INTRODUCTION, *_section("", Settings, {})])
 
 
-def _section(path: str, model: type[BaseModel]) -> Iterator[str]:
+def _section(path: str, model: type[BaseModel], listed: dict[type, str]) -> Iterator[str]:
+    """`listed` has the paths of the sections so far. Keys inherited from one are not repeated."""
     yield f"## `[{path}]`\n" if path else "## Top level\n"
+    fields, listed[model] = dict(model.model_fields), path
+    for base in model.__bases__:
+        if base in listed and issubclass(base, BaseModel):
+            yield f"It takes the keys of `[{listed[base]}]`, and these:\n"
+            fields = {name: own for name, own in fields.items() if name not in base.model_fields}
     yield "| Key | Default | Meaning |\n|---|---|---|"
     nested: dict[str, type[BaseModel]] = {}
-    for name, field in model.model_fields.items():
+    for name, field in fields.items():
         kinds = (field.annotation, *get_args(field.annotation))
         kinds *= not field.metadata  # a model that is read from a file is no section
         if inner := next(
@@ -46,7 +52,7 @@ def _section(path: str, model: type[BaseModel]) -> Iterator[str]:
             yield f"| `{name}` | {_default(field)} | {_meaning(field)} |"
     yield ""
     for inner_path, inner in nested.items():
-        yield from _section(inner_path, inner)
+        yield from _section(inner_path, inner, listed)
 
 
 def _default(field: FieldInfo) -> str:

@@ -38,7 +38,7 @@ def ask_agents(batch: Batch) -> None:
 
 
 def _send_originals(folder: Folder, home: Home) -> None:
-    """They go one at a time, since together they may not fit in memory."""
+    """Publishes the originals one at a time, since together they may not fit in memory."""
     for snapshot in folder.snapshots:
         if pages := folder.pages.get(snapshot.original or ""):
             content = folder.originals[snapshot.doc_id].path.read_bytes()

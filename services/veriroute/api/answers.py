@@ -49,7 +49,7 @@ class Reviewer:
 
     @collector_paused()
     def answer(self, answers: Answers, questions: Mapping[str, Row]) -> RowsByDocument:
-        """A row with neither verdict nor correction is unanswered. `questions` were handed out."""
+        """Reads answers to the `questions`, and skips rows with no verdict or correction."""
         if isinstance(answers, Mapping):
             answers = [
                 {"id": key, "correction" if _is_a_value(answer) else "verdict": answer}
@@ -94,7 +94,7 @@ class Reviewer:
         return {doc_id: self._rows(doc_id, sheet)}
 
     def alias(self, attribute: str, spellings: Sequence[str]) -> RowsByDocument:
-        """It is said on the first document that has one of the spellings."""
+        """Records an alias on the first document that has one of the spellings."""
         keys = set(map(text_key, spellings))
         for doc_id, belief in self._beliefs.items():
             own = (c for c in belief.candidates if c.attribute == attribute_name(attribute))
@@ -158,9 +158,8 @@ class _Sheet:
             respells = self.matching.meanings.key(candidate.attribute, right) == candidate.match_key
             if verdict and not respells:
                 raise BadRowError("a `correction` goes with the verdict false")
-            self.said += [(Remark(about=shown, says="wrong", audit=audit), candidate)] * bool(
-                candidate.value
-            )
+            if candidate.value:
+                self.said.append((Remark(about=shown, says="wrong", audit=audit), candidate))
             self.said.append((typed, None))
         elif right.strip() or verdict is not None:
             # On an empty field, "it has none" and "empty is right" are the same answer.

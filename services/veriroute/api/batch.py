@@ -34,7 +34,7 @@ _SCORED_AT_ONCE = 256
 
 
 class Batch:
-    """`blobs` may bring a model or cached features. `logs` has earlier answers, by document."""
+    """A folder in memory. `blobs` may bring a model or features, and `logs` earlier answers."""
 
     def __init__(
         self,
@@ -55,7 +55,7 @@ class Batch:
 
     @cached_property
     def aliases(self) -> Aliases:
-        """Those in the verdicts' rows, after any that came with a model."""
+        """Gathers the aliases that came with a model, and then those in the verdicts' rows."""
         logs = (recorded_aliases(one.doc_id, one.collected) for one in self.folder.snapshots)
         said = (alias for log in logs for alias in aliases_in(log, self.settings.trusted))
         return Aliases([*self.inherited, *said], self.settings)
@@ -95,7 +95,7 @@ class Batch:
     @cached_property
     @collector_paused()
     def answers(self) -> dict[str, Sequence[Answer]]:
-        """By document: the earlier ones, and the rows of its verdicts."""
+        """Gathers each document's earlier answers and the rows of its verdicts."""
         answers = dict(self.logs)
         for tally in (tally for tally in self.tallies if tally.verdicts):
             matching = Matching(unscored(tally), self.folder.texts[tally.revision], self.settings)
@@ -113,7 +113,7 @@ class Batch:
         return [one for one in examples if one.tally.gold is not None or one.known.any()]
 
     def fit(self, *, gold_only: bool = False) -> None:
-        """As `run` does: on the gold first, and then a challenger that has the verdicts too."""
+        """Fits as `run` does: first on the gold, then a challenger that has the verdicts too."""
         labelled = self.examples()
         gold = [example for example in labelled if example.tally.gold is not None]
         more = self.settings.trainer.retrain and not gold_only and len(labelled) > len(gold)

@@ -27,7 +27,7 @@ class Assessments:
 
     @cached_property
     def audits(self) -> dict[str, DocumentAudit]:
-        """Those that have begun, and those that are drawn."""
+        """Returns the audits that have begun and those that are newly drawn, by document."""
         audits, draws = {}, []
         for doc_id, one in self.by_id.items():
             begun = audit_of(self._answers.get(doc_id, ()), one.belief.scored.tally.revision)

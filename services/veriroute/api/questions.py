@@ -89,7 +89,7 @@ def _one_round(settings: Settings, agent: str, count: int, share: float, random:
 
 
 def _account(batch: Batch, agent: str, share: float) -> Account:
-    """With the questions since the last audit was due, so that small rounds get their share too."""
+    """Counts the questions since the last audit was due, so that small rounds get audits too."""
     answers = (one for log in batch.answers.values() for one in log if one.source == "task")
     asked = sum(
         r.says in ("right", "wrong") for a in answers if a.agent == agent for r in a.remarks

@@ -22,7 +22,7 @@ _PROBLEMS_SHOWN = 5
 
 
 def settings_of(given: GivenSettings, extractions: Given, schema: GivenSchema = None) -> Settings:
-    """With none given, a data folder's own. A `schema` takes the place of theirs."""
+    """Loads the given settings, or else a data folder's own. A `schema` replaces theirs."""
     over = {} if schema is None else {"json_schema": _loaded(schema)}
     if isinstance(given, Mapping):
         return settings_from({**given, **over}, "settings")
@@ -35,7 +35,7 @@ def settings_of(given: GivenSettings, extractions: Given, schema: GivenSchema = 
 
 
 def _loaded(schema: GivenSchema) -> dict[str, Any] | None:
-    """Loaded here, where a path is relative to the caller and not to a settings file."""
+    """Loads a schema here, where a path is relative to the caller and not to a settings file."""
     try:
         return schemas_by_category(schema)
     except ValueError as error:

@@ -61,7 +61,7 @@ class Result:
     @cached_property
     @collector_paused()
     def _unassessed(self) -> list[DocumentFacts]:
-        """The facts alone, which is all that most callers want."""
+        """Holds the facts without their readiness, which most callers never ask for."""
         batch, documents = self._batch, []
         for one in self._assessments.by_id.values():
             tally = one.belief.scored.tally
@@ -102,7 +102,7 @@ class Result:
 
     @property
     def verdicts(self) -> pd.DataFrame:
-        """Those given to `fuse` and to `answer`, in rows that `fuse` and a data folder take."""
+        """The verdicts given to `fuse` and `answer`, in rows that `fuse` and a data folder take."""
         rows = [
             msgspec.structs.asdict(one) | {"doc_id": snapshot.doc_id, "id": one.candidate}
             for snapshot in self._batch.folder.snapshots
@@ -128,7 +128,7 @@ class Result:
     def tables(
         self, *, normalized: bool = False, review_below: float = REVIEW_BELOW, ready: bool = False
     ) -> dict[str, pd.DataFrame]:
-        """The same as flat tables: `documents`, and one for each list of items."""
+        """The fused documents as flat tables: `documents`, and one for each list of items."""
         selection = Selection(normalized=normalized, review_below=review_below, ready=ready)
         sheets = document_sheets(filter(selection.covers, self._documents), selection)
         return {sheet.name: _frame(sheet) for sheet in sheets}

@@ -29,7 +29,7 @@ _LEAST_AIM = 0.35  # the surest facts are audited too, since the model may be wr
 
 
 class Waiting(NamedTuple):
-    """Lower `order` goes first: a negated weight, or a random draw."""
+    """A doubt in a queue. Lower `order` goes first: it is a negated weight or a random draw."""
 
     order: float
     entry: BacklogEntry
@@ -57,7 +57,7 @@ def least_weights(settings: Settings) -> dict[str, float]:
 
 
 def audit_aim(doubt: Doubt) -> float:
-    """Its chance of an audit, relative to the most doubtful: Neyman's allocation, with a floor."""
+    """Returns a doubt's relative chance of an audit: Neyman's allocation, with a floor."""
     return max(2 * math.sqrt(doubt.confidence * (1 - doubt.confidence)), _LEAST_AIM)
 
 
@@ -106,7 +106,7 @@ class Backlog:
         return found
 
     def best_worth(self, agent: str, outside: str | None = None) -> float:
-        """Of all that waits, or of what is `outside` one document."""
+        """Returns the highest weight that waits for an agent, perhaps `outside` one document."""
         ranked = self._state.ranked(_ranking(agent, "doubts"))
         return next((-order for doc_id, order in ranked if doc_id != outside), 0.0)
 
@@ -180,7 +180,7 @@ class Backlog:
         return audit_aim(doubt) if self._settings.assigner.aimed_audits else 1.0
 
     def _draw(self, doubt: Doubt) -> float:
-        """Fixed for life, so that all candidates under any bound are a random sample."""
+        """Returns a draw that never changes, so those under any bound are a random sample."""
         return unit_interval(self._settings.seed, doubt.candidate.id)
 
 
@@ -189,7 +189,7 @@ def _ranking(agent: str, queue: Queue) -> Ranking:
 
 
 def _is_free(asked: Asked) -> bool:
-    """It has no open task, and no answer that its weights have yet to reflect."""
+    """Tells whether a candidate has no open task, and no answer that is yet to be weighed."""
     return asked.task is None and not asked.answered
 
 

@@ -53,7 +53,7 @@ def _wanted(claim: Claim, dispatcher: Dispatcher) -> list[Assignment]:
 def _of_one_document(
     claim: Claim, offers: list[Assignment], dispatcher: Dispatcher
 ) -> list[Assignment]:
-    """The one that was asked for, or else one that nobody else is reading."""
+    """Picks the offers of the document asked for, or else of one that nobody else is reading."""
     if not offers:
         return []
     held = dispatcher.listed(leases_of(claim.agent))

@@ -62,10 +62,8 @@ class Window:
             self._audit(name, min(due, dispatcher.capacity.room(name)))
 
     def _audits_due(self, agent: str, wanted: int) -> int:
-        account, room = (
-            self._dispatcher.capacity.account(agent),
-            self._dispatcher.capacity.room(agent),
-        )
+        account = self._dispatcher.capacity.account(agent)
+        room = self._dispatcher.capacity.room(agent)
         tasks = account.paid + account.offered + room - account.probation_probes
         done = account.checks - account.probation_probes
         due = int(self._settings.assigner.audit_share * tasks) - done
@@ -84,13 +82,11 @@ class Window:
         return sum(task.purpose == "audit" for task in tasks if task)
 
     def _probe(self, agent: str) -> bool:
-        """Test an untrusted agent. Whether its other work should wait for the results."""
+        """Tests an untrusted agent, and tells whether its other work should await the results."""
         if not self._settings.trainer.retrain:
             return False
-        account, room = (
-            self._dispatcher.capacity.account(agent),
-            self._dispatcher.capacity.room(agent),
-        )
+        account = self._dispatcher.capacity.account(agent)
+        room = self._dispatcher.capacity.room(agent)
         if (due := min(self._probation_probes_due(agent), room)) > 0:
             offered = self._offer_probes(agent, due)
             account.probes_for_model += offered

@@ -11,7 +11,7 @@ Flags = NDArray[np.bool_]
 
 
 def numbered(keys: Iterable[Hashable]) -> Ints:
-    """0 for the first distinct key, 1 for the second, and so on."""
+    """Numbers the distinct keys from 0, in the order in which they first occur."""
     numbers: dict[Hashable, int] = {}
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.int64)
 
@@ -46,6 +46,6 @@ def best_other(group: Ints, strength: Floats) -> Floats:
 
 
 def expanded(counts: Ints) -> tuple[Ints, Ints]:
-    """Each index as often as its count, and the number of each repeat from 0."""
+    """Repeats each index as often as its count, and numbers each one's repeats from 0."""
     index = np.repeat(np.arange(len(counts)), counts)
     return index, np.arange(len(index)) - (np.cumsum(counts) - counts)[index]

@@ -17,7 +17,7 @@ from veriroute.core.examples import Example
 from veriroute.core.training.fit import Training
 from veriroute.errors import VerirouteError
 from veriroute.evaluation.fusion import require_reviewed
-from veriroute.evaluation.replay import Replay
+from veriroute.evaluation.replay import ReplayedDocument
 from veriroute.evaluation.scores import Score
 from veriroute.messages.documents import Certificate, Trial
 from veriroute.scorer.features import FeatureCache
@@ -121,7 +121,7 @@ def make_plan(examples: Sequence[Example], features: FeatureCache, settings: Set
     for mix in progress(list(_mixes(list(agents))), "Simulating"):
         only = settings.model_copy(update={"agents": {name: agents[name] for name in mix}})
         pairs = zip(examples, unseen, strict=True)
-        documents = [Replay(*pair, bundle, certificate, only) for pair in pairs]
+        documents = [ReplayedDocument(*pair, bundle, certificate, only) for pair in pairs]
         curves.append(Curve(list(mix), list(_spend(documents, only))))
     return Plan(curves, trials, promise)
 
@@ -131,7 +131,7 @@ def _mixes(agents: list[str]) -> Iterator[tuple[str, ...]]:
     return (mix for size in sizes for mix in combinations(agents, size))
 
 
-def _spend(documents: Sequence[Replay], settings: Settings) -> Iterator[Point]:
+def _spend(documents: Sequence[ReplayedDocument], settings: Settings) -> Iterator[Point]:
     """Round by round, ask the questions with the most gain per cost."""
     names, options = list(settings.agents), settings.assigner
     # Checks use capacity, and next to nothing is gained from them.
@@ -163,7 +163,7 @@ def _spend(documents: Sequence[Replay], settings: Settings) -> Iterator[Point]:
             document.resolve()
 
 
-def _measure(documents: Sequence[Replay], tasks: dict[str, float], cost: float) -> Point:
+def _measure(documents: Sequence[ReplayedDocument], tasks: dict[str, float], cost: float) -> Point:
     score = Score.of(
         hits=sum(one.truth[one.belief.accepted].sum() for one in documents),
         accepted=sum(one.belief.accepted.sum() for one in documents),

@@ -28,7 +28,7 @@ from veriroute.messages.identity import unit_interval
 from veriroute.settings import Settings
 
 
-class Replay:
+class ReplayedDocument:
     """`gains` has a row for each of the router's doubts, and a column for each agent."""
 
     def __init__(

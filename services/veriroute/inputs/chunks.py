@@ -54,7 +54,7 @@ class Position(Part):
 
 @dataclass
 class Chunk:
-    """`systems` are those met in the file so far.
+    """A batch of records from one file. `systems` are those met in the file so far.
 
     `skipped` counts the rows of no known shape, which share one problem, and `failed` the calls
     that failed. `size` counts the values past one a row.
@@ -192,10 +192,8 @@ class FileReader:
             self._plain[row.get("system")] = system
         text = reader.text(row) if type(reader.text(row)) is str else ""
         ids = self._file.documents_of(reader, row, text)
-        self._about, self._answerer = (
-            ids[0],
-            "" if reader.is_flat or reader.shape.system else system,
-        )
+        self._about = ids[0]
+        self._answerer = "" if reader.is_flat or reader.shape.system else system
         found = statements_of(reader, row, (line, number), text, system, self._source.author)
         for doc_id in ids:
             if self._source.brings_documents or (
@@ -244,7 +242,7 @@ class FileReader:
         return Origin(file=self._source.name, delivery=self._chunk.delivery, line=line)
 
     def _refuse(self, doc_id: str | None, line: int, cause: str, system: str | None) -> None:
-        """`system` is one whose whole answer is lost with the row."""
+        """Refuses a row. If a `system` is named, its whole answer is lost with the row."""
         if self._source.kind == "gold" and doc_id:
             self._add(doc_id, "", _FAILED, [], line)
             cause += ". Its document counts as unlabelled until the row is corrected"
@@ -265,7 +263,7 @@ class FileReader:
         )
 
     def _lose_gold(self, line: int) -> None:
-        """Tell the documents that are already sent. Those to come are told as they come."""
+        """Marks the gold that is already sent as partial. Later rows are marked as they come."""
         if not self._lost_gold:
             self._lost_gold = True
             whole = chunks_of(self._source, self._settings, Position(lost_gold=True))
@@ -274,7 +272,7 @@ class FileReader:
                 self._add(doc_id, "", _PARTIAL, [], line)
 
     def _salvaged_id(self, row: Row | Unreadable) -> str | None:
-        """Which document a bad row was about, if that much can be told."""
+        """Finds which document a bad row was about, if the row shows that much."""
         with suppress(BadRowError, UnicodeEncodeError):
             if isinstance(row, dict):
                 return as_id(row.get("doc_id"))

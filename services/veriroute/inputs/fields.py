@@ -85,7 +85,7 @@ def as_id(value: Any) -> str:
 
 
 def as_name(field: str, value: Any) -> str:
-    """Composed, since a name may come from a file system that takes accents apart."""
+    """Reads a name and composes its accents, since some file systems take them apart."""
     if type(value) is str and len(value) < 100 and value.isascii() and value.isidentifier():
         return value
     return unicodedata.normalize("NFC", _as_key(field, value, limits.MAX_NAME_CHARACTERS))
@@ -122,7 +122,7 @@ def as_probability(value: Any) -> float | None:
 
 
 def as_number(value: Any) -> float:
-    """`nan` for what is not one."""
+    """Reads a number, a percentage or a grade. Anything else is `nan`."""
     if type(value) is bool or not isinstance(value, str | int | float):
         return math.nan
     word = str(value).strip().casefold().replace(",", ".")
@@ -217,7 +217,7 @@ def plain_value(
 
 
 def _field(row: Row, *names: str) -> Any:
-    """The first of these that the row has, in any case and spacing."""
+    """Returns the first of these fields that the row has, in any case and spacing."""
     if (found := row.get(names[0])) is None:
         spelled = {bare(key): cell for key, cell in row.items() if cell is not None}
         return next((spelled[bare(name)] for name in names if bare(name) in spelled), None)

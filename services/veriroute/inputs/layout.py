@@ -1,6 +1,6 @@
 """Which files of a data folder are input, and what each holds."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, get_args
@@ -36,7 +36,7 @@ class Source:
 
 
 def sources_in(folder: Path) -> list[Source]:
-    """Documents first. Names are exact, so that `gold-old.jsonl` is never taken for gold."""
+    """Lists a folder's input, documents first. Names are exact: `gold-old.jsonl` is not gold."""
     if not folder.is_dir():
         raise VerirouteError(f"{folder} is not a folder")
     entries = sorted(folder.iterdir())
@@ -44,7 +44,7 @@ def sources_in(folder: Path) -> list[Source]:
     for kind in KINDS:
         for entry in entries:
             if entry.name.lower() == kind and entry.is_dir():
-                for path in _files_under(entry):
+                for path in files_under(entry, _is_data_file):
                     name = printable(path.relative_to(folder).as_posix())
                     author = printable(plain_name(path).stem)
                     sources.append(Source(path, name, kind, author, folder=folder))
@@ -54,7 +54,7 @@ def sources_in(folder: Path) -> list[Source]:
 
 
 def arranged(sources: Sequence[Source]) -> list[Source]:
-    """In the order of reading. Without a list of documents, rows bring their own."""
+    """Puts sources in the order of reading. Without a list of documents, rows bring their own."""
     documents = tuple(source for source in sources if source.kind == "documents")
     ordered = sorted(sources, key=lambda source: KINDS.index(source.kind))
     return [
@@ -63,15 +63,16 @@ def arranged(sources: Sequence[Source]) -> list[Source]:
     ]
 
 
-def _files_under(folder: Path) -> list[Path]:
-    """Editors keep old copies in hidden folders. `rglob` would pass over an unreadable one too."""
-    files = []
+def files_under(folder: Path, is_wanted: Callable[[Path], bool]) -> Iterator[Path]:
+    """Skips hidden folders, where editors keep old copies.
+
+    Unlike `rglob`, it raises for a folder that cannot be listed, which must not pass for empty.
+    """
     for entry in sorted(folder.iterdir()):
-        if _is_data_file(entry):
-            files.append(entry)
+        if is_wanted(entry):
+            yield entry
         elif entry.is_dir() and not (entry.name.startswith(".") or entry.is_symlink()):
-            files += _files_under(entry)
-    return files
+            yield from files_under(entry, is_wanted)
 
 
 def _is_data_file(path: Path) -> bool:

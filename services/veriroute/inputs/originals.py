@@ -1,13 +1,12 @@
 """Which file is each document's original, and the record or the refusal that comes of it."""
 
 import os
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from veriroute.inputs.chunks import Chunk
 from veriroute.inputs.formats.lines import printable
-from veriroute.inputs.layout import Source
+from veriroute.inputs.layout import Source, files_under
 from veriroute.messages.records import DeadLetter, Document, Origin, Original
 from veriroute.originals.limits import MAX_BYTES, BadOriginalError
 from veriroute.originals.records import original_of
@@ -71,7 +70,8 @@ def paths_in(source: Source, chunk: Chunk) -> dict[str, str | None]:
 def originals_in(folder: Path) -> dict[str, OriginalFile]:
     """The files of `originals/`, by document."""
     found: dict[str, OriginalFile] = {}
-    for path in sorted(_files(folder / ORIGINALS), key=lambda p: SUFFIXES.index(p.suffix.lower())):
+    files = files_under(folder / ORIGINALS, _is_original) if (folder / ORIGINALS).is_dir() else ()
+    for path in sorted(files, key=lambda p: SUFFIXES.index(p.suffix.lower())):
         name = printable(path.relative_to(folder).as_posix())
         doc_id = name[len(ORIGINALS) + 1 : -len(path.suffix)]
         found.setdefault(doc_id, OriginalFile(doc_id, path, name, folder))
@@ -85,12 +85,5 @@ def _path_of(document: Document) -> str | None:
     return source if is_path and not document.link else None
 
 
-def _files(folder: Path) -> Iterator[Path]:
-    """A folder that cannot be listed raises, since it must not pass for an empty one."""
-    for entry in sorted(folder.iterdir()) if folder.is_dir() else ():
-        if entry.name.startswith("."):
-            continue
-        if entry.is_dir() and not entry.is_symlink():
-            yield from _files(entry)
-        elif entry.suffix.lower() in SUFFIXES and entry.is_file():
-            yield entry
+def _is_original(path: Path) -> bool:
+    return path.suffix.lower() in SUFFIXES and not path.name.startswith(".") and path.is_file()

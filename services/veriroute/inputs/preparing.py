@@ -23,7 +23,7 @@ _OF_READINESS = {"ready", "document_confidence", "reasons"}  # an export's, and 
 
 
 class RowPreparer:
-    """What it does is settled by the file's first rows, which it keeps as `head`."""
+    """Prepares a file's rows. Its first rows, which it keeps as `head`, settle what is needed."""
 
     def __init__(
         self, source: Source, settings: Settings, document_ids: Callable[[], Container[str]] = set
@@ -82,7 +82,7 @@ class RowPreparer:
 
 
 def _of_one_document(source: Source, raw: list[Row], ids: Callable[[], Container[str]]) -> Row:
-    """As in `extractions/SYSTEM/DOC_ID.json`, whose place says what its rows leave out."""
+    """Returns the fields that a path such as `extractions/SYSTEM/DOC_ID.json` implies."""
     suffix, folder = plain_name(source.path).suffix.lower(), printable(source.path.parent.name)
     is_nested = source.author is not None and folder.lower() != source.kind
     owner = "system" if source.kind == "extractions" else "annotator"

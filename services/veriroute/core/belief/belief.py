@@ -10,7 +10,7 @@ from scipy.special import expit
 from veriroute.core.arrays import Floats
 from veriroute.core.belief.decisions import Decisions, Joint
 from veriroute.core.belief.facts import facts_of
-from veriroute.core.belief.links import Links, Pairs, signals, told
+from veriroute.core.belief.links import Links, Pairs, decidedness, signals
 from veriroute.core.belief.trust import Finding, by_candidate, decisive, findings
 from veriroute.core.logistic import LEAST_PROBABILITY, log_odds, uncertain
 from veriroute.core.reliability.weighing import weight_of_answers
@@ -89,7 +89,7 @@ class Belief:
         if not verdicts:
             return
         current = [one for one in verdicts if not one.outdated]
-        if weight := weight_of_answers(self._telling(index, current), self.scored, index):
+        if weight := weight_of_answers(self._informative(index, current), self.scored, index):
             self.own[index] = uncertain(expit(log_odds(self.prior[index]) + weight))
         if any(one.verdict is not None for one in current):
             self.basis[index] = "evidence"
@@ -106,8 +106,8 @@ class Belief:
             for one in verdicts
         )
 
-    def _telling(self, index: int, verdicts: Sequence[Evidence]) -> Sequence[Evidence]:
-        """To pass over a field's value adds nothing to having picked its rival."""
+    def _informative(self, index: int, verdicts: Sequence[Evidence]) -> Sequence[Evidence]:
+        """Drops a "no" from a task that picked a rival, since the pick already implies it."""
         field = self.candidates[index].field
         return [v for v in verdicts if v.verdict or (v.task, field) not in self._picks]
 
@@ -124,7 +124,7 @@ class Belief:
         if not self.links.weights or self.settled.all() or (self.own == self.prior).all():
             return self.own.copy()
         moves, pairs = signals(self.prior, self.own), self.pairs
-        effects = self.links.effects(pairs, moves, pairs.dilution(told(moves)))
+        effects = self.links.effects(pairs, moves, pairs.dilution(decidedness(moves)))
         shift = np.bincount(pairs.target, effects, pairs.count)
         unmoved = self.settled | (shift == 0)
         return np.where(unmoved, self.own, uncertain(expit(log_odds(self.own) + shift)))

@@ -56,14 +56,14 @@ class Pairs:
         relation = np.tile(np.array(list(related.values()), dtype=np.intp), 2)
         return cls(np.append(first, second), np.append(second, first), relation, len(candidates))
 
-    def dilution(self, told: Floats, more: int = 0) -> Floats:
+    def dilution(self, decided: Floats, more: int = 0) -> Floats:
         """Weighs each pair. Look-alikes that agree are not independent, so their effects average.
 
         Overlapping rivals add up instead: one confirmed rival is enough, however many are refuted.
         `more` counts verdicts that are yet to come.
         """
         slot = self.target * len(Relation) + self.relation
-        answered = np.bincount(slot, told[self.source], self.count * len(Relation))[slot]
+        answered = np.bincount(slot, decided[self.source], self.count * len(Relation))[slot]
         averaged = 2 / (1 + np.maximum(answered + more, 1))
         return np.where(self.relation >= Relation.SAME_VALUE, averaged, 1.0)
 
@@ -75,7 +75,7 @@ def signals(prior: Floats, posterior: Floats) -> Floats:
     return np.stack([up, down, *shares], axis=-1)
 
 
-def told(moves: Floats) -> Floats:
+def decidedness(moves: Floats) -> Floats:
     """Measures how far each candidate is decided, from 0 with no verdict to 1 when settled."""
     return moves[..., 2] + moves[..., 3]
 

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from veriroute.core.arrays import Floats
-from veriroute.core.belief.links import SIGNALS, Links, Pairs, Relation, signals, told
+from veriroute.core.belief.links import SIGNALS, Links, Pairs, Relation, decidedness, signals
 from veriroute.core.belief.misses import USUAL_FIELD_MISSES, USUAL_SPAN_MISSES, vacant_stretches
 from veriroute.core.candidates.overlaps import overlaps
 from veriroute.core.examples import Example
@@ -75,6 +75,6 @@ def _misses(examples: Sequence[Example]) -> Links:
 
 def _features(pairs: Pairs, moves: Floats) -> Floats:
     features = np.zeros((pairs.count, len(Relation), SIGNALS))
-    diluted = moves[pairs.source] * pairs.dilution(told(moves))[:, None]
+    diluted = moves[pairs.source] * pairs.dilution(decidedness(moves))[:, None]
     np.add.at(features, (pairs.target, pairs.relation), diluted)
     return features.reshape(pairs.count, -1)

@@ -51,7 +51,7 @@ Vote = tuple[str, Placed]  # by a system
 
 
 class Candidates:
-    """By slot and key. A meaning has candidates with spans or one without, never both."""
+    """A document's candidates by slot and key. A meaning has some with spans or one without."""
 
     def __init__(self, doc_id: str, keys: dict[str, Keys], spans: bool) -> None:
         self.slots: dict[Slot, dict[str, list[Candidate]]] = defaultdict(dict)
@@ -107,7 +107,7 @@ class Candidates:
                 self._add(placed)
 
     def all(self) -> list[Candidate]:
-        """In the order of the text, then those without a span in one that no spelling changes."""
+        """Lists the spans in the text's order, then the rest in one that no spelling changes."""
         return [self._added[place] for place in sorted(self._added)]
 
     def _has_span(self, placed: Placed) -> bool:
@@ -160,7 +160,7 @@ class Candidates:
 
 
 def _usual_spelling(alike: list[Placed]) -> Placed:
-    """The commonest. Of equals, one that is the text's own, then the simplest."""
+    """Picks the commonest spelling. Of equals it prefers the text's own, then the simplest."""
     if len({(v.value, v.subject, v.kind, v.start) for v in (one.value for one in alike)}) == 1:
         return alike[0]
     counts = Counter((one.value.value, one.value.subject) for one in alike)

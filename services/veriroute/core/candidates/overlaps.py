@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from veriroute.core.arrays import Ints
+from veriroute.core.arrays import Ints, expanded
 from veriroute.messages.candidates import Candidate
 
 # A span is paired with at most this many that start inside it, which keeps the work linear.
@@ -22,6 +22,6 @@ def overlaps(candidates: Sequence[Candidate], document: Ints | None = None) -> t
     order = np.argsort(spans[:, 0], kind="stable")
     rows, (starts, ends), places = rows[order], spans[order].T, np.arange(len(rows))
     inside = np.minimum(np.searchsorted(starts, ends) - places - 1, MAX_OVERLAPS)
-    first = np.repeat(places, inside)
-    second = first + 1 + np.arange(len(first)) - np.repeat(np.cumsum(inside) - inside, inside)
+    first, step = expanded(inside)
+    second = first + 1 + step
     return rows[np.concatenate([first, second])], rows[np.concatenate([second, first])]

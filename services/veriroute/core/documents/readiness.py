@@ -77,7 +77,7 @@ class Assessment:
         return Readiness(ready=False, confidence=self.confidence, reasons=reasons)
 
     def draw(self, certificate: Certificate) -> float | None:
-        """Its place in the order in which documents are audited, if it can be.
+        """Returns the document's place in the order of audits, or `None` if it cannot be audited.
 
         One with doubts is first put right by the router, unless it goes through as it is.
         """

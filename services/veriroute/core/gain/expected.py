@@ -12,7 +12,7 @@ from scipy.special import expit
 from veriroute.core.arrays import Floats, Ints, group_max, group_sum
 from veriroute.core.belief.belief import Belief
 from veriroute.core.belief.decisions import Decisions
-from veriroute.core.belief.links import signals, told
+from veriroute.core.belief.links import decidedness, signals
 from veriroute.core.belief.misses import vacant_stretches
 from veriroute.core.logistic import log_odds
 
@@ -22,7 +22,7 @@ _STRONG_LINK = 1.0
 
 
 def expected_gains(belief: Belief, true_yes: Floats | float, false_yes: Floats | float) -> Floats:
-    """Per candidate, for an agent with these chances of a "yes" on a true and on a false value."""
+    """Returns each candidate's gain, given an agent's chances of a "yes" if it is true or false."""
     gains = np.zeros(len(belief.confidence))
     linked = bool(belief.links.weights) and belief.links.steer
     for if_true, if_false in ((true_yes, false_yes), (1 - true_yes, 1 - false_yes)):
@@ -60,7 +60,7 @@ def choice_gains(
 
 
 def correction_worth(belief: Belief, discernment: Floats | float) -> Floats:
-    """Of a missed value, from an agent that says yes so much more often to a true value."""
+    """Returns a missed value's worth. `discernment` is the agent's true less its false yes rate."""
     worth: Floats = (1 - _threshold(belief)) * np.maximum(discernment, 0) ** 2
     return worth
 
@@ -68,7 +68,7 @@ def correction_worth(belief: Belief, discernment: Floats | float) -> Floats:
 def _refusal_worth(
     belief: Belief, decisions: Decisions, empty: Floats, ratio: Floats | float
 ) -> Floats:
-    """Of "none of these", times its chance relative to that on an empty field."""
+    """Returns the worth of "none of these", times its chance relative to an empty field's."""
     before, threshold = belief.confidence, _threshold(belief)
     taken = before >= np.maximum(group_max(decisions.field, before), threshold)
     worth = threshold * (empty + decisions.in_field(before * ratio)) - before * ratio
@@ -91,7 +91,7 @@ def _answer_gains(
 
 
 def _threshold(belief: Belief) -> float:
-    """One that was set out of reach, for want of labels, would make every answer worthless."""
+    """Caps a threshold that scarce labels have set near 1, which would make answers worthless."""
     least = belief.settings.ensemble.min_precision
     return belief.scored.threshold if least is None else min(belief.scored.threshold, least, 0.95)
 
@@ -120,7 +120,7 @@ def _flip_worth(belief: Belief, indices: NDArray[np.intp], confidence: Floats) -
 def _linked_worth(belief: Belief, answered: Floats) -> Floats:
     pairs, before = belief.pairs, signals(belief.prior, belief.own)
     change = signals(belief.prior, answered) - before
-    effects = belief.links.effects(pairs, change, pairs.dilution(told(before), more=1))
+    effects = belief.links.effects(pairs, change, pairs.dilution(decidedness(before), more=1))
     moved = expit(log_odds(belief.confidence)[pairs.target] + effects)
     worth = _flip_worth(belief, pairs.target, moved)
     return np.bincount(pairs.source, worth, pairs.count).astype(float)

@@ -5,7 +5,7 @@ from operator import attrgetter
 
 import msgspec
 
-from veriroute.core.output.places import Cell, Node, places_of
+from veriroute.core.output.places import Node, OutputCell, places_of
 from veriroute.core.output.selection import DocumentFacts, Selection
 from veriroute.messages.paths import BARE_LIST, ELEMENT, column_of
 from veriroute.settings.contract import step_into
@@ -24,7 +24,7 @@ def nested_row(document: DocumentFacts, selection: Selection) -> dict[str, objec
         root = root.members[BARE_LIST] if contract.is_list else root
     output, confidence = (
         _mirror(root, attrgetter(part)) if root.members or root.is_list else {}
-        for part in Cell._fields
+        for part in OutputCell._fields
     )
     row: dict[str, object] = {
         "doc_id": document.tally.doc_id,
@@ -47,7 +47,7 @@ def _plain(output: object) -> object:
     return msgspec.json.Decoder(float_hook=float).decode(msgspec.json.encode(output))
 
 
-def _mirror(node: Node, pick: Callable[[Cell], object]) -> object:
+def _mirror(node: Node, pick: Callable[[OutputCell], object]) -> object:
     parts = [*map(pick, node.cells), *(_mirror(element, pick) for element in node.elements())]
     if node.members or (node.is_object and not parts):
         parts.append(_mirror_members(node, pick))
@@ -57,7 +57,7 @@ def _mirror(node: Node, pick: Callable[[Cell], object]) -> object:
     return parts[0] if parts else pick(node.empty)
 
 
-def _mirror_members(node: Node, pick: Callable[[Cell], object]) -> object:
+def _mirror_members(node: Node, pick: Callable[[OutputCell], object]) -> object:
     """The columns of a row are a list again, in which each keeps its position."""
     members = {name: _mirror(member, pick) for name, member in node.members.items()}
     if list(members) == [ELEMENT]:

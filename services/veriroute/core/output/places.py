@@ -25,12 +25,12 @@ _OPEN = ("votes", "evidence")
 Scalar = str | bool | Raw
 
 
-class Cell(NamedTuple):
+class OutputCell(NamedTuple):
     value: Scalar | None
     confidence: float | None
 
 
-_ABSENT = Cell(None, None)
+_ABSENT = OutputCell(None, None)
 
 
 class _Value(NamedTuple):
@@ -47,14 +47,14 @@ class Node:
     `is_unusual` if it has no value, and most systems have no such key.
     """
 
-    cells: list[Cell] = field(default_factory=list)
+    cells: list[OutputCell] = field(default_factory=list)
     members: dict[str, "Node"] = field(default_factory=dict)
     positions: dict[int, "Node"] = field(default_factory=dict)
     is_list: bool = False
     is_object: bool = False
     is_subject: bool = False
     is_unusual: bool = False
-    empty: Cell = _ABSENT
+    empty: OutputCell = _ABSENT
     review: Review | None = None
 
     def child(self, step: str | int) -> "Node":
@@ -97,7 +97,7 @@ def places_of(document: DocumentFacts, selection: Selection) -> Node:
             place.review = place.review or _review(rivals, tally, selection)
             if reached and not place.cells:
                 place.is_list |= _holds_many(rivals)
-                place.empty = Cell(None, round(_chance_of_none(rivals, tally), 6))
+                place.empty = OutputCell(None, round(_chance_of_none(rivals, tally), 6))
     for path in tally.blanks:
         if selection.names(names_of(path)):
             place, reached = _nearest(root, path)
@@ -151,7 +151,7 @@ def _holds_many(rivals: Sequence[_Value]) -> bool:
 
 def _cells(
     values: Sequence[_Value], nulls: set[str | int], document: DocumentFacts, selection: Selection
-) -> list[Cell]:
+) -> list[OutputCell]:
     """A value that is mentioned several times is one value, as sure as its surest mention.
 
     `nulls` are the positions in its list at which most systems have no value.
@@ -163,7 +163,7 @@ def _cells(
     for own in mentions.values():
         fact, candidate, position = max(own, key=lambda one: one.fact.confidence)
         scalar = _scalar(_form(candidate, document, selection.normalized))
-        cells.append((position or 0, Cell(scalar, fact.confidence)))
+        cells.append((position or 0, OutputCell(scalar, fact.confidence)))
     return [cell for _, cell in sorted(cells, key=lambda pair: pair[0])]
 
 

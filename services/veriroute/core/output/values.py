@@ -18,7 +18,7 @@ _SUREST = 0.999999  # only a person's word makes a value certain
 _Spelling = tuple[str | None, str, str, str, str | None]
 
 
-class Value(Struct, kw_only=True):
+class DistinctValue(Struct, kw_only=True):
     """`confidence` is the chance that at least one of the `documents` holds it."""
 
     id: str
@@ -74,9 +74,9 @@ class _Mentions:
                 doubt *= 1 - self.surest[sources]
         return min(round(1 - doubt, 6), _SUREST) if doubt else 1.0
 
-    def value(self, value_id: str) -> Value:
+    def value(self, value_id: str) -> DistinctValue:
         usual = min(self.spellings, key=lambda one: (-self.spellings[one], str(one)))
-        return Value(
+        return DistinctValue(
             id=value_id,
             subject=usual[0],
             attribute=usual[1],

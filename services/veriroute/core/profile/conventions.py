@@ -27,7 +27,7 @@ class Hint(NamedTuple):
 
 
 def hints_in(given: Sequence[Given], kind: ValueType) -> list[Hint]:
-    """From spellings that can be read in one way only, such as 1.234,5 or 25/12/2026."""
+    """Takes hints from spellings with only one reading, such as 1.234,5 or 25/12/2026."""
     if kind not in (*AMOUNTS, "date"):
         return []
     hints = []
@@ -42,7 +42,7 @@ def hints_in(given: Sequence[Given], kind: ValueType) -> list[Hint]:
 def conventions_of(
     given: Sequence[Given], kind: ValueType, own: list[Hint], elsewhere: list[Hint]
 ) -> dict[str, Convention]:
-    """The usual one under "", and those of the systems that differ.
+    """Returns the usual convention under "", and those of the systems that differ from it.
 
     The attribute's `own` hints count first, then the numbers beside its values, and then the
     hints from `elsewhere`.

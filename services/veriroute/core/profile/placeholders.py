@@ -33,7 +33,7 @@ class _Beside(NamedTuple):
 
 
 def word_of(value: Extraction) -> str | None:
-    """Its normal form, if it is of the kind that could stand for null."""
+    """Returns a value's normal form, if it is of the kind that could stand for null."""
     spelled = value.value
     if value.start is not None or value.kind != "string" or len(spelled) > LONGEST_PLACEHOLDER:
         return None
@@ -79,7 +79,7 @@ def _is_no_number(word: str, places: Sequence[_Beside], true: Container[str | No
 
 
 def _stands_beside_null(places: Sequence[_Beside]) -> bool:
-    """Whether most places show it. One where most systems wrote the word is half a sign."""
+    """Tells whether a word mostly stands where others are empty. A majority's word counts half."""
     signs = [one for one in places if one.empty >= max(one.others, 1)]
     weight = sum(1 if one.empty >= one.writers else 0.5 for one in signs)
     return weight > len(places) - len(signs) + 0.5

@@ -9,7 +9,7 @@ from veriroute.core.answers.meanings import Attributes, Meanings
 from veriroute.core.rules.case import RuleCase
 from veriroute.core.rules.cases import cases_of, has_rules
 from veriroute.core.rules.figures import RuleOutcome
-from veriroute.core.rules.grid import Grid, Row
+from veriroute.core.rules.grid import Grid, GridRow
 from veriroute.core.values.placeholders import is_placeholder
 from veriroute.messages.answers import Shown
 from veriroute.messages.candidates import Candidate
@@ -63,11 +63,11 @@ def _sentence(cases: list[RuleCase], grid: Grid) -> str:
     return f"In line {lines[0]} of {first.row.name}, {first.complaint()}{more}."
 
 
-def _numbers(row: Row) -> list[int]:
+def _numbers(row: GridRow) -> list[int]:
     return [step for step in row.path if isinstance(step, int)]
 
 
-def _line(row: Row, grid: Grid) -> str:
+def _line(row: GridRow, grid: Grid) -> str:
     """Numbers a row among the document's lines, as in 3, or 2.1 within another line."""
     numbers = [
         1 + sum(_numbers(other) < _numbers(one) for other in grid.rows(one.name, one.parent))

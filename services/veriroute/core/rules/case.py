@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Protocol
 
 from veriroute.core.rules.figures import RuleOutcome
-from veriroute.core.rules.grid import Choice, Row, Value
+from veriroute.core.rules.grid import Choice, GridRow, Value
 
 Changes = Mapping[Choice, int]  # the choices that do not take their leading option
 Judge = Callable[[Changes], RuleOutcome | None]
@@ -14,7 +14,7 @@ class RuleCase(Protocol):
     """A rule applied to one `row`. `rule` is its name, and `cost` counts the cells it reads."""
 
     rule: str
-    row: Row
+    row: GridRow
     choices: Sequence[Choice]
     cost: int
 

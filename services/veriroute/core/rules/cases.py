@@ -6,7 +6,7 @@ from veriroute.core.rules.case import Changes, Judge, RuleCase, outcome_of, pick
 from veriroute.core.rules.evaluation import Evaluator
 from veriroute.core.rules.expressions import expression_cases
 from veriroute.core.rules.functions import FunctionCase
-from veriroute.core.rules.grid import Choice, Grid, Row
+from veriroute.core.rules.grid import Choice, Grid, GridRow
 from veriroute.messages.profile import AttributeProfile
 from veriroute.settings import Settings
 from veriroute.settings.attributes import AttributeSettings
@@ -43,7 +43,7 @@ def cases_of(
 class ChecksumCase:
     cost = 1
 
-    def __init__(self, attribute: str, checksum: str, row: Row) -> None:
+    def __init__(self, attribute: str, checksum: str, row: GridRow) -> None:
         self.rule, self.row = f"{checksum}({attribute})", row
         self.choices: Sequence[Choice] = [row.cells[attribute]]
         self._attribute, self._checksum = attribute, checksum

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from veriroute.core.rules.case import Changes, Judge, RuleCase, outcome_of, picked
 from veriroute.core.rules.evaluation import UNANSWERABLE, Evaluator, number
 from veriroute.core.rules.figures import CENT, Derivation, Figure
-from veriroute.core.rules.grid import Choice, Grid, Row, Value
+from veriroute.core.rules.grid import Choice, Grid, GridRow, Value
 from veriroute.settings.expressions import Expression, parse_rule
 
 MAX_TERMS = 200_000  # of one rule in one document, where each line has a sum of its own
@@ -27,10 +27,10 @@ def expression_cases(text: str, grid: Grid, evaluate: Evaluator) -> Iterator[Rul
 class _Sum:
     """A sum over rows. A change to it is worked out from the rows that the change touches."""
 
-    def __init__(self, term: Expression, rows: Sequence[Row], evaluate: Evaluator) -> None:
+    def __init__(self, term: Expression, rows: Sequence[GridRow], evaluate: Evaluator) -> None:
         self._term, self._evaluate = term, evaluate
         self._cells = {row: {name: row.cell(name) for name in term.names} for row in rows}
-        self.touched: dict[Choice, list[Row]] = defaultdict(list)
+        self.touched: dict[Choice, list[GridRow]] = defaultdict(list)
         for row, cells in list(self._cells.items()):
             # No list has these cells, so the sum is of no items.
             if not row.parent and None in cells.values():
@@ -63,7 +63,7 @@ class _Sum:
         lacking = (row for row, cells in self._cells.items() if None in cells.values())
         return any(self._of(row, {}) is None for row in lacking)
 
-    def _of(self, row: Row, changes: Changes) -> Figure | None:
+    def _of(self, row: GridRow, changes: Changes) -> Figure | None:
         if not picked(row.exists, changes):
             return Figure(0)
         values = {name: picked(cell, changes) for name, cell in self._cells[row].items()}
@@ -75,7 +75,7 @@ class _Sum:
 
 class ExpressionCase:
     def __init__(
-        self, text: str, row: Row, sums: Mapping[str, Sequence[Row]], evaluate: Evaluator
+        self, text: str, row: GridRow, sums: Mapping[str, Sequence[GridRow]], evaluate: Evaluator
     ) -> None:
         self.rule, self.row, self._evaluate = text, row, evaluate
         self._rule = rule = parse_rule(text)

@@ -7,7 +7,7 @@ from typing import Any
 from veriroute.core.rules.case import Changes, Judge, outcome_of, picked
 from veriroute.core.rules.evaluation import UNANSWERABLE
 from veriroute.core.rules.figures import RuleOutcome
-from veriroute.core.rules.grid import Choice, Grid, Row
+from veriroute.core.rules.grid import Choice, Grid, GridRow
 from veriroute.settings.documents import RuleFunction
 
 
@@ -58,7 +58,7 @@ class FunctionCase:
     def _call(self, changes: Changes, read: set[Choice]) -> RuleOutcome | None:
         objects = {self.row: _Object(read)}
 
-        def holder(row: Row, name: str) -> tuple[_Object, str]:
+        def holder(row: GridRow, name: str) -> tuple[_Object, str]:
             *steps, key = name.removeprefix(f"{row.name}.").split(".")
             inner = objects[row]
             for step in steps:

@@ -48,17 +48,17 @@ class Choice:
 
 
 @dataclass(eq=False)
-class Row:
+class GridRow:
     """The document itself, an item, or an element of a plain list. `name` is its list's."""
 
     name: str = ""
     path: JsonPath = ()
-    parent: "Row | None" = None
+    parent: "GridRow | None" = None
     exists: Choice = field(default_factory=lambda: Choice([True]))
     cells: dict[str, Choice] = field(default_factory=dict)
 
-    def ancestry(self) -> Iterator["Row"]:
-        row: Row | None = self
+    def ancestry(self) -> Iterator["GridRow"]:
+        row: GridRow | None = self
         while row:
             yield row
             row = row.parent
@@ -77,10 +77,10 @@ class Grid:
     """
 
     def __init__(self, candidates: Sequence[Candidate]) -> None:
-        self.document = Row()
+        self.document = GridRow()
         self.listed = {one.attribute for one in candidates if one.field is None or one.subject}
-        self._items: dict[JsonPath, Row] = {}
-        self._lists: dict[tuple[str, Row], list[Row]] = defaultdict(list)
+        self._items: dict[JsonPath, GridRow] = {}
+        self._lists: dict[tuple[str, GridRow], list[GridRow]] = defaultdict(list)
         for one in candidates:
             self.item_of(one)
 
@@ -92,7 +92,7 @@ class Grid:
             grid.row_for(one).cells[one.attribute] = Choice([value_of(one)])
         return grid
 
-    def item_of(self, candidate: Candidate) -> Row:
+    def item_of(self, candidate: Candidate) -> GridRow:
         """Finds the innermost item on a candidate's path, or else the document's own row."""
         row, path = self.document, candidate.path
         steps = [path[:end] for end, step in enumerate(path[:-1], 1) if isinstance(step, int)]
@@ -100,7 +100,7 @@ class Grid:
             row = self._items.get(own) or self._items.setdefault(own, self._add(own, row))
         return row
 
-    def row_for(self, candidate: Candidate) -> Row:
+    def row_for(self, candidate: Candidate) -> GridRow:
         """Finds the row of a candidate's cell. A value of a listed attribute gets a new row."""
         item = self.item_of(candidate)
         if candidate.attribute not in self.listed:
@@ -119,7 +119,7 @@ class Grid:
             (one for one in prefixes if (one, self.document) in self._lists), key=len, default=""
         )
 
-    def rows(self, name: str, within: Row | None = None) -> Sequence[Row]:
+    def rows(self, name: str, within: GridRow | None = None) -> Sequence[GridRow]:
         """The rows of a list that lie in the given row, or in the nearest that holds it."""
         if not name:
             return [self.document]
@@ -127,14 +127,14 @@ class Grid:
         holder = next(row for row in holders if not row.name or name.startswith(f"{row.name}."))
         return self._lists.get((name, holder), ())
 
-    def all_rows(self) -> Iterator[Row]:
+    def all_rows(self) -> Iterator[GridRow]:
         """Yields every row, each after the row that holds it."""
         yield self.document
         for (_, holder), rows in self._lists.items():
             yield from rows if holder is self.document else ()
 
-    def _add(self, path: JsonPath, parent: Row, name: str | None = None) -> Row:
-        row = Row(name or names_of(path), path, parent)
+    def _add(self, path: JsonPath, parent: GridRow, name: str | None = None) -> GridRow:
+        row = GridRow(name or names_of(path), path, parent)
         for holder in parent.ancestry():
             self._lists[row.name, holder].append(row)
         return row

@@ -15,7 +15,7 @@ from veriroute.core.belief.decisions import Decisions, Joint
 from veriroute.core.logistic import uncertain
 from veriroute.core.rules.case import RuleCase
 from veriroute.core.rules.cases import cases_of, checksums_of
-from veriroute.core.rules.grid import Choice, Grid, Row, value_of
+from veriroute.core.rules.grid import Choice, Grid, GridRow, value_of
 from veriroute.core.rules.propagation import propagate
 from veriroute.core.rules.rates import likelihood_ratios
 from veriroute.core.rules.ties import break_ties
@@ -155,7 +155,7 @@ def _existence(chance: float, *, disputed: bool) -> Choice:
     return Choice([True], [chance])
 
 
-def _is_likely(row: Row) -> bool:
+def _is_likely(row: GridRow) -> bool:
     return all(one.exists.options[one.exists.leader()] for one in row.ancestry())
 
 

@@ -33,7 +33,7 @@ class Encoded:
 
 
 @dataclass(frozen=True)
-class Trial:
+class TextTrial:
     """`refiners[fold]` did not see that fold. `gain` is the share of log loss that text removed."""
 
     refiner: Refiner
@@ -42,7 +42,7 @@ class Trial:
     earned: bool
 
 
-def try_text(encoded: Sequence[Encoded], encoder: str, seed: int) -> Trial | None:
+def try_text(encoded: Sequence[Encoded], encoder: str, seed: int) -> TextTrial | None:
     """`None` if there is too little to learn from. The refiners' thresholds are left at 0."""
     attributes = _learnable_attributes([item.example for item in encoded])
     if not attributes:
@@ -65,7 +65,7 @@ def try_text(encoded: Sequence[Encoded], encoder: str, seed: int) -> Trial | Non
 
     weights = {fold: table.fit(table.folds != fold) for fold in maps}
     without_text = {fold: table.fit(table.folds != fold, text=False) for fold in maps}
-    return Trial(
+    return TextTrial(
         refiner(typer.fit(span_folds >= 0), table.fit(table.folds >= 0)),
         {fold: refiner(maps[fold], weights[fold]) for fold in maps},
         *_compare(table.losses(without_text), table.losses(weights)),

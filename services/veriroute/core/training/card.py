@@ -20,7 +20,7 @@ class AgentRecord(Struct, kw_only=True):
     weight: float
 
 
-class Comparison(Struct, kw_only=True):
+class ModelComparison(Struct, kw_only=True):
     """Two models' Brier scores on the same held-out labels. Lower is better."""
 
     labels: int
@@ -55,7 +55,7 @@ class Card(Struct, kw_only=True):
     data: str = ""
     settings: str = ""
     rival: int | None = None
-    comparison: Comparison | None = None
+    comparison: ModelComparison | None = None
     note: str = ""
     fusion: int | None = None
 

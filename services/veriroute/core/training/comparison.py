@@ -8,7 +8,7 @@ from veriroute.core.arrays import Floats
 from veriroute.core.examples import Example, sample_weights
 from veriroute.core.text.source import FeatureSource
 from veriroute.core.training.bundle import Bundle
-from veriroute.core.training.card import Comparison
+from veriroute.core.training.card import ModelComparison
 from veriroute.core.training.fit import gold_f1
 from veriroute.settings import Settings
 
@@ -20,7 +20,7 @@ def compare_fairly(
     examples: Sequence[Example],
     features: FeatureSource,
     settings: Settings,
-) -> tuple[Comparison, list[float | None]]:
+) -> tuple[ModelComparison, list[float | None]]:
     """Two models on the labels that neither trained on, and each one's F1 on such gold."""
     fair = [e for e in examples if all(bundle.is_fair_on(e) for bundle in bundles)]
     priors = [bundle.honest_priors(fair, features, settings) for bundle in bundles]
@@ -30,7 +30,7 @@ def compare_fairly(
 
 def compare(
     examples: Sequence[Example], incumbent: Sequence[Floats], challenger: Sequence[Floats]
-) -> Comparison:
+) -> ModelComparison:
     """Brier scores, with the standard error of their difference taken over documents."""
     rows = []
     for example, weights, *priors in zip(
@@ -40,10 +40,10 @@ def compare(
             losses = (weights[used] @ (own[used] - example.truth[used]) ** 2 for own in priors)
             rows.append((used.sum(), weights.sum(), *losses))
     if not rows:
-        return Comparison(labels=0, incumbent=0.0, challenger=0.0, standard_error=0.0)
+        return ModelComparison(labels=0, incumbent=0.0, challenger=0.0, standard_error=0.0)
     labels, mass, old, new = np.array(rows).T
     residuals = new - old - mass * (new - old).sum() / mass.sum()
-    return Comparison(
+    return ModelComparison(
         labels=int(labels.sum()),
         incumbent=float(old.sum() / mass.sum()),
         challenger=float(new.sum() / mass.sum()),

@@ -76,7 +76,7 @@ class Keys:
         return meaning
 
     def allowed_as(self, value: Extraction) -> str | None:
-        """The allowed value that it is a spelling of. Where any is allowed, that is itself."""
+        """Finds the allowed value that this is a spelling of. If any is allowed, that is itself."""
         allowed, standard = self._settings.allowed, self._standard(value.value)
         if allowed is None or value.value in allowed or standard in allowed:
             return standard or value.value
@@ -96,7 +96,7 @@ class Keys:
         return name, None
 
     def fullest(self, value: Extraction) -> Meaning:
-        """Its meaning, with every detail that any system gave."""
+        """Returns a value's meaning, with every detail that any system gave."""
         meaning = self.meaning(value)
         if not self._fullest:
             return meaning
@@ -187,7 +187,7 @@ def _in_utc_first(meaning: Meaning) -> tuple[bool, str]:
 
 
 def _common(conventions: set[Convention]) -> Convention:
-    """Whatever some of them settle and none contradicts."""
+    """Merges conventions into what some of them settle and none contradicts."""
     if len(conventions) == 1:
         return next(iter(conventions))
     choices = (set(own) - {None} for own in zip(*map(astuple, conventions), strict=True))

@@ -18,12 +18,12 @@ _DOUBTFUL = re.compile(r"(?:na|nan|nil|none|unknown|missing|empty|なし|不明|
 
 @lru_cache(maxsize=1 << 14)
 def is_placeholder(value: str) -> bool:
-    """Like N/A, which is never a value."""
+    """Tells whether a spelling is never a value, as N/A is not."""
     return len(value) <= LONGEST_PLACEHOLDER and bool(_PLAIN.fullmatch(normal_form(value)))
 
 
 def may_be_placeholder(value: str) -> bool:
-    """Each may also be an answer: NA is Namibia, a blinding is none, and a form prints a dash."""
+    """Tells whether a spelling may be null or a value: NA is Namibia, and a form prints a dash."""
     return bool(_DOUBTFUL.fullmatch(normal_form(value)))
 
 

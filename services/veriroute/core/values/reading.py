@@ -20,7 +20,7 @@ _TRUTH = TRUTH_WORDS | {"1": "true", "1.0": "true", "0": "false", "0.0": "false"
 
 @lru_cache(maxsize=1 << 14)
 def read_as(value: str, kind: ValueType, convention: Convention, padded: bool) -> Meaning | None:
-    """`None` unless the whole spelling is of that type. 007 is no number unless `padded`."""
+    """Reads a whole spelling as a type, or returns `None`. 007 is no number unless `padded`."""
     if kind in AMOUNTS:
         amount = parse_amount(value, kind == "money")
         fits = amount and (padded or not amount.is_padded)

@@ -22,7 +22,7 @@ Columns = Mapping[str, Sequence[Any]]
 
 
 class HeldRows:
-    """They stand in for a file. A row is converted to JSON's types only when it is read."""
+    """Rows that stand in for a file. Each is converted to JSON's types only when it is read."""
 
     def __init__(self, given: pd.DataFrame | Iterable[Any]) -> None:
         if isinstance(given, pd.DataFrame):
@@ -92,7 +92,7 @@ def _needs_care(cell: object) -> bool:
 
 
 def _came_from_a_table(rows: Sequence[Any]) -> bool:
-    """As dicts do by `to_dict("records")` or `csv.DictReader`."""
+    """Tells whether dicts came from a table, as by `to_dict("records")` or `csv.DictReader`."""
     head = rows[:_HEAD_ROWS]
     if not all(isinstance(row, Mapping) and row.keys() == head[0].keys() for row in head):
         return False

@@ -22,7 +22,7 @@ from veriroute.inputs.formats.lines import (
 )
 from veriroute.inputs.formats.rows import JSON_SUFFIXES, open_rows
 from veriroute.inputs.importers.draft import Draft, Value, name_systems
-from veriroute.inputs.importers.shinra_pages import LineOffset, Page
+from veriroute.inputs.importers.shinra_pages import LineOffset, ShinraPage
 from veriroute.messages.base import Name
 from veriroute.messages.identity import attribute_name
 from veriroute.messages.limits import MAX_DOCUMENT_CHARACTERS, MAX_WHOLE_FILE_CHARACTERS
@@ -136,13 +136,13 @@ class _Importer:
             )
         return [(attribute_name(annotation.attribute), value, start, end)]
 
-    def _read_page(self, page_id: str) -> Page:
+    def _read_page(self, page_id: str) -> ShinraPage:
         path = self._paths[page_id]
         try:
             text = read_text(path, self._encoding, MAX_DOCUMENT_CHARACTERS)
         except BrokenFileError as error:
             raise VerirouteError(f"{path}: {error}") from None
-        return Page(text.replace("\r\n", "\n"))
+        return ShinraPage(text.replace("\r\n", "\n"))
 
 
 def _page_files(folder: Path) -> dict[str, Path]:

@@ -15,7 +15,7 @@ class LineOffset(Struct):
     offset: Offset
 
 
-class Page:
+class ShinraPage:
     """Lines count from 0 and end at `\\n` only. Offsets count code points."""
 
     def __init__(self, text: str) -> None:

@@ -73,8 +73,8 @@ class ShapeReader:
         return any(get(row) is not None for get in self._lists)
 
     def failed(self, row: Row) -> bool:
-        told = row.get("status") in _FAILURES or row.get("success") is False
-        return told or _is_set(self._error(row))
+        says_so = row.get("status") in _FAILURES or row.get("success") is False
+        return says_so or _is_set(self._error(row))
 
     def is_empty(self, row: Row) -> bool:
         """Whether a row that does not fit says nothing at all."""

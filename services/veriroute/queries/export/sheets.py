@@ -15,7 +15,7 @@ from veriroute.core.candidates.order import usual_order
 from veriroute.core.output.nested import SCHEMA_ERRORS, nested_row, readiness_of
 from veriroute.core.output.places import Node, Review, Scalar, places_of
 from veriroute.core.output.selection import DocumentFacts, Selection
-from veriroute.core.output.values import Value, value_rows
+from veriroute.core.output.values import DistinctValue, value_rows
 from veriroute.messages.facts import Fact
 
 CONFIDENCE, REVIEW = ":confidence", ":review"
@@ -32,7 +32,7 @@ class Column(NamedTuple):
 
 @dataclass(frozen=True)
 class Sheet:
-    """Its rows can be gone through once. Unless `typed`, a cell is as a system wrote it.
+    """A table whose rows can be read once. Unless `typed`, a cell is as a system wrote it.
 
     Where objects' keys vary most cells are empty, so a row may be a dict by the column's number.
     """
@@ -69,7 +69,9 @@ def fact_sheet(documents: Iterable[DocumentFacts], selection: Selection) -> Shee
 
 
 def value_sheet(documents: Iterable[DocumentFacts], selection: Selection) -> Sheet:
-    return _flat("values", Value.__struct_fields__, value_rows(documents, selection), selection)
+    return _flat(
+        "values", DistinctValue.__struct_fields__, value_rows(documents, selection), selection
+    )
 
 
 def _flat(title: str, fields: Sequence[str], rows: Iterable[object], selection: Selection) -> Sheet:
@@ -206,7 +208,7 @@ def _kind_of(values: Collection[Scalar]) -> Kind:
 
 
 def as_number(value: object) -> int | float | None:
-    """`None` unless it is a number of which a spreadsheet, or a float, keeps every digit."""
+    """Returns a number if a spreadsheet or a float keeps its every digit, and else `None`."""
     if not isinstance(value, Raw):
         return None
     written = bytes(value).decode()

@@ -9,7 +9,7 @@ import structlog
 from veriroute.core.candidates.mentions import find_mentions
 from veriroute.core.output.selection import DocumentFacts, Selection
 from veriroute.errors import VerirouteError
-from veriroute.inputs.importers.shinra_pages import Page, submitted_name
+from veriroute.inputs.importers.shinra_pages import ShinraPage, submitted_name
 
 log = structlog.get_logger()
 
@@ -26,7 +26,7 @@ def write_shinra(documents: Iterable[DocumentFacts], selection: Selection, out: 
                 f"the text of document {document.tally.doc_id!r} changed during the export; "
                 "export again once the run has caught up"
             )
-        page = Page(text)
+        page = ShinraPage(text)
         mentions = find_mentions((f.value for f in facts if f.start is None), text)
         for fact in facts:
             start, end = fact.start, fact.end

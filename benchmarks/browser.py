@@ -63,5 +63,6 @@ class Desk:
         sheet = screen(self.page)
         while (now := screen(self.page)) and now["sheet"] == sheet["sheet"]:
             self.page.wait_for_timeout(_MILLISECONDS_TO_LOOK)
-            self.press(key, "Confirm all" if "doubt" in now["main"] else now["main"])
+            has_both = self.page.get_by_role("button", name="Confirm all").count()
+            self.press(key, "Confirm all" if has_both else now["main"])
             assert now["main"] == "More below" or screen(self.page) != now, "it was not saved"

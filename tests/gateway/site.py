@@ -80,6 +80,20 @@ def totals(doc_id, *amounts, text="Total 10, or 70, or 90."):
     }
 
 
+def vendors():
+    """Records in which two spellings of one vendor keep meeting as rivals."""
+    read = {"a": "Helios Energie GmbH", "b": "Helios Energie", "c": "Helios Energie"}
+    ids = [f"d{number}" for number in range(4)]
+    return {
+        "documents": [{"doc_id": doc_id, "text": "From Helios Energie."} for doc_id in ids],
+        "reports": [
+            {"system": system, "doc_id": doc_id, "output": {"vendor": vendor}}
+            for doc_id in ids
+            for system, vendor in read.items()
+        ],
+    }
+
+
 def invoice(doc_id="d"):
     """The systems differ on the total and the number of chairs, and one sees a third line."""
 

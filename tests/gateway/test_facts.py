@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.gateway.site import Site, doubtful, lakes, quick_settings
+from tests.gateway.site import Site, answer, claim_one, doubtful, lakes, quick_settings, totals
 
 FISH = ("pike", "perch", "ＲＯＡＣＨ")
 TEXT = " ".join(FISH)
@@ -50,6 +50,16 @@ def stocked(tmp_path_factory):
 )
 def test_search_filters(stocked, query, count):
     assert len(stocked.facts(**query)) == count
+
+
+def test_a_fact_that_a_verdict_on_another_decided_says_so(start):
+    site = start(totals("d", 10, 70))
+    client = site.agent()
+    answer(client, claim_one(client), True)
+    site.settle()
+    [loser] = site.facts("rejected")
+    found = site.operator.get(f"facts/{loser['id']}", params={"doc_id": "d"}).json()
+    assert "after a verdict on its rival" in found["explanation"]["grounds"]
 
 
 def test_cursor_goes_on_over_http_and_an_invented_one_is_refused(stocked):

@@ -4,7 +4,7 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from tests.gateway.site import EXPERT, claim, invoice, lakes
+from tests.gateway.site import EXPERT, claim, invoice, lakes, spans, vendors
 from tests.support.processes import eventually
 from veriroute.queries.form import form_of
 from veriroute.resolver.tables import CASES
@@ -78,6 +78,43 @@ def test_confirming_settles_what_was_shown_whatever_systems_say_later(start, ask
     assert site.output() == {"shop": "AVEL", "items": [LAMP, CHAIR], "tax": None, "total": 560}
     assert {fact["basis"] for fact in site.facts()} == {"trusted"}
     assert site.home.view.get(CASES, "d").readiness.ready
+
+
+@pytest.mark.parametrize("asks", ["choice", "yes-no"])
+def test_two_spellings_are_joined_from_a_form_whichever_was_filled_in(start, asks):
+    site = start(vendors(), agents={"expert": EXPERT | {"asks": asks}})
+    [task] = eventually(lambda: [one for one in site.assignments() if one.alike])
+    client = site.agent()
+    form = held_form(client, task.doc_id)
+    assert [cell["alike"] for cell in form["cells"]] == [["Helios Energie GmbH", "Helios Energie"]]
+    answer = confirmed(form)
+    answer["cells"][0]["same"] = "Helios Energie GmbH"
+    client.post("form/answer", json=answer).raise_for_status()
+    site.settle()
+    assert {(f["value"], f["accepted"]) for f in site.facts()} == {("Helios Energie GmbH", True)}
+    assert [fact["basis"] for fact in site.facts(doc_id=task.doc_id)] == ["trusted"]
+
+
+def test_an_empty_field_that_others_fill_is_a_doubt_of_the_form(start):
+    records = {"documents": [], "reports": []}
+    for number in range(30):
+        output = {"shop": f"Shop {number}"} | ({"total": 10 + number} if number else {})
+        records["documents"].append({"doc_id": number, "text": f"Shop {number}: {10 + number}"})
+        records["reports"] += [{"system": s, "doc_id": number, "output": output} for s in "abc"]
+    site = start(records, agents={"expert": EXPERT | {"asks": "choice"}})
+    eventually(lambda: any(task.blank for task in site.assignments()))
+    client = site.agent()
+    form = held_form(client, "0")
+    assert [bool(cell["tasks"]) for cell in form["cells"] if not cell["options"]] == [True]
+    client.post("form/answer", json=confirmed(form, [("total", "10")])).raise_for_status()
+    eventually(lambda: site.output("0") == {"shop": "Shop 0", "total": 10})
+
+
+def test_questions_on_spans_are_in_reading_order(start):
+    fish = ["pike", "carp", "tench", "bream", "roach", "rudd"]
+    site = start(spans(" and ".join(fish), sorted(fish), []))
+    site.await_offers(6)
+    assert [one["options"][0]["value"] for one in held_form(site.agent())["questions"]] == fish
 
 
 def test_a_revised_answer_takes_the_place_of_the_first(start):

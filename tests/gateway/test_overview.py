@@ -5,7 +5,7 @@ import socket
 
 from playwright.sync_api import expect
 
-from tests.gateway.reviewing import cell, press
+from tests.gateway.reviewing import cell, press, review
 from tests.gateway.site import (
     EXPERT,
     PHONE,
@@ -17,6 +17,7 @@ from tests.gateway.site import (
     lakes,
     spans,
     totals,
+    vendors,
 )
 from tests.support.processes import eventually
 
@@ -93,8 +94,28 @@ def test_the_warnings_of_status_and_the_estimate_are_shown(start, sign_in):
     expect(page.locator("#figures .card", has_text="Precision")).to_contain_text(
         f"{value:.1f}%95% interval: {low:.1f} to {high:.1f}"
     )
+    page.get_by_role("link", name="Quality").click()
+    expect(page.locator("#by-attribute tr")).to_contain_text(["30 audits"])
+    expect(page.locator("#by-system strong")).to_have_text(["rules", "tagger"])
+    page.get_by_role("button", name="Compare").click()
+    expect(page.locator("#compared")).to_contain_text("rules is better")
     page.get_by_role("link", name="Agents").click()
     expect(page.locator("#agents strong")).to_have_text(["expert", "judge"])
+
+
+def test_a_reviewer_joins_two_spellings_and_an_operator_undoes_that(start, sign_in):
+    site = start(vendors(), agents={"expert": EXPERT | {"asks": "choice", "capacity": 1}})
+    page = review(sign_in, site)
+    page.get_by_role("checkbox", name="always write “Helios Energie GmbH”").click()
+    expect(cell(page, "vendor")).to_have_text("Helios Energie GmbH")
+    press(page, "Enter")
+    eventually(lambda: {fact["value"] for fact in site.facts()} == {"Helios Energie GmbH"})
+    page = overview(sign_in, site)
+    page.get_by_role("link", name="Aliases").click()
+    expect(page.locator("#aliases")).to_contain_text("VendorHelios EnergieAnn")
+    page.get_by_role("button", name="Undo Helios").click()
+    expect(page.locator("#aliases")).to_have_text("There are none.")
+    eventually(lambda: len(site.facts()) == 8)
 
 
 def test_a_dispute_says_whether_it_is_exported_and_is_settled_on_a_phone(start, sign_in):
@@ -184,3 +205,5 @@ def test_a_ruling_takes_a_few_keys_and_a_reload_keeps_the_search_and_the_fact(st
     page.get_by_label("Order").select_option("Lowest confidence")
     page.locator("#facts-search").get_by_label("Attribute").select_option("total")
     expect(page.locator("#facts a")).to_have_text(["70", "10"])
+    page.locator("#facts-search").get_by_label("System").select_option("s0")
+    expect(page.locator("#facts a")).to_have_text(["10"])

@@ -6,7 +6,7 @@ import time
 from playwright.sync_api import expect
 
 from tests.gateway.reviewing import await_next, cell, on_screen, press, review, save, screen, select
-from tests.gateway.site import EXPERT, PHONE, claim_one, doubtful, invoice, lakes, spans
+from tests.gateway.site import EXPERT, PHONE, claim_one, doubtful, invoice, lakes, spans, totals
 from tests.originals.files import pdf_bytes
 from tests.support.processes import eventually
 from veriroute.assigner.tables import TASKS
@@ -58,6 +58,20 @@ def test_a_clerk_corrects_a_whole_form_beside_its_original(start, sign_in, tmp_p
     assert [line["name"] for line in output["items"]] == ["Lamp", "<b>Chair</b>", "Ink"]
     assert (output["shop"], output["total"]) == ("Avel and Sons", 610)
     assert (site.account().charged, page.locator("#sheet .cell b").count()) == (1, 0)
+
+
+def test_cells_that_were_never_in_view_are_not_confirmed_by_enter(start, sign_in):
+    records = totals("d", 10, 70)
+    for report in records["reports"]:
+        report["output"] |= {f"field_{number}": f"value {number}" for number in range(40)}
+    site = start(records, agents={"expert": CHOOSER["expert"] | {"capacity": 1}})
+    page = review(sign_in, site)
+    expect(page.locator("#commands .primary")).to_contain_text("Confirm what you saw")
+    press(page, "2")
+    page.evaluate("new Promise(requestAnimationFrame)")
+    press(page, "Enter")
+    eventually(lambda: {("70", True), ("value 0", True)} <= set(settled(site)))
+    assert ("value 39", True) not in settled(site)
 
 
 def test_what_is_stored_is_what_the_page_showed_whatever_is_pressed(start, sign_in):

@@ -13,6 +13,17 @@ test("one key confirms every cell and line as shown, and the empty cells as empt
   assert.ok(!("c.name" in person.said));
 });
 
+test("Enter says nothing of what was never in view, and Shift+Enter confirms that too", () => {
+  const unseen = ["tax", "d.qty"];
+  const person = new Person(invoice()).does({ type: "next", unseen });
+  assert.deepEqual(
+    Object.keys(person.said).filter((id) => unseen.includes(id)),
+    [],
+  );
+  assert.deepEqual([person.said.shop, linesIn(person.answer)], [["Avel"], "+a+b"]);
+  assert.equal(linesIn(person.presses("u Shift+Enter").answer), "+a+b-c+d");
+});
+
 test("a blind form speaks only of what was asked or changed", () => {
   const person = new Person(invoice("d", { blind: true })).presses("ArrowDown f").types("1");
   assert.deepEqual(person.presses("Enter Shift+Enter").said, { total: ["10"], tax: ["1"] });
@@ -78,6 +89,23 @@ test("a value that does not fit holds the form back until it is insisted on", ()
   assert.deepEqual([person.queue.outbox, person.sheet.cursor], [[], "total"]);
   person.does({ type: "insist", cell: "total" }).presses("Shift+Enter");
   assert.equal(person.answer.cells[1].typed[0].insist, true);
+});
+
+test("two spellings are the same only if that was ticked, and never confirmed unseen", () => {
+  const form = invoice();
+  Object.assign(form.cells[0], { tasks: ["first"] });
+  Object.assign(form.cells[1], { alike: ["70", "10"] });
+  const person = new Person(form).presses("Shift+Enter");
+  assert.deepEqual([person.queue.outbox, person.sheet.cursor], [[], "total"]);
+  for (const [same, shown] of [
+    ["70", "70"],
+    ["10", "10"],
+    [null, "10"],
+  ]) {
+    person.presses("= Enter");
+    assert.deepEqual([person.answer.cells[1].same, person.said.total], [same, [shown]]);
+    person.presses("u");
+  }
 });
 
 test("more tasks on an open form join it, and make no second form", () => {

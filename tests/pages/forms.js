@@ -12,7 +12,8 @@ export function cell(id, values, more = {}) {
   });
   const chosen = more.whole === false ? [] : values.slice(0, 1);
   const place = { attribute: id, subject: null, item: null };
-  return { id, ...place, single: true, whole: true, options, chosen, tasks: [], ...more };
+  const asked = { tasks: [], alike: [] };
+  return { id, ...place, single: true, whole: true, options, chosen, ...asked, ...more };
 }
 
 export const question = (id, values, more = {}) =>

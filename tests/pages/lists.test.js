@@ -42,6 +42,12 @@ test("a sheet that has just taken the place of another takes no key that was mea
   assert.deepEqual([person.queue.outbox, person.sheet.doc_id], [[], "two"]);
 });
 
+test("a question that was settled meanwhile drops out of the lists to come", () => {
+  const person = new Person(form("one", { questions: [question("eel", ["eel"])] }), fish("two"));
+  person.does({ type: "held", tasks: ["task-eel", "task-carp", "task-rudd"] });
+  assert.deepEqual(person.presses("Enter 1 Enter").said, { carp: ["carp"], rudd: [] });
+});
+
 test("a row's Skip and Other act on that row, wherever the cursor is", () => {
   const person = new Person(fish("d")).does({ type: "skip", cell: "rudd" });
   person.does({ type: "edit", cell: "carp" }).types("tench").presses("Enter Enter");

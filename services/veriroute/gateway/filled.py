@@ -16,7 +16,7 @@ from veriroute.gateway.routes import Body
 from veriroute.messages.answers import SAYS_OF_A_VALUE, Line, Remark, Says, Shown
 from veriroute.messages.base import Name, Offset
 from veriroute.messages.paths import names_of
-from veriroute.messages.tasks import MAX_CLAIM, MAX_PROPOSALS, LineEdit, Proposal
+from veriroute.messages.tasks import MAX_CLAIM, MAX_PROPOSALS, LineEdit, Proposal, Same
 from veriroute.messages.values import Extraction, JsonPath
 
 Tasks = Annotated[list[str], Meta(max_length=MAX_CLAIM)]
@@ -40,7 +40,10 @@ class TypedValue(Body, kw_only=True):
 
 
 class FilledCell(Body, kw_only=True):
-    """The facts that were shown as `right` and `wrong`. A `whole` cell with no value is empty."""
+    """The facts that were shown as `right` and `wrong`. A `whole` cell with no value is empty.
+
+    If the spellings that are `alike` are one value, `same` is the one to export.
+    """
 
     id: str
     attribute: Name
@@ -51,6 +54,7 @@ class FilledCell(Body, kw_only=True):
     right: list[str] = []
     wrong: list[str] = []
     typed: Annotated[list[TypedValue], Meta(max_length=MAX_PROPOSALS)] = []
+    same: Name | None = None
     tasks: Tasks = []
 
     @property
@@ -140,7 +144,13 @@ class FormReader:
             same = [one for one in self._filled.cells if one.place == cell.place]
             values = [typed.proposal() for one in same for typed in one.typed]
             values += [Proposal(value=self._shown(one).value, insist=True) for one in cell.right]
-        said = {"verdict": bool(picked), "values": values}
+        said: dict[str, Any] = {"verdict": bool(picked), "values": values}
+        if cell.same and task.alike:
+            said["same"] = Same(preferred=cell.same)
+            # A yes or no on one spelling follows the choice of its twin.
+            chosen = {self._shown(one).value for one in cell.right}
+            if not task.members and task.shown["1.1"].value in task.alike:
+                said["verdict"] = not chosen.isdisjoint(task.alike)
         if not task.members:
             return said
         unticked = [m for m in task.members if m.partition(".")[0] in picked and m not in right]

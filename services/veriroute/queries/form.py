@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
 
 from msgspec import Struct
 from msgspec.structs import replace
 from rapidfuzz.distance import Indel
-from rapidfuzz.process import extractOne
 
 from veriroute.assigner.tables import Assignment
 from veriroute.core.answers.lines import lines_of
@@ -56,7 +56,8 @@ class Cell(Struct, kw_only=True):
     """A place for a value, or for several unless it is `single`.
 
     It is `whole` if its `options` are all that the place has. The facts in `chosen` are filled in,
-    and `tasks` ask about it. Values that are typed into a cell of `spans` have offsets.
+    and `tasks` ask about it. Values that are typed into a cell of `spans` have offsets. With two
+    spellings that are `alike`, a task also asks whether they are the same in every document.
     """
 
     id: str
@@ -71,6 +72,7 @@ class Cell(Struct, kw_only=True):
     options: list[Value]
     chosen: list[str]
     tasks: list[str]
+    alike: list[str]
 
 
 class Row(Struct, kw_only=True):
@@ -249,6 +251,7 @@ class _Layout:
         asked = (self._asking.get(one.id) for one in own)
         blank = (t.id for t in self._tasks if t.blank and _place_of(t) == place)
         cell.tasks = list(dict.fromkeys([*filter(None, asked), *blank]))
+        cell.alike = self._alike(t for t in self._tasks if t.id in cell.tasks)
         return cell
 
     def _question(self, task: Assignment) -> Cell | None:
@@ -257,8 +260,13 @@ class _Layout:
         if not (own or task.blank):
             return None
         cell = self._blank(task.id, _place_of(task), own)
-        cell.tasks = [task.id]
+        cell.tasks, cell.alike = [task.id], self._alike([task])
         return cell
+
+    def _alike(self, tasks: Iterable[Assignment]) -> list[str]:
+        """Only a trusted agent can make an alias."""
+        trusted = self._home.settings.trusted
+        return next((task.alike for task in tasks if task.alike and task.agent in trusted), [])
 
     def _blank(self, cell_id: str, place: _Place, own: Sequence[Candidate]) -> Cell:
         (attribute, subject, item), settings = place, self._home.settings
@@ -276,6 +284,7 @@ class _Layout:
             options=self._options(own),
             chosen=[],
             tasks=[],
+            alike=[],
         )
 
     def _is_a_list(self, place: _Place) -> bool:
@@ -326,11 +335,9 @@ def _in_first_line(path: JsonPath, table: JsonPath) -> JsonPath:
 
 
 def _differences(value: str, others: Iterable[str]) -> list[str]:
-    """The value, cut where it begins and ceases to differ from the nearest of the others."""
-    rivals = [other for other in others if other != value]
-    nearest = extractOne(value, rivals, scorer=Indel.normalized_similarity, score_cutoff=_NEAR)
-    parts, done = [], 0
-    for start, _, size in Indel.opcodes(value, nearest[0]).as_matching_blocks() if nearest else ():
-        parts += [value[done:start], value[start : start + size]]
-        done = start + size
-    return ["", *parts] if parts else [value]
+    """The value, cut where it begins and ceases to differ from any of the others that is near."""
+    near = (other for other in others if Indel.normalized_similarity(value, other) >= _NEAR)
+    edits = (edit for other in near for edit in Indel.editops(value, other))
+    own = {edit.src_pos for edit in edits if edit.tag == "delete"}
+    runs = groupby(range(len(value)), own.__contains__)
+    return [""] * (0 in own) + ["".join(value[at] for at in run) for _, run in runs]

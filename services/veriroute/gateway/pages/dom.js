@@ -43,6 +43,9 @@ export const count = (number) => number.toLocaleString("en", { maximumFractionDi
 /** @type {(number: number, noun: string) => string} */
 export const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 
+/** @param {number} share */
+export const percent = (share) => (100 * share).toFixed(1);
+
 /** @param {number} seconds */
 export const pause = (seconds) => new Promise((resolve) => setTimeout(resolve, 1000 * seconds));
 

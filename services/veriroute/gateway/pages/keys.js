@@ -9,6 +9,7 @@ const ANY_SHEET = {
   ...ALWAYS,
   ArrowUp: { type: "move", down: -1, right: 0 },
   ArrowDown: { type: "move", down: 1, right: 0 },
+  "=": { type: "same" },
   a: { type: "add" },
   f: { type: "edit" },
   n: { type: "clear" },

@@ -119,29 +119,35 @@ export function pickKeys(sheet) {
 }
 
 /**
- * The answer that says what the sheet shows: all of it, or only what was asked or changed.
- * @type {(sheet: Sheet, all?: boolean) => Omit<Api["Filled"], "person">}
+ * The answer that says what the sheet shows: what was asked or changed and, with `all`, the rest
+ * but for the cells that are `unseen`.
+ * @type {(sheet: Sheet, all: boolean, unseen?: string[]) => Omit<Api["Filled"], "person">}
  */
-export function answerOf(sheet, all = !sheet.blind) {
+export function answerOf(sheet, all, unseen = []) {
+  const passed = new Set(unseen);
+  const passedLines = new Set(sheet.cells.flatMap(({ id, item }) => (passed.has(id) ? item : [])));
   const lines = sheet.tables.flatMap(({ rows, holder }) =>
     rows.flatMap(({ item, added = false, changed }, at) => {
       const [kept, path] = [!isLeftOut(sheet, item), pathOf(sheet, item)];
       const own = sheet.cells.filter((cell) => cell.item === item && !cell.locked);
       const asked = own.filter((cell) => cell.tasks.length > 0);
       const isOpen = asked.length > 0 && asked.every((cell) => cell.skipped);
-      const speaks = changed || (!isOpen && (asked.length > 0 || (all && own.length > 0)));
+      // It takes the whole of a table to tell that a line is not in it.
+      const isSeen = !(kept ? [{ item }] : rows).some((row) => passedLines.has(row.item));
+      const speaks = changed || (!isOpen && (asked.length > 0 || (all && isSeen && own[0])));
       const before = rows.slice(at + 1).find((row) => row.kept && !row.added)?.item ?? null;
       return speaks ? [{ item, kept, added, before, holder, path }] : [];
     }),
   );
   const cells = sheet.cells.flatMap((cell) => {
-    const { id, attribute, subject, item, single, whole, tasks } = cell;
+    const { id, attribute, subject, item, single, whole, same = null, tasks } = cell;
     const [isOut, isNew] = [isLeftOut(sheet, item), rowOf(sheet, item)?.changed];
-    const speaks = tasks.length > 0 || (!isOut && (all || cell.changed || isNew));
+    const speaks =
+      tasks.length > 0 || (!isOut && ((all && !passed.has(id)) || cell.changed || isNew));
     if (!speaks || cell.skipped || cell.locked) return [];
     const [right, typed] = isOut ? [[], []] : [cell.chosen, cell.typed];
     const wrong = cell.options.flatMap(factsOf).filter((fact) => !right.includes(fact));
-    return [{ id, attribute, subject, item, single, whole, right, wrong, typed, tasks }];
+    return [{ id, attribute, subject, item, single, whole, right, wrong, typed, same, tasks }];
   });
   const skipped = sheet.cells.flatMap((cell) => (cell.skipped ? cell.tasks : []));
   const { id, doc_id, revision, rulings } = sheet;

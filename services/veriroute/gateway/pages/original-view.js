@@ -4,6 +4,8 @@ import { byId, fill, inputById, setText } from "./dom.js";
 import { reveal } from "./text-view.js";
 
 const CACHED = 24;
+/** Small print is enlarged until a word is this high on screen, in pixels. */
+const [READABLE, MOST_ENLARGED] = [13, 1.5];
 const [LEAST_ZOOM, MOST_ZOOM, ZOOM_STEP] = [0.4, 6, 1.35];
 
 /** @type {Map<string, Promise<unknown>>} */
@@ -39,10 +41,28 @@ export async function loadOriginal(name, originals, page) {
   if (!size) return { original };
   const key = `${name} ${original.revision} ${page}`;
   const [url, { words }] = await Promise.all([
-    cached(`${key} image`, async () => URL.createObjectURL(await originals.image(page))),
+    cached(`${key} image`, async () => decoded(URL.createObjectURL(await originals.image(page)))),
     cached(`${key} words`, () => originals.words(page)),
   ]);
   return { original, sheet: { ...size, url, words } };
+}
+
+/** @param {string} src */
+async function decoded(src) {
+  await Object.assign(new Image(), { src }).decode();
+  return src;
+}
+
+/**
+ * The scale at which the middling word can be read, whichever way the page is turned.
+ * @type {(words: Api["Word"][], width: number, height: number) => number}
+ */
+function readableScale(words, width, height) {
+  const sizes = words.map(({ box }) =>
+    Math.min((box[2] - box[0]) * width, (box[3] - box[1]) * height),
+  );
+  const median = sizes.sort((one, other) => one - other)[sizes.length >> 1] ?? Infinity;
+  return Math.min(READABLE / median, MOST_ENLARGED);
 }
 
 /** @param {Mark[]} marks */
@@ -86,6 +106,7 @@ export async function showOriginal(name, originals, marks, onWord) {
     const image = shape("image", { href: url, width, height });
     const turned = shape("g", { transform }, image, shape("g", { id: "marks" }));
     fill(frame, shape("svg", { viewBox: `${-across / 2} ${-down / 2} ${across} ${down}` }, turned));
+    frame.style.setProperty("--readable", String(readableScale(words, width, height)));
     frame.scrollTo(0, 0);
   }
   frame.style.setProperty("--zoom", String(view.zoom));

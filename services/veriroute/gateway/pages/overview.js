@@ -1,15 +1,17 @@
-// The overview page: documents, facts and agents, each at an address of its own and kept current.
+// The overview page: each of its views has an address of its own, and is kept current.
 
 import { linkTo, place } from "./address.js";
+import { showAliases } from "./aliases.js";
 import { call, explained, signIn, signOut } from "./api.js";
 import { download, showDocument, stateOf } from "./document.js";
 import { byId, nameOf, notify, pause } from "./dom.js";
 import { outcomeOf, showExplanation } from "./explanation.js";
 import { Listing, offer } from "./listing.js";
+import { showQuality } from "./quality.js";
 import { showStatus } from "./status.js";
 
 const REFRESH_SECONDS = 3;
-const VIEWS = ["documents", "facts", "agents"];
+const VIEWS = ["documents", "facts", "quality", "aliases", "agents"];
 
 const { person } = await signIn("operator");
 
@@ -44,7 +46,7 @@ async function showSummary() {
   offer(byId("system"), Object.keys(status.profile.systems ?? {}).sort());
 }
 
-let failing = false;
+let [failing, measured] = [false, false];
 
 async function refresh() {
   const { view = "documents", document: doc_id, id } = place();
@@ -55,6 +57,9 @@ async function refresh() {
   }
   try {
     await Promise.all([
+      // Measuring reads many documents, so it is done once a visit.
+      view === "quality" && !measured && showQuality(),
+      view === "aliases" && showAliases(person),
       showDocument(doc_id, person),
       !doc_id && showSummary(),
       !doc_id && view === "documents" && documents.refresh(),
@@ -62,7 +67,7 @@ async function refresh() {
       view === "facts" && showExplanation(person, () => facts.refresh(id)),
     ]);
     if (failing) notify();
-    failing = false;
+    [failing, measured] = [false, place().view === "quality" && view === "quality"];
   } catch (error) {
     notify(`${explained(error)} What is shown may be out of date.`);
     failing = true;

@@ -71,14 +71,17 @@ function acted(queue, action, now) {
   if (action.type === "next" && (sheet.editing || doubtsLeft(sheet).length > 0)) {
     return { ...queue, sheets: [moved, ...rest], movedAt: now };
   }
-  const [misfit] = Object.keys(sheet.objections.misfits);
-  if (misfit) return { ...queue, sheets: [edit(sheet, { type: "go", cell: misfit }), ...rest] };
+  // What is said of two spellings holds for every document, so it is never confirmed unseen.
+  const sameness = doubtsLeft(sheet).find(({ alike }) => alike[0])?.id;
+  const cell = Object.keys(sheet.objections.misfits)[0] ?? sameness;
+  if (cell) return { ...queue, sheets: [edit(sheet, { type: "go", cell }), ...rest], movedAt: now };
+  const unseen = action.type === "next" ? action.unseen : [];
   const saved = { ...moved, saves: sheet.saves + 1, past: [] };
   return {
     ...queue,
     sheets: rest,
     done: [...queue.done, saved].slice(-REMEMBERED),
-    outbox: [...queue.outbox, answerOf(moved)],
+    outbox: [...queue.outbox, answerOf(moved, !sheet.blind, unseen)],
     notice: "",
   };
 }
@@ -99,8 +102,13 @@ function read(queue, form, id) {
   // A second form of one document would show it as it was before the first was corrected.
   const open = sheets.find((one) => one.isForm && one.doc_id === form.doc_id && one.saves === 0);
   if (open) {
-    const asked = new Map(form.cells.map((cell) => [cell.id, cell.tasks]));
-    const more = (/** @type {Cell} */ cell) => [...cell.tasks, ...(asked.get(cell.id) ?? [])];
+    const more = (/** @type {Cell} */ { id, tasks, alike }) => {
+      const asked = form.cells.find((cell) => cell.id === id);
+      return {
+        tasks: [...tasks, ...(asked?.tasks ?? [])],
+        alike: asked?.alike[0] ? asked.alike : alike,
+      };
+    };
     sheets = sheets.map((sheet) => (sheet === open ? withTasks(sheet, more) : sheet));
     added = added.filter((sheet) => !sheet.isForm);
   }
@@ -122,7 +130,7 @@ function held(queue, live) {
     if (sheet.saves > 0 || isChanged(sheet) || tasks.every(isLive)) return [sheet];
     if (!tasks.some(isLive)) return [];
     if (at === 0) return [sheet];
-    const fewer = withTasks(sheet, (cell) => cell.tasks.filter(isLive));
+    const fewer = withTasks(sheet, (cell) => ({ tasks: cell.tasks.filter(isLive) }));
     if (sheet.isForm) return [fewer];
     const cells = fewer.cells.filter((cell) => cell.tasks.length > 0);
     return [{ ...fewer, cells, order: cells.map(({ id }) => id), cursor: cells[0].id }];
@@ -147,12 +155,12 @@ function refused(queue, cause, stale) {
   return { ...rest, sheets: queue.sheets.toSpliced(1, 0, { ...sheet, saves: sheet.saves - 1 }) };
 }
 
-/** @type {(sheet: Sheet, tasksFor: (cell: Cell) => string[]) => Sheet} */
+/** @type {(sheet: Sheet, tasksFor: (cell: Cell) => Partial<Cell>) => Sheet} */
 function withTasks(sheet, tasksFor) {
   /** @type {<Part extends Draft>(draft: Part) => Part} */
   const asking = (draft) => ({
     ...draft,
-    cells: draft.cells.map((cell) => ({ ...cell, tasks: tasksFor(cell) })),
+    cells: draft.cells.map((cell) => ({ ...cell, ...tasksFor(cell) })),
   });
   return { ...asking(sheet), past: sheet.past.map(asking) };
 }

@@ -6,7 +6,7 @@ import { doubtsLeft, isChanged, tasksOf, valuesOf } from "./layout.js";
 import { describeOutlook } from "./outlook.js";
 import { EMPTY, leasesOf, reduce } from "./queue.js";
 import { command } from "./sheet-view.js";
-import { listen, prefetch, showWorkspace } from "./workspace.js";
+import { listen, prefetch, showWorkspace, unseenOf } from "./workspace.js";
 
 const PASS = 200;
 const POLL_MILLISECONDS = 2000;
@@ -101,10 +101,12 @@ let commands = "";
 function showCommands(sheet) {
   const doubts = doubtsLeft(sheet).length;
   const right = sheet.cells.filter((cell) => !cell.skipped).flatMap(valuesOf).length;
-  const saves = sheet.isForm ? "Confirm document" : `Save: ${right || "none"} right`;
+  const isPartly = !sheet.blind && unseenOf(sheet).length > 0;
+  const confirms = isPartly ? "Confirm what you saw" : "Confirm document";
+  const saves = sheet.isForm ? confirms : `Save: ${right || "none"} right`;
   const main = hasMoreBelow() ? "More below" : doubts ? `Next doubt (${doubts})` : saves;
   const ask = sheet.isForm
-    ? "Correct what differs from the document."
+    ? "Check the yellow cells, and correct whatever is wrong."
     : "Tick all that are right. The others are saved as wrong.";
   const saved = "Saved before. That answer stands until you save again.";
   setText({ instruction: sheet.saves > 0 ? saved : ask });
@@ -117,7 +119,7 @@ function showCommands(sheet) {
     sheet.attributes.length > 0 && command({ type: "add" }, "Add", "A"),
     !sheet.isForm && command({ type: "all" }, "Tick all", "Y"),
     element("span", "gap"),
-    doubts > 0 && command({ type: "confirm" }, "Confirm all", "⇧ Enter"),
+    (doubts > 0 || isPartly) && command({ type: "confirm" }, "Confirm all", "⇧ Enter"),
     command({ type: "next" }, main, "Enter", "primary"),
   );
 }
@@ -205,11 +207,14 @@ async function finish() {
 }
 
 listen((action) => {
+  const [sheet] = queue.sheets;
+  if (leaving) return;
+  if (action.type !== "next" || !sheet) return dispatch(action);
   // A list is saved only once all of it has been in view.
-  if (action.type === "next" && hasMoreBelow() && !queue.sheets[0].editing) {
+  if (hasMoreBelow() && !sheet.editing) {
     queue = { ...queue, movedAt: Date.now() };
     byId("sheet").scrollTop += 0.9 * byId("sheet").clientHeight;
-  } else if (!leaving) dispatch(action);
+  } else dispatch({ ...action, unseen: unseenOf(sheet) });
 });
 byId("sheet").onscroll = render;
 addEventListener("resize", render);

@@ -1,7 +1,16 @@
 // A sheet as elements. A button carries the action that it stands for, and nothing else has state.
 
 import { counted, element, labelOf, nameOf } from "./dom.js";
-import { factsOf, isLeftOut, lineAbove, linesOf, pickKeys, rowOf, valuesOf } from "./layout.js";
+import {
+  factsOf,
+  isChosen,
+  isLeftOut,
+  lineAbove,
+  linesOf,
+  pickKeys,
+  rowOf,
+  valuesOf,
+} from "./layout.js";
 import { excerptOf } from "./text-view.js";
 
 /** @typedef {import("./dom.js").Child} Child */
@@ -53,7 +62,10 @@ function cellOf(sheet, cell) {
     ...valuesOf(cell).map((value) => element("span", "", value)),
   );
   Object.assign(made, { ariaCurrent: isCurrent ? "true" : null, title: nameOf(cell) });
+  made.name = `${sheet.id} ${cell.id}`;
   made.dataset.attribute = cell.attribute;
+  const others = cell.options.filter((option) => !isChosen(cell, option)).length;
+  if (others > 0 && states.asked && !states.visited) made.dataset.others = String(others);
   return made;
 }
 
@@ -131,6 +143,7 @@ export function questionOf(sheet, cell) {
         element("strong", { dir: "auto" }, value),
       ),
     ),
+    ...(isOpen && cell.tasks[0] && !cell.skipped ? samenessOf(cell) : []),
     sheet.isForm && !cell.locked && lineTools(sheet, cell),
   );
   return Object.assign(made, { ariaCurrent: isCurrent ? "true" : null, ariaLabel: nameOf(cell) });
@@ -171,6 +184,25 @@ function optionOf(sheet, cell, option) {
   return [whole, ...places];
 }
 
+/**
+ * The question whether two spellings are one value, if the cell has it.
+ * @param {Cell} cell
+ */
+function samenessOf({ id, alike, same }) {
+  if (!alike[0]) return [];
+  const outcome = same ? "joined in every document" : "saved as different";
+  const question = `Do “${alike.join("” and “")}” mean the same? As it stands, they are ${outcome}.`;
+  const choices = alike.map((keep, at) =>
+    button(
+      { type: "same", cell: id, keep },
+      { className: "option same", role: "checkbox", ariaChecked: String(keep === same) },
+      element("b", "", at === alike.indexOf(same ?? "") + 1 ? "=" : ""),
+      element("span", { dir: "auto" }, `The same: always write “${keep}”`),
+    ),
+  );
+  return [element("p", { className: "sameness", dir: "auto" }, question), ...choices];
+}
+
 /** @type {(sheet: Sheet, cell: Cell) => Child} */
 function lineTools(sheet, { item }) {
   const row = rowOf(sheet, item);
@@ -209,8 +241,9 @@ export function marksOf(sheet) {
     .filter((cell) => cell.id === sheet.cursor || cell.tasks.length > 0)
     .flatMap((cell) =>
       cell.options.flatMap(({ spots }) =>
-        spots.map((spot) => {
+        spots.flatMap((spot) => {
           const isRival = sheet.isForm && !cell.chosen.includes(spot.id);
+          if (isRival && cell.id !== sheet.cursor) return [];
           const state = cell.id !== sheet.cursor ? "asked" : isRival ? "rival" : "current";
           return {
             ...spot,

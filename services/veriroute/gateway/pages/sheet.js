@@ -110,6 +110,8 @@ function change(sheet, cell, edit) {
   switch (edit.type) {
     case "pick":
       return filledIn(remembered(sheet), picked(cell, edit.facts, sheet.isForm));
+    case "same":
+      return cell.alike[0] ? filledIn(remembered(sheet), joined(cell, edit.keep)) : sheet;
     case "clear":
       return filledIn(remembered(sheet), { ...cell, chosen: [], typed: [] });
     case "insist":
@@ -203,6 +205,18 @@ function picked(cell, facts, isForm) {
 }
 
 /**
+ * Says that the spellings are the same, or takes that back. The key goes through the spellings to
+ * keep, and a cell that has either shows the one that will be exported.
+ * @type {(cell: Cell, keep?: string) => Cell}
+ */
+function joined(cell, keep = cell.alike[cell.alike.indexOf(cell.same ?? "") + 1]) {
+  if (!keep || keep === cell.same) return { ...cell, same: undefined };
+  const option = cell.options.find(({ value }) => value === keep);
+  const hasEither = valuesOf(cell).some((value) => cell.alike.includes(value));
+  return { ...cell, same: keep, chosen: option && hasEither ? factsOf(option) : cell.chosen };
+}
+
+/**
  * Every option of a list, but for those of which only one can be right.
  * @param {Sheet} sheet
  */
@@ -285,6 +299,7 @@ const newCell = (id, attribute) => ({
   chosen: [],
   typed: [],
   tasks: [],
+  alike: [],
 });
 
 /**

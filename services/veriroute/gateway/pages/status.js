@@ -1,9 +1,7 @@
 // What `status` says: warnings, figures and agents.
 
 import { linkTo } from "./address.js";
-import { byId, count, counted, element, fill, setText } from "./dom.js";
-
-const percent = (/** @type {number} */ share) => (100 * share).toFixed(1);
+import { byId, count, counted, element, fill, percent, setText } from "./dom.js";
 
 /** @type {(label: string, value: string, note: string, className?: string) => HTMLElement} */
 const figure = (label, value, note, className = "") =>
@@ -29,7 +27,10 @@ function figures(status) {
   const { missing_for_precision, missing_for_recall } = status.estimate;
   /** @type {(name: "spend" | "offered" | "claimed") => number} */
   const total = (name) => Object.values(status.agents).reduce((sum, one) => sum + one[name], 0);
-  const [open, { ready, checked }] = [total("offered") + total("claimed"), { ready: 0, checked: 0 }];
+  const [open, { ready, checked }] = [
+    total("offered") + total("claimed"),
+    { ready: 0, checked: 0 },
+  ];
   const budget =
     status.budget === null ? "" : `\nbudget: ${count(status.spent)} of ${count(status.budget)}`;
   return [

@@ -21,7 +21,13 @@ declare global {
       ? Blob
       : Api["Queued"];
 
-  type Cell = Api["Cell"] & { typed: Api["TypedValue"][]; skipped?: boolean; changed?: boolean };
+  type Cell = Api["Cell"] & {
+    typed: Api["TypedValue"][];
+    /** The spelling to keep, if those that are `alike` are the same. */
+    same?: string;
+    skipped?: boolean;
+    changed?: boolean;
+  };
   type Row = Api["Row"] & { added?: boolean; changed?: boolean };
   type Table = Omit<Api["Table"], "rows"> & { rows: Row[] };
 
@@ -51,10 +57,12 @@ declare global {
 
   /** One that names no `cell` is about the cell at the cursor. */
   type Edit = { cell?: string } & (
-    | { type: "go" | "next" | "undo" | "cancel" | "add" | "clear" | "all" | "skip" }
+    | { type: "next"; unseen?: string[] }
+    | { type: "go" | "undo" | "cancel" | "add" | "clear" | "all" | "skip" }
     | { type: "insist" | "toggleLine" | "mergeLine" | "showLeftOut" | "turnLetters" }
     | { type: "move"; down: number; right: number }
     | { type: "pick"; facts: string[]; key?: string }
+    | { type: "same"; keep?: string }
     | { type: "edit"; text?: string }
     | { type: "type"; text: string; start?: number }
     | { type: "word"; text: string }

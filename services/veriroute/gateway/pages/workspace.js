@@ -3,7 +3,7 @@
 import { call } from "./api.js";
 import { byId, element, fill, inputById, labelOf, nameOf, setText } from "./dom.js";
 import { actionFor, keyOf } from "./keys.js";
-import { answerOf, cellAt } from "./layout.js";
+import { answerOf, cellAt, gridOf } from "./layout.js";
 import { aimOf, loadOriginal, showOriginal } from "./original-view.js";
 import { actions, marksOf, objectionsOf, partsOf, questionOf } from "./sheet-view.js";
 import { selected, showText } from "./text-view.js";
@@ -25,6 +25,27 @@ let shown;
 let act = () => {};
 let checking = 0;
 
+/** The cells that have been in view, each named with its sheet. */
+const seen = new Set();
+const watcher = new IntersectionObserver(
+  (entries) => {
+    for (const { target, isIntersecting } of entries) {
+      if (isIntersecting) seen.add(target.getAttribute("name"));
+    }
+    byId("sheet").dispatchEvent(new Event("scroll"));
+  },
+  { threshold: 0.25 },
+);
+
+/**
+ * The cells of a form that have never been scrolled into view.
+ * @param {Sheet} sheet
+ */
+export const unseenOf = (sheet) =>
+  (sheet.isForm ? gridOf(sheet).flat() : [])
+    .map(({ id }) => id)
+    .filter((id) => !seen.has(`${sheet.id} ${id}`));
+
 /** @type {(sheet: Sheet) => string} */
 const nameOfSource = (sheet) => `${sheet.doc_id} ${sheet.revision}`;
 
@@ -44,6 +65,7 @@ export function showWorkspace(sheet, source, originals) {
   if (sheet.id !== before?.id) byId("sheet").scrollTop = 0;
   byId("workspace").dataset.sheet = sheet.id;
   byId("workspace").classList.toggle("wide", sheet.tables.length > 0);
+  byId("workspace").classList.toggle("form", sheet.isForm);
   byId("workspace").classList.toggle("editing", Boolean(sheet.editing));
   showSource(sheet, source, originals, sheet.doc_id !== before?.doc_id);
   const cell = cellAt(sheet);
@@ -51,6 +73,10 @@ export function showWorkspace(sheet, source, originals) {
   fill(byId("sheet"), ...partsOf(sheet));
   for (const [at, one] of byId("sheet").querySelectorAll(".scroll").entries()) {
     one.scrollLeft = sheet.id === before?.id ? across[at] : 0;
+  }
+  watcher.disconnect();
+  for (const one of byId("sheet").querySelectorAll(".cell")) {
+    if (!seen.has(one.getAttribute("name"))) watcher.observe(one);
   }
   fill(byId("dock"), sheet.isForm && cell && questionOf(sheet, cell));
   fill(byId("objections"), ...objectionsOf(sheet));

@@ -45,9 +45,9 @@ def list_documents(
         ListedDocument(
             doc_id=case.scored.doc_id,
             title=case.scored.tally.title,
-            ready=False,
-            confidence=0.0,
-            reasons=[],
+            ready=case.readiness.ready,
+            confidence=case.readiness.confidence,
+            reasons=case.readiness.reasons,
         )
         for case in filter(None, (home.view.get(CASES, one) for one in ids[:limit]))
     ]

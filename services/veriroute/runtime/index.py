@@ -143,7 +143,7 @@ class FactIndex:
             db.execute("DELETE FROM documents WHERE doc_id = ?", [doc_id])
             if case:
                 words = searchable(f"{doc_id} {case.scored.tally.title}")
-                row = doc_id, words, False
+                row = doc_id, words, case.readiness.ready
                 db.execute("INSERT INTO documents VALUES (?, ?, ?)", row)
             if batch.size >= _FACTS_PER_COMMIT:
                 batch.write()

@@ -27,10 +27,8 @@ function figures(status) {
   const { missing_for_precision, missing_for_recall } = status.estimate;
   /** @type {(name: "spend" | "offered" | "claimed") => number} */
   const total = (name) => Object.values(status.agents).reduce((sum, one) => sum + one[name], 0);
-  const [open, { ready, checked }] = [
-    total("offered") + total("claimed"),
-    { ready: 0, checked: 0 },
-  ];
+  const open = total("offered") + total("claimed");
+  const { ready, checked } = status.readiness;
   const budget =
     status.budget === null ? "" : `\nbudget: ${count(status.spent)} of ${count(status.budget)}`;
   return [
@@ -86,6 +84,7 @@ export function showStatus(status) {
   const lag = queued ? ` · ${counted(queued, "message")} queued` : "";
   setText({
     progress: `Model ${model.version} (${model.method})${lag}`,
+    promise: status.readiness.promise,
   });
   fill(byId("figures"), ...figures(status));
   const agents = Object.entries(status.agents).map(agentRow);

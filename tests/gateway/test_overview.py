@@ -1,6 +1,7 @@
 """The overview page: what it shows is current, and a ruling goes to what is on screen."""
 
 import json
+import re
 import socket
 
 from playwright.sync_api import expect
@@ -56,6 +57,7 @@ def test_an_operator_finds_a_waiting_document_corrects_confirms_and_downloads_it
     reasons = site.operator.get("documents?doc_id=d").json()["documents"][0]["reasons"]
     expect(page.locator("#documents tr").first).to_contain_text(f"Waiting {reasons[0]}")
     page.get_by_role("link", name="d", exact=True).click()
+    expect(page.locator(".cell[aria-current]")).to_have_class(re.compile("asked"))
     cell(page, "items.price", 1).click()
     page.keyboard.type("f204\n")
     page.get_by_role("button", name="Save changes").click()

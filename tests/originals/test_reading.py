@@ -11,6 +11,7 @@ from tests.originals.files import image_bytes, pdf_bytes
 from veriroute.messages.pages import text_of
 from veriroute.originals import limits, process
 from veriroute.originals.limits import BadOriginalError
+from veriroute.originals.ocr import recognise
 from veriroute.originals.process import read_pages, render_page
 from veriroute.originals.words import words_from
 
@@ -67,6 +68,17 @@ def test_a_scan_is_read_by_ocr():
     (page,) = read_pages(content, ocr=True)
     assert (page.ocr, text_of([page])) == (True, "Total 19.50")
     assert page.words[0].box[2] < page.words[1].box[0]
+
+
+@pytest.mark.parametrize(("angle", "axis", "sign"), [(90, 1, -1), (180, 0, -1), (270, 1, 1)])
+def test_a_turned_scan_has_its_words_in_order_and_where_they_lie(angle, axis, sign):
+    pytest.importorskip("rapidocr")
+    upright = Image.new("L", (400, 130), "white")
+    for top, line in ((0, "Thank you for coming"), (64, "Grand total 19.50")):
+        upright.paste(Image.open(BytesIO(image_bytes(line))), (0, top))
+    words = recognise(upright.rotate(angle, expand=True))
+    assert " ".join(word.text for word in words) == "Thank you for coming Grand total 19.50"
+    assert sign * (words[-1].box[axis] - words[-2].box[axis]) > 0
 
 
 def test_japanese_parts_from_digits_without_gaining_a_space():

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import groupby
+from itertools import compress, groupby
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,10 +10,13 @@ from rapidfuzz.distance import Indel
 
 from veriroute.assigner.tables import Assignment
 from veriroute.core.answers.lines import lines_of
+from veriroute.core.arrays import Flags
 from veriroute.core.belief.belief import Belief
 from veriroute.core.belief.links import Links
 from veriroute.core.candidates.layout import ordered_keys
 from veriroute.core.candidates.passage import passage_around
+from veriroute.core.documents.decisions import in_doubt
+from veriroute.core.training.bundle import Bundle
 from veriroute.ingest.tables import known_attributes
 from veriroute.messages.candidates import Candidate
 from veriroute.messages.identity import attribute_name, digest
@@ -56,8 +59,9 @@ class Cell(Struct, kw_only=True):
     """A place for a value, or for several unless it is `single`.
 
     It is `whole` if its `options` are all that the place has. The facts in `chosen` are filled in,
-    and `tasks` ask about it. Values that are typed into a cell of `spans` have offsets. With two
-    spellings that are `alike`, a task also asks whether they are the same in every document.
+    and `tasks` ask about it. An operator is told if it is `in_doubt`. Values that are typed into a
+    cell of `spans` have offsets. With two spellings that are `alike`, a task also asks whether they
+    are the same in every document.
     """
 
     id: str
@@ -73,6 +77,7 @@ class Cell(Struct, kw_only=True):
     chosen: list[str]
     tasks: list[str]
     alike: list[str]
+    in_doubt: bool
 
 
 class Row(Struct, kw_only=True):
@@ -160,6 +165,7 @@ class _Layout:
         }
         ids = [one.id for one in tally.candidates]
         self._accepted = {one for one, taken in zip(ids, accepted, strict=True) if taken}
+        self._doubted = set() if tasks else set(compress(ids, _in_doubt(home, case)))
         self._priors = dict(zip(ids, scored.priors, strict=True))
         self._lines = lines_of(tally, scored.priors)
         self._places: dict[_Place, list[Candidate]] = defaultdict(list)
@@ -285,6 +291,7 @@ class _Layout:
             chosen=[],
             tasks=[],
             alike=[],
+            in_doubt=any(one.id in self._doubted for one in own),
         )
 
     def _is_a_list(self, place: _Place) -> bool:
@@ -318,6 +325,11 @@ class _Layout:
         _, words, _, at = passage_around(one, self._text, 0, cells)
         start, end = (at, at + len(words)) if words else (None, None)
         return Spot(id=one.id, start=start, end=end, page=one.page, box=one.box)
+
+
+def _in_doubt(home: Home, case: Case) -> Flags:
+    links = Bundle.from_files(home.models.open_or_last_good(case.scored.model)[1]).links
+    return in_doubt(Belief(case.scored, case.evidence, links, home.settings))
 
 
 def _place_of(task: Assignment) -> _Place:

@@ -3,7 +3,7 @@
 import { linkTo } from "./address.js";
 import { call, explained, Refusal } from "./api.js";
 import { byId, element, fill, inputById, newId, notify } from "./dom.js";
-import { answerOf, cellAt, factsOf, isChanged } from "./layout.js";
+import { answerOf, cellAt, doubtsLeft, factsOf, isChanged } from "./layout.js";
 import { reduce, sheetsOf } from "./sheet.js";
 import { command } from "./sheet-view.js";
 import { listen, showWorkspace } from "./workspace.js";
@@ -19,9 +19,9 @@ let [current, person] = ["", ""];
 export const stateOf = ({ ready, reasons }) =>
   element(
     "span",
-    "",
+    { className: "state", title: reasons.join("\n") },
     element("span", ready ? "tag yes" : "tag warn", ready ? "Ready" : "Waiting"),
-    ` ${reasons.join(" ")}`,
+    ` ${reasons.join("\n")}`,
   );
 
 /** @param {{ready?: boolean, doc_id?: string}} which */
@@ -46,7 +46,10 @@ export async function showDocument(doc_id = "", operator = "") {
   if (!doc_id) return;
   if (!opened.has(doc_id)) await read(doc_id);
   const { documents } = await call("get", "/v1/documents", { query: { doc_id } });
-  if (doc_id === current) fill(byId("instruction"), ...documents.map(stateOf));
+  // What has not changed is left alone, and keeps how far it was scrolled.
+  const [state] = documents.map(stateOf);
+  const isNew = state?.textContent !== byId("instruction").textContent;
+  if (doc_id === current && isNew) fill(byId("instruction"), state);
 }
 
 /** @param {string} doc_id */
@@ -69,14 +72,15 @@ function render() {
   });
   if (!sheet || byId("commands").dataset.shown === commandsFor(sheet)) return;
   byId("commands").dataset.shown = commandsFor(sheet);
-  const cell = cellAt(sheet);
+  const [cell, doubts] = [cellAt(sheet), doubtsLeft(sheet).length];
   const id = cell?.chosen[0] ?? cell?.options.flatMap(factsOf)[0];
   const why = linkTo({ view: "facts", show: "all", q: current, doc_id: current, id });
   fill(
     byId("commands"),
-    command({ type: "undo" }, "Undo", "U"),
+    doubts > 0 && command({ type: "next" }, `Next doubt (${doubts})`, "Enter"),
+    sheet.past.length > 0 && command({ type: "undo" }, "Undo", "U"),
     sheet.attributes.length > 0 && command({ type: "add" }, "Add", "A"),
-    element("button", { onclick: () => download(query) }, "Download"),
+    element("button", { className: "plain", onclick: () => download(query) }, "Download"),
     id && element("a", { href: why }, "Why this value?"),
     element("span", "gap"),
     isChanged(sheet) &&
@@ -91,7 +95,7 @@ function render() {
 
 /** @param {Sheet} sheet */
 const commandsFor = (sheet) =>
-  [sheet.id, sheet.cursor, cellAt(sheet)?.chosen, isChanged(sheet)].join();
+  [sheet.id, sheet.cursor, cellAt(sheet)?.chosen, isChanged(sheet), sheet.past[0]].join();
 
 /** @type {(doc_id: string, all: boolean) => Promise<void>} */
 async function save(doc_id, all) {

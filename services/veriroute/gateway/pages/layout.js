@@ -17,6 +17,12 @@ export const isChosen = (cell, option) => factsOf(option).some((id) => cell.chos
 export const valuesOf = (cell) =>
   [...cell.options.filter((one) => isChosen(cell, one)), ...cell.typed].map(({ value }) => value);
 
+/**
+ * A reviewer is asked by a task, and an operator by the model's doubt.
+ * @param {Cell} cell
+ */
+export const isAsked = (cell) => cell.tasks.length > 0 || cell.in_doubt;
+
 /** @param {Sheet} sheet */
 export const tasksOf = (sheet) => [...new Set(sheet.cells.flatMap((cell) => cell.tasks))];
 
@@ -70,7 +76,7 @@ export function lineAbove(sheet, item) {
 export const linesOf = (sheet, table) =>
   table.rows.flatMap((row) => {
     const cells = sheet.cells.filter((cell) => cell.item === row.item);
-    const matters = row.changed || cells.some((cell) => cell.tasks.length > 0);
+    const matters = row.changed || cells.some(isAsked);
     return matters || sheet.showsLeftOut || !isLeftOut(sheet, row.item) ? [cells] : [];
   });
 
@@ -92,7 +98,7 @@ export function doubtsLeft(sheet) {
   const cells = sheet.isForm ? gridOf(sheet).flat() : [];
   const at = cells.findIndex((cell) => cell.id === sheet.cursor);
   return [...cells.slice(at + 1), ...cells.slice(0, at + 1)].filter(
-    (cell) => cell.tasks.length > 0 && !sheet.visited.includes(cell.id),
+    (cell) => isAsked(cell) && !sheet.visited.includes(cell.id),
   );
 }
 

@@ -4,6 +4,7 @@ import { byId, fill, inputById, setText } from "./dom.js";
 import { reveal } from "./text-view.js";
 
 const CACHED = 24;
+const LEAST_VOTES = 4;
 /** Small print is enlarged until a word is this high on screen, in pixels. */
 const [READABLE, MOST_ENLARGED] = [13, 1.5];
 const [LEAST_ZOOM, MOST_ZOOM, ZOOM_STEP] = [0.4, 6, 1.35];
@@ -65,6 +66,23 @@ function readableScale(words, width, height) {
   return Math.min(READABLE / median, MOST_ENLARGED);
 }
 
+/**
+ * The quarter turns, clockwise, after which the lines run from left to right. Only alphabets that
+ * are always written that way have a say.
+ * @param {Api["Word"][]} words
+ */
+function turnsToUpright(words) {
+  const votes = [LEAST_VOTES, 0, 0, 0];
+  const own = words.filter(({ text }) => /[\p{sc=Latin}\p{sc=Cyrillic}\p{sc=Greek}]/u.test(text));
+  for (const [at, { box, line }] of own.slice(1).entries()) {
+    const last = own[at];
+    const [right, down] = [0, 1].map((i) => box[i] + box[i + 2] - last.box[i] - last.box[i + 2]);
+    const ways = [right, -down, -right, down];
+    if (line === last.line) votes[ways.indexOf(Math.max(...ways))]++;
+  }
+  return votes.indexOf(Math.max(...votes));
+}
+
 /** @param {Mark[]} marks */
 export const aimOf = (marks) =>
   marks.find(({ state, box }) => box && state === "current") ??
@@ -99,10 +117,11 @@ export async function showOriginal(name, originals, marks, onWord) {
       width: (right - left) * width + 6,
       height: (bottom - top) * height + 6,
     });
-  const drawn = `${url} ${view.turns}`;
+  const turns = (turnsToUpright(words) + view.turns) % 4;
+  const drawn = `${url} ${turns}`;
   if (drawn !== view.drawn) {
-    const [across, down] = view.turns % 2 ? [height, width] : [width, height];
-    const transform = `rotate(${90 * view.turns}) translate(${-width / 2} ${-height / 2})`;
+    const [across, down] = turns % 2 ? [height, width] : [width, height];
+    const transform = `rotate(${90 * turns}) translate(${-width / 2} ${-height / 2})`;
     const image = shape("image", { href: url, width, height });
     const turned = shape("g", { transform }, image, shape("g", { id: "marks" }));
     fill(frame, shape("svg", { viewBox: `${-across / 2} ${-down / 2} ${across} ${down}` }, turned));
@@ -110,7 +129,7 @@ export async function showOriginal(name, originals, marks, onWord) {
     frame.scrollTo(0, 0);
   }
   frame.style.setProperty("--zoom", String(view.zoom));
-  frame.style.setProperty("--width", `${view.turns % 2 ? height : width}px`);
+  frame.style.setProperty("--width", `${turns % 2 ? height : width}px`);
   const word = (/** @type {Api["Word"]} */ { text, box }) =>
     Object.assign(rectangle("word", box), { onclick: () => onWord?.(text) });
   const here = marks.filter(({ page }) => page === view.page);

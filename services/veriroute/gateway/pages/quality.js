@@ -16,7 +16,6 @@ import { offer } from "./listing.js";
 
 const MEASURED =
   "In percent, each with its 95% interval. From audits, recall is among the values that someone found.";
-const UNMEASURED = "Nothing has been checked yet. That takes gold, or a trusted agent's audits.";
 
 /** @param {Api["Interval"] | null} interval */
 function measure(interval) {
@@ -34,21 +33,25 @@ function rowOf({ attribute, system, basis, checked, precision, recall, f1 }) {
     "",
     element("td", { dir: "auto" }, element("strong", "", system ?? labelOf(attribute ?? ""))),
     ...[precision, recall, f1].map(measure),
-    element("td", "quiet", checked ? evidence : "nothing yet"),
+    element("td", "quiet", evidence),
   );
 }
+
+/** @type {(rows: Api["QualityRow"][], lack: string) => HTMLElement[]} */
+const orElse = (rows, lack) =>
+  rows[0] ? rows.map(rowOf) : [element("tr", "", element("td", { colSpan: 5 }, lack))];
 
 /** The weakest attribute comes first, and so does the best system. */
 export async function showQuality() {
   setText({ "quality-note": "Measuring…" });
-  const { rows } = await call("get", "/v1/quality");
+  const rows = (await call("get", "/v1/quality")).rows.filter((row) => row.checked);
   const attributes = rows.filter((row) => row.attribute !== null);
   const systems = rows.filter((row) => row.system !== null);
   attributes.sort((one, other) => (one.f1?.value ?? 2) - (other.f1?.value ?? 2));
   systems.sort((one, other) => (other.f1?.value ?? -1) - (one.f1?.value ?? -1));
-  fill(byId("by-attribute"), ...attributes.map(rowOf));
-  fill(byId("by-system"), ...systems.map(rowOf));
-  setText({ "quality-note": rows.some((row) => row.checked) ? MEASURED : UNMEASURED });
+  fill(byId("by-attribute"), ...orElse(attributes, "A trusted agent's audits will measure these."));
+  fill(byId("by-system"), ...orElse(systems, "Gold or audits will measure these."));
+  setText({ "quality-note": MEASURED });
   const names = systems.map(({ system }) => system ?? "");
   offer(byId("first"), names);
   offer(byId("second"), [...names.slice(1), ...names.slice(0, 1)]);

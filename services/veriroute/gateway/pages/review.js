@@ -27,7 +27,8 @@ let [syncing, syncsAgain, prefetched] = [false, false, ""];
 function dispatch(event) {
   const before = queue;
   queue = reduce(queue, event, Date.now());
-  if (queue.outbox !== before.outbox) store();
+  // The rest can wait until the page is hidden, and would delay the next document.
+  if (queue.outbox !== before.outbox) (document.hidden ? store : storeOutbox)();
   render();
   if (queue.outbox.length > before.outbox.length) sync();
 }
@@ -40,9 +41,11 @@ function store() {
   try {
     keep(STORE, { ...queue, sheets, done });
   } catch {
-    keep(STORE, { ...EMPTY, outbox: queue.outbox });
+    storeOutbox();
   }
 }
+
+const storeOutbox = () => keep(STORE, { ...EMPTY, outbox: queue.outbox });
 
 /** Every task is charged to the agent, so none is claimed or kept for a person who has gone. */
 const isAway = () =>

@@ -3,6 +3,7 @@
 import { counted, element, labelOf, nameOf } from "./dom.js";
 import {
   factsOf,
+  isAsked,
   isChosen,
   isLeftOut,
   lineAbove,
@@ -49,7 +50,7 @@ function cellOf(sheet, cell) {
   const isCurrent = cell.id === sheet.cursor;
   const states = {
     cell: true,
-    asked: cell.tasks.length > 0,
+    asked: isAsked(cell),
     visited: sheet.visited.includes(cell.id),
     changed: cell.changed,
     skipped: cell.skipped,
@@ -238,7 +239,7 @@ export const objectionsOf = ({ objections }) => [
 export function marksOf(sheet) {
   const { keys } = pickKeys(sheet);
   return sheet.cells
-    .filter((cell) => cell.id === sheet.cursor || cell.tasks.length > 0)
+    .filter((cell) => cell.id === sheet.cursor || isAsked(cell))
     .flatMap((cell) =>
       cell.options.flatMap(({ spots }) =>
         spots.flatMap((spot) => {

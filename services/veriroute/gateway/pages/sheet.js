@@ -300,6 +300,7 @@ const newCell = (id, attribute) => ({
   typed: [],
   tasks: [],
   alike: [],
+  in_doubt: false,
 });
 
 /**

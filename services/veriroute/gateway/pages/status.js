@@ -84,7 +84,7 @@ export function showStatus(status) {
   const lag = queued ? ` · ${counted(queued, "message")} queued` : "";
   setText({
     progress: `Model ${model.version} (${model.method})${lag}`,
-    promise: status.readiness.promise,
+    promise: status.readiness.promise.replaceAll("`", ""),
   });
   fill(byId("figures"), ...figures(status));
   const agents = Object.entries(status.agents).map(agentRow);

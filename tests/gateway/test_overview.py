@@ -64,6 +64,7 @@ def test_an_operator_finds_a_waiting_document_corrects_confirms_and_downloads_it
     eventually(lambda: site.output()["items"][1]["price"] == 204)
     assert {fact["value"] for fact in site.facts(basis="override")} == {"204", "240"}
     expect(page.get_by_role("button", name="Save changes")).to_be_hidden()
+    cell(page, "items.name", 1).click()
     page.get_by_role("button", name="Remove line").click()
     page.get_by_role("button", name="Confirm document").click()
     expect(page.locator("#instruction")).to_contain_text("Ready")
@@ -96,11 +97,14 @@ def test_the_warnings_of_status_and_the_estimate_are_shown(start, sign_in):
     expect(page.locator("#figures .card", has_text="Precision")).to_contain_text(
         f"{value:.1f}%95% interval: {low:.1f} to {high:.1f}"
     )
+    site.post(totals("sum", 10, 70) | {"gold": [{"doc_id": "sum", "output": {"total": 10}}]})
+    site.settle()
     page.get_by_role("link", name="Quality").click()
     expect(page.locator("#by-attribute tr")).to_contain_text(["30 audits"])
-    expect(page.locator("#by-system strong")).to_have_text(["rules", "tagger"])
+    expect(page.locator("#by-system strong")).to_have_text(["s0", "rules", "s1"])
+    page.get_by_label("Second system").select_option("s1")
     page.get_by_role("button", name="Compare").click()
-    expect(page.locator("#compared")).to_contain_text("rules is better")
+    expect(page.locator("#compared")).to_contain_text("s0 less s1 is 100.0 F1")
     page.get_by_role("link", name="Agents").click()
     expect(page.locator("#agents strong")).to_have_text(["expert", "judge"])
 

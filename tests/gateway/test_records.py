@@ -88,7 +88,9 @@ def test_system_that_ignores_offsets_may_miscount_them(start):
 
 
 def test_silence_of_a_finished_system_is_a_vote(start):
-    site = start(lakes(1))
+    agreed = lakes(1)
+    agreed["reports"][1]["extractions"] = agreed["reports"][0]["extractions"]
+    site = start(agreed)
     site.post(
         {"documents": [{"doc_id": "d", "text": "pike"}], "finished": ["tagger"]} | report("d")
     )

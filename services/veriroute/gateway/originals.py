@@ -23,7 +23,7 @@ _JPEG = "image/jpeg"
 _FILE = {"schema": {"type": "string", "format": "binary"}}
 
 
-class Original(Struct):
+class OriginalSummary(Struct):
     """A document without a file has no `pages`. `revision` changes whenever the file does."""
 
     revision: str
@@ -53,7 +53,7 @@ def put_original(caller: Producer, doc_id: str, file: Annotated[bytes, Depends(_
 
 
 @overseeing.add("GET", "/original", refusals=[404])
-def read_original(caller: Operator, doc_id: str) -> Original:
+def read_original(caller: Operator, doc_id: str) -> OriginalSummary:
     """The pages of a document's original, or its link."""
     return _Viewer(caller.home, doc_id).summary()
 
@@ -71,7 +71,7 @@ def read_words(caller: Operator, doc_id: str, number: int) -> PageWords:
 
 
 @reviewing.add("GET", "/tasks/{task_id}/original", refusals=[404, 409])
-def read_task_original(caller: Agent, task_id: str) -> Original:
+def read_task_original(caller: Agent, task_id: str) -> OriginalSummary:
     """The pages of the original of a held task's document, or its link."""
     return _Viewer(caller.home, held_task(caller, task_id).doc_id).summary()
 
@@ -94,9 +94,9 @@ class _Viewer:
             raise HTTPException(404, f"there is no document {quoted(doc_id)}")
         self._original, self._pages = original, original.pages()
 
-    def summary(self) -> Original:
+    def summary(self) -> OriginalSummary:
         sizes = [PageSize(page.width, page.height, page.ocr) for page in self._pages]
-        return Original(self._original.revision, self._original.link or None, sizes)
+        return OriginalSummary(self._original.revision, self._original.link or None, sizes)
 
     def page(self, number: int) -> Page:
         if not 1 <= number <= len(self._pages):

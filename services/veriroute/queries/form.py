@@ -87,7 +87,7 @@ class Row(Struct, kw_only=True):
     kept: bool
 
 
-class Table(Struct, kw_only=True):
+class FormTable(Struct, kw_only=True):
     """A list of objects. `holder` is the line that it is inside, if any."""
 
     id: str
@@ -110,7 +110,7 @@ class Form(Struct, kw_only=True):
     title: str
     text: str
     cells: list[Cell]
-    tables: list[Table]
+    tables: list[FormTable]
     order: list[str]
     questions: list[Cell]
     attributes: list[str]
@@ -200,7 +200,7 @@ class _Layout:
             rulings=0 if self._tasks else count_rulings(self._case),
         )
 
-    def _tables(self) -> Iterator[Table]:
+    def _tables(self) -> Iterator[FormTable]:
         tally = self._tally
         listed = {item for *_, item in self._places}
         items = {one.path: key for key, one in tally.items.items() if key in listed}
@@ -217,7 +217,7 @@ class _Layout:
                     columns[path[:1]][name] = (*path, name.rpartition(".")[2])
         for path, own in columns.items():
             lines = sorted((line for line in items if line[:-1] == path), key=lambda p: p[-1])
-            yield Table(
+            yield FormTable(
                 id=digest(*path),
                 path=path,
                 holder=items.get(_innermost(path, items)),
@@ -225,7 +225,7 @@ class _Layout:
                 rows=[Row(item=items[line], kept=items[line] in self._kept) for line in lines],
             )
 
-    def _empty_fields(self, tables: Iterable[Table]) -> Iterator[JsonPath]:
+    def _empty_fields(self, tables: Iterable[FormTable]) -> Iterator[JsonPath]:
         """Those that systems left empty, or that other documents fill."""
         names = {name for name, *_ in self._places}.union(*(table.columns for table in tables))
         usual = (tuple(name.split(".")) for name in self._tally.usually_filled)

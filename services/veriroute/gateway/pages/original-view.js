@@ -91,7 +91,7 @@ export const aimOf = (marks) =>
 /**
  * Turns to the current mark whenever that changes, except while words are being picked. Resolves
  * with the original's summary.
- * @type {(name: string, originals: Originals, marks: Mark[], onWord?: (text: string) => void) => Promise<Api["Original"]>}
+ * @type {(name: string, originals: Originals, marks: Mark[], onWord?: (text: string) => void) => Promise<Api["OriginalSummary"]>}
  */
 export async function showOriginal(name, originals, marks, onWord) {
   if (name !== view.name) {

@@ -39,12 +39,14 @@ function rowOf({ attribute, system, basis, checked, precision, recall, f1 }) {
 
 /** @type {(rows: Api["QualityRow"][], lack: string) => HTMLElement[]} */
 const orElse = (rows, lack) =>
-  rows[0] ? rows.map(rowOf) : [element("tr", "", element("td", { colSpan: 5 }, lack))];
+  rows.some((row) => row.checked)
+    ? rows.filter((row) => row.checked).map(rowOf)
+    : [element("tr", "", element("td", { colSpan: 5 }, lack))];
 
 /** The weakest attribute comes first, and so does the best system. */
 export async function showQuality() {
   setText({ "quality-note": "Measuring…" });
-  const rows = (await call("get", "/v1/quality")).rows.filter((row) => row.checked);
+  const { rows } = await call("get", "/v1/quality");
   const attributes = rows.filter((row) => row.attribute !== null);
   const systems = rows.filter((row) => row.system !== null);
   attributes.sort((one, other) => (one.f1?.value ?? 2) - (other.f1?.value ?? 2));

@@ -29,7 +29,7 @@ declare global {
     changed?: boolean;
   };
   type Row = Api["Row"] & { added?: boolean; changed?: boolean };
-  type Table = Omit<Api["Table"], "rows"> & { rows: Row[] };
+  type Table = Omit<Api["FormTable"], "rows"> & { rows: Row[] };
 
   /** What can be undone. */
   type Draft = { cells: Cell[]; tables: Table[]; order: string[]; cursor: string };
@@ -75,7 +75,7 @@ declare global {
   /** A document's text, and the way to its original. */
   type Source = Pick<Api["Form"], "title" | "text">;
   type Originals = {
-    summary(): Promise<Api["Original"]>;
+    summary(): Promise<Api["OriginalSummary"]>;
     image(number: number): Promise<Blob>;
     words(number: number): Promise<Api["PageWords"]>;
   };

@@ -38,6 +38,10 @@ class Office:
         self._services = Embedded(self.home, self._folder / "no files")
         return self.send()
 
+    def audit_everything(self, clerk=()):
+        """A document on which all systems agree is asked about in no other way."""
+        return self.restart(clerk, assigner={"audit_share": 1, "min_gain": 0})
+
     def send(self, *messages):
         self.home.backend.publish(messages)
         self._services.run_until_idle()

@@ -29,6 +29,8 @@ def european_documents(office, attribute, spellings):
 def test_a_spelling_stays_when_conventions_are_settled(
     office, attribute, picked, other, european, typed
 ):
+    if typed:
+        office.audit_everything()
     office.post(f"It says {picked}.", **each(attribute, other if typed else picked, other, other))
     office.answer(office.task(attribute), **{"typed" if typed else "pick": picked})
     european_documents(office, attribute, lambda n: european.format(13 + n % 15))
@@ -96,7 +98,7 @@ def test_an_empty_field_is_asked_again_when_a_new_text_may_have_it(office):
 
 
 def test_a_no_to_one_value_says_nothing_of_the_next(office):
-    office.restart({"asks": "yes-no"}).post("Total 12", **each("total", 10, 10, 10))
+    office.audit_everything({"asks": "yes-no"}).post("Total 12", **each("total", 10, 10, 10))
     office.answer(office.task("total"), verdict=False, picked=None)
     assert office.post(**each("total", 12, 12, 12)).output() == {"total": 12}
 

@@ -82,7 +82,7 @@ def test_an_answer_on_half_of_a_split_line_holds_once_the_halves_are_aligned(off
     office.post(
         "1 7 14.00",
         **lists(
-            halves[0], halves[0], [halves[1][0] | {"a": 1, "b": 2, "c": 3, "d": 4, "e": 5, "f": 6}]
+            halves[0], halves[0], [halves[1][0] | dict(zip("abcdef", range(20, 26), strict=True))]
         ),
     )
     assert len(office.document().tally.items) == 2
@@ -116,7 +116,7 @@ def test_a_line_that_does_not_exist_stays_away_and_one_that_does_stays(office):
 
 def test_two_halves_become_one_line(office):
     halves = [{"name": "Pen", "qty": 7}, {"price": 14.0}]
-    office.post(TEXT, **lists(halves, halves, halves))
+    office.audit_everything().post(TEXT, **lists(halves, halves, halves))
     same = {"says": "same", "same_as": office.fact("Pen").item}
     office.answer(office.task("items.price"), "14.0", lines=[same])
     assert office.output()["items"] == [PEN]

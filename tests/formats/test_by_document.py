@@ -101,6 +101,7 @@ def test_output_has_the_systems_shape_and_confidence_mirrors_it():
             "items": [{"qty": 0.99}, {"qty": 0.99, "note": None}],
             "fish": [0.9, 1.0],
         },
+        **{"ready": False, "document_confidence": 0.0, "reasons": []},
     }
 
 

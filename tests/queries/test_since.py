@@ -14,6 +14,8 @@ from veriroute.queries.export import BadExportError, Export
 from veriroute.queries.export.changes import BadCursorError, documents_in
 from veriroute.resolver import history
 
+UNTOLD = ("confidence", "calibrated", "document_confidence", "reasons")
+
 
 def exported(home, since=None, by="fact", **filters):
     selection, out = Selection(since=since, **filters), io.BytesIO()
@@ -27,7 +29,7 @@ def apply(rows, copy, key):
         if row.pop("change", None) == "withdrawn":
             copy.pop(row[key], None)
         else:
-            copy[row[key]] = {k: v for k, v in row.items() if k not in ("confidence", "calibrated")}
+            copy[row[key]] = {k: v for k, v in row.items() if k not in UNTOLD}
     return copy
 
 

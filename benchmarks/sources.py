@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
-from benchmarks.quality import DATA, FIELD_SETS
+import veriroute
+from benchmarks.quality import DATA, FIELD_SETS, NO_TEXT, ROUNDS, pipeline, records
 from benchmarks.typed import decided
-from tests.support.folds import read_rows
-from tests.support.measures import author_words, filled_cells
+from tests.support.folds import Fold, read_rows, replayed
+from tests.support.measures import author_words, filled_cells, key
 from tests.support.trials import Trial, only
 
 
@@ -91,8 +92,28 @@ def simple_vote(documents, share):
     return lambda fact: fact.id in accepted
 
 
+def answers(data, count=100, seed=0):
+    """A simulated expert answers Python's `questions` on `webnlg`, which starts with no gold."""
+    fold = Fold(data / "webnlg", None)
+    given = (fold.source / f"{name}.jsonl" for name in ("extractions", "documents"))
+    result = veriroute.fuse(*given, settings={"scorer": {"encoder": "none"}, "seed": seed})
+    for asked in range(0, count + 1, count // ROUNDS):
+        facts = records(result)
+        print(f"webnlg after {asked} answers: {fold.score(facts).f1:.1f}", flush=True)
+        if asked < count:
+            truth = {row["id"]: key(row) in fold.truth for row in facts}
+            questions = result.questions(count // ROUNDS)
+            result = result.answer(questions.assign(verdict=questions["id"].map(truth)))
+
+
+def served(data, count=100):
+    """The same through `veriroute run`, which refits as the answers come."""
+    settings = NO_TEXT + replayed("expert", trusted=True, capacity=count)
+    print("webnlg in the services:", pipeline(data / "webnlg", lambda _: settings, folds=[None]))
+
+
 def main():
-    parts = {one.__name__: one for one in (quality, readers, dealt)}
+    parts = {one.__name__: one for one in (quality, readers, dealt, answers, served)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     parser.add_argument("--data", type=Path, default=DATA)

@@ -29,7 +29,8 @@ class AttributeProfile(Part, kw_only=True):
     `ignored_by` never extract it, and none but a `sole_system` does. `labelled` is false if the
     gold never mentions it. The data has shown that its `placeholders` stand for null. `unit` is the
     one unit or currency that most documents name and none contradicts. It is `listed` if systems
-    write it as a JSON list. A code may have a `checksum`, such as "iban".
+    write it as a JSON list, and `run_together` if they write as one text what the gold lists. A
+    code may have a `checksum`, such as "iban".
 
     Systems word `free_text` in their own ways. `meetings` are keys that are often rivals, with how
     many fields, up to a few, an alias would change. `aliases` lead from keys to the spellings that
@@ -39,6 +40,7 @@ class AttributeProfile(Part, kw_only=True):
     type: ValueType = "text"
     single_valued: bool = False
     listed: bool = False
+    run_together: bool = False
     conventions: dict[str, Convention] = {}
     several_currencies: bool = False
     unit: list[str] = []

@@ -11,6 +11,7 @@ from veriroute.core.candidates.validity import hold_to
 from veriroute.core.profile.attributes import infer_attributes, under_schema
 from veriroute.core.profile.coverage import profiles_of, voters_of
 from veriroute.core.profile.names import GOLD, authored, names_in, usual_names, with_names
+from veriroute.core.profile.run_together import with_gold_joined
 from veriroute.core.profile.scores import rank_of
 from veriroute.core.shapes.meeting import shapes_met
 from veriroute.core.values.keys import Keys
@@ -33,6 +34,7 @@ def tally_of(snapshot: Snapshot, text: str, settings: Settings) -> Tally:
     snapshot, _, strays = shapes_met(snapshot, settings)
     if not names_in(snapshot).issubset(attributes):
         attributes = infer_attributes([snapshot], settings, but=attributes) | attributes
+    snapshot = with_gold_joined(snapshot, attributes)
     return _Tallying(snapshot, text, attributes, profile.systems, settings).tally(strays)
 
 

@@ -9,6 +9,7 @@ from veriroute.core.profile.checksums import checksum_of
 from veriroute.core.profile.conventions import conventions_of, hints_in
 from veriroute.core.profile.names import GOLD, authored
 from veriroute.core.profile.placeholders import Given, placeholders_among
+from veriroute.core.profile.run_together import are_run_together
 from veriroute.core.profile.types import type_of
 from veriroute.core.values.amounts import parse_amount
 from veriroute.core.values.placeholders import is_placeholder
@@ -43,8 +44,10 @@ def infer_attributes(
         own = settings.attribute(name)
         listed = _is_listed(given[name])
         single = own.single_valued
+        votes = [one for one in given[name] if one.author != GOLD]
+        together = single is not False and are_run_together(given[name]) and _is_single(votes)
         if single is None:
-            single = not listed and _is_single(given[name])
+            single = not listed and (together or _is_single(given[name]))
         checksum = own.checksum
         if own.type in (None, "string"):
             checksum = checksum_of(given[name])
@@ -56,6 +59,7 @@ def infer_attributes(
             type=kind,
             single_valued=single,
             listed=listed,
+            run_together=together and single,
             checksum=checksum,
             labelled=own.labelled is not False,
             placeholders=placeholders_among(given[name], named_by[name], typed),

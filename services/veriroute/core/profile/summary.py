@@ -26,6 +26,12 @@ def conclusions(profile: Profile) -> Iterator[str]:
             f"The gold never labels {_some(unlabelled)}, so the votes decide there. If such values "
             "are false, set `labelled = true` under [attributes.NAME]."
         )
+    if together := [name for name, own in profile.attributes.items() if own.run_together]:
+        yield (
+            f"The systems write as one text what the gold lists under {_some(together)}, so the "
+            "gold is joined too. To keep it apart, set `single_valued = false` under "
+            "[attributes.NAME]."
+        )
     sole = [
         f"{name} ({own.sole_system})" for name, own in profile.attributes.items() if own.sole_system
     ]

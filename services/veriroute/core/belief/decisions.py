@@ -39,8 +39,8 @@ class Decisions:
         self.field = numbered(("row", i) if c.field is None else c.field for i, c in rows)
         self.value = numbered(i if c.field is None else (c.field, c.match_key) for i, c in rows)
         self.item = numbered(c.item or ("of", int(self.field[i])) for i, c in rows)
-        self._in_item = np.array([c.item is not None for _, c in rows])
-        self.bound = self._in_item | np.array([c.field is not None for _, c in rows])
+        self.in_item = np.array([c.item is not None for _, c in rows])
+        self.bound = self.in_item | np.array([c.field is not None for _, c in rows])
         self._first_of_value, self._first_of_field = _firsts(self.value), _firsts(self.field)
         self.answered = np.array([c.field in tally.unknown for _, c in rows])
         self.unknown = (

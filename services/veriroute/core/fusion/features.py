@@ -151,12 +151,16 @@ def _beyond_votes(positions: Positions, attribute: Hashes) -> list[Block]:
 def _terms(options: Options, terms: dict[str, Floats], attribute: Hashes) -> list[Block]:
     """The terms that have priors, so that labels correct those weights too."""
     names, columns = hashed(terms).T, np.column_stack(list(terms.values()))
-    kind = options.kind.astype(np.uint64)[:, None]
+    kind, said = options.kind.astype(np.uint64)[:, None], options.opinions
+    # Systems that must spell out a whole triple or element differ far more than taggers do, and
+    # their agreement does not show which is right. So a few labels may move their weights a lot.
+    writes = _own_part(options, said.backs) * (kind[said.row] == Kind.ELEMENT)
     return [
         Block(joined(kind, names), TERM_SPREAD * columns),
         Block(joined(attribute, names), 0.1 * columns),
         Block(kind, 0.5),
         Block(kind, options.share[:, None] - UNTRAINED_THRESHOLD),
+        Block(hashed(options.systems)[said.system], 2 * writes, said.row),
     ]
 
 

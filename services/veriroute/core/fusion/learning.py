@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from veriroute.core.arrays import Floats
-from veriroute.core.examples import COLLECTED
+from veriroute.core.examples import COLLECTED, ROUTED
 from veriroute.core.fusion.labelled import Labelled, Split
 from veriroute.core.fusion.learned import Inputs, Learned
 from veriroute.core.fusion.linear import SparseWeights, slots_of
@@ -16,7 +16,7 @@ from veriroute.core.logistic import most_probable
 _FEWEST_FOR_TREES = 300  # labels
 _PLENTY = 500  # labels
 _MOST_SYSTEMS = 32  # whose votes the trees see one by one
-_OF_A_DOCUMENT = 0.5  # the spread of its own intercept
+_OF_A_DOCUMENT, _OF_THE_ROUTER = 0.5, 1.0  # the spreads of their own intercepts
 
 
 def learn(
@@ -53,8 +53,9 @@ def learn(
 class _Regression:
     """The features of the observed rows, indexed once to be fitted on several subsets.
 
-    What holds in one document says little of the next, and labels that someone collected may have
-    been picked by their outcome. So both get intercepts of their own, which are then left out.
+    What holds in one document says little of the next. Labels that someone collected may have been
+    picked by their outcome, and the router favours facts that many documents repeat, which the
+    model does not see. So all three get intercepts of their own, which are then left out.
     """
 
     def __init__(self, inputs: Inputs, labelled: Labelled) -> None:
@@ -68,13 +69,16 @@ class _Regression:
         numbers = np.arange(1, len(self._keys) + 1, dtype=np.float32)
         column = SparseWeights(self._keys, numbers)[key].astype(np.int32)
         design = sparse.csr_array((strength, (row, column)), (len(options), len(self._keys) + 1))
-        collected = labelled.known & (labelled.origin == COLLECTED)
+        origins = labelled.known[:, None] & (labelled.origin[:, None] == [COLLECTED, ROUTED])
         documents = sparse.eye_array(len(options.tallies), format="csr")[options.document]
-        own = [sparse.csr_array(OWN_INTERCEPT * collected[:, None]), _OF_A_DOCUMENT * documents]
-        self._design = sparse.hstack([design[:, 1:], *own], format="csr")
+        by_origin = sparse.csr_array(origins * [OWN_INTERCEPT, _OF_THE_ROUTER])
+        self._design = sparse.hstack([design[:, 1:], by_origin, _OF_A_DOCUMENT * documents], "csr")
 
     def fit(self, labelled: Labelled) -> SparseWeights:
         rows, spread = labelled.observed, np.ones(self._design.shape[1])
         design, loss = self._design[rows], labelled.choices().loss
         weights = most_probable(design, loss, spread, self._prior[rows], tolerance=1e-5)
-        return SparseWeights(self._keys, weights[: len(self._keys)].astype(np.float32))
+        # A document's habits pass for everyone's, until other documents show otherwise.
+        documents = len(np.unique(labelled.options.document[rows]))
+        weights = weights[: len(self._keys)] * documents / (documents + 1)
+        return SparseWeights(self._keys, weights.astype(np.float32))

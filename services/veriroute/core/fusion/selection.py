@@ -1,8 +1,7 @@
 """Keeps labels that someone collected from distorting what is learned.
 
 A list of known-good values says nothing of how many candidates are good. Such labels get an
-intercept of their own, which takes up their base rate and is left out when the model is used. The
-router's labels need none, since it chose them without knowing the answer.
+intercept of their own, which takes up their base rate and is left out when the model is used.
 """
 
 import numpy as np

@@ -209,11 +209,13 @@ def _stakes(belief: Belief) -> Floats:
 
 
 def _unmodelled(belief: Belief) -> Flags:
-    """The votes alone show which fields and items are in doubt, but not which spans."""
+    """The votes alone show which fields and items are in doubt, but not which spans or triples."""
     scored, settings = belief.scored, belief.settings
     learning = settings.trainer.retrain and settings.assigner.objective == "gain"
     free = ~(belief.unconfirmed | belief.reopened)
-    free &= ~(belief.decisions.bound if belief.decisions else belief.settled)
+    free &= ~belief.settled
+    if decisions := belief.decisions:
+        free &= ~(decisions.answered | decisions.in_item)
     return free & (learning and not (scored.trained or scored.calibrated))
 
 

@@ -11,6 +11,8 @@ from veriroute.core.arrays import Flags, Floats, Ints, group_max, group_sum
 from veriroute.core.examples import DRAWN, FOLDS, Example
 from veriroute.core.fusion.options import Kind, Options
 from veriroute.core.logistic import softmax
+from veriroute.core.values.text import word_set
+from veriroute.messages.candidates import Candidate
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Labelled:
         in_gold = column([example.in_gold.astype(float) for example in examples])
         covered = group_max(options.decision, in_gold) > 0
         covered[options.owner[covered & (options.owner >= 0)]] = True
-        truth = column([example.truth for example in examples])
+        truth = column(list(map(_with_rewordings, examples)))
         truth[len(options.candidates) :] = _in_gold(options, truth)
         truth[len(options.candidates) :][~covered[len(options.candidates) :]] = np.nan
         origin = column([example.origin.astype(float) for example in examples]).astype(np.int64)
@@ -118,6 +120,20 @@ class Choices:
     def loss(self, scores: Floats) -> tuple[float, Floats]:
         losses, slopes, _ = self.slopes(scores)
         return float(losses.sum()), slopes
+
+
+def _with_rewordings(example: Example) -> Floats:
+    """A list that is run together has no one right order, so the same words in any are true."""
+    tally = example.tally
+    if not (names := {name for name, own in tally.attributes.items() if own.run_together}):
+        return example.truth
+
+    def wording(one: Candidate) -> object:
+        return one.attribute in names and (one.field, word_set(one.value))
+
+    true = set(map(wording, [*compress(tally.candidates, example.truth == 1), *tally.unfound]))
+    reworded = [wording(one) in true - {False} for one in tally.candidates]
+    return np.where(reworded, 1.0, example.truth)
 
 
 def _in_gold(options: Options, truth: Floats) -> list[bool]:

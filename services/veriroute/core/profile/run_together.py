@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from veriroute.core.profile.names import GOLD
 from veriroute.core.profile.placeholders import Given
-from veriroute.core.values.text import words
+from veriroute.core.values.text import word_set
 from veriroute.messages.candidates import Snapshot
 from veriroute.messages.profile import AttributeProfile
 from veriroute.messages.values import Extraction
@@ -29,8 +29,8 @@ def are_run_together(mentions: Sequence[Given]) -> bool:
 
 def _holds_two(answers: Sequence[str], values: Sequence[str]) -> bool:
     """An answer that is itself one of the values, as "New York" is beside "York", shows nothing."""
-    parts = {frozenset(words(value).split()) for value in values}
-    wholes = {frozenset(words(answer).split()) for answer in answers} - parts
+    parts = set(map(word_set, values))
+    wholes = set(map(word_set, answers)) - parts
     return any(sum(part <= whole for part in parts) > 1 for whole in wholes)
 
 

@@ -51,6 +51,10 @@ def words(value: str) -> str:
     return _words(value) or normal_form(value)
 
 
+def word_set(value: str) -> frozenset[str]:
+    return frozenset(words(value).split())
+
+
 def _words(value: str) -> str:
     if value.isascii() and value.replace(" ", "").isalnum():  # most values have no mark at all
         return " ".join(value.lower().split())

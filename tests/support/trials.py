@@ -75,9 +75,21 @@ class Trial:
         return [DocumentFacts(one.scored.tally, one.facts(), str) for one in beliefs]
 
     @cached_property
+    def _bare(self):
+        return self.batch()
+
+    @cached_property
     def unlabelled(self):
-        batch = self.batch()
-        return batch.tallies, self.facts(batch)
+        return self._bare.tallies, self.facts(self._bare)
+
+    def with_gold(self, labelled):
+        """As `run`, but quicker: only the documents that the gold changes are counted again."""
+        batch, bare = self.batch(labelled), self._bare
+        pairs = zip(batch.folder.snapshots, bare.folder.snapshots, strict=True)
+        changed = Folder([new for new, old in pairs if new != old], self.folder.texts)
+        counted = {tally.doc_id: tally for tally in Batch(changed, self.settings).tallies}
+        batch.tallies = [counted.get(tally.doc_id, tally) for tally in bare.tallies]
+        return self.facts(batch)
 
     def with_verdicts(self, facts):
         """The facts, once a trusted agent's true verdicts on these have been collected."""
@@ -185,7 +197,7 @@ def harm(trial, kind, count, seed):
     draw, before = random.Random(seed), trial.unlabelled[1]
     if kind == "gold":
         labelled = draw.sample(trial.ids, count)
-        after = trial.run(labelled)
+        after = trial.with_gold(labelled)
         before = [one for one in before if one.tally.doc_id not in labelled]
     else:
         ids = set(trial.ids)

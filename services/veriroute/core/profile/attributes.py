@@ -92,10 +92,11 @@ def _is_single(mentions: Sequence[Given]) -> bool:
     places: dict[tuple[object, ...], set[str]] = defaultdict(set)
     for m in mentions:
         places[m.author, m.doc_id, m.value.subject, m.value.path[:-1]].add(text_key(m.value.value))
-    # Either the systems or the gold may show that there can be several.
+    # Either the systems or the gold may show that there can be several. One place in the gold
+    # speaks only for its own document.
     several = Counter((place[0] == GOLD, len(values) > 1) for place, values in places.items())
     return all(
-        several[gold, False] >= _CONSISTENT * (several[gold, False] + several[gold, True])
+        several[gold, False] >= _CONSISTENT * (several[gold, False] + several[gold, True] - gold)
         for gold in (False, True)
     )
 

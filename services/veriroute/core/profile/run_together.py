@@ -18,13 +18,13 @@ from veriroute.messages.values import Extraction
 
 
 def are_run_together(mentions: Sequence[Given]) -> bool:
-    """Whether, in most places where the gold has several values, one answer holds two of them."""
+    """Whether, in half of the places where the gold has several values, one answer holds two of them."""
     true, answers = defaultdict(list), defaultdict(list)
     for one in (one for one in mentions if one.value.start is None):
         place = one.doc_id, one.value.subject, one.value.path
         (true if one.author == GOLD else answers)[place].append(one.value.value)
     held = [_holds_two(answers[place], own) for place, own in true.items() if len(own) > 1]
-    return 2 * sum(held) > len(held)
+    return 2 * sum(held) >= len(held) > 0
 
 
 def _holds_two(answers: Sequence[str], values: Sequence[str]) -> bool:

@@ -2,6 +2,7 @@
 
 import argparse
 import random
+import tempfile
 from collections import Counter, defaultdict
 from pathlib import Path
 
@@ -9,8 +10,9 @@ import numpy as np
 from msgspec.structs import replace
 
 import veriroute
-from benchmarks.quality import DATA, FIELD_SETS, NO_TEXT, ROUNDS, pipeline, records
+from benchmarks.quality import DATA, FIELD_SETS, NO_TEXT, ROUNDS, SETS, pipeline, records
 from benchmarks.typed import decided
+from tests.changes.saved_model import facts_then_and_now
 from tests.support.folds import Fold, read_rows, replayed
 from tests.support.measures import author_words, filled_cells, key
 from tests.support.trials import Trial, only
@@ -92,11 +94,11 @@ def simple_vote(documents, share):
     return lambda fact: fact.id in accepted
 
 
-def answers(data, count=100, seed=0):
+def answers(data, count=100):
     """A simulated expert answers Python's `questions` on `webnlg`, which starts with no gold."""
     fold = Fold(data / "webnlg", None)
     given = (fold.source / f"{name}.jsonl" for name in ("extractions", "documents"))
-    result = veriroute.fuse(*given, settings={"scorer": {"encoder": "none"}, "seed": seed})
+    result = veriroute.fuse(*given, settings={"scorer": {"encoder": "none"}})
     for asked in range(0, count + 1, count // ROUNDS):
         facts = records(result)
         print(f"webnlg after {asked} answers: {fold.score(facts).f1:.1f}", flush=True)
@@ -112,8 +114,19 @@ def served(data, count=100):
     print("webnlg in the services:", pipeline(data / "webnlg", lambda _: settings, folds=[None]))
 
 
+def saved(data):
+    """Models that release 0.2.0 fitted on one half, scored on the other."""
+    print("| A saved model | Release 0.2.0 | Now |\n|---|---|---|")
+    for name in (*SETS, "sroie", "webnlg"):
+        with tempfile.TemporaryDirectory() as scratch:
+            fold = Fold(data / name, 0)
+            folder = fold.write(Path(scratch, "data"), NO_TEXT)
+            then, now = map(fold.score, facts_then_and_now(folder, Path(scratch, "model.zip")))
+        print(f"| {name} | {then.f1:.1f} | {now.f1:.1f} |", flush=True)
+
+
 def main():
-    parts = {one.__name__: one for one in (quality, readers, dealt, answers, served)}
+    parts = {one.__name__: one for one in (quality, readers, dealt, answers, served, saved)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     parser.add_argument("--data", type=Path, default=DATA)

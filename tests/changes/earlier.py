@@ -41,7 +41,7 @@ class EarlierHome:
         file = project.data / "veriroute.toml"
         file.write_text(file.read_text().replace("port = 0", f"port = {self._port}"))
         self._earlier = {
-            "PYTHONPATH": str(_source_of(self.COMMIT)),
+            "PYTHONPATH": str(source_of(self.COMMIT)),
             "VERIROUTE_HOME": str(project.home),
         }
         self.fill()
@@ -137,7 +137,7 @@ def crash_until_done(project, store, monkeypatch, every=1):
             crashes += 1
 
 
-def _source_of(commit):
+def source_of(commit):
     """From the repository's history. It is kept, and with it its compiled modules."""
     folder = ROOT / ".cache" / f"release-{commit}"
     folder.mkdir(parents=True, exist_ok=True)

@@ -7,7 +7,7 @@ import sys
 import msgspec
 import pytest
 
-from tests.changes.earlier import _source_of
+from tests.changes.earlier import source_of
 from tests.ingest.folders import doc, fill
 from tests.inputs.samples import EMOJI, TEXT
 from veriroute.inputs.document import StoredDocument
@@ -65,7 +65,7 @@ sys.stdout.buffer.write(msgspec.msgpack.encode([records, entries, snapshots]))
 @pytest.fixture(scope="module")
 def written(tmp_path_factory):
     data = fill(tmp_path_factory.mktemp("old"), documents=map(doc, TEXTS, TEXTS.values()), **FILES)
-    environment = os.environ | {"PYTHONPATH": str(_source_of("1689ea6"))}
+    environment = os.environ | {"PYTHONPATH": str(source_of("1689ea6"))}
     return subprocess.check_output([sys.executable, "-c", WRITER, data], env=environment)
 
 

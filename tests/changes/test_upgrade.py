@@ -10,7 +10,9 @@ from filelock import FileLock
 from tests.changes.earlier import crash_until_done
 from tests.changes.first_release import GONE, FirstRelease
 from tests.changes.project import TEXT, Project, files_holding
+from tests.changes.saved_model import facts_then_and_now
 from tests.changes.second_release import SecondRelease
+from tests.support.folds import Fold
 from veriroute.errors import VerirouteError
 from veriroute.resolver.tables import CASES, current_totals
 from veriroute.runtime.home import HomeInUseError
@@ -51,6 +53,13 @@ def test_a_home_of_the_first_release_opens_whole(first):
 def test_a_home_of_the_second_release_opens_whole(second):
     with second.running():
         second.check_upgraded()
+
+
+def test_a_model_that_the_second_release_saved_scores_as_it_did(shared_data, tmp_path):
+    fold = Fold(shared_data / "wnut17", labelled=0)
+    data = fold.write(tmp_path / "data", '[scorer]\nencoder = "none"\n')
+    then, now = map(fold.score, facts_then_and_now(data, tmp_path / "model.zip"))
+    assert now.f1 == pytest.approx(then.f1, abs=0.5)
 
 
 def test_its_facts_can_be_exported_before_anything_has_run(second, tmp_path):

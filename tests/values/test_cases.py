@@ -47,3 +47,12 @@ def test_a_shared_case_gives_its_right_value(shared_data, case):
         assert result.accepted.systems.map(len).min() >= 2
     else:
         assert len(result.accepted) == result.facts.groupby(["doc_id", "attribute"]).ngroups
+
+
+@pytest.mark.parametrize(
+    ("case", "key", "stranger"),
+    [("company-suffix", "vendor", "northgate"), ("name-order", "patient", "crane")],
+)
+def test_two_wordings_of_a_name_outvote_another_name(shared_data, case, key, stranger):
+    documents = veriroute.fuse(shared_data.parent / "cases" / "objects" / case).documents()
+    assert [stranger in row["output"][key].lower() for row in documents] == [False] * 8

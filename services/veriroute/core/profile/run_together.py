@@ -18,7 +18,7 @@ from veriroute.messages.values import Extraction
 
 
 def are_run_together(mentions: Sequence[Given]) -> bool:
-    """Whether, in half of the places where the gold has several values, one answer holds two of them."""
+    """Whether one answer holds two true values, in half of the places that have several."""
     true, answers = defaultdict(list), defaultdict(list)
     for one in (one for one in mentions if one.value.start is None):
         place = one.doc_id, one.value.subject, one.value.path

@@ -28,17 +28,24 @@ def outputs_of(trial):
 
 def plurality(trial, outputs, systems):
     """On the measure's own keys, which flatters it. "None" is an answer. The first wins a tie."""
-    pairs = []
-    for doc_id, own in outputs.items():
-        given = [own[system] for system in systems if system in own]
-        if trial.source.name == "books":
-            votes = Counter(" ".join(sorted(author_words(one.get("authors")))) for one in given)
-            pairs.append((doc_id, {"authors": max(votes, key=votes.get, default="")}))
-            continue
-        cells = [dict(filled_cells(one)) for one in given]
-        votes = {name: Counter(one.get(name) for one in cells) for name in set().union(*cells)}
-        pairs.append((doc_id, {name: max(own, key=own.get) for name, own in votes.items()}))
-    return trial.score_objects(pairs)
+    given = {i: [own[s] for s in systems if s in own] for i, own in outputs.items()}
+    if trial.source.name == "books":
+        return trial.score_objects(
+            (i, {"authors": commonest(" ".join(sorted(author_words(o.get("authors")))) for o in own)})
+            for i, own in given.items()
+        )
+    return trial.score_cells((i, commonest_cells(own)) for i, own in given.items())
+
+
+def commonest(votes):
+    counts = Counter(votes)
+    return max(counts, key=counts.get, default=None)
+
+
+def commonest_cells(objects):
+    cells = [dict(filled_cells(one)) for one in objects]
+    best = {name: commonest(one.get(name) for one in cells) for name in set().union(*cells)}
+    return {(name, value) for name, value in best.items() if value is not None}
 
 
 def quality(data):

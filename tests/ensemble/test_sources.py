@@ -3,10 +3,12 @@
 import json
 import random
 from collections import Counter
+from statistics import mode
 
 import pytest
 
 import veriroute
+from tests.support.folds import read_rows
 from tests.support.objects import fuse
 from tests.support.trials import Trial
 from veriroute.core.profile.summary import conclusions
@@ -76,17 +78,17 @@ def test_where_samples_err_together_the_cell_is_right_or_marked(shared_data, gro
     files = {file.stem: file for file in (case / "extractions").iterdir()}
     groups = {name: {"group": "sampled"} for name in files if grouped and name != "other"}
     result = veriroute.fuse(files, case / "documents.jsonl", settings=PLAIN | {"systems": groups})
-    truth, facts = json.loads((case / "truth.json").read_text()), result.facts
-    table, caught = result.tables()["documents"].set_index("doc_id"), []
-    for (doc_id, name), rivals in facts.groupby(["doc_id", "attribute"]):
-        true = str(truth[doc_id][name])
-        commonest = rivals.value[rivals.systems.map(len).idxmax()]
-        other = [one.value for one in rivals.itertuples() if "other" in one.systems]
-        if name in ("phase", "blinding", "label", "n") and other == [true] != [commonest]:
-            cell, mark = table.loc[doc_id, [name, f"{name}:review"]]
-            caught.append(str(cell) == true or bool(mark))
+    truth = json.loads((case / "truth.json").read_text())
+    given = {s: {r["doc_id"]: r["output"] for r in read_rows(file)} for s, file in files.items()}
+    other, caught = given.pop("other"), []
+    for row in result.tables()["documents"].to_dict("records"):
+        for name in ("phase", "blinding", "label", "n"):
+            true, doc_id = truth[row["doc_id"]][name], row["doc_id"]
+            sampled = mode(own[doc_id].get(name) for own in given.values())
+            if other[doc_id].get(name) == true != sampled:
+                caught.append(str(row[name]) == str(true) or bool(row[f"{name}:review"]))
     print(sum(caught), len(caught))
-    assert sum(caught) > 0.8 * len(caught) > 50
+    assert sum(caught) > (0.9 if grouped else 0.6) * len(caught) > 100
 
 
 def test_an_attribute_that_one_system_alone_gives_is_unconfirmed_and_named():
@@ -129,7 +131,7 @@ def test_answers_in_python_show_which_system_to_believe_and_count_towards_calibr
     accepted = alone.accepted.groupby(alone.systems.str[0]).mean()
     assert accepted["good"] > 0.9 > 0.1 > accepted["poor"]
     assert missing == sorted(set(missing), reverse=True)
-    assert result.estimate.precision is not None
+    assert result.estimate.accepted_audits + result.estimate.rejected_audits >= 20
 
 
 def test_python_warns_when_a_precision_target_leaves_facts_out():

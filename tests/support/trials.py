@@ -139,10 +139,14 @@ class Trial:
             words = [[author_words(one.get("authors")) for one in pair] for pair in pairs]
             return 100 * np.mean([given == true for given, true in words])
         if self.source.name in BY_CELLS:
-            cells = [[filled_cells(one) for one in pair] for pair in pairs]
-            hits = sum(len(given & true) for given, true in cells)
-            return 200 * hits / sum(len(given) + len(true) for given, true in cells)
+            return self.score_cells((doc_id, filled_cells(output)) for doc_id, output in outputs)
         return 100 * np.mean([cell_accuracy(*pair) for pair in pairs])
+
+    def score_cells(self, filled):
+        """F1, of pairs of a document's id and its filled cells."""
+        pairs = [(cells, filled_cells(self._outputs[doc_id])) for doc_id, cells in filled]
+        hits = sum(len(given & true) for given, true in pairs)
+        return 200 * hits / sum(len(given) + len(true) for given, true in pairs)
 
     def calibration_error(self, documents):
         """Of the facts that call the model's confidence calibrated, or `None` if none does."""

@@ -223,7 +223,9 @@ def test_the_onnx_trees_give_what_lightgbm_gives(documents):
     labelled = Labelled.of(world(range(documents)))
     noise = np.random.default_rng(0).normal(size=(len(labelled.truth), 5))
     features = (noise + labelled.truth[:, None]).round(1).astype(np.float32)
+    features[::7, 0] = np.nan
     booster = trees.fit_trees(features, 0 * labelled.truth, labelled, seed=0)
+    features[::5, 1] = np.nan
     served = onnxruntime.InferenceSession(trees.to_onnx(booster)).run(None, {"features": features})
     assert served[0][:, 0] == pytest.approx(trees.correction(booster, features), abs=1e-5)
 

@@ -1,4 +1,4 @@
-"""Log-odds, and ridge regression on top of them, which scikit-learn cannot take."""
+"""Log-odds, and ridge regression on top of them."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING

@@ -8,12 +8,12 @@ alone, found by a system or not, and says which attribute a value belongs to.
 import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
-from sklearn.utils.extmath import randomized_svd
 
 from veriroute.core.arrays import Floats
 from veriroute.core.text.pooling import Singles, SpanFeatures, standardising
 
 _COMPONENTS = 768
+_OVERSAMPLING = 10
 _SAMPLE = 2000  # spans that the components are found from
 _RIDGE, _RIDGE_AMONG_TRUE = 1.0, 0.5
 
@@ -24,8 +24,7 @@ class Typer:
     def __init__(self, rows: SpanFeatures, values: Floats, weights: Floats, seed: int) -> None:
         sample = rows[np.random.default_rng(seed).permutation(len(rows))[:_SAMPLE]]
         self._centre, scale = standardising(sample)
-        count = min(_COMPONENTS, *sample.shape)
-        axes = randomized_svd((sample - self._centre) * scale, count, n_iter=1, random_state=0)[2]
+        axes = _principal_axes((sample - self._centre) * scale)
         self._axes = (axes * scale).T
         self._inputs = ((rows - self._centre) @ self._axes).astype(float)
         self._values, self._weights = values, weights
@@ -47,3 +46,12 @@ class Typer:
         pull = inputs.T @ (self._values[chosen] * roots)
         solved: Floats = linalg.cho_solve(linalg.cho_factor(curvature), pull)
         return solved
+
+
+def _principal_axes(rows: Singles) -> Singles:
+    """By the randomised SVD of Halko, Martinsson and Tropp (2011), with one power iteration."""
+    shape = len(rows), min(_COMPONENTS + _OVERSAMPLING, *rows.shape)
+    sketch = rows.T @ np.random.default_rng(0).standard_normal(shape, np.float32)
+    basis = linalg.qr(rows.T @ (rows @ sketch), mode="economic")[0]
+    axes: Singles = linalg.svd(rows @ basis, full_matrices=False)[2][:_COMPONENTS] @ basis.T
+    return axes

@@ -23,8 +23,9 @@ from veriroute.service.state import Ranking
 from veriroute.settings import Settings
 from veriroute.storage.blobs import Texts
 
-# A stream is looked at again once it has changed by this share, or after this long.
-_CHANGED_SHARE = 0.25
+# A stream is looked at again once it has doubled, or after this long. A new profile sends every
+# document again, and new ones wait behind them.
+_CHANGED_SHARE = 0.5
 _LONGEST_SECONDS = 20.0
 
 

@@ -207,7 +207,7 @@ def _key(v: Extraction) -> _Key:
         v.value,
         v.subject or "",
         v.kind,
-        str(v.path or ""),
+        str(v.path) if v.path else "",
     )
 
 

@@ -111,7 +111,8 @@ def _likeness(
         else:
             numbers = numbered([*left, *right])
             alike = (numbers[: len(left), None] == numbers[len(left) :]).astype(np.float32)
-        shared[np.ix_(rows, columns)] += weight * alike
+        is_full = alike.shape == shared.shape
+        shared[... if is_full else np.ix_(rows, columns)] += weight * alike
     sizes: list[Any] = [
         np.array([sum(weights[n] for n in cells) for cells in side], np.float32) for side in sides
     ]

@@ -118,8 +118,9 @@ def cuts_a_number(text: str, start: int, end: int) -> bool:
 
 
 def _is_inside_a_number(text: str, at: int) -> bool:
-    if text[at - 1 : at].isdecimal() and text[at : at + 1].isdecimal():
-        return True
+    before, after = text[at - 1 : at], text[at : at + 1]
+    if before not in (".", ",") and after not in (".", ","):
+        return before.isdecimal() and after.isdecimal()
     nearby = _NUMERALS.finditer(text, max(at - _LONGEST_NUMBER, 0), at + _LONGEST_NUMBER)
     return any(one.start() < at < one.end() and _NUMBER.fullmatch(one[0]) for one in nearby)
 

@@ -44,7 +44,7 @@ def shapes_met(snapshot: Snapshot, settings: Settings) -> Met:
             if value.start is None:
                 given[author, value.subject].append(value)
     contract = settings.contract(snapshot.category)
-    if contract is None and _are_flat_and_distinct(given.values()):
+    if contract is None and _are_alike(given.values()):
         return Met(snapshot, set(), set())
     trees = {source: Tree.of(values) for source, values in given.items()}
     shape, fitting = UsualShape(contract.root if contract else None), Fitting()
@@ -60,11 +60,28 @@ def shapes_met(snapshot: Snapshot, settings: Settings) -> Met:
     return _rewritten(snapshot, trees, fitting.strays)
 
 
-def _are_flat_and_distinct(reports: Collection[list[Extraction]]) -> bool:
-    """A short cut for rows and flat objects, in which only the style of a key could differ."""
-    names = {value.attribute for own in reports for value in own}
-    is_flat = not any(value.path for own in reports for value in own)
-    return is_flat and len(set(map(key_form, names))) == len(names)
+def _are_alike(reports: Collection[list[Extraction]]) -> bool:
+    """A short cut for the usual case: rows, flat objects, or objects that have the same places."""
+    if not any(value.path for own in reports for value in own):
+        names = {value.attribute for own in reports for value in own}
+        return len(set(map(key_form, names))) == len(names)
+    first, *others = (frozenset(map(_outline, own)) for own in reports)
+    return all(one == first for one in others) and _is_one_shape(first)
+
+
+@lru_cache(maxsize=256)
+def _is_one_shape(paths: frozenset[JsonPath]) -> bool:
+    """Each place is a value, an object or a list throughout, and no list holds lists."""
+    kinds: dict[JsonPath, set[type | None]] = defaultdict(set)
+    for path in paths:
+        for depth in range(len(path) + 1):
+            kinds[path[:depth]].add(type(path[depth]) if depth < len(path) else None)
+    names = {step for path in paths for step in path if isinstance(step, str)}
+    return (
+        all(len(own) == 1 and (place[-1:], own) != ((0,), {int}) for place, own in kinds.items())
+        and len(set(map(key_form, names))) == len(names)
+        and not any("." in name for name in names)
+    )
 
 
 def _most_typical_first(

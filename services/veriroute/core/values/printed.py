@@ -1,7 +1,7 @@
 """How a text prints an amount or a date that the systems spelled otherwise."""
 
 import re
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from veriroute.core.values.dates import NUMERIC_DATE, possible_days
 from veriroute.core.values.meaning import Meaning
@@ -26,8 +26,8 @@ class Printed:
         found: dict[str, str] = {}
         for numeral in dict.fromkeys(re.findall(NUMERAL, self._text)):
             for part in {numeral, *numeral.split()} if len(numeral) < 40 else ():
-                for number in readings_of(part).values():
-                    found.setdefault(plain(number), part)
+                for number in _plain_readings(part):
+                    found.setdefault(number, part)
         return found
 
     @cached_property
@@ -37,3 +37,8 @@ class Printed:
             for day in possible_days(match[0]):
                 found.setdefault(day, match[0])
         return found
+
+
+@lru_cache(maxsize=1 << 14)
+def _plain_readings(numeral: str) -> tuple[str, ...]:
+    return tuple(map(plain, readings_of(numeral).values()))

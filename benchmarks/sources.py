@@ -31,7 +31,14 @@ def plurality(trial, outputs, systems):
     given = {i: [own[s] for s in systems if s in own] for i, own in outputs.items()}
     if trial.source.name == "books":
         return trial.score_objects(
-            (i, {"authors": commonest(" ".join(sorted(author_words(o.get("authors")))) for o in own)})
+            (
+                i,
+                {
+                    "authors": commonest(
+                        " ".join(sorted(author_words(o.get("authors")))) for o in own
+                    )
+                },
+            )
             for i, own in given.items()
         )
     return trial.score_cells((i, commonest_cells(own)) for i, own in given.items())

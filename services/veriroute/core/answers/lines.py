@@ -75,11 +75,13 @@ class Listing:
         self._forms = forms
         self._items: dict[str, tuple[int, Cells]] = {}
         self._doubtful: set[str] = set()
+        self._columns: set[str] = set()
         self._holders: dict[tuple[str, str], dict[str, float]] = defaultdict(dict)
 
     def add(self, item: str, position: int, cells: Cells, *, doubtful: bool = False) -> None:
         self._doubtful |= {item} if doubtful else set()
         self._items[item] = position, cells
+        self._columns.update(cells)
         for name, spellings in cells.items():
             for rank, spelling in reversed(list(enumerate(spellings))):
                 for key in self._keys(name, [spelling]):
@@ -133,12 +135,14 @@ class Listing:
             counts.update(holders.keys())
         words = [name for name, spellings in cells.items() if any(map(_is_words, spellings))]
         named = set(counts).intersection(*(agreeing[name] for name in words)) if words else set()
+        # A column that the list has lost says nothing, but it takes two cells to name a line.
+        compared = min(len(cells), max(len(self._columns.intersection(cells)), 2))
         return {
             item: sum(holders.get(item, 0.0) for holders in agreeing.values()) / len(cells)
             for item, count in counts.items()
             if item in named
             or (
-                2 * count > len(cells)
+                2 * count > compared
                 and not any(
                     item not in agreeing[name] and self._contradicts(item, name, cells[name])
                     for name in words

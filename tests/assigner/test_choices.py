@@ -131,7 +131,7 @@ def test_a_claim_by_document_takes_its_other_good_questions_too(desk):
     one = desk({"max_open": 1})
     one.show(
         scored([0.4, 0.5, 0.4, 0.1], [NAMES[0], NAMES[3], NAMES[4], candidate("x")]),
-        scored([0.4], [candidate("y")], doc_id="e"),
+        scored([0.2], [candidate("y")], doc_id="e"),
     )
     assert [task.value for task in one.claim(by_document=True)] == ["Mira", "Oslo", "Holt"]
     # What one reader holds leaves `max_open` to the others.
@@ -201,7 +201,11 @@ def test_a_test_of_known_truth_looks_like_any_choice(desk):
 
 
 @pytest.mark.parametrize("trained", [True, False])
-def test_only_what_was_drawn_counts_as_an_audit_so_that_probabilities_stay_true(desk, trained):
+def test_only_what_was_drawn_counts_as_an_audit_so_that_probabilities_stay_true(
+    desk, trained, monkeypatch
+):
+    # Every task is drawn, so that the router takes none of the population that is estimated.
+    monkeypatch.setattr("veriroute.assigner.window._MOST_SAMPLED", 180)
     sizes = [1] * 300 + [5] * 60
     rivals = [
         candidate(f"{group}.{i}", attribute=f"a{group}", start=0, end=4, value="Mira")

@@ -150,7 +150,7 @@ def test_redis_needs_its_password(site):
     [
         ("--agent ann", {"tasks.ann", "grants.ann"}, {"verdicts.ann"}),
         ("--ingest", set(), {"records"}),
-        ("--facts", {"facts"}, set()),
+        ("--facts", {"facts", "ready"}, set()),
     ],
 )
 def test_a_credential_reaches_only_its_own_topics(site, role, reads, writes):

@@ -12,7 +12,7 @@ import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from scipy.special import betainc, betaln
+from scipy.special import bdtrc, bdtrik, betainc, betaln
 
 from veriroute.core.arrays import Floats
 from veriroute.messages.documents import Certificate, Trial
@@ -38,10 +38,10 @@ def certify(gold: Sequence[Trial], audits: Sequence[Trial], max_error: float) ->
     by_gold, risk = None, RISK
     if (1 - max_error) ** len(gold) <= _RISK_OF_GOLD:  # or it could show nothing, however right
         sample, risk = _Sample(gold), RISK - _RISK_OF_GOLD
-        by_gold = sample.walk(sample.most_promising(max_error), _exact, max_error, _RISK_OF_GOLD)
+        by_gold = sample.walk(sample.exact_order(max_error), _exact, max_error, _RISK_OF_GOLD)
     sample = _Sample([one for one in audits if one.finished])
-    starts = [(sample.surest(share), own * risk) for share, own in _STARTS.items()]
-    found = (sample.walk(start, _anytime, max_error, own) for start, own in starts)
+    orders = [(sample.steps_from(share), own * risk) for share, own in _STARTS.items()]
+    found = (sample.walk(order, _anytime, max_error, own) for order, own in orders)
     by_audits = min((one for one in found if one is not None), default=None)
     is_shown = (by_gold, by_audits) != (None, None)
     return Certificate(
@@ -69,14 +69,26 @@ class _Sample:
     def surest(self, share: float) -> int:
         return int(np.searchsorted(self._sizes, share * self._sizes.max(initial=0)))
 
-    def most_promising(self, max_error: float) -> int:
-        """Where the test should pass most clearly, going by the confidences alone."""
-        return int(np.argmin(_exact(self._claimed, self._sizes, max_error)))
+    def steps_from(self, share: float) -> list[int]:
+        shares = [share, *(step / _STEPS for step in range(_STEPS + 1) if step / _STEPS > share)]
+        return sorted(set(map(self.surest, shares)))[: len(self._sizes)]
 
-    def walk(self, start: int, test: _Test, max_error: float, risk: float) -> float | None:
+    def exact_order(self, max_error: float) -> list[int]:
+        """Lists the sizes at which the exact test first allows one more error, and then all.
+
+        A size in between has more documents to go wrong, and no more errors to spare. The list
+        begins where the test is likeliest to pass, going by the confidences alone.
+        """
+        sizes, last = self._sizes, len(self._sizes) - 1
+        allowed = np.floor(bdtrik(_RISK_OF_GOLD, sizes, max_error))
+        allowed[_exact(allowed, sizes, max_error) > _RISK_OF_GOLD] = -1
+        order = np.union1d(np.flatnonzero(np.diff(allowed, prepend=-1) > 0), [last])
+        failing = bdtrc(allowed, sizes.astype(int), self._claimed / sizes)[order]
+        return [int(at) for at in order[np.argmin(failing) :]]
+
+    def walk(self, order: list[int], test: _Test, max_error: float, risk: float) -> float | None:
         """The lowest threshold that passes, with all those tested before it."""
-        later = sorted({at for n in range(_STEPS) if (at := self.surest((n + 1) / _STEPS)) > start})
-        order, threshold = [start, *later][: len(self._sizes)], None
+        threshold = None
         chances = test(self._errors[order], self._sizes[order], max_error)
         for at, chance in zip(order, chances, strict=True):
             if chance > risk:

@@ -154,7 +154,7 @@ with Home(data / "home", Settings(scorer={"encoder": "none"})) as home:
     original = HeldOriginal.of(home, "long")
     for number in range(len(original.pages())):
         process.render_page(original.content(), number + 1)
-for pid in ("self", process._READER._child[0].pid, process._RENDERER._child[0].pid):
+for pid in ("self", process._READER._child.pid, process._RENDERER._child.pid):
     print(int(re.search(r"VmHWM:\\s+(\\d+)", Path(f"/proc/{pid}/status").read_text())[1]) >> 10)
 """
 

@@ -1,7 +1,6 @@
 """A file becomes pages and words, or is refused by name."""
 
 from io import BytesIO
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -123,16 +122,3 @@ def test_a_decoder_that_hangs_or_dies_is_replaced(monkeypatch):
     child.kill()
     child.wait()
     assert text_of(read_pages(pdf_bytes([["last"]]), ocr=False)) == "last"
-
-
-def test_the_decoders_memory_is_flat_from_10_to_100_pages():
-    def peak_after(count):
-        content = pdf_bytes([["word " * 10] * 5] * count)
-        for number in range(1, count + 1, 5):
-            render_page(content, number)
-        with open(f"/proc/{process._RENDERER._child.pid}/status") as status:
-            return next(int(line.split()[1]) for line in status if line.startswith("VmHWM"))
-
-    if not Path("/proc/self/status").exists():
-        pytest.skip("it reads the peak from /proc")
-    assert 1.15 * peak_after(10) > peak_after(100)

@@ -28,7 +28,7 @@ app.add_typer(credential, name="credential")
 def create(
     agent: Annotated[str | None, typer.Option(help="To do this agent's tasks.")] = None,
     ingest: Annotated[bool, typer.Option("--ingest", help="To write to `records`.")] = False,
-    facts: Annotated[bool, typer.Option("--facts", help="To read `facts`.")] = False,
+    facts: Annotated[bool, typer.Option("--facts", help="To read `facts` and `ready`.")] = False,
     group: Annotated[
         str | None, typer.Option(help="Its consumer group. Unset, that is its user's name.")
     ] = None,

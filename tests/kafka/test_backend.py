@@ -76,7 +76,7 @@ def test_topics_are_created_so_that_no_unread_input_expires(home, admin):
         t["name"].removeprefix(prefix): len(t["partitions"]) for t in admin.describe_topics(names)
     }
     assert counts == {
-        **dict.fromkeys(["records", "snapshots", "candidates", "evidence", "facts"], 2),
+        **dict.fromkeys(["records", "snapshots", "candidates", "evidence", "facts", "ready"], 2),
         **dict.fromkeys(["doubts", "labels", "dead-letters"], 1),
         **dict.fromkeys(["tasks.ann", "grants.ann", "verdicts.ann"], 1),
     }

@@ -108,7 +108,7 @@ def test_no_image_runs_as_root_and_only_the_trainers_has_torch():
         steps = stages["base"] + stages[build["target"]]
         assert build["dockerfile"] == "deploy/Dockerfile"
         assert re.findall(r"^USER (\w+)", steps, re.MULTILINE) == ["veriroute"]
-        assert ("[train]" in steps) == (name == "trainer")
+        assert ("train]" in steps) == (name == "trainer")
 
 
 @pytest.fixture

@@ -22,7 +22,6 @@ PRIORS = msgspec.json.decode(
 # A wrong value is seldom on a list, so a listed one outweighs one vote more. No public set has one.
 _SET_BY_HAND = {"known value": 2.0}
 _UNSEEN = SystemProfile()
-_RAREST = 0.02  # the least share that any label is taken to have
 _OWN_SCORE = 0.3  # of a vote, at most. No public set has scores to fit this on.
 _MOST_COMPARED = 50  # values of one field
 
@@ -93,7 +92,6 @@ class Terms:
             "explicit nulls": options.total(weight * said.denies) * doubt,
             "text from every system": self._worded() * (none == 0) * (voters > 1),
             "not in the text": self.out_of_text,
-            "rare label": self._rarity(),
         }
 
     def _found(self, voices: Voices) -> dict[str, Floats]:
@@ -152,27 +150,6 @@ class Terms:
         return group_max(
             options.decision, options.padded([c.type == "text" for c in options.candidates])
         )
-
-    def _rarity(self) -> Floats:
-        """Where there are few labels: how much rarer each is than the commonest one proposed.
-
-        The unknown value stands for all the labels that nobody gave.
-        """
-        options = self.options
-        if not any(tally.labels for tally in options.tallies):
-            return np.zeros(len(options))
-        given = options.padded(
-            [
-                labels.shares.get(c.match_key, 0.0)
-                if (labels := options.tallies[at].labels.get(c.attribute))
-                else 0.0
-                for at, c in zip(options.document.tolist(), options.candidates, strict=False)
-            ]
-        )
-        proposed, commonest = group_sum(options.decision, given), group_max(options.decision, given)
-        share = np.where(options.kind == Kind.UNKNOWN, 1 - proposed, given)
-        rarity: Floats = np.log(np.maximum(commonest, _RAREST) / np.maximum(share, _RAREST))
-        return rarity * (proposed > 0)
 
 
 def prior_scores(terms: dict[str, Floats], rows: int) -> Floats:

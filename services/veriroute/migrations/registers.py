@@ -11,7 +11,8 @@ from veriroute.storage.blobs import Blobs
 
 def register_trusted(blobs: Blobs, saved_settings: Mapping[str, Any] | None) -> None:
     """It runs before the state is opened, since the register is part of a home's settings."""
-    if saved_settings and blobs.read("trusted.json") is None:
+    # An empty store is a mistaken setting, and must stay empty to be recognised as one.
+    if saved_settings and blobs.read("trusted.json") is None and blobs.names(""):
         agents = saved_settings.get("agents", {})
         trusted = sorted(name for name, agent in agents.items() if agent.get("trusted"))
         blobs.write("trusted.json", json.dumps({"format": 1, "agents": trusted}).encode())

@@ -38,6 +38,13 @@ def test_a_cell_in_doubt_is_named_with_its_values_until_it_is_answered():
     assert after["document_confidence"] > row["document_confidence"]
 
 
+def test_a_reason_shows_where_long_values_differ():
+    street = "Unit 4, Riverside Industrial Estate, 12 Long Meadow Road, "
+    (reason,) = reasons(*({"address": street + town} for town in ("Leeds", "York", "Hull")))
+    assert all(f"Road, {town}”" in reason for town in ("Leeds", "York", "Hull"))
+    assert "Unit 4" not in reason
+
+
 def test_a_broken_rule_holds_back_an_agreed_document_and_queues_it():
     wrong = [INVOICE | {"total": 180.0}] * 3
     assert reasons(*wrong, **SUM) == ["net + tax is 108, but total is 180."]

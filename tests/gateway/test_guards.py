@@ -105,12 +105,16 @@ def test_body_past_the_limit_is_refused_before_its_end_is_sent(start, header, be
 
 
 def test_schemathesis_finds_no_server_error_and_no_reply_outside_the_document(start):
-    site = start(lakes(3), agents={"expert": EXPERT | {"capacity": 2}})
+    gold = [{"doc_id": "d003", "values": [{"attribute": "fish", "value": "pike"}]}]
+    site = start(lakes(4) | {"gold": gold}, agents={"expert": EXPERT | {"capacity": 2}})
     task = claim_one(site.agent())
     fact = site.facts(doc_id=task["doc_id"])[0]
     about = {"doc_id": fact["doc_id"]}
     site.producer.put("original", params=about, content=pdf_bytes([["Lake"]])).raise_for_status()
     eventually(lambda: site.operator.get("original", params=about).json()["pages"], "the original")
+    alias = {"attribute": "fish", "spellings": ["trout", "brown trout"]}
+    site.operator.post("aliases", params=about, json=alias).raise_for_status()
+    (alias,) = eventually(lambda: site.operator.get("aliases").json()["aliases"], "the alias")
     tokens = {
         role: site.token(role, "expert" if role == "agent" else None) for role in ROLES.values()
     }
@@ -132,6 +136,10 @@ def test_schemathesis_finds_no_server_error_and_no_reply_outside_the_document(st
                 case.query = {"doc_id": fact["doc_id"]}
             elif "/form" in case.path and isinstance(case.body, dict):
                 case.body |= about
+            elif "{alias_id}" in case.path:
+                case.path_parameters = {"alias_id": alias["id"]}
+            elif "comparison" in case.path:
+                case.query = {"first": "rules", "second": "tagger"}
             elif "corrections" in case.path:
                 case.query = {"doc_id": fact["doc_id"]}
             reply = case.call(headers={"Authorization": f"Bearer {tokens[role or 'operator']}"})

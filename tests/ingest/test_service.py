@@ -153,7 +153,8 @@ def test_a_record_past_a_limit_is_refused_and_the_rest_go_on(live, record, cause
     assert {system: own for system, own in values(snapshot).items() if own} == {"b": ["Bob"]}
 
 
-def test_systems_past_the_limit_are_refused(live):
+def test_systems_past_the_limit_are_refused(live, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_SYSTEMS", 500)
     reports = [report(f"s{n}") for n in range(limits.MAX_SYSTEMS + 1)]
     (snapshot,) = live.send(DOCUMENT, *reports, draining=True)
     assert (len(snapshot.reports), len(live.letters())) == (limits.MAX_SYSTEMS, 1)

@@ -32,7 +32,7 @@ def test_a_chain_runs_ticks_on_silence_and_stops_cleanly(home, start_toys):
     home.backend.publish([Document(doc_id="a", text="alarm 0.5")])
     eventually(lambda: home.view.get(COUNTS, "a") == 2)
     assert revisions(home) == ["alarm 0.5", "rang"]
-    assert worker.beat.exists()
+    eventually(worker.beat.exists)
     assert worker.stop() == 0
     partition = ("records", shard_of("a", 2))
     assert home.backend.cluster.committed("ingest", [partition]) == {partition: 1}

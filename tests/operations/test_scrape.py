@@ -16,6 +16,7 @@ from veriroute.sample.lakes import write_sample
 
 SETTINGS = """
 scorer.encoder = "none"
+documents.max_error = 0.9  # so loose that a little gold shows it
 assigner = {{ window = "1s", audit_share = 0.5 }}
 [agents.llm]
 kind = "llm"

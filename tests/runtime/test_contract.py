@@ -211,6 +211,14 @@ def test_poison_becomes_a_dead_letter_and_the_stream_goes_on(backend):
     assert decode(letter.payload) == Document(doc_id="a", text="poison")
 
 
+def test_a_message_that_leaves_state_which_cannot_be_stored_is_poison_too(backend):
+    say(backend, "one", f"count {2**64}", "two")
+    drain(backend, Journal())
+    assert View(backend).get(TEXTS, "a") == ["one", "two"]
+    (letter,) = sent(backend, "dead-letters")
+    assert "cannot be stored" in letter.cause
+
+
 def test_a_flood_of_poison_stops_the_service_also_after_a_restart(open_backend):
     say(open_backend(), *["poison"] * 10)
     for _ in range(2):

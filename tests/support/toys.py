@@ -44,6 +44,8 @@ class Journal(Service):
         match document.text.split()[:2]:
             case ["poison"]:
                 raise KeyError("poison")
+            case ["count", number]:
+                turn.state.put(MARKERS, "seen", int(number))
             case ["stop"]:
                 raise VerirouteError("told to stop")
             case ["alarm", seconds]:

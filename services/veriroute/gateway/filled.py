@@ -16,7 +16,7 @@ from veriroute.gateway.routes import Body
 from veriroute.messages.answers import SAYS_OF_A_VALUE, Line, Remark, Says, Shown
 from veriroute.messages.base import Name, Offset
 from veriroute.messages.paths import names_of
-from veriroute.messages.tasks import MAX_CLAIM, MAX_PROPOSALS, LineEdit, Proposal, Same
+from veriroute.messages.tasks import MAX_CLAIM, MAX_PROPOSALS, Count, LineEdit, Proposal, Same
 from veriroute.messages.values import Extraction, JsonPath
 
 Tasks = Annotated[list[str], Meta(max_length=MAX_CLAIM)]
@@ -88,7 +88,7 @@ class Filled(Body, kw_only=True):
     number: Annotated[int, Meta(ge=1, lt=2**31)] = 1
     doc_id: str
     revision: str
-    rulings: int = 0
+    rulings: Count = 0
     cells: list[FilledCell] = []
     lines: list[FilledLine] = []
     skipped: Tasks = []

@@ -16,7 +16,7 @@ from veriroute.gateway.routes import Body, Queued, Routes
 from veriroute.ingest.tables import known_attributes
 from veriroute.inputs.validation import Text
 from veriroute.messages.answers import SAYS_OF_A_VALUE, Answer, Remark
-from veriroute.messages.tasks import MAX_PROPOSALS, LineEdit, Proposal
+from veriroute.messages.tasks import MAX_PROPOSALS, Count, LineEdit, Proposal
 from veriroute.resolver.case import Case, overrules_unseen
 from veriroute.resolver.tables import CASES
 
@@ -34,7 +34,7 @@ class RulingBody(Body, kw_only=True):
 
     verdict: bool | None
     person: str | None = None
-    seen: Annotated[int, Meta(ge=0)] = 0
+    seen: Count = 0
 
 
 class CorrectionsBody(Body, kw_only=True):

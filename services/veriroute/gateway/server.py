@@ -42,9 +42,8 @@ def _announce(url: str) -> None:
 
 def serve(home: Home, stop: threading.Event, listening: Callable[[str], None] = _announce) -> None:
     """Blocks, in any thread. `listening` is given the gateway's URL."""
-    # This also opens the backend and the index before requests race to do so.
-    threading.Thread(target=_follow, args=[home.index, stop], daemon=True).start()
-    claims = Claims(home)
+    # The backend and the index are opened here, before requests race to do so.
+    index, claims = home.index, Claims(home)
     config = uvicorn.Config(
         build_app(home, claims),
         log_config=None,
@@ -57,6 +56,7 @@ def serve(home: Home, stop: threading.Event, listening: Callable[[str], None] = 
         timeout_graceful_shutdown=_SECONDS_TO_STOP,
     )
     with _listen(home.settings.gateway) as listener:
+        threading.Thread(target=_follow, args=[index, stop], daemon=True).start()
         listening(url_of(*listener.getsockname()[:2]))
         asyncio.run(_run(uvicorn.Server(config), listener, claims, stop))
 

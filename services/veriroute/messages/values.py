@@ -5,7 +5,7 @@ from typing import Literal
 from veriroute.messages.base import Name, Offset, Part, Probability
 
 JsonKind = Literal["string", "number", "boolean", "null"]
-JsonPath = tuple[str | int, ...]
+JsonPath = tuple[str | Offset, ...]
 Box = tuple[float, float, float, float]
 
 
@@ -23,7 +23,7 @@ class Place(Part, kw_only=True, gc=False):
     path: JsonPath = ()
     start: Offset | None = None
     end: Offset | None = None
-    page: int | None = None
+    page: Offset | None = None
     box: Box | None = None
 
 
@@ -36,7 +36,7 @@ class Extraction(Place, kw_only=True):
     """
 
     value: str = ""
-    line: int | None = None
+    line: Offset | None = None
     score: float | None = None
     kind: JsonKind = "string"
     continues: bool = False

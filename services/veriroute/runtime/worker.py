@@ -63,15 +63,17 @@ class Worker:
         if after.positions == before.positions:
             return
         started = time.perf_counter()
-        turn, poison = self._begin(), False
+        turn = self._begin()
         try:
             self._handle(fresh, turn)
+            self._track_streak(turn, poison=False)
+            self._commit(turn, after)
         except _PoisonError as error:
             if len(batch) > 1:
                 self.consume(batch[: len(batch) // 2])
                 self.consume(batch[len(batch) // 2 :])
                 return
-            turn, poison = self._begin(), True
+            turn = self._begin()
             topic, offset, payload, *_ = fresh[0]
             turn.send(
                 DeadLetter(
@@ -82,10 +84,10 @@ class Worker:
                     payload=payload,
                 )
             )
-        # Else one broken agent could stop the assigner, and with it every other agent.
-        if not (poison and fresh[0].topic.startswith(Verdict.topic_of(""))):
-            self._track_streak(turn, poison)
-        self._commit(turn, after)
+            # Else one broken agent could stop the assigner, and with it every other agent.
+            if not topic.startswith(Verdict.topic_of("")):
+                self._track_streak(turn, poison=True)
+            self._commit(turn, after)
         metrics.MESSAGES_IN.labels(self.service.name).inc(len(fresh))
         metrics.TURN_SECONDS.labels(self.service.name).observe(time.perf_counter() - started)
 
@@ -137,7 +139,11 @@ class Worker:
             turn.state.put(self._refusals, "all", refusals)
             for letter in letters:
                 letter.at = turn.now
-        self._backend.commit(name, self.shard, checkpoint, turn.state.changes(), turn.outgoing)
+        try:
+            changes = turn.state.changes()
+        except (OverflowError, UnicodeError) as error:
+            raise _PoisonError(f"it cannot be stored: {error}") from error
+        self._backend.commit(name, self.shard, checkpoint, changes, turn.outgoing)
         metrics.MESSAGES_OUT.labels(name).inc(len(turn.outgoing))
         metrics.DEAD_LETTERS.labels(name).inc(len(letters))
         if letters:

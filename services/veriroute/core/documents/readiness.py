@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import compress
 
 import numpy as np
+from rapidfuzz.distance import Prefix
 
 from veriroute.core.arrays import Flags, group_max
 from veriroute.core.belief.belief import Belief
@@ -139,7 +140,7 @@ class Assessment:
             ):
                 yield from map(sentence.format, self._places(flags & self._matters))
         for place, (one, *_) in self._places(is_unlisted(belief) & self._matters).items():
-            yield f"Confirm {place}: “{one.value[:_VALUE_WIDTH]}” is not among the known values."
+            yield f"Confirm {place}: {_quoted([one.value])[0]} is not among the known values."
 
     @cached_property
     def _doubtful(self) -> Flags:
@@ -162,7 +163,7 @@ class Assessment:
             )
             doubtful = with_rivals & ~belief.settled
         for place, rivals in self._places(doubtful).items():
-            values = list(dict.fromkeys(f"“{one.value[:_VALUE_WIDTH]}”" for one in rivals))
+            values = _quoted([one.value for one in rivals])
             if len(values) > _MOST_RIVALS:
                 values[_MOST_RIVALS:] = ["others"]
             if rivals[0].field is None:  # any number of them may be true
@@ -196,6 +197,16 @@ class Assessment:
 def audit_of(answers: Sequence[Answer], revision: str) -> DocumentAudit | None:
     """How the document stood when its audit began, if one has."""
     return next((one.audit for one in answers if one.audit and one.revision == revision), None)
+
+
+def _quoted(values: list[str]) -> list[str]:
+    """Long values are cut down to the place where the two likeliest first differ."""
+    distinct = list(dict.fromkeys(values))
+    shared = Prefix.similarity(distinct[0], distinct[1]) if distinct[1:] else 0
+    start = max(shared - _VALUE_WIDTH // 2, 0) if max(map(len, distinct)) > _VALUE_WIDTH else 0
+    end = start + _VALUE_WIDTH
+    parts = ("…" * bool(start) + one[start:end] + "…" * (len(one) > end) for one in distinct)
+    return [f"“{part}”" for part in dict.fromkeys(parts)]
 
 
 def _letters(value: str) -> int:

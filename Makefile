@@ -27,6 +27,8 @@ bench: .venv/dev  ## Speed, memory and state size, as ratios
 	$(BIN)/python -m benchmarks.assigner
 	$(BIN)/python -m benchmarks.scorer
 	$(BIN)/python -m benchmarks.pipeline
+	$(BIN)/python -m benchmarks.notebook
+	$(BIN)/python -m benchmarks.export
 	$(BIN)/python -m benchmarks.state
 	$(BIN)/python -m benchmarks.search
 	$(BIN)/python -m benchmarks.rescoring
@@ -40,6 +42,9 @@ quality: .venv/dev  ## F1, calibration and the live estimate, on real data
 	$(BIN)/python -m benchmarks.quality
 	$(BIN)/python -m benchmarks.typed
 	$(BIN)/python -m benchmarks.fields
+	$(BIN)/python -m benchmarks.sources
+	$(BIN)/python -m benchmarks.priors
+	$(BIN)/python -m benchmarks.clerk
 	$(BIN)/python -m benchmarks.originals
 	$(BIN)/python -m benchmarks.reviewer
 	$(BIN)/python -m benchmarks.rules

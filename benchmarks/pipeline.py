@@ -17,6 +17,7 @@ from prometheus_client import REGISTRY
 from benchmarks.assigner import timed
 from benchmarks.corpus import write_corpus
 from benchmarks.quality import DATA, LAKE, NO_TEXT, veriroute
+from tests.changes.earlier import source_of
 from tests.support.folds import Fold, read_rows, write_rows
 from tests.support.kafka_server import KafkaServer
 from tests.support.processes import ROOT, eventually, running
@@ -32,7 +33,7 @@ from veriroute.runtime.embedded import Embedded
 from veriroute.runtime.home import Home
 from veriroute.scorer.features import FeatureCache
 
-RELEASE = "a50ba12"  # 0.1.0
+RELEASE = "1689ea6"  # 0.2.0
 ROUNDS = 4
 HOPS = ("ingest", "ensemble", "scorer", "resolver")
 ENSEMBLE = {"service": "ensemble"}
@@ -42,7 +43,8 @@ EXPERT = '[assigner]\nwindow = "1s"\n[agents.expert]\ntrusted = true\nmax_open =
 def measured(*arguments, source=ROOT / "services"):
     """The CPU-seconds and the peak megabytes of a Python process."""
     command, variables = [sys.executable, "-m", *arguments], {"PYTHONPATH": str(source)}
-    process = subprocess.Popen(command, env=os.environ | variables, stderr=subprocess.DEVNULL)
+    silent = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    process = subprocess.Popen(command, env=os.environ | variables, **silent)
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, arguments
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
@@ -58,11 +60,7 @@ def fitted(source, scratch, settings):
 
 def release(data, scratch, sizes):
     """Each release fits its own model, and the two take turns. It needs the git history."""
-    archive = subprocess.run(
-        ["git", "-C", ROOT, "archive", RELEASE, "services"], stdout=subprocess.PIPE, check=True
-    )
-    subprocess.run(["tar", "-xC", scratch], input=archive.stdout, check=True)
-    sources = {"0.1.0": scratch / "services", "now": ROOT / "services"}
+    sources = {"0.2.0": source_of(RELEASE), "now": ROOT / "services"}
     lakes = Fold(data / LAKE, 0, told=False).write(scratch / "lakes", NO_TEXT)
     write_corpus(data / LAKE, scratch / "corpus", sizes[0])
     jobs = {
@@ -81,7 +79,7 @@ def release(data, scratch, sizes):
             shutil.rmtree(home)
         before, now = map(np.median, seconds.values())
         print(
-            f"{job}: {before:.1f} CPU-s in 0.1.0, {now:.1f} now, {now / before:.2f} times",
+            f"{job}: {before:.1f} CPU-s in 0.2.0, {now:.1f} now, {now / before:.2f} times",
             flush=True,
         )
 

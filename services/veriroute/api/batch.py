@@ -80,7 +80,7 @@ class Batch:
     ) -> "Batch":
         """The same documents, some with other verdicts. `settings` differ only in their agents.
 
-        Unless the aliases change, the other documents' votes are not counted again.
+        Votes are counted again only in those, and in the documents that a new alias touches.
         """
         snapshots = [
             replace(one, collected=collected[one.doc_id]) if one.doc_id in collected else one
@@ -88,8 +88,12 @@ class Batch:
         ]
         folder = dataclasses.replace(self.folder, snapshots=snapshots)
         batch = Batch(folder, settings, blobs, self.answers, inherited)
-        if batch.aliases.said == self.aliases.said:
-            batch._counted = {t.doc_id: t for t in self.tallies if t.doc_id not in collected}
+        batch._counted = {
+            one.doc_id: tally
+            for one, tally in zip(self.folder.snapshots, self.tallies, strict=True)
+            if one.doc_id not in collected
+            and batch.aliases.applied(one) == self.aliases.applied(one)
+        }
         return batch
 
     @cached_property

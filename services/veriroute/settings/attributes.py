@@ -63,7 +63,7 @@ class AttributeSettings(Section):
     @property
     def value_type(self) -> ValueType | Literal["string"] | None:
         """A number with a checksum is a code."""
-        return "code" if self.checksum else cast(ValueType | None, self.type)
+        return "code" if self.checksum else cast("ValueType | None", self.type)
 
     def standard(self, value: str) -> str | None:
         """The allowed or aliased value that this one is a spelling of."""

@@ -95,3 +95,9 @@ def test_many_taggers_that_each_saw_a_few_documents_vote_among_those_present(wnu
 
     # Where a tagger that saw a sentence found nothing, nothing tells it from the absent ones.
     assert dealt(silent=True) > 0.85 * dealt(silent=False)
+
+
+def test_verdicts_on_a_fields_values_do_not_make_every_field_seem_filled(shared_data):
+    """A yes rules out a value's rivals, and a no says nothing of them."""
+    change, _ = harm(Trial(shared_data / "rct", limit=300), "doubtful", 100, seed=0)
+    assert change > -1

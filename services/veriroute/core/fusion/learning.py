@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from veriroute.core.arrays import Floats
+from veriroute.core.arrays import Floats, group_max
 from veriroute.core.examples import COLLECTED, ROUTED
 from veriroute.core.fusion.labelled import Labelled, Split
 from veriroute.core.fusion.learned import Inputs, Learned
@@ -69,7 +69,9 @@ class _Regression:
         numbers = np.arange(1, len(self._keys) + 1, dtype=np.float32)
         column = SparseWeights(self._keys, numbers)[key].astype(np.int32)
         design = sparse.csr_array((strength, (row, column)), (len(options), len(self._keys) + 1))
-        origins = labelled.known[:, None] & (labelled.origin[:, None] == [COLLECTED, ROUTED])
+        # A whole decision gets the intercept, since which of its rows are known tells the outcome.
+        origin = group_max(options.decision, labelled.origin * labelled.known * 1.0)
+        origins = origin[:, None] == [COLLECTED, ROUTED]
         documents = sparse.eye_array(len(options.tallies), format="csr")[options.document]
         by_origin = sparse.csr_array(origins * [OWN_INTERCEPT, _OF_THE_ROUTER])
         self._design = sparse.hstack([design[:, 1:], by_origin, _OF_A_DOCUMENT * documents], "csr")

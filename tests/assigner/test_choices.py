@@ -131,7 +131,7 @@ def test_a_claim_by_document_takes_its_other_good_questions_too(desk):
     one = desk({"max_open": 1})
     one.show(
         scored([0.4, 0.5, 0.4, 0.1], [NAMES[0], NAMES[3], NAMES[4], candidate("x")]),
-        scored([0.2], [candidate("y")], doc_id="e"),
+        scored([0.4], [candidate("y")], doc_id="e"),
     )
     assert [task.value for task in one.claim(by_document=True)] == ["Mira", "Oslo", "Holt"]
     # What one reader holds leaves `max_open` to the others.

@@ -201,10 +201,15 @@ def _weights(belief: Belief, agent: str, question: Ints) -> Floats:
 
 
 def _stakes(belief: Belief) -> Floats:
-    """What an error costs: its attribute's weight, and the document if the rest of it is right."""
-    own, whole = chances_right(belief)
-    rest = np.minimum(whole / np.maximum(own, LEAST_PROBABILITY), 1)
-    stakes: Floats = weights_of(belief) + _FINISHING * rest
+    """What an error costs: its attribute's weight, and the document if the rest of it is right.
+
+    A span or a triple finishes no document, since nothing shows how many more were missed.
+    """
+    stakes, decisions = weights_of(belief), belief.decisions
+    if decisions and (finishes := decisions.answered | decisions.in_item).any():
+        own, whole = chances_right(belief)
+        rest = np.minimum(whole / np.maximum(own, LEAST_PROBABILITY), 1)
+        stakes = stakes + _FINISHING * rest * finishes
     return stakes
 
 

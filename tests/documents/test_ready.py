@@ -38,6 +38,13 @@ def test_a_cell_in_doubt_is_named_with_its_values_until_it_is_answered():
     assert after["document_confidence"] > row["document_confidence"]
 
 
+def test_a_line_that_one_system_dropped_is_one_reason_and_not_one_for_each_cell():
+    pen, ink = ({"name": name, "qty": 2, "price": 3.5} for name in ("Pen", "Ink"))
+    outputs = [{"lines": [pen, ink]}, {"lines": [pen | {"qty": 7}, ink]}, {"lines": [pen]}]
+    on_ink = [reason for reason in reasons(*outputs) if "Ink" in reason]
+    assert on_ink == ["Check whether there is a line “Ink”."]
+
+
 def test_a_reason_shows_where_long_values_differ():
     street = "Unit 4, Riverside Industrial Estate, 12 Long Meadow Road, "
     (reason,) = reasons(*({"address": street + town} for town in ("Leeds", "York", "Hull")))

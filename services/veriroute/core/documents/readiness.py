@@ -154,7 +154,10 @@ class Assessment:
         belief, doubtful = self.belief, self._doubtful
         if decisions := belief.decisions:
             exists = belief.joint.exists
-            in_doubtful_line = doubtful & (np.maximum(exists, 1 - exists) < REVIEW_BELOW)
+            is_sure_given_its_line = belief.confidence >= REVIEW_BELOW * exists
+            is_line_unsure = np.maximum(exists, 1 - exists) < REVIEW_BELOW
+            in_doubtful_line = doubtful & decisions.in_item
+            in_doubtful_line &= is_line_unsure | is_sure_given_its_line
             items = {one.item for one in compress(belief.candidates, in_doubtful_line)}
             for name in sorted(self._lines.get(item, "") for item in items):
                 yield f"Check whether there is a line “{name}”."

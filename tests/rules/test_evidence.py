@@ -149,6 +149,17 @@ def test_a_false_rule_that_a_common_slip_keeps_is_learned_to_weigh_nothing(untax
     assert abs(result._batch.folder.profile.rules["subtotal == total"].holds - untaxed) < 0.15
 
 
+def test_a_false_rule_breaks_no_tie():
+    rows = []
+    for number in range(60):
+        true = {"subtotal": 100 + number, "total": 1000 + number}
+        slipped = true | {"total": true["subtotal"]} if number % 10 == 0 else true
+        for system, output in zip("ab", (true, slipped)[:: 1 if number % 20 else -1], strict=True):
+            rows.append({"doc_id": number, "system": system, "output": output})
+    plain, with_rule = (fused(rows, rules).documents() for rules in ([], ["subtotal == total"]))
+    assert [one["output"] for one in with_rule] == [one["output"] for one in plain]
+
+
 def test_a_slip_that_two_systems_often_share_is_not_blamed_on_the_rule():
     draw = random.Random(0)
     truths = [invoice(draw, lines=2) for _ in range(30)]

@@ -15,6 +15,7 @@ from veriroute.core.belief.decisions import Decisions, Joint
 from veriroute.core.logistic import uncertain
 from veriroute.core.rules.case import RuleCase
 from veriroute.core.rules.cases import cases_of, checksums_of
+from veriroute.core.rules.figures import RuleOutcome
 from veriroute.core.rules.grid import Choice, Grid, GridRow, value_of
 from veriroute.core.rules.propagation import propagate
 from veriroute.core.rules.rates import likelihood_ratios
@@ -78,8 +79,9 @@ class Weighing:
         choices = (*self._cells, *self._elements, *self._items)
         before = {choice: choice.scores for choice in choices}
         learned, cases = self._tally.rules, list(self.cases())
-        propagate(cases, cache(lambda rule: likelihood_ratios(rule, learned.get(rule))))
-        break_ties(cases)
+        ratios = cache(lambda rule: likelihood_ratios(rule, learned.get(rule)))
+        propagate(cases, ratios)
+        break_ties([case for case in cases if ratios(case.rule)[RuleOutcome.KEPT] > 1])
         given, exists, none = self._given.copy(), self._joint.exists.copy(), self._joint.none.copy()
         for choice in choices:
             if choice.scores == before[choice]:

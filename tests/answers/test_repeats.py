@@ -48,6 +48,19 @@ def studies(count=30):
             }
 
 
+def test_a_repeated_fact_is_worth_its_repeats_only_until_it_is_first_answered():
+    rows = []
+    for name, copies in (("Bergen", 9), ("Kyiv", 7), ("Lima", 3), ("Quito", 2)):
+        for copy in range(copies):
+            rows += triples(f"{name}{copy}", ("Oslo", "Norway", "abc"), (name, "Sweden", "a"))
+    result, asked = veriroute.fuse(rows, settings=NO_MODEL), []
+    for _ in range(2):
+        question = result.questions(2)
+        result = result.answer(question.assign(verdict=False))
+        asked.append(set(question["subject"]))
+    assert asked == [{"Bergen", "Kyiv"}, {"Lima", "Quito"}]
+
+
 def test_a_repeated_fact_has_one_task_at_a_time_and_its_answer_settles_no_other_document(office):
     for number in range(4):
         rows = triples(

@@ -154,8 +154,8 @@ def test_a_false_rule_breaks_no_tie():
     for number in range(60):
         true = {"subtotal": 100 + number, "total": 1000 + number}
         slipped = true | {"total": true["subtotal"]} if number % 10 == 0 else true
-        for system, output in zip("ab", (true, slipped)[:: 1 if number % 20 else -1], strict=True):
-            rows.append({"doc_id": number, "system": system, "output": output})
+        for system, own in zip("ab", (true, slipped)[:: 1 if number % 20 else -1], strict=True):
+            rows.append({"doc_id": number, "system": system, "output": own})
     plain, with_rule = (fused(rows, rules).documents() for rules in ([], ["subtotal == total"]))
     assert [one["output"] for one in with_rule] == [one["output"] for one in plain]
 

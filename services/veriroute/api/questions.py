@@ -1,6 +1,7 @@
 """The questions that the assigner would ask next, as a frame."""
 
 from collections.abc import Collection, Iterable, Iterator
+from itertools import compress
 from typing import Any
 
 import pandas as pd
@@ -11,6 +12,7 @@ from veriroute.api.batch import Batch
 from veriroute.api.documents import Assessments
 from veriroute.assigner.rehearsal import next_tasks
 from veriroute.assigner.tables import Account, Assignment
+from veriroute.core.gain.repeats import topic_of
 from veriroute.core.gain.task import task_for
 from veriroute.core.output.selection import Selection
 from veriroute.errors import VerirouteError
@@ -54,9 +56,10 @@ def best_questions(
         texts.write(document.revision, batch.folder.texts[document.revision])
     share = 1.0 if random else 0.0 if attributes else settings.assigner.audit_share
     account = Account() if random else _account(batch, agent, share)
-    tasks = next_tasks(
-        documents.values(), _one_round(settings, agent, count, share, random), texts, account
-    )
+    beliefs = (assessments.by_id[doc_id].belief for doc_id in batch.answers)
+    answered = (topic_of(one) for own in beliefs for one in compress(own.candidates, own.settled))
+    one_round = _one_round(settings, agent, count, share, random)
+    tasks = next_tasks(documents.values(), one_round, texts, account, answered)
     rows = (
         row | {"question": number}
         for number, task in enumerate(sorted(tasks, key=lambda one: -one.worth * (not random)), 1)

@@ -10,6 +10,7 @@ from veriroute.assigner.assignments import new_assignment
 from veriroute.assigner.backlog import Backlog, Waiting
 from veriroute.assigner.capacity import Capacity
 from veriroute.assigner.tables import (
+    ANSWERED,
     DEADLINES,
     ENDED,
     LEDGER,
@@ -154,8 +155,8 @@ class Dispatcher:
         elif entry := self.backlog.entry(task.doc_id):
             entry.quoting.append(task.id)
         if task.topic and self.state.get(TOPICS, task.topic) == task.id:
-            self.state.put(TOPICS, task.topic, None)
-        task.state, task.task, task.topic = state, None, None
+            self.state.put(TOPICS, task.topic, ANSWERED if state == "answered" else None)
+        task.state, task.task = state, None
         for asked in self.asked(task):
             asked.task = None
         self.state.put(TASKS, task.id, task)

@@ -4,11 +4,13 @@ from itertools import islice, takewhile
 
 from veriroute.assigner.dispatcher import Dispatcher
 from veriroute.assigner.tables import (
+    ANSWERED,
     DEADLINES,
     ENDED,
     RECEIPT_ENDS,
     RECEIPTS,
     TASKS,
+    TOPICS,
     Asked,
     Assignment,
 )
@@ -54,6 +56,8 @@ def _forget(dispatcher: Dispatcher, task: Assignment) -> None:
     """Drops an ended task's record. Its verdict stays with the facts."""
     dispatcher.state.put(TASKS, task.id, None)
     dispatcher.state.rank(ENDED, task.id, None)
+    if task.topic and dispatcher.state.get(TOPICS, task.topic) == ANSWERED:
+        dispatcher.state.put(TOPICS, task.topic, None)
     if (entry := dispatcher.backlog.entry(task.doc_id)) and task.id in entry.quoting:
         entry.quoting.remove(task.id)
         dispatcher.backlog.put(task.doc_id, entry)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from veriroute.assigner.dispatcher import Dispatcher
-from veriroute.assigner.tables import Account, Assignment, offers_to
+from veriroute.assigner.tables import ANSWERED, TOPICS, Account, Assignment, offers_to
 from veriroute.assigner.updates import update
 from veriroute.assigner.window import Window
 from veriroute.messages.doubts import Doubts
@@ -14,12 +14,18 @@ from veriroute.storage.blobs import Texts
 
 
 def next_tasks(
-    documents: Iterable[Doubts], settings: Settings, texts: Texts, account: Account
+    documents: Iterable[Doubts],
+    settings: Settings,
+    texts: Texts,
+    account: Account,
+    answered: Iterable[str],
 ) -> list[Assignment]:
-    """The `settings` have the one agent, and its `account` tells what it was asked before."""
+    """The `settings` have the one agent. Its `account` and the `answered` topics are its past."""
     (agent,), nothing = settings.agents, _Empty()
     dispatcher = Dispatcher(Turn(State(nothing), View(nothing), 0.0, True), settings, texts, dict)
     dispatcher.ledger.accounts[agent] = account
+    for topic in answered:
+        dispatcher.state.put(TOPICS, topic, ANSWERED)
     for document in documents:
         update(dispatcher, document)
     dispatcher.backlog.reindex()

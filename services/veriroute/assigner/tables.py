@@ -168,6 +168,7 @@ LEDGER = Table(OWNER, "ledger", Ledger)  # one row, "all"
 TASKS = Table(OWNER, "tasks", Assignment)
 BACKLOG = Table(OWNER, "backlog", BacklogEntry)
 TOPICS = Table(OWNER, "topics", str)  # the open task on each
+ANSWERED = ""  # in place of a task, until the task that answered a topic is forgotten
 RECEIPTS = Table(OWNER, "receipts", Receipt)
 
 DEADLINES = Ranking(OWNER, "deadlines")  # open tasks, by when they run out

@@ -120,7 +120,7 @@ class Window:
         dispatcher, names = self._dispatcher, list(places)
         contenders: dict[str, Waiting] = {}
         wanted: set[tuple[str, str]] = set()
-        topics = Topics()
+        topics = Topics(dispatcher.state)
         for name, heads in self._heads(places, topics).items():
             is_wanted = partial(self._is_wanted, name, topics)
             due = self._wordings_due(name, places[name])

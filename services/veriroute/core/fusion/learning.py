@@ -70,7 +70,7 @@ class _Regression:
         column = SparseWeights(self._keys, numbers)[key].astype(np.int32)
         design = sparse.csr_array((strength, (row, column)), (len(options), len(self._keys) + 1))
         # A whole decision gets the intercept, since which of its rows are known tells the outcome.
-        origin = group_max(options.decision, labelled.origin * labelled.known * 1.0)
+        origin = group_max(options.decision, np.where(labelled.known, labelled.origin, 0.0))
         origins = origin[:, None] == [COLLECTED, ROUTED]
         documents = sparse.eye_array(len(options.tallies), format="csr")[options.document]
         by_origin = sparse.csr_array(origins * [OWN_INTERCEPT, _OF_THE_ROUTER])

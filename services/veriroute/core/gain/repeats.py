@@ -5,11 +5,16 @@ from collections.abc import Iterator
 
 from veriroute.core.belief.belief import Belief
 from veriroute.core.values.text import text_key
-from veriroute.messages.candidates import Tally
+from veriroute.messages.candidates import Candidate, Tally
 from veriroute.messages.doubts import Doubt, Doubts
 from veriroute.messages.identity import attribute_name, digest
 
 _WORTH_OF_A_FIELD = 0.25  # of an error, for each field that an alias would respell
+
+
+def topic_of(one: Candidate) -> str:
+    """A triple has the same topic in every document that repeats it."""
+    return digest(text_key(one.subject or ""), attribute_name(one.attribute), one.match_key)
 
 
 def note_repeats(document: Doubts, belief: Belief) -> None:
@@ -20,7 +25,7 @@ def note_repeats(document: Doubts, belief: Belief) -> None:
     for doubt in (doubt for doubt in document.doubts if not doubt.known):
         one, attribute = doubt.candidate, attribute_name(doubt.candidate.attribute)
         if one.subject:
-            doubt.topic = digest(text_key(one.subject), attribute, one.match_key)
+            doubt.topic = topic_of(one)
         if attribute in free and "weight" not in settings.attribute(attribute).model_fields_set:
             doubt.share = len(free) / len(tally.attributes)
         if one.field is not None:

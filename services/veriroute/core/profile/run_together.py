@@ -19,7 +19,8 @@ from veriroute.messages.values import Extraction
 
 def are_run_together(mentions: Sequence[Given]) -> bool:
     """Whether one answer holds two true values, in half of the places that have several."""
-    true, answers = defaultdict(list), defaultdict(list)
+    true: dict[object, list[str]] = defaultdict(list)
+    answers: dict[object, list[str]] = defaultdict(list)
     for one in (one for one in mentions if one.value.start is None):
         place = one.doc_id, one.value.subject, one.value.path
         (true if one.author == GOLD else answers)[place].append(one.value.value)

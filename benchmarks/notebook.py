@@ -33,9 +33,9 @@ for _ in range(4):
 print(statistics.mean(seconds))
 """
 _FUSE = """
-import resource, sys, time, veriroute
+import re, sys, time, veriroute
 accepted = len(veriroute.fuse(sys.argv[1]).accepted)
-peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
+peak = int(re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1]) >> 10
 print(f"{accepted:,} facts, {time.process_time():.0f} CPU-s, {peak:,} MB")
 """
 

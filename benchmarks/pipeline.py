@@ -40,14 +40,20 @@ ENSEMBLE = {"service": "ensemble"}
 EXPERT = '[assigner]\nwindow = "1s"\n[agents.expert]\ntrusted = true\nmax_open = 1000000\n'
 
 
+# A child starts with its parent's peak memory as its own, so a small process stands between.
+_LAUNCHER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+"""
+
+
 def measured(*arguments, source=ROOT / "services"):
     """The CPU-seconds and the peak megabytes of a Python process."""
-    command, variables = [sys.executable, "-m", *arguments], {"PYTHONPATH": str(source)}
-    silent = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    process = subprocess.Popen(command, env=os.environ | variables, **silent)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, arguments
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    command = [sys.executable, "-c", _LAUNCHER, sys.executable, "-m", *arguments]
+    variables = os.environ | {"PYTHONPATH": str(source)}
+    return tuple(map(float, subprocess.check_output(command, env=variables).split()))
 
 
 def fitted(source, scratch, settings):

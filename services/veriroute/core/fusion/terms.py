@@ -98,18 +98,19 @@ class Terms:
         """Spans, triples and elements.
 
         Spans count systems alike, since their agreement says little of which is right. Elsewhere
-        a system that finds little of what the others agree on says little by its silence.
+        a system that finds little of what the others agree on counts as a small part of a voter.
         """
         options, said = self.options, self.options.opinions
-        weight = voices.share * np.where(options.kind[said.row] == Kind.SPAN, 1, voices.recall)
-        whole, voters = options.total(weight), options.total(voices.share)
+        recall = np.where(options.kind[said.row] == Kind.SPAN, 1, voices.recall)
+        weight = voices.share * recall / group_max(said.row, recall)
+        whole = options.total(weight)
         share = np.maximum(options.total(weight * said.backs) / whole, 1e-3)
         rival = (said.fills | options.backs_for(*options.overlaps)) & ~said.backs
         elsewhere = options.backs_in(options.value) & ~said.backs
         return {
             "found": np.ones(len(options)),
             "share of the votes": np.log(share),
-            "few voters": 1 / np.maximum(voters, 1),
+            "few voters": 1 / np.maximum(whole, 1),
             "votes for a rival": options.total(weight * rival) / whole,
             "votes for another mention": options.total(weight * elsewhere) / whole,
         }

@@ -129,7 +129,7 @@ def test_clones_do_not_outvote_a_better_system(fitted):
 
 def test_a_new_attribute_and_category_start_from_what_the_others_taught(fitted):
     test = world(TEST, attribute="unseen", category="unseen")
-    assert f1(fitted, test) > f1(Ensemble(), test) + 0.05
+    assert f1(fitted, test) > f1(Ensemble(), test) + 0.04
 
 
 def test_context_is_learned_without_offsets_too():

@@ -176,7 +176,7 @@ def test_an_unreviewed_export_is_refused_as_a_measure(tmp_path, name, by):
     assert len(veriroute.fuse(extractions, gold=tmp_path / name, settings=reviewed).quality()) == 5
 
 
-@pytest.mark.parametrize("documents", ["", "[documents]\nmax_error = 0.1\n"])
+@pytest.mark.parametrize("documents", ["", "[documents]\nmax_error = 0.05\n"])
 def test_a_plan_says_what_share_of_the_documents_is_ready_for_what_effort(tmp_path, documents):
     extractions, gold = forms(120, dict.fromkeys("abc", 0.25))
     for row in extractions[:18]:  # every system misses these doses, so only a choice can ask

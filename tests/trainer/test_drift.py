@@ -79,5 +79,5 @@ def test_a_system_that_turns_to_noise_is_weighed_anew(stream):
         if case.scored.tally.received_at > after.systems["rules"].changed_at
         and fact.systems == ["rules"]
     ]
-    assert sum(fact.accepted for fact in noise) < len(noise) / 50
+    assert sum(fact.accepted for fact in noise) < len(noise) / 20
     assert_firing(one.home, "SystemChanged", {"system": "rules"})

@@ -101,3 +101,8 @@ def test_verdicts_on_a_fields_values_do_not_make_every_field_seem_filled(shared_
     """A yes rules out a value's rivals, and a no says nothing of them."""
     change, _ = harm(Trial(shared_data / "rct", limit=300), "doubtful", 100, seed=0)
     assert change > -1
+
+
+def test_ten_unlucky_verdicts_do_not_turn_a_whole_systems_triples(shared_data):
+    trial = Trial(shared_data / "webnlg", limit=500)
+    assert min(harm(trial, "random", 10, seed)[0] for seed in range(6)) > -1

@@ -15,6 +15,7 @@ from veriroute.core.logistic import most_probable
 
 _FEWEST_FOR_TREES = 300  # labels
 _PLENTY = 500  # labels
+_FEW_VERDICTS = 30  # which count for half of what they show
 _MOST_SYSTEMS = 32  # whose votes the trees see one by one
 _OF_A_DOCUMENT, _OF_THE_ROUTER = 0.5, 1.0  # the spreads of their own intercepts
 
@@ -83,4 +84,7 @@ class _Regression:
         # A document's habits pass for everyone's, until other documents show otherwise.
         documents = len(np.unique(labelled.options.document[rows]))
         weights = weights[: len(self._keys)] * documents / (documents + 1)
+        if not labelled.in_gold.any():
+            # A few verdicts may be a fluke, on which thousands of candidates would turn together.
+            weights /= 1 + (_FEW_VERDICTS / max(labelled.known.sum(), 1)) ** 2
         return SparseWeights(self._keys, weights.astype(np.float32))

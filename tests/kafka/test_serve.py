@@ -72,7 +72,7 @@ def test_a_turn_longer_than_the_session_keeps_its_shard_and_its_health(home, sta
     )
     home.backend.publish([Document(doc_id="a", text="sleep 5")])
     (sleeper,) = eventually(lambda: [w for w in workers if "sleeping" in w.output])
-    sleeper.beat.unlink()
+    sleeper.beat.unlink(missing_ok=True)
     eventually(sleeper.beat.exists)
     assert home.view.get(TEXTS, "a") is None
     eventually(lambda: home.view.get(TEXTS, "a"))

@@ -5,7 +5,7 @@ from typing import Literal
 from veriroute.messages.base import Name, Offset, Part, Probability
 
 JsonKind = Literal["string", "number", "boolean", "null"]
-JsonPath = tuple[str | Offset, ...]
+JsonPath = tuple[str | int, ...]
 Box = tuple[float, float, float, float]
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from veriroute.core.answers.aliases import Aliases
+from veriroute.core.answers.aliases import Aliases, digest_of
 from veriroute.core.profile.inference import with_profile
 from veriroute.errors import VerirouteError
 from veriroute.ingest.shard import Footprint, IngestShard
@@ -43,8 +43,7 @@ class Releaser:
         """Takes up the current aliases, and keeps a digest of them in `spellings`."""
         if (said := self._downstream.aliases(view)) != self._said:
             self._said, self._aliases = said, Aliases(said, self._settings)
-            contents = [(one.id, one.preferred, one.same) for one in self._aliases.said]
-            self.spellings = digest(contents) if said else ""
+            self.spellings = digest_of(said)
 
     def is_behind(self, entry: StoredDocument, shard: IngestShard, model: int) -> bool:
         """Whether an unchanged document has to be released again."""

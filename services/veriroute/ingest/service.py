@@ -222,8 +222,8 @@ class Ingest(Service):
                 self._releaser.release(doc_id, entry, shard, model)
 
         if progress.sweep_after is None:
-            return
-        if (room := PAGE_DOCUMENTS if turn.draining else self._downstream.room(shard)) > 0:
+            progress.spellings = self._releaser.spellings
+        elif (room := PAGE_DOCUMENTS if turn.draining else self._downstream.room(shard)) > 0:
             entries = turn.state.scan(DOCUMENTS, progress.sweep_after)
             progress.sweep_after = _page(entries, revisit, lambda: len(turn.outgoing) >= room)
 

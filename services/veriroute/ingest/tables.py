@@ -29,6 +29,7 @@ class Progress(Part):
     retract_after: str | None = None
     sweep_after: str | None = None
     swept_for: str = ""
+    spellings: str = ""  # a digest of the aliases that all documents have been released with
 
 
 class Systems(Part):

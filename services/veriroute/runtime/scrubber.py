@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 
-from veriroute.ingest.tables import ALL
+from veriroute.core.answers.aliases import digest_of
+from veriroute.ingest.tables import ALL, PROGRESS
 from veriroute.messages.base import Part
 from veriroute.messages.candidates import Fused, Labels, Scored, Snapshot
 from veriroute.messages.doubts import Doubts
 from veriroute.messages.records import RECORDS, DeadLetter
+from veriroute.resolver.aliases import current_aliases
 from veriroute.runtime.backend import Backend
 from veriroute.runtime.dead_letters import OWNER as LETTERS
 from veriroute.runtime.dead_letters import REVIEW, Review, count_erasures
@@ -78,6 +80,13 @@ class Scrubber(Service):
         return self._backend.scrub() and self._scrub_index()
 
     def _has_passed(self, erasures: int, turn: Turn) -> bool:
-        return turn.view.get(REVIEW, ALL) == Review(erasures=erasures) and not any(
-            self._backend.lag(service, [topic]) for service, topic in self._queues
-        )
+        """A deleted document's alias has also spelled others, which must go round again."""
+        view = turn.view
+        if view.get(REVIEW, ALL) != Review(erasures=erasures) or not self._is_at_rest():
+            return False
+        spellings = digest_of(current_aliases(view))
+        is_respelled = all(shard.spellings == spellings for shard in view.each(PROGRESS, ALL))
+        return is_respelled and self._is_at_rest()
+
+    def _is_at_rest(self) -> bool:
+        return not any(self._backend.lag(service, [topic]) for service, topic in self._queues)

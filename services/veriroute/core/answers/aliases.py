@@ -48,6 +48,12 @@ def apart(attribute: str, spellings: Sequence[str]) -> Remark:
     return Remark(about=shown, says="apart")
 
 
+def digest_of(said: Iterable[Alias]) -> str:
+    """Changes whenever the aliases do, and is empty if there are none."""
+    ordered = sorted(said, key=lambda one: (one.at, one.doc_id))
+    return digest([(one.id, one.preferred, one.same) for one in ordered]) if ordered else ""
+
+
 class Aliases:
     """All documents' aliases together. Those that share a spelling make one group."""
 
